@@ -1,0 +1,1 @@
+"""An optimizing compiler for numeric Python that gives exactly Python's answer."""

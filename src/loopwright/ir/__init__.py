@@ -1,0 +1,1 @@
+"""A small SSA IR with regions, shaped like MLIR."""

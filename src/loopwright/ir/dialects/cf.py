@@ -1,0 +1,105 @@
+"""Unstructured control flow."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from loopwright.ir.attributes import DenseArray
+from loopwright.ir.core import UNKNOWN_LOCATION, Block, Effects, Location, Operation, Value
+from loopwright.ir.interfaces import Branch, Edge
+from loopwright.ir.registry import register
+from loopwright.ir.types import I32
+
+
+@register
+class BranchOp(Branch):
+    NAME = "cf.br"
+
+    def edges(self) -> list[Edge]:
+        target = self.successors[0]
+        return [Edge(target, range(len(self.operands)), target.arguments)]
+
+
+class MultiwayBranch(Branch):
+    """Operands: what chooses the successor, then the values for each successor in turn."""
+
+    def segment_sizes(self) -> list[int]:
+        """How many operands go to each successor."""
+        return list(self._dense("operandSegmentSizes")[1:])
+
+    def set_segment_sizes(self, sizes: Sequence[int]) -> None:
+        self.attributes["operandSegmentSizes"] = DenseArray(I32, (1, *sizes))
+
+    def edges(self) -> list[Edge]:
+        edges, start = [], 1
+        for target, size in zip(self.successors, self.segment_sizes(), strict=True):
+            edges.append(Edge(target, range(start, start + size), target.arguments))
+            start += size
+        return edges
+
+    def erase_operands(self, positions: Collection[int]) -> None:
+        sizes = [sum(at not in positions for at in edge.operands) for edge in self.edges()]
+        super().erase_operands(positions)
+        self.set_segment_sizes(sizes)
+
+    def _dense(self, name: str) -> tuple[int, ...]:
+        array = self.attributes[name]
+        assert isinstance(array, DenseArray)
+        return array.values
+
+
+@register
+class CondBranchOp(MultiwayBranch):
+    NAME = "cf.cond_br"
+    INHERENT = ("branch_weights", "operandSegmentSizes")
+
+    @classmethod
+    def between(
+        cls,
+        condition: Value,
+        if_true: tuple[Block, Sequence[Value]],
+        if_false: tuple[Block, Sequence[Value]],
+        location: Location = UNKNOWN_LOCATION,
+    ) -> CondBranchOp:
+        operands = (condition, *if_true[1], *if_false[1])
+        op = cls(operands, successors=(if_true[0], if_false[0]), location=location)
+        op.set_segment_sizes((len(if_true[1]), len(if_false[1])))
+        return op
+
+    def taken_edges(self, constants: Sequence[int | None]) -> list[Edge]:
+        edges = self.edges()
+        return edges if constants[0] is None else [edges[0 if constants[0] else 1]]
+
+
+@register
+class SwitchOp(MultiwayBranch):
+    """The first successor is the default; the others belong to `cases`, in order."""
+
+    NAME = "cf.switch"
+    INHERENT = ("case_operand_segments", "case_values", "operandSegmentSizes")
+
+    @property
+    def cases(self) -> tuple[int, ...]:
+        return self._dense("case_values") if "case_values" in self.attributes else ()
+
+    def segment_sizes(self) -> list[int]:
+        return [self._dense("operandSegmentSizes")[1], *self._dense("case_operand_segments")]
+
+    def set_segment_sizes(self, sizes: Sequence[int]) -> None:
+        super().set_segment_sizes((sizes[0], sum(sizes[1:])))
+        self.attributes["case_operand_segments"] = DenseArray(I32, tuple(sizes[1:]))
+
+    def taken_edges(self, constants: Sequence[int | None]) -> list[Edge]:
+        edges, flag = self.edges(), constants[0]
+        if flag is None:
+            return edges
+        return [edges[1 + self.cases.index(flag) if flag in self.cases else 0]]
+
+
+@register
+class AssertOp(Operation):
+    NAME = "cf.assert"
+    INHERENT = ("msg",)
+
+    def effects(self) -> Effects:
+        return Effects(raises=True)

@@ -1,0 +1,24 @@
+"""Mathematical functions. They never raise: the front end emits Python's domain checks."""
+
+from __future__ import annotations
+
+from loopwright.ir.dialects.arith import Elementwise
+from loopwright.ir.registry import register_family
+
+UNARY = (
+    *("absf", "absi", "ceil", "floor", "round", "roundeven", "trunc", "sqrt", "rsqrt", "cbrt"),
+    *("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "erf", "erfc"),
+    *("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh"),
+    *("asinh", "acosh", "atanh", "ctlz", "cttz", "ctpop"),
+)
+BINARY = ("atan2", "copysign", "powf", "ipowi")
+TERNARY = ("fma",)
+#: Marks a function whose rounding NumPy leaves open, so that it need not be the C library's.
+APPROXIMATE = "lw.approximate"
+
+
+class MathOp(Elementwise):
+    pass
+
+
+register_family(MathOp, [f"math.{kind}" for kind in UNARY + BINARY + TERNARY])

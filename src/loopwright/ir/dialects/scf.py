@@ -1,0 +1,169 @@
+"""Structured control flow. Each region has one block, but an `scf.if` may lack its second."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from loopwright.ir.attributes import DenseArray
+from loopwright.ir.core import Block, Operation, Value
+from loopwright.ir.interfaces import Edge, Loop, RegionBranch, RegionTerminator
+from loopwright.ir.registry import register
+
+#: Marks an `scf.for` that carries no values and whose iterations are tasks for the thread pool.
+THREADS = "lw.threads"
+#: Marks an `scf.for` whose carried floats are sums, to be added in any order but as accurately
+#: as by pairwise summation.
+PAIRWISE = "lw.pairwise"
+#: Marks an `scf.if` that tests whether the loop inside it runs at all.
+ENTRY_TEST = "lw.entry_test"
+
+_NONE = range(0)
+
+
+@register
+class YieldOp(RegionTerminator):
+    NAME = "scf.yield"
+
+
+@register
+class ConditionOp(RegionTerminator):
+    """Operands: whether to go on, then the values for the body or the results."""
+
+    NAME = "scf.condition"
+
+    def taken_edges(self, constants: Sequence[int | None]) -> list[Edge]:
+        edges = self.edges()
+        return edges if constants[0] is None else [edges[0 if constants[0] else 1]]
+
+
+@register
+class ForOp(Loop):
+    """Operands: lower bound, upper bound, positive step, then the initial carried values."""
+
+    NAME = "scf.for"
+    INHERENT = ("unsignedCmp",)
+
+    @property
+    def lower(self) -> Value:
+        return self.operands[0]
+
+    @property
+    def upper(self) -> Value:
+        return self.operands[1]
+
+    @property
+    def step(self) -> Value:
+        return self.operands[2]
+
+    @property
+    def inits(self) -> tuple[Value, ...]:
+        return self.operands[3:]
+
+    @property
+    def body(self) -> Block:
+        return self.regions[0].entry
+
+    @property
+    def induction_variable(self) -> Value:
+        return self.body.arguments[0]
+
+    @property
+    def carried(self) -> list[Value]:
+        return self.body.arguments[1:]
+
+    @property
+    def yielded(self) -> tuple[Value, ...]:
+        return self.body.terminator.operands
+
+    @property
+    def induction_inputs(self) -> tuple[Value, ...]:
+        return (self.lower, self.step)
+
+    @property
+    def always_ends(self) -> bool:
+        return True
+
+    def edges(self) -> list[Edge]:
+        return self._edges_from(range(3, len(self.operands)))
+
+    def exit_edges(self, terminator: Operation) -> list[Edge]:
+        return self._edges_from(range(len(terminator.operands)))
+
+    def _edges_from(self, operands: range) -> list[Edge]:
+        return [Edge(self.body, operands, self.carried), Edge(None, operands, self.results)]
+
+
+@register
+class WhileOp(Loop):
+    """Runs `before`, which ends in `scf.condition`, then `after`, and so on."""
+
+    NAME = "scf.while"
+
+    @property
+    def before(self) -> Block:
+        return self.regions[0].entry
+
+    @property
+    def after(self) -> Block:
+        return self.regions[1].entry
+
+    def edges(self) -> list[Edge]:
+        return [Edge(self.before, range(len(self.operands)), self.before.arguments)]
+
+    def exit_edges(self, terminator: Operation) -> list[Edge]:
+        count = len(terminator.operands)
+        if terminator.parent is self.after:
+            return [Edge(self.before, range(count), self.before.arguments)]
+        passed = range(1, count)
+        return [Edge(self.after, passed, self.after.arguments), Edge(None, passed, self.results)]
+
+
+class Choice(RegionBranch):
+    """Runs one region, which yields the results. Edge number `n` is for region `n`."""
+
+    def edges(self) -> list[Edge]:
+        return [Edge(r.entry if r.blocks else None, _NONE, ()) for r in self.regions]
+
+    def exit_edges(self, terminator: Operation) -> list[Edge]:
+        return [Edge(None, range(len(terminator.operands)), self.results)]
+
+
+@register
+class IfOp(Choice):
+    NAME = "scf.if"
+
+    @property
+    def condition(self) -> Value:
+        return self.operands[0]
+
+    @property
+    def then_block(self) -> Block:
+        return self.regions[0].entry
+
+    @property
+    def else_block(self) -> Block | None:
+        return self.regions[1].entry if self.regions[1].blocks else None
+
+    def taken_edges(self, constants: Sequence[int | None]) -> list[Edge]:
+        edges = self.edges()
+        return edges if constants[0] is None else [edges[0 if constants[0] else 1]]
+
+
+@register
+class IndexSwitchOp(Choice):
+    """The first region is the default; the others belong to `cases`, in order."""
+
+    NAME = "scf.index_switch"
+    INHERENT = ("cases",)
+
+    @property
+    def cases(self) -> tuple[int, ...]:
+        cases = self.attributes["cases"]
+        assert isinstance(cases, DenseArray)
+        return cases.values
+
+    def taken_edges(self, constants: Sequence[int | None]) -> list[Edge]:
+        edges, flag = self.edges(), constants[0]
+        if flag is None:
+            return edges
+        return [edges[1 + self.cases.index(flag) if flag in self.cases else 0]]

@@ -1,0 +1,59 @@
+"""A module together with the way in which Python calls it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from loopwright.ir.dialects.builtin import ModuleOp
+from loopwright.ir.dialects.func import FuncOp
+from loopwright.ir.types import I1, INDEX, FloatType, IntegerType, MemRefType, Type, array_type
+from loopwright.runtime.boundary import Array, BoundaryType, Either, Interface, Scalar, Tuple
+
+
+@dataclass
+class Program:
+    """`entry` is the module's one public function."""
+
+    module: ModuleOp
+    entry: FuncOp
+    interface: Interface
+
+
+def machine_types(boundary: BoundaryType) -> list[Type]:
+    """The IR values that stand for a Python value of this type.
+
+    A complex number is its two parts. `Either` is the position of the member that is present,
+    followed by the values of every member. A constant needs none.
+    """
+    match boundary:
+        case Scalar(kind) if kind is int:
+            return [INDEX]
+        case Scalar(kind):
+            dtype = np.dtype(kind)
+            return [element_type(dtype)] * (2 if dtype.kind == "c" else 1)
+        case Array():
+            return [memref_type(boundary)]
+        case Tuple(items):
+            return [type_ for item in items for type_ in machine_types(item)]
+        case Either(members):
+            return [INDEX, *machine_types(Tuple(members))]
+    return []
+
+
+def element_type(dtype: np.dtype[Any]) -> Type:
+    """The IR type of an element, or of one part of a complex element."""
+    if dtype.kind == "b":
+        return I1
+    if dtype.kind in "iu":
+        return IntegerType(8 * dtype.itemsize)
+    return FloatType((4 if dtype.kind == "c" else 8) * dtype.itemsize)
+
+
+def memref_type(array: Array) -> MemRefType:
+    """A complex array has one more axis, the last, for the real and the imaginary part."""
+    if array.dtype.kind == "c":
+        return array_type(array.ndim + 1, element_type(array.dtype), array.ndim)
+    return array_type(array.ndim, element_type(array.dtype), array.unit_axis)

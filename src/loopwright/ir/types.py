@@ -1,0 +1,141 @@
+"""The types of IR values. `str(type)` is the type's MLIR spelling."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Type:
+    """Base of all types. Types are immutable and compare by value."""
+
+
+@dataclass(frozen=True)
+class IntegerType(Type):
+    """A signless integer: operations say whether they read it as signed."""
+
+    width: int
+
+    def __str__(self) -> str:
+        return f"i{self.width}"
+
+
+@dataclass(frozen=True)
+class IndexType(IntegerType):
+    """Subscripts, sizes and Python's `int`. Always 64 bits wide."""
+
+    width: int = 64
+
+    def __str__(self) -> str:
+        return "index"
+
+
+@dataclass(frozen=True)
+class FloatType(Type):
+    width: int
+
+    def __str__(self) -> str:
+        return f"f{self.width}"
+
+
+@dataclass(frozen=True)
+class VectorType(Type):
+    lanes: int
+    element: Type
+
+    def __str__(self) -> str:
+        return f"vector<{self.lanes}x{self.element}>"
+
+
+@dataclass(frozen=True)
+class MemRefType(Type):
+    """An array. `None` stands for a size, stride or offset known only at run time.
+
+    Without `strides` the layout is row-major and dense, and `offset` is unused.
+    """
+
+    shape: tuple[int | None, ...]
+    element: Type
+    strides: tuple[int | None, ...] | None = None
+    offset: int | None = None
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def unit_axis(self) -> int | None:
+        """The axis along which neighbouring elements are known to be adjacent in memory."""
+        if self.strides is None:
+            return self.rank - 1 if self.rank else None
+        return self.strides.index(1) if 1 in self.strides else None
+
+    def __str__(self) -> str:
+        text = "".join(f"{_extent(size)}x" for size in self.shape) + str(self.element)
+        if self.strides is not None:
+            offset = "" if self.offset == 0 else f", offset: {_extent(self.offset)}"
+            text += f", strided<[{', '.join(map(_extent, self.strides))}]{offset}>"
+        return f"memref<{text}>"
+
+
+@dataclass(frozen=True)
+class FunctionType(Type):
+    inputs: tuple[Type, ...]
+    results: tuple[Type, ...]
+
+    def __str__(self) -> str:
+        bare = len(self.results) == 1 and not isinstance(self.results[0], FunctionType)
+        results = _listed(self.results)
+        return f"({_listed(self.inputs)}) -> {results if bare else f'({results})'}"
+
+
+@dataclass(frozen=True)
+class OpaqueType(Type):
+    """A type that we do not model, kept as it was written."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+I1 = IntegerType(1)
+I8 = IntegerType(8)
+I16 = IntegerType(16)
+I32 = IntegerType(32)
+I64 = IntegerType(64)
+I128 = IntegerType(128)
+INDEX = IndexType()
+F32 = FloatType(32)
+F64 = FloatType(64)
+
+
+def array_type(rank: int, element: Type, unit_axis: int | None) -> MemRefType:
+    """The type of a NumPy array in compiled code: all is dynamic but one unit stride."""
+    strides = tuple(1 if axis == unit_axis else None for axis in range(rank))
+    return MemRefType((None,) * rank, element, strides)
+
+
+def element_of(type_: Type) -> Type:
+    """The type of one lane of a vector; a scalar type itself."""
+    return type_.element if isinstance(type_, VectorType) else type_
+
+
+def shaped_like(model: Type, element: Type) -> Type:
+    """`element`, in as many lanes as `model` has."""
+    return VectorType(model.lanes, element) if isinstance(model, VectorType) else element
+
+
+def byte_size(type_: Type) -> int:
+    """The bytes that one array element of this type takes."""
+    assert isinstance(type_, IntegerType | FloatType), type_
+    return (type_.width + 7) // 8
+
+
+def _extent(size: int | None) -> str:
+    return "?" if size is None else str(size)
+
+
+def _listed(types: Iterable[Type]) -> str:
+    return ", ".join(map(str, types))

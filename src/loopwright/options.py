@@ -1,0 +1,19 @@
+"""What a user may ask of one compilation."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Options:
+    #: Allow reassociation, fused multiply-add and parallel reductions.
+    fastmath: bool = False
+    #: Allow threads.
+    parallel: bool = True
+    #: The names of the passes to skip.
+    disable: frozenset[str] = frozenset()
+    #: For tests: verify the IR after every pass.
+    verify: bool = False
+    #: For tests: use tiny tiles, and threads however little work there is.
+    stress: bool = False

@@ -1,0 +1,94 @@
+"""What crosses between Python and compiled code, and what that code took for granted."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Scalar:
+    """`bool`, `int`, `float`, `complex`, or one of NumPy's scalar types."""
+
+    kind: type
+
+
+@dataclass(frozen=True)
+class Array:
+    """An array whose stride along `unit_axis`, if there is one, is the item size."""
+
+    dtype: np.dtype[Any]
+    ndim: int
+    unit_axis: int | None
+
+
+@dataclass(frozen=True)
+class Tuple:
+    items: tuple[BoundaryType, ...]
+
+
+@dataclass(frozen=True)
+class Constant:
+    """One object known when compiling: `None`, a string, a function, a dtype."""
+
+    value: object
+
+
+@dataclass(frozen=True)
+class Either:
+    """A result whose type is decided at run time."""
+
+    members: tuple[BoundaryType, ...]
+
+
+BoundaryType: TypeAlias = Scalar | Array | Tuple | Constant | Either
+
+
+@dataclass(frozen=True)
+class Step:
+    """One look-up from an object to the next.
+
+    From a function: a `global` (or else a built-in), a `closure` variable, or a parameter's
+    `default`, all by name. From anything: an `attribute`, or an `item` of a tuple. From the
+    compiled function alone: an `argument` of the call, by position.
+    """
+
+    kind: Literal["global", "closure", "default", "attribute", "item", "argument"]
+    key: str | int
+
+
+#: The way from the compiled function to an object, so that another process can find it again.
+Path: TypeAlias = tuple[Step, ...]
+
+
+@dataclass(frozen=True)
+class Callout:
+    """A call from compiled code to a function that pickles by name, such as one of NumPy's.
+
+    The last `len(keywords)` arguments are passed by keyword. The result's type is checked; an
+    array that lacks the unit axis is copied.
+    """
+
+    function: Callable[..., object]
+    arguments: tuple[BoundaryType, ...]
+    keywords: tuple[str, ...]
+    result: BoundaryType
+
+
+@dataclass
+class Interface:
+    """How to call one specialisation. Its entry function takes `parameters`, then `inputs`."""
+
+    parameters: tuple[BoundaryType, ...]
+    result: BoundaryType
+    #: Fetched anew on every call: global arrays, and numbers that are known to change.
+    inputs: dict[Path, BoundaryType] = field(default_factory=dict)
+    #: The code is right only while each path still leads to this object. Every proper prefix of a
+    #: path here, in `inputs` or in `objects` is listed too.
+    assumed: dict[Path, object] = field(default_factory=dict)
+    #: The exception classes that the code raises, other than built-in ones.
+    objects: list[Path] = field(default_factory=list)
+    callouts: list[Callout] = field(default_factory=list)

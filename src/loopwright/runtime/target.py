@@ -1,0 +1,47 @@
+"""The processor that code is generated for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import llvmlite.binding as llvm
+
+_CACHE_FOLDER = Path("/sys/devices/system/cpu/cpu0/cache")
+
+
+@dataclass(frozen=True)
+class Target:
+    """`features` is LLVM's list. Cache sizes are in bytes, for one core."""
+
+    triple: str
+    cpu: str
+    features: str
+    level1: int = 32 * 1024
+    level2: int = 512 * 1024
+
+    def has(self, feature: str) -> bool:
+        return f"+{feature}" in self.features.split(",")
+
+    @property
+    def vector_bytes(self) -> int:
+        return 64 if self.has("avx512f") else 32 if self.has("avx") else 16
+
+    @property
+    def vector_registers(self) -> int:
+        return 16 if self.triple.startswith("x86") and not self.has("avx512f") else 32
+
+
+@cache
+def host() -> Target:
+    """This machine. Where the system does not tell its cache sizes, common ones stand in."""
+    sizes = {
+        f"level{level}": int((entry / "size").read_text().strip().removesuffix("K")) * 1024
+        for entry in sorted(_CACHE_FOLDER.glob("index*"))
+        if (level := int((entry / "level").read_text())) <= 2
+        and (entry / "type").read_text().strip() != "Instruction"
+        and (entry / "size").exists()
+    }
+    features = llvm.get_host_cpu_features().flatten()
+    return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features, **sizes)
