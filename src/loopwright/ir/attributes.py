@@ -52,9 +52,10 @@ class DenseArray:
 
 @dataclass(frozen=True)
 class Opaque:
-    """An attribute that we do not model, kept as it was written."""
+    """An attribute that we do not model, kept as it was written, with its `: type` if any."""
 
     text: str
+    type: Type | None = None
 
 
 UNIT = Unit()

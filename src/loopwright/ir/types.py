@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -52,13 +52,16 @@ class VectorType(Type):
 class MemRefType(Type):
     """An array. `None` stands for a size, stride or offset known only at run time.
 
-    Without `strides` the layout is row-major and dense, and `offset` is unused.
+    Without `strides` the layout is row-major and dense, and `offset` is unused. Any other
+    `layout`, and a memory `space`, are kept as they were written.
     """
 
     shape: tuple[int | None, ...]
     element: Type
     strides: tuple[int | None, ...] | None = None
     offset: int | None = None
+    layout: str = ""
+    space: str = ""
 
     @property
     def rank(self) -> int:
@@ -68,7 +71,7 @@ class MemRefType(Type):
     def unit_axis(self) -> int | None:
         """The axis along which neighbouring elements are known to be adjacent in memory."""
         if self.strides is None:
-            return self.rank - 1 if self.rank else None
+            return self.rank - 1 if self.rank and not self.layout else None
         return self.strides.index(1) if 1 in self.strides else None
 
     def __str__(self) -> str:
@@ -76,7 +79,24 @@ class MemRefType(Type):
         if self.strides is not None:
             offset = "" if self.offset == 0 else f", offset: {_extent(self.offset)}"
             text += f", strided<[{', '.join(map(_extent, self.strides))}]{offset}>"
-        return f"memref<{text}>"
+        return f"memref<{', '.join(filter(None, (text, self.layout, self.space)))}>"
+
+
+@dataclass(frozen=True)
+class ShapedType(Type):
+    """A tensor, a vector that is not one fixed row of lanes, or a memref of unknown rank.
+
+    Only the element is modelled. `shape` (`"4x?x"`) and `trailer` are kept as they were written.
+    """
+
+    container: str
+    shape: str
+    element: Type
+    trailer: str = ""
+
+    def __str__(self) -> str:
+        trailer = f", {self.trailer}" if self.trailer else ""
+        return f"{self.container}<{self.shape}{self.element}{trailer}>"
 
 
 @dataclass(frozen=True)
@@ -124,7 +144,9 @@ def element_of(type_: Type) -> Type:
 
 def shaped_like(model: Type, element: Type) -> Type:
     """`element`, in as many lanes as `model` has."""
-    return VectorType(model.lanes, element) if isinstance(model, VectorType) else element
+    return (
+        replace(model, element=element) if isinstance(model, VectorType | ShapedType) else element
+    )
 
 
 def byte_size(type_: Type) -> int:

@@ -3,9 +3,25 @@
 from __future__ import annotations
 
 from loopwright.ir.attributes import Number, Opaque
-from loopwright.ir.core import PURE, Effects, Value
+from loopwright.ir.constraints import (
+    expect_attribute,
+    expect_counts,
+    expect_kind,
+    expect_types,
+)
+from loopwright.ir.core import PURE, Effects, Value, VerificationError
 from loopwright.ir.interfaces import Pure
 from loopwright.ir.registry import register, register_family
+from loopwright.ir.types import (
+    I1,
+    INDEX,
+    FloatType,
+    IndexType,
+    IntegerType,
+    Type,
+    element_of,
+    shaped_like,
+)
 
 INTEGER_DIVISIONS = ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi", "ceildivui")
 INTEGER_BINARY = (
@@ -42,11 +58,29 @@ class Elementwise(Pure):
         """The name without its dialect."""
         return self.name.partition(".")[2]
 
+    def expect_uniform(self, count: int, kind: type[IntegerType | FloatType]) -> None:
+        """There are `count` operands, and they and the result have one type, of this kind."""
+        expect_counts(self, count, 1)
+        expect_types(self, "operands", self.operands, [self.result.type] * count)
+        expect_kind(self, self.result, kind)
+
 
 @register
 class ConstantOp(Pure):
     NAME = "arith.constant"
     INHERENT = ("value",)
+
+    def verify(self) -> None:
+        expect_counts(self, 0, 1)
+        value = self.attributes.get("value")
+        self.require(
+            isinstance(value, Number | Opaque) and value.type == self.result.type,
+            "needs a 'value' of its result's type",
+        )
+        if isinstance(value, Number):
+            expect_kind(
+                self, self.result, FloatType if isinstance(value.value, float) else IntegerType
+            )
 
 
 class BinaryOp(Elementwise):
@@ -55,14 +89,26 @@ class BinaryOp(Elementwise):
             return Effects(traps=True)
         return PURE
 
+    def verify(self) -> None:
+        self.expect_uniform(2, FloatType if self.kind in FLOAT_BINARY else IntegerType)
+
 
 @register
 class NegFOp(Elementwise):
     NAME = "arith.negf"
 
+    def verify(self) -> None:
+        self.expect_uniform(1, FloatType)
+
 
 class CastOp(Elementwise):
-    pass
+    def verify(self) -> None:
+        expect_counts(self, 1, 1)
+        source, target = self.operands[0].type, self.result.type
+        if shaped_like(source, I1) != shaped_like(target, I1) or not _converts(
+            self.kind, element_of(source), element_of(target)
+        ):
+            raise VerificationError(self, f"cannot convert {source} to {target}")
 
 
 class CompareOp(Elementwise):
@@ -72,6 +118,15 @@ class CompareOp(Elementwise):
         assert isinstance(number, int)
         return (INTEGER_PREDICATES if self.kind == "cmpi" else FLOAT_PREDICATES)[number]
 
+    def verify(self) -> None:
+        expect_counts(self, 2, 1)
+        type_, on_integers = self.operands[0].type, self.kind == "cmpi"
+        expect_types(self, "operands", self.operands, [type_, type_])
+        expect_types(self, "a result", self.results, [shaped_like(type_, I1)])
+        expect_kind(self, self.operands[0], IntegerType if on_integers else FloatType)
+        count = len(INTEGER_PREDICATES if on_integers else FLOAT_PREDICATES)
+        self.require(0 <= expect_attribute(self, "predicate", int) < count, "has no such predicate")
+
 
 @register
 class SelectOp(Elementwise):
@@ -80,6 +135,12 @@ class SelectOp(Elementwise):
     @property
     def is_rare(self) -> bool:
         return RARE in self.attributes
+
+    def verify(self) -> None:
+        expect_counts(self, 3, 1)
+        type_ = self.result.type
+        condition = I1 if self.operands[0].type == I1 else shaped_like(type_, I1)
+        expect_types(self, "operands", self.operands, [condition, type_, type_])
 
 
 register_family(BinaryOp, [f"arith.{kind}" for kind in INTEGER_BINARY + FLOAT_BINARY])
@@ -99,3 +160,22 @@ def integer_of(value: Value) -> int | None:
     """The integer that `value` is, if a scalar constant defines it."""
     number = constant_of(value)
     return number if isinstance(number, int) else None
+
+
+def _converts(kind: str, source: Type, target: Type) -> bool:
+    """Whether the cast fits these types. Those that we do not model get the benefit of the doubt."""
+    if not (
+        isinstance(source, IntegerType | FloatType) and isinstance(target, IntegerType | FloatType)
+    ):
+        return True
+    if kind.startswith("index_cast"):
+        return {type(source), type(target)} == {IndexType, IntegerType}
+    if INDEX in (source, target):
+        return False
+    if kind == "bitcast":
+        return source.width == target.width
+    from_float, to_float = isinstance(source, FloatType), isinstance(target, FloatType)
+    if "to" in kind:
+        return (from_float, to_float) == (kind.startswith("fp"), kind.endswith("fp"))
+    resized = target.width > source.width if kind.startswith("ext") else target.width < source.width
+    return resized and from_float == to_float == kind.endswith("f")

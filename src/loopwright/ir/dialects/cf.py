@@ -5,10 +5,23 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 from loopwright.ir.attributes import DenseArray
+from loopwright.ir.constraints import (
+    ANY,
+    expect_attribute,
+    expect_counts,
+    expect_integers,
+    expect_kind,
+    expect_segments,
+    expect_types,
+)
 from loopwright.ir.core import UNKNOWN_LOCATION, Block, Effects, Location, Operation, Value
 from loopwright.ir.interfaces import Branch, Edge
 from loopwright.ir.registry import register
-from loopwright.ir.types import I32
+from loopwright.ir.types import (
+    I1,
+    I32,
+    IntegerType,
+)
 
 
 @register
@@ -18,6 +31,9 @@ class BranchOp(Branch):
     def edges(self) -> list[Edge]:
         target = self.successors[0]
         return [Edge(target, range(len(self.operands)), target.arguments)]
+
+    def verify(self) -> None:
+        expect_counts(self, ANY, 0, successors=1)
 
 
 class MultiwayBranch(Branch):
@@ -70,6 +86,10 @@ class CondBranchOp(MultiwayBranch):
         edges = self.edges()
         return edges if constants[0] is None else [edges[0 if constants[0] else 1]]
 
+    def verify(self) -> None:
+        expect_counts(self, ANY, 0, successors=2)
+        expect_types(self, "a condition", self.operands[: expect_segments(self, 3)[0]], [I1])
+
 
 @register
 class SwitchOp(MultiwayBranch):
@@ -95,6 +115,18 @@ class SwitchOp(MultiwayBranch):
             return edges
         return [edges[1 + self.cases.index(flag) if flag in self.cases else 0]]
 
+    def verify(self) -> None:
+        cases = expect_integers(self, "case_values") if "case_values" in self.attributes else ()
+        expect_counts(self, ANY, 0, successors=1 + len(cases))
+        flags, _, case_operands = expect_segments(self, 3)
+        self.require(flags == 1, "needs one flag")
+        expect_kind(self, self.operands[0], IntegerType)
+        sizes = expect_integers(self, "case_operand_segments", len(cases))
+        self.require(
+            min(sizes, default=0) >= 0 and sum(sizes) == case_operands,
+            "has 'case_operand_segments' that do not add up to its case operands",
+        )
+
 
 @register
 class AssertOp(Operation):
@@ -103,3 +135,8 @@ class AssertOp(Operation):
 
     def effects(self) -> Effects:
         return Effects(raises=True)
+
+    def verify(self) -> None:
+        expect_counts(self, 1, 0)
+        expect_types(self, "a condition", self.operands, [I1])
+        expect_attribute(self, "msg", str)

@@ -2,11 +2,25 @@
 
 from __future__ import annotations
 
-from loopwright.ir.core import Effects, Value
+from loopwright.ir.constraints import (
+    ANY,
+    expect_array,
+    expect_counts,
+    expect_integers,
+    expect_operand,
+    expect_types,
+)
+from loopwright.ir.core import Effects, Operation, Value, VerificationError
 from loopwright.ir.dialects.lw import dense_values
 from loopwright.ir.dialects.memref import type_of
 from loopwright.ir.interfaces import Access, Pure
 from loopwright.ir.registry import register
+from loopwright.ir.types import (
+    I1,
+    INDEX,
+    VectorType,
+    shaped_like,
+)
 
 
 @register
@@ -15,6 +29,10 @@ class SplatOp(Pure):
 
     NAME = "lw.splat"
 
+    def verify(self) -> None:
+        expect_counts(self, 1, 1)
+        expect_types(self, "an operand", self.operands, [_expect_vector(self, self.result).element])
+
 
 @register
 class IotaOp(Pure):
@@ -22,12 +40,21 @@ class IotaOp(Pure):
 
     NAME = "lw.iota"
 
+    def verify(self) -> None:
+        expect_counts(self, 0, 1)
+        self.require(_expect_vector(self, self.result).element == INDEX, "needs lanes of index")
+
 
 @register
 class AnyLaneOp(Pure):
     """Whether any lane of a mask is true."""
 
     NAME = "lw.any_lane"
+
+    def verify(self) -> None:
+        expect_counts(self, 1, 1)
+        self.require(_expect_vector(self, self.operands[0]).element == I1, "needs a mask")
+        expect_types(self, "a result", self.results, [I1])
 
 
 class LaneAccess(Access):
@@ -57,6 +84,17 @@ class LaneAccess(Access):
     def steps(self) -> tuple[int, ...]:
         return dense_values(self, "steps")
 
+    def expect_access(self, data: Value) -> None:
+        array = expect_array(self, expect_operand(self, self.ARRAY_POSITION))
+        vector = _expect_vector(self, data)
+        self.require(vector.element == array.element, "needs lanes of its array's element type")
+        expect_integers(self, "steps", array.rank)
+        expect_operand(self, self.ARRAY_POSITION + array.rank)
+        indices = [INDEX if at.type == INDEX else shaped_like(vector, INDEX) for at in self.indices]
+        mask = [shaped_like(vector, I1)] if self.mask else []
+        rest = self.operands[self.ARRAY_POSITION + 1 :]
+        expect_types(self, "indices and a mask", rest, indices + mask)
+
 
 @register
 class LoadLanesOp(LaneAccess):
@@ -66,6 +104,10 @@ class LoadLanesOp(LaneAccess):
 
     def effects(self) -> Effects:
         return Effects(reads=(self.array,), traps=True)
+
+    def verify(self) -> None:
+        expect_counts(self, ANY, 1)
+        self.expect_access(self.result)
 
 
 @register
@@ -81,3 +123,13 @@ class StoreLanesOp(LaneAccess):
 
     def effects(self) -> Effects:
         return Effects(writes=(self.array,), traps=True)
+
+    def verify(self) -> None:
+        expect_counts(self, ANY, 0)
+        self.expect_access(expect_operand(self, 0))
+
+
+def _expect_vector(op: Operation, value: Value) -> VectorType:
+    if not isinstance(value.type, VectorType):
+        raise VerificationError(op, f"needs a vector, but has {value.type}")
+    return value.type

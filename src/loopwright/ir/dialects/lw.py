@@ -2,13 +2,31 @@
 
 from __future__ import annotations
 
-from loopwright.ir.attributes import DenseArray
+from loopwright.ir.attributes import DenseArray, SymbolRef
+from loopwright.ir.constraints import (
+    ANY,
+    expect_array,
+    expect_attribute,
+    expect_counts,
+    expect_indices,
+    expect_integers,
+    expect_operand,
+    expect_types,
+)
 from loopwright.ir.core import Effects, Operation, Value
 from loopwright.ir.dialects.arith import Elementwise
 from loopwright.ir.dialects.memref import type_of
 from loopwright.ir.interfaces import Call, Pure, View
 from loopwright.ir.registry import register, register_family
-from loopwright.ir.types import MemRefType
+from loopwright.ir.types import (
+    F64,
+    I1,
+    INDEX,
+    IntegerType,
+    MemRefType,
+    Type,
+    element_of,
+)
 
 #: In `ViewOp.axes`: an axis along which the view does not move through its base.
 NEW_AXIS = -1
@@ -32,6 +50,14 @@ class CheckOp(Operation):
     def effects(self) -> Effects:
         return Effects(raises=True)
 
+    def verify(self) -> None:
+        expect_counts(self, ANY, 0)
+        expect_types(self, "a condition", self.operands[:1], [I1])
+        details = all(value.type in (INDEX, F64) for value in self.operands[1:])
+        self.require(details, "needs index or f64 values for its message")
+        self.require(isinstance(self.attributes.get("error"), str | int), "needs an 'error'")
+        expect_attribute(self, "message", str)
+
 
 class CheckedOp(Operation):
     """Arithmetic on Python ints: raises `OverflowError` if the result leaves 64 bits."""
@@ -44,12 +70,21 @@ class CheckedOp(Operation):
     def effects(self) -> Effects:
         return Effects(raises=True)
 
+    def verify(self) -> None:
+        expect_counts(self, 2, 1)
+        expect_types(self, "operands", self.operands, [self.result.type] * 2)
+        self.require(isinstance(element_of(self.result.type), IntegerType), "needs integers")
+
 
 @register
 class RangeLengthOp(Pure):
     """`len(range(start, stop, step))`, capped at the largest `index`; 0 if `step` is 0."""
 
     NAME = "lw.range_length"
+
+    def verify(self) -> None:
+        expect_counts(self, 3, 1)
+        expect_indices(self, "operands and a result", [*self.operands, self.result], 4)
 
 
 @register
@@ -58,6 +93,10 @@ class LibmOp(Elementwise):
 
     NAME = "lw.libm"
 
+    def verify(self) -> None:
+        expect_counts(self, ANY, 1)
+        expect_attribute(self, "function", str)
+
 
 @register
 class UndefinedOp(Pure):
@@ -65,12 +104,19 @@ class UndefinedOp(Pure):
 
     NAME = "lw.undefined"
 
+    def verify(self) -> None:
+        expect_counts(self, 0, 1)
+
 
 @register
 class VariableOp(Pure):
     """Says that the operands make up the final value of the user's variable `name`."""
 
     NAME = "lw.variable"
+
+    def verify(self) -> None:
+        expect_counts(self, ANY, 0)
+        expect_attribute(self, "name", str)
 
 
 @register
@@ -88,6 +134,13 @@ class EmptyOp(Operation):
 
     def effects(self) -> Effects:
         return Effects(allocates=True)
+
+    def verify(self) -> None:
+        expect_counts(self, ANY, 1)
+        rank = expect_array(self, self.result).rank
+        expect_indices(self, "sizes", self.operands, rank)
+        order = expect_integers(self, "order")
+        self.require(sorted(order) == list(range(rank)), "needs each axis once in 'order'")
 
 
 @register
@@ -117,6 +170,17 @@ class ViewOp(View):
     def steps(self) -> tuple[Value, ...]:
         return self.operands[len(self.operands) - len(self.axes) :]
 
+    def verify(self) -> None:
+        expect_counts(self, ANY, 1)
+        base, view = expect_array(self, expect_operand(self, 0)), expect_array(self, self.result)
+        axes = expect_integers(self, "axes", view.rank)
+        self.require(
+            all(NEW_AXIS <= axis < base.rank for axis in axes), "names no axis of its base"
+        )
+        expect_indices(
+            self, "offsets, sizes and steps", self.operands[1:], base.rank + 2 * view.rank
+        )
+
 
 @register
 class RestrideOp(View):
@@ -132,12 +196,23 @@ class RestrideOp(View):
     def strides(self) -> tuple[Value, ...]:
         return self.operands[1 + type_of(self.result).rank :]
 
+    def verify(self) -> None:
+        expect_counts(self, ANY, 1)
+        expect_array(self, expect_operand(self, 0))
+        rank = expect_array(self, self.result).rank
+        expect_indices(self, "sizes and strides", self.operands[1:], 2 * rank)
+
 
 @register
 class StrideOp(Pure):
     """The stride in bytes of its operand along `axis`."""
 
     NAME = "lw.stride"
+
+    def verify(self) -> None:
+        _expect_arrays(self, 1, [INDEX])
+        axis = expect_attribute(self, "axis", int)
+        self.require(0 <= axis < type_of(self.operands[0]).rank, "names no axis of its operand")
 
 
 @register
@@ -146,6 +221,9 @@ class WritableOp(Pure):
 
     NAME = "lw.writable"
 
+    def verify(self) -> None:
+        _expect_arrays(self, 1, [I1])
+
 
 @register
 class OverlapOp(Pure):
@@ -153,12 +231,18 @@ class OverlapOp(Pure):
 
     NAME = "lw.overlap"
 
+    def verify(self) -> None:
+        _expect_arrays(self, 2, [I1])
+
 
 @register
 class SelfOverlapOp(Pure):
     """False only if no two elements of the array share a byte."""
 
     NAME = "lw.self_overlap"
+
+    def verify(self) -> None:
+        _expect_arrays(self, 1, [I1])
 
 
 @register
@@ -175,6 +259,10 @@ class CalloutOp(Operation):
         writes = () if "fresh" in self.attributes else arrays
         return Effects(reads=arrays, writes=writes, allocates=True, raises=True)
 
+    def verify(self) -> None:
+        expect_counts(self, ANY, ANY)
+        expect_attribute(self, "callout", int)
+
 
 @register
 class ThreadCountOp(Pure):
@@ -182,12 +270,21 @@ class ThreadCountOp(Pure):
 
     NAME = "lw.thread_count"
 
+    def verify(self) -> None:
+        expect_counts(self, 0, 1)
+        expect_indices(self, "a result", self.results, 1)
+
 
 @register
 class ForkOp(Call):
     """Calls `callee(task, *operands[1:])` for each task below the first operand, on the pool."""
 
     NAME = "lw.fork"
+
+    def verify(self) -> None:
+        expect_counts(self, ANY, 0)
+        expect_indices(self, "a task count", self.operands[:1], 1)
+        expect_attribute(self, "callee", SymbolRef)
 
 
 @register
@@ -199,6 +296,9 @@ class RetainOp(Operation):
     def effects(self) -> Effects:
         return Effects(writes=self.operands)
 
+    def verify(self) -> None:
+        _expect_arrays(self, 1, [])
+
 
 @register
 class ReleaseOp(Operation):
@@ -209,6 +309,9 @@ class ReleaseOp(Operation):
     def effects(self) -> Effects:
         return Effects(writes=self.operands)
 
+    def verify(self) -> None:
+        _expect_arrays(self, 1, [])
+
 
 register_family(CheckedOp, [f"lw.checked_{kind}" for kind in ("addi", "subi", "muli", "shli")])
 
@@ -217,3 +320,10 @@ def dense_values(op: Operation, name: str) -> tuple[int, ...]:
     array = op.attributes[name]
     assert isinstance(array, DenseArray)
     return array.values
+
+
+def _expect_arrays(op: Operation, count: int, results: list[Type]) -> None:
+    expect_counts(op, count, len(results))
+    expect_types(op, "a result", op.results, results)
+    for operand in op.operands:
+        expect_array(op, operand)

@@ -2,10 +2,22 @@
 
 from __future__ import annotations
 
+from loopwright.ir.constraints import (
+    ANY,
+    expect_any_array,
+    expect_array,
+    expect_counts,
+    expect_indices,
+    expect_operand,
+    expect_segments,
+    expect_types,
+)
 from loopwright.ir.core import Effects, Operation, Value
 from loopwright.ir.interfaces import Access, Pure, View
 from loopwright.ir.registry import register, register_family
-from loopwright.ir.types import MemRefType
+from loopwright.ir.types import (
+    MemRefType,
+)
 
 
 @register
@@ -25,6 +37,12 @@ class LoadOp(Access):
 
     def effects(self) -> Effects:
         return Effects(reads=(self.array,), traps=True)
+
+    def verify(self) -> None:
+        expect_counts(self, ANY, 1)
+        array = expect_array(self, expect_operand(self, 0))
+        expect_indices(self, "indices", self.indices, array.rank)
+        expect_types(self, "a result", self.results, [array.element])
 
 
 @register
@@ -49,12 +67,23 @@ class StoreOp(Access):
     def effects(self) -> Effects:
         return Effects(writes=(self.array,), traps=True)
 
+    def verify(self) -> None:
+        expect_counts(self, ANY, 0)
+        array = expect_array(self, expect_operand(self, 1))
+        expect_indices(self, "indices", self.indices, array.rank)
+        expect_types(self, "a value", [self.value], [array.element])
+
 
 @register
 class DimOp(Pure):
     """Operands: the array and the axis."""
 
     NAME = "memref.dim"
+
+    def verify(self) -> None:
+        expect_counts(self, 2, 1)
+        expect_any_array(self, self.operands[0])
+        expect_indices(self, "an axis and a result", [self.operands[1], self.result], 2)
 
 
 @register
@@ -63,12 +92,28 @@ class CastOp(View):
 
     NAME = "memref.cast"
 
+    def verify(self) -> None:
+        expect_counts(self, 1, 1)
+        expect_any_array(self, self.base)
+        expect_any_array(self, self.result)
+        source, target = self.base.type, self.result.type
+        if isinstance(source, MemRefType) and isinstance(target, MemRefType):
+            alike = (source.rank, source.element) == (target.rank, target.element)
+            self.require(alike, "may change neither the rank nor the element type")
+
 
 class AllocOp(Operation):
     INHERENT = ("alignment", "operandSegmentSizes")
 
     def effects(self) -> Effects:
         return Effects(allocates=True)
+
+    def verify(self) -> None:
+        expect_counts(self, ANY, 1)
+        dynamic = expect_array(self, self.result).shape.count(None)
+        sizes, symbols = expect_segments(self, 2)
+        self.require(sizes == dynamic, "needs one operand for each '?' in its shape")
+        expect_indices(self, "operands", self.operands, sizes + symbols)
 
 
 @register
@@ -78,6 +123,10 @@ class DeallocOp(Operation):
     def effects(self) -> Effects:
         return Effects(writes=self.operands)
 
+    def verify(self) -> None:
+        expect_counts(self, 1, 0)
+        expect_any_array(self, self.operands[0])
+
 
 @register
 class CopyOp(Operation):
@@ -85,6 +134,11 @@ class CopyOp(Operation):
 
     def effects(self) -> Effects:
         return Effects(reads=self.operands[:1], writes=self.operands[1:])
+
+    def verify(self) -> None:
+        expect_counts(self, 2, 0)
+        for operand in self.operands:
+            expect_any_array(self, operand)
 
 
 register_family(AllocOp, ["memref.alloc", "memref.alloca"])

@@ -5,9 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from loopwright.ir.attributes import DenseArray
-from loopwright.ir.core import Block, Operation, Value
+from loopwright.ir.constraints import (
+    ANY,
+    expect_block,
+    expect_counts,
+    expect_indices,
+    expect_integers,
+    expect_operand,
+    expect_types,
+)
+from loopwright.ir.core import Block, Operation, Region, Value
 from loopwright.ir.interfaces import Edge, Loop, RegionBranch, RegionTerminator
 from loopwright.ir.registry import register
+from loopwright.ir.types import (
+    I1,
+    IntegerType,
+)
 
 #: Marks an `scf.for` that carries no values and whose iterations are tasks for the thread pool.
 THREADS = "lw.threads"
@@ -24,6 +37,12 @@ _NONE = range(0)
 class YieldOp(RegionTerminator):
     NAME = "scf.yield"
 
+    def verify(self) -> None:
+        expect_counts(self, ANY, 0)
+        parent = self.parent_op
+        fits = isinstance(parent, RegionBranch) or type(parent) is Operation
+        self.require(fits, "must end a region of a structured operation")
+
 
 @register
 class ConditionOp(RegionTerminator):
@@ -34,6 +53,11 @@ class ConditionOp(RegionTerminator):
     def taken_edges(self, constants: Sequence[int | None]) -> list[Edge]:
         edges = self.edges()
         return edges if constants[0] is None else [edges[0 if constants[0] else 1]]
+
+    def verify(self) -> None:
+        expect_counts(self, ANY, 0)
+        expect_types(self, "a condition", self.operands[:1], [I1])
+        self.require(isinstance(self.parent_op, WhileOp), "must be directly inside 'scf.while'")
 
 
 @register
@@ -92,6 +116,14 @@ class ForOp(Loop):
     def _edges_from(self, operands: range) -> list[Edge]:
         return [Edge(self.body, operands, self.carried), Edge(None, operands, self.results)]
 
+    def verify(self) -> None:
+        expect_counts(self, ANY, ANY, regions=1)
+        type_ = expect_operand(self, 2).type
+        self.require(isinstance(type_, IntegerType), "needs integer bounds")
+        expect_types(self, "bounds", self.operands[:3], [type_] * 3)
+        body = expect_block(self, self.regions[0], YieldOp)
+        expect_types(self, "an induction variable", body.arguments[:1], [type_])
+
 
 @register
 class WhileOp(Loop):
@@ -117,6 +149,11 @@ class WhileOp(Loop):
         passed = range(1, count)
         return [Edge(self.after, passed, self.after.arguments), Edge(None, passed, self.results)]
 
+    def verify(self) -> None:
+        expect_counts(self, ANY, ANY, regions=2)
+        expect_block(self, self.regions[0], ConditionOp)
+        expect_block(self, self.regions[1], YieldOp)
+
 
 class Choice(RegionBranch):
     """Runs one region, which yields the results. Edge number `n` is for region `n`."""
@@ -126,6 +163,12 @@ class Choice(RegionBranch):
 
     def exit_edges(self, terminator: Operation) -> list[Edge]:
         return [Edge(None, range(len(terminator.operands)), self.results)]
+
+    def expect_alternatives(self, regions: Sequence[Region]) -> None:
+        for region in regions:
+            self.require(
+                not expect_block(self, region, YieldOp).arguments, "takes no block arguments"
+            )
 
 
 @register
@@ -148,6 +191,12 @@ class IfOp(Choice):
         edges = self.edges()
         return edges if constants[0] is None else [edges[0 if constants[0] else 1]]
 
+    def verify(self) -> None:
+        expect_counts(self, 1, ANY, regions=2)
+        expect_types(self, "a condition", self.operands, [I1])
+        self.require(self.else_block or not self.results, "has results, so it needs an else region")
+        self.expect_alternatives(self.regions if self.else_block else self.regions[:1])
+
 
 @register
 class IndexSwitchOp(Choice):
@@ -167,3 +216,10 @@ class IndexSwitchOp(Choice):
         if flag is None:
             return edges
         return [edges[1 + self.cases.index(flag) if flag in self.cases else 0]]
+
+    def verify(self) -> None:
+        cases = expect_integers(self, "cases")
+        expect_counts(self, 1, ANY, regions=1 + len(cases))
+        expect_indices(self, "an operand", self.operands, 1)
+        self.require(len(set(cases)) == len(cases), "has the same case twice")
+        self.expect_alternatives(self.regions)
