@@ -1,0 +1,145 @@
+"""The type with which a Python value enters compiled code."""
+
+from __future__ import annotations
+
+from types import BuiltinFunctionType, EllipsisType, FunctionType, ModuleType, NoneType
+from typing import Any
+
+import numpy as np
+
+from loopwright.runtime.boundary import Array, BoundaryType, Constant, Scalar, Tuple
+
+#: The most values, nested ones included, that a tuple may hold.
+MAX_TUPLE_VALUES = 256
+
+#: NumPy's type codes for bool, the integers, float32, float64, complex64 and complex128.
+_DTYPE_CODES = "?bBhHiIlLqQfdFD"
+_SCALARS = frozenset({bool, int, float, complex, *(np.dtype(code).type for code in _DTYPE_CODES)})
+_CONSTANTS = (
+    NoneType,
+    EllipsisType,
+    FunctionType,
+    BuiltinFunctionType,
+    ModuleType,
+    type,
+    np.dtype,
+    np.ufunc,
+    type(np.sum),
+)
+
+#: By qualified class name, so that nothing is imported just to be refused.
+_REFUSALS = {
+    "builtins.list": ("a list", "pass `np.array({0})` or `tuple({0})`"),
+    "builtins.dict": ("a dict", "pass its values as separate arguments, or in an array"),
+    "builtins.set": ("a set", "pass `np.array(sorted({0}))`"),
+    "builtins.range": ("a range", "pass its bounds, and write the `range` in the function"),
+    "builtins.slice": ("a slice", "pass its bounds, or slice the array before the call"),
+    "builtins.bytes": ("a bytes object", "pass `np.frombuffer({0}, np.uint8)`"),
+    "builtins.method": ("a bound method", "pass a plain function and the values that it needs"),
+    "builtins.tuple": ("a subclass of tuple", "pass `tuple({0})`"),
+    "builtins.int": ("a subclass of int", "pass `int({0})`"),
+    "builtins.float": ("a subclass of float", "pass `float({0})`"),
+    "numpy.ma.MaskedArray": (
+        "a masked array, whose mask would be lost",
+        "pass `{0}.filled(value)`, or `{0}.data` and `np.ma.getmaskarray({0})`",
+    ),
+    "numpy.matrix": ("an np.matrix, which indexes and multiplies its own way", "pass `{0}.A`"),
+    "numpy.ndarray": (
+        "a subclass of ndarray, whose meaning would be lost",
+        "pass `np.asarray({0})`",
+    ),
+}
+
+
+class Refusal(Exception):
+    """A value that compiled code cannot take."""
+
+    def __init__(self, cause: str, rewrite: str) -> None:
+        super().__init__(cause, rewrite)
+        self.cause = cause
+        self.rewrite = rewrite
+
+
+def classify(value: object, name: str = "value") -> BoundaryType:
+    """The type of `value`, which messages call `name`.
+
+    Raises `Refusal`, or `OverflowError` for an `int` past 64 bits.
+    """
+    kind = type(value)
+    if kind is int and not -(2**63) <= value < 2**63:  # type: ignore[operator]
+        raise OverflowError(f"`{name}` is a Python int that does not fit in 64 bits")
+    if kind in _SCALARS:
+        return Scalar(kind)
+    if isinstance(value, np.ndarray) and kind in (np.ndarray, np.memmap):
+        return Array(_native(value.dtype, name, "an array"), value.ndim, unit_axis(value))
+    if isinstance(value, tuple) and kind is tuple:
+        _check_size(value, name)
+        return Tuple(tuple(classify(item, f"{name}[{at}]") for at, item in enumerate(value)))
+    if kind is str or isinstance(value, _CONSTANTS) or is_compiled(value):
+        return Constant(value)
+    if isinstance(value, np.generic):
+        _native(value.dtype, name, "a scalar")
+    raise _refusal(value, name)
+
+
+def is_compiled(value: object) -> bool:
+    """Whether `value` is a function that `jit`, ours or Numba's, has decorated."""
+    return callable(value) and isinstance(getattr(value, "py_func", None), FunctionType)
+
+
+def unit_axis(array: np.ndarray[Any, Any]) -> int | None:
+    """The last axis if its elements are adjacent, or else the first such axis.
+
+    No stride is ever taken along an axis of one element, or in an empty array.
+    """
+    last = array.ndim - 1
+    if last < 0:
+        return None
+    if array.shape[last] == 1 or array.size == 0:
+        return last
+    axes = (last, *range(last))
+    return next((axis for axis in axes if array.strides[axis] == array.itemsize), None)
+
+
+def _native(dtype: np.dtype[Any], name: str, noun: str) -> np.dtype[Any]:
+    """NumPy's own instance of `dtype`."""
+    if dtype.char not in _DTYPE_CODES:
+        closest = {"e": "float32", "G": "complex128", "m": "int64", "M": "int64"}
+        rewrite = f"pass `{name}.astype(np.{closest.get(dtype.char, 'float64')})`"
+        if dtype.names:
+            rewrite = f"pass each field by itself, as in `{name}[{dtype.names[0]!r}]`"
+        elif dtype.kind in "SUT":
+            rewrite = f"pass codes, as from `np.unique({name}, return_inverse=True)[1]`"
+        raise Refusal(f"`{name}` is {noun} of dtype {dtype}, which is not supported", rewrite)
+    if not dtype.isnative:
+        raise Refusal(
+            f"`{name}` is {noun} in a foreign byte order ({dtype.str})",
+            f"pass `{name}.astype(np.{dtype.name})`",
+        )
+    return np.dtype(dtype.name)
+
+
+def _check_size(items: tuple[object, ...], name: str) -> None:
+    pending, count = [items], 0
+    while pending and count <= MAX_TUPLE_VALUES:
+        inner = pending.pop()
+        count += len(inner)
+        pending += [item for item in inner if type(item) is tuple]
+    if count > MAX_TUPLE_VALUES:
+        raise Refusal(
+            f"`{name}` is a tuple of more than {MAX_TUPLE_VALUES} values",
+            f"pass `np.array({name})`",
+        )
+
+
+def _refusal(value: object, name: str) -> Refusal:
+    kind = type(value)
+    for base in kind.__mro__:
+        if known := _REFUSALS.get(f"{base.__module__}.{base.__name__}"):
+            what, rewrite = known
+            own = f" ({kind.__name__})" if what.startswith("a subclass") else ""
+            return Refusal(f"`{name}` is {what}{own}", rewrite.format(name))
+    rewrite = "pass the numbers and arrays that it holds"
+    if hasattr(kind, "__array__"):
+        rewrite = f"pass `np.asarray({name})`"
+    return Refusal(f"`{name}` is a {kind.__name__} object, which is not supported", rewrite)
