@@ -1,0 +1,70 @@
+"""The error that tells a user what cannot be compiled, and what to write instead."""
+
+from __future__ import annotations
+
+import unicodedata
+from dataclasses import dataclass
+
+#: How many characters of a long source line are shown on each side of the caret.
+_CONTEXT = 70
+
+
+@dataclass(frozen=True)
+class Place:
+    """A position in a source file. `text` is the whole line; `column` counts its characters."""
+
+    file: str
+    line: int
+    text: str = ""
+    column: int = 0
+
+
+class UnsupportedError(TypeError):
+    """Raised before anything runs, for code that cannot be compiled.
+
+    Its message has at most six lines: the cause, the place, the source line, a caret, the call
+    that led there if the place is in a helper, and a rewrite that works.
+    """
+
+    def __init__(
+        self, cause: str, rewrite: str, place: Place | None = None, caller: Place | None = None
+    ) -> None:
+        super().__init__(cause, rewrite, place, caller)
+        self.cause = cause
+        self.rewrite = rewrite
+        self.place = place
+        self.caller = caller
+
+    def __str__(self) -> str:
+        lines = [_one_line(self.cause)]
+        if self.place:
+            lines.append(f'  File "{self.place.file}", line {self.place.line}')
+            lines += _excerpt(self.place)
+        if self.caller:
+            lines.append(f'  called from "{self.caller.file}", line {self.caller.line}')
+        return "\n".join([*lines, f"Instead: {_one_line(self.rewrite)}"])
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _excerpt(place: Place) -> list[str]:
+    text = place.text.rstrip().replace("\t", " ")
+    if not text:
+        return []
+    before, after = text[: place.column].lstrip(), text[place.column :]
+    if not before:
+        after = after.lstrip()
+    if len(before) > _CONTEXT:
+        before = "..." + before[-_CONTEXT:]
+    if len(after) > _CONTEXT:
+        after = after[:_CONTEXT] + "..."
+    return [f"    {before}{after}", f"    {' ' * sum(map(_width, before))}^"]
+
+
+def _width(character: str) -> int:
+    """The cells that a terminal gives to a character."""
+    if unicodedata.combining(character):
+        return 0
+    return 2 if unicodedata.east_asian_width(character) in "WF" else 1

@@ -1,0 +1,75 @@
+"""The source text of a function, kept from the moment at which it was decorated.
+
+Nothing is parsed here, so capturing is cheap. The front end checks that the text it parses
+compiles to the function's own code, which makes the code a sound cache key.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import linecache
+from collections.abc import Sequence
+from dataclasses import dataclass
+from types import CodeType, FunctionType
+
+_ATTRIBUTE = "__loopwright_source__"
+
+
+@dataclass(frozen=True)
+class Source:
+    """All lines of the file or notebook cell that defines a function; none if it has no source."""
+
+    file: str
+    lines: Sequence[str]
+
+
+def capture(function: FunctionType) -> Source:
+    """The function's source as it was when first captured.
+
+    It is kept in the function's `__dict__`, so it travels with a function pickled by value.
+    """
+    kept = function.__dict__.get(_ATTRIBUTE)
+    # `functools.wraps` copies the attribute to wrappers, and a reloader may swap the code.
+    if kept is not None and kept[0] == _identity(function.__code__):
+        source: Source = kept[1]
+        return source
+    source = read(function)
+    attach(function, source)
+    return source
+
+
+def attach(function: FunctionType, source: Source) -> None:
+    """Make `source` what `capture` gives for this function."""
+    function.__dict__[_ATTRIBUTE] = (_identity(function.__code__), source)
+
+
+def read(function: FunctionType) -> Source:
+    """The function's file or cell as it is now."""
+    file = function.__code__.co_filename
+    linecache.checkcache(file)
+    return Source(file, linecache.getlines(file, function.__globals__))
+
+
+def digest(function: FunctionType) -> str:
+    """Changes whenever the function's code, its file's name or its line numbers do."""
+    code = function.__code__
+    return hashlib.sha256(ascii((code.co_filename, _contents(code))).encode()).hexdigest()
+
+
+def _identity(code: CodeType) -> tuple[object, ...]:
+    return code.co_filename, _contents(code)
+
+
+def _contents(constant: object) -> object:
+    """Plain data that says all about a code object or one of its constants, in a fixed order."""
+    if isinstance(constant, CodeType):
+        code = constant
+        signature = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_flags
+        names = code.co_name, code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars
+        lines = code.co_firstlineno, code.co_linetable
+        return signature, names, lines, code.co_code, _contents(code.co_consts)
+    if isinstance(constant, tuple):
+        return tuple(map(_contents, constant))
+    if isinstance(constant, frozenset):
+        return sorted(map(repr, constant))
+    return hex(constant) if type(constant) is int else repr(constant)
