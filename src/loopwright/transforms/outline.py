@@ -1,0 +1,86 @@
+"""Turns each loop over tasks into a function that the thread pool calls.
+
+    before                                   after
+    scf.for %t = %a to %b step %s {          lw.fork @f.task0(len(range(%a, %b, %s)), %a, %s, %x)
+      use(%t, %x)                            func.func private @f.task0(%task, %a, %s, %x) {
+    } {lw.threads}                             use(%a + %task * %s, %x)
+                                             }
+
+Constants are copied into the function, so that they stay constants there.
+"""
+
+from __future__ import annotations
+
+from itertools import count
+
+from loopwright.analysis.context import PassContext
+from loopwright.ir.attributes import SymbolRef
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Value
+from loopwright.ir.dialects import arith, func, lanes, lw, scf
+from loopwright.ir.dialects.builtin import ModuleOp
+from loopwright.ir.types import INDEX, FunctionType
+
+#: Operations that are made anew in the task rather than passed to it.
+_COPIED = (arith.ConstantOp, lw.UndefinedOp, lanes.IotaOp, lanes.SplatOp)
+
+
+def outline_tasks(module: ModuleOp, context: PassContext) -> None:
+    functions = module.functions()
+    for function in functions.values():
+        symbols = (f"{function.symbol}.task{number}" for number in count())
+        for op in function.walk_post_order():
+            if not (isinstance(op, scf.ForOp) and scf.THREADS in op.attributes):
+                continue
+            if op.inits or op.lower.type != INDEX:
+                context.declined(op.location, "only a loop over plain tasks can go on threads")
+            else:
+                module.body.insert(_outline(op, next(s for s in symbols if s not in functions)))
+
+
+class _Task:
+    """A function being made from a loop's body. `passed` is what the fork must hand to it."""
+
+    def __init__(self, function: func.FuncOp) -> None:
+        self.function = function
+        self.builder = Builder(function.entry, location=function.location)
+        self.passed: list[Value] = []
+        self._inside: dict[Value, Value] = {}
+
+    def capture(self, outer: Value) -> Value:
+        """What stands, in the task, for a value from outside the loop."""
+        if outer not in self._inside:
+            if isinstance(outer.owner, _COPIED):
+                operands = {operand: self.capture(operand) for operand in outer.owner.operands}
+                inner = self.builder.insert(outer.owner.clone(operands)).result
+            else:
+                inner = self.function.entry.add_argument(outer.type)
+                inner.name = outer.name
+                self.passed.append(outer)
+            self._inside[outer] = inner
+        return self._inside[outer]
+
+
+def _outline(loop: scf.ForOp, symbol: str) -> func.FuncOp:
+    function = func.FuncOp.define(symbol, [INDEX], location=loop.location)
+    task = _Task(function)
+    offset = task.builder.mul(function.parameters[0], task.capture(loop.step))
+    index = task.builder.add(task.capture(loop.lower), offset)
+    loop.induction_variable.replace_uses(index)
+
+    ops = list(loop.body.walk())
+    inner = {index}.union(*(op.results for op in ops))
+    inner.update(v for op in ops for r in op.regions for b in r.blocks for v in b.arguments)
+    for op in ops:
+        if not inner.issuperset(op.operands):
+            op.set_operands([v if v in inner else task.capture(v) for v in op.operands])
+    for op in loop.body.without_terminator():
+        function.entry.insert(op.detach())
+    task.builder.insert(func.ReturnOp())
+    function.type = FunctionType(tuple(value.type for value in function.parameters), ())
+
+    builder = Builder.before(loop)
+    tasks = builder.value("lw.range_length", loop.operands, INDEX)
+    builder.insert(lw.ForkOp((tasks, *task.passed), (), {"callee": SymbolRef(symbol)}))
+    loop.erase()
+    return function
