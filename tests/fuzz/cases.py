@@ -1,0 +1,97 @@
+"""A case is a random program, the ways to call it, and the options to compile it with."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.fuzz.arguments import argument_makers
+from tests.fuzz.idioms import IDIOMS
+from tests.fuzz.slices import rounded_result
+from tests.fuzz.writer import INPUT, Writer
+
+#: The passes that a run has to reach, and that some cases switch off.
+PASSES = ("licm", "forward", "delicm", "directions", "fuse", "schedule")
+
+_SCRIPT = '''\
+"""Run this file to compare `program`, compiled, with CPython."""
+
+import math
+import sys
+
+import numpy as np
+
+sys.path.insert(0, {root!r})
+from tests.fuzz.arrays import *
+from tests.fuzz.compare import Comparison
+
+
+{program}
+
+
+{makers}
+
+
+comparison = Comparison(program, [{names}], {tolerance!r}, {options!r})
+
+if __name__ == "__main__":
+    comparison.run()
+    print("Agrees with CPython.")
+'''
+
+
+@dataclass(frozen=True)
+class Case:
+    """`program` and each of `makers` is the source of a function."""
+
+    program: str
+    makers: dict[str, str]
+    options: dict[str, object]
+    tolerance: float = 0.0
+
+    def script(self):
+        return _SCRIPT.format(
+            root=str(Path(__file__).parents[2]),
+            program=self.program,
+            makers="\n\n\n".join(self.makers.values()),
+            names=", ".join(self.makers),
+            tolerance=self.tolerance,
+            options=self.options,
+        )
+
+
+def _results(w):
+    if w.floats and w.chance(8):
+        return [rounded_result(w)]
+    return w.results + [scalar.name for scalar in w.scalars] + [array.name for array in w.locals]
+
+
+def _options(w):
+    options = {"stress": not w.chance(15)}
+    if w.chance(8):
+        options["parallel"] = False
+    if w.chance(10):
+        options["disable"] = [w.pick(*PASSES)]
+    return options
+
+
+def generate(random):
+    """A case whose every choice comes from `random`, be it seeded or steered by Hypothesis."""
+    w = Writer(random)
+    for _ in range(w.pick(1, 1, 1, 1, 1, 2, 2, 3)):
+        w.weighted(IDIOMS)(w)
+    if results := _results(w):
+        w.write(f"return {', '.join(results)}")
+    if not any(array.points_into is None for array in w.parameters):
+        w.parameter(w.extents[:1], w.kind(), INPUT)
+
+    words = set(re.findall(r"\w+", "\n".join(w.lines)))
+    names, preamble = [array.name for array in w.parameters], []
+    for name in (*w.extents, "alpha", "beta", "factor", "steps"):
+        holders = [array for array in w.parameters if name in array.axes]
+        if name in words and holders and w.chance(70):
+            holder = w.pick(*holders)
+            preamble.append(f"    {name} = {holder.name}.shape[{holder.axes.index(name)}]")
+        elif name in words:
+            names.append(name)
+    program = "\n".join([f"def program({', '.join(names)}):", *preamble, *w.lines])
+    return Case(program, argument_makers(w, names), _options(w), w.tolerance)

@@ -1,0 +1,42 @@
+"""Compare one generated program with CPython, on each of its sets of arguments."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from loopwright import UnsupportedError
+from tests.support.oracle import assert_same, assert_same_outcome, compiled, outcome_of
+
+
+def _buffers(arguments):
+    """All the memory of the arrays, with the fences around them and the gaps of strided ones."""
+    return tuple(value.base for value in arguments if isinstance(value, np.ndarray))
+
+
+@dataclass
+class Comparison:
+    """`tolerance` applies to the result alone; the arguments always have to match bit for bit."""
+
+    program: object
+    makers: list
+    tolerance: float
+    options: dict
+    #: The names of the makers that were begun, and of those on which CPython raised nothing.
+    begun: list[str] = field(default_factory=list)
+    valid: list[str] = field(default_factory=list)
+
+    def run(self):
+        """Raise at the first difference; otherwise return the names of the passes that applied."""
+        fast = compiled(self.program, **self.options)
+        for make in self.makers:
+            self.begun.append(make.__name__)
+            expected, actual = outcome_of(self.program, make()), outcome_of(fast, make())
+            if isinstance(actual.error, UnsupportedError):
+                raise actual.error
+            assert_same_outcome(replace(actual, result=None), replace(expected, result=None))
+            assert_same(actual.result, expected.result, self.tolerance)
+            assert_same(_buffers(actual.arguments), _buffers(expected.arguments))
+            if expected.error is None:
+                self.valid.append(make.__name__)
+        remarks = fast.explain(*self.makers[0]()).to_dict()["remarks"]
+        return sorted({remark["pass"] for remark in remarks if remark["applied"]})

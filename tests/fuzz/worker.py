@@ -1,0 +1,97 @@
+"""Run cases in another process, so that a crash or a hang of compiled code is only a verdict."""
+
+import faulthandler
+import multiprocessing
+import runpy
+import tempfile
+import traceback
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from loopwright import UnsupportedError
+
+AGREES, REFUSED, DIFFERS, CRASHES, HANGS = "agrees", "refused", "differs", "crashes", "hangs"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`cause` is one line that is alike for faults of a kind; `detail` is the whole story."""
+
+    status: str
+    cause: str = ""
+    detail: str = ""
+    passes: tuple[str, ...] = ()
+    begun: tuple[str, ...] = ()
+    valid: tuple[str, ...] = ()
+
+    @property
+    def failed(self):
+        """A clear refusal keeps the promise; it is counted, and a run may have only a few."""
+        return self.status not in (AGREES, REFUSED)
+
+
+def _cause(error):
+    if error.__cause__ is None and isinstance(error, AssertionError):
+        frames = traceback.extract_tb(error.__traceback__)
+        if any(Path(frame.filename).name == "oracle.py" for frame in frames):
+            return "a different outcome"
+    error = error.__cause__ or error
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__} in {frame.name}"
+
+
+def _judge(script, log, patience):
+    """Runs in the worker, which dies with a traceback in `log` if it crashes or hangs."""
+    with open(log, "w") as file:
+        faulthandler.enable(file)
+        faulthandler.dump_traceback_later(patience, exit=True, file=file)
+        comparison = runpy.run_path(script)["comparison"]
+        try:
+            passes = tuple(comparison.run())
+        except UnsupportedError as error:
+            return Verdict(REFUSED, "refused", str(error), begun=tuple(comparison.begun))
+        except Exception as error:
+            detail = "".join(traceback.format_exception(error))
+            return Verdict(DIFFERS, _cause(error), detail, begun=tuple(comparison.begun))
+        finally:
+            faulthandler.cancel_dump_traceback_later()
+            faulthandler.disable()
+    return Verdict(AGREES, "", "", passes, tuple(comparison.begun), tuple(comparison.valid))
+
+
+class Worker:
+    """A context manager. A case that takes over `patience` seconds hangs."""
+
+    def __init__(self, patience=120.0):
+        self._patience = patience
+        self._folder = tempfile.TemporaryDirectory(prefix="loopwright-fuzz-")
+        self._numbers = count()
+        self._process = self._start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self._process.shutdown()
+        self._folder.cleanup()
+
+    @staticmethod
+    def _start():
+        return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=500)
+
+    def judge(self, case):
+        script = Path(self._folder.name, f"case_{next(self._numbers)}.py")
+        script.write_text(case.script())
+        log = script.with_suffix(".log")
+        log.touch()
+        try:
+            return self._process.submit(_judge, str(script), log, self._patience).result()
+        except BrokenProcessPool:
+            self._process.shutdown()
+            self._process = self._start()
+            detail = log.read_text()
+            status = HANGS if detail.startswith("Timeout") else CRASHES
+            return Verdict(status, status, detail)
