@@ -1,0 +1,1 @@
+"""`jit`: pick or build a specialisation, and keep it for later calls and later processes."""

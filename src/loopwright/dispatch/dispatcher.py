@@ -1,0 +1,132 @@
+"""The object that `jit` returns."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from types import FunctionType, MethodType
+from typing import TYPE_CHECKING, Any
+
+from loopwright import source
+from loopwright.dispatch.binding import argument_types, binder, parameter_names
+from loopwright.options import Options
+
+if TYPE_CHECKING:
+    from loopwright.dispatch.signatures import Signature
+    from loopwright.dispatch.specialiser import Specialiser
+    from loopwright.report import Report
+
+
+class Dispatcher:
+    """A function that is compiled for each combination of argument types that it meets.
+
+    `__call__` is a slot that holds the native entry of the newest specialisation. An entry whose
+    guards fail passes the call to the next, and the last to `_missed`, so a call that is served
+    runs no Python code. All state is in slots, where `functools.wraps` does not copy it to a
+    wrapper.
+    """
+
+    __slots__ = (
+        "__call__",
+        "__dict__",
+        "__weakref__",
+        "_bind",
+        "_bound_code",
+        "_owner",
+        "_positional",
+        "_specialiser",
+        "cache",
+        "declared",
+        "options",
+        "py_func",
+        "scope",
+    )
+    __call__: Callable[..., Any]
+    __name__: str
+    __qualname__: str
+
+    def __init__(
+        self,
+        function: FunctionType,
+        options: Options,
+        cache: bool,
+        declared: tuple[Signature, ...] = (),
+    ) -> None:
+        source.capture(function)
+        functools.update_wrapper(self, function)
+        self.py_func = function
+        self.options = options
+        self.cache = cache
+        self.declared = declared
+        #: Dispatchers with the same scope share the code that they keep in memory.
+        self.scope: object = None if cache else object()
+        self._owner: type | None = None
+        self._specialiser: Specialiser | None = None
+        self._bound_code: object = None
+        self._positional: Callable[..., Any] = self._specialise
+        self.__call__ = self._bind_and_call
+
+    def explain(self, /, *args: object, **kwargs: object) -> Report:
+        """Compile for the types of these arguments, without running, and say what was done."""
+        types = argument_types(self.py_func, self._binder()(*args, **kwargs), self._owner)
+        return self._get_specialiser().explain(types)
+
+    def __get__(self, instance: object, owner: type | None = None) -> Callable[..., Any]:
+        return self if instance is None else MethodType(self, instance)
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._owner = owner
+
+    def __repr__(self) -> str:
+        return f"<compiled function {self.__qualname__}>"
+
+    def __copy__(self) -> Dispatcher:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Dispatcher:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from loopwright.dispatch.pickling import reduce_dispatcher
+
+        return reduce_dispatcher(self)
+
+    def _bind_and_call(self, /, *args: object, **kwargs: object) -> Any:
+        return self._positional(*self._binder()(*args, **kwargs))
+
+    def _missed(self, /, *args: object, **kwargs: object) -> Any:
+        """The end of the chain, where a function's parameters are all positional."""
+        if kwargs or len(args) != self.py_func.__code__.co_argcount:
+            return self._positional(*self._binder()(*args, **kwargs))
+        return self._specialise(*args)
+
+    def _specialise(self, *arguments: object) -> Any:
+        code = self.py_func.__code__
+        types = argument_types(self.py_func, arguments, self._owner)
+        all_positional = len(parameter_names(code)) == code.co_argcount
+        specialiser = self._get_specialiser()
+        with specialiser.lock:
+            native = specialiser.find_or_build(arguments, types)
+            first = specialiser.chain(self._missed if all_positional else self._specialise)
+            self._positional = first
+            self.__call__ = first if all_positional else self._bind_and_call
+        return native.run(*arguments)
+
+    def _binder(self) -> Callable[..., tuple[object, ...]]:
+        function = self.py_func
+        if (
+            self._bound_code is not function.__code__
+            or self._bind.__defaults__ is not function.__defaults__
+            or self._bind.__kwdefaults__ is not function.__kwdefaults__
+        ):
+            self._bind: Callable[..., tuple[object, ...]] = binder(function)
+            self._bound_code = function.__code__
+        return self._bind
+
+    def _get_specialiser(self) -> Specialiser:
+        from loopwright.dispatch.specialiser import Specialiser
+
+        with Specialiser.lock:
+            if self._specialiser is None:
+                self._specialiser = Specialiser(self)
+        return self._specialiser

@@ -1,0 +1,148 @@
+"""Machine code kept in memory and on disk, and found again only where it is still right.
+
+A key covers what is known before compiling. What the compiler then looks at (globals, helpers,
+closures) is listed in the entry, by path, and its fingerprint names the entry's variant.
+"""
+
+from __future__ import annotations
+
+import io
+import pickle
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import lru_cache
+from itertools import chain
+from types import FunctionType
+
+from loopwright.dispatch import fingerprints
+from loopwright.dispatch.assumptions import holds
+from loopwright.dispatch.disk import DiskCache
+from loopwright.dispatch.fingerprints import NoFingerprint
+from loopwright.options import Options
+from loopwright.runtime.boundary import BoundaryType, Interface, Path
+from loopwright.runtime.code import MachineCode
+from loopwright.runtime.paths import follow
+from loopwright.runtime.target import host
+
+_KEYS_IN_MEMORY = 256
+_VARIANTS_IN_MEMORY = 16
+
+
+@dataclass(frozen=True)
+class Request:
+    """One call for which code is wanted."""
+
+    function: FunctionType
+    arguments: Sequence[object]
+    types: tuple[BoundaryType, ...]
+    options: Options
+    changing: frozenset[Path]
+
+    def key(self) -> str:
+        options = [getattr(self.options, field.name) for field in fields(self.options)]
+        return fingerprints.digest(
+            fingerprints.of_compiler(),
+            host(),
+            [sorted(value) if isinstance(value, frozenset) else value for value in options],
+            fingerprints.of_code(self.function.__code__),
+            [fingerprints.of_type(type_) for type_ in self.types],
+            sorted(map(repr, self.changing)),
+        )
+
+
+@dataclass(frozen=True)
+class Built:
+    code: MachineCode
+    interface: Interface
+
+
+@dataclass(frozen=True)
+class Store:
+    """Stores with the same `scope` share what they hold in memory."""
+
+    scope: object
+    disk: DiskCache | None
+
+    def find(self, request: Request) -> Built | None:
+        key = request.key()
+        remembered = reversed(list(_memory(self.scope, key).items()))
+        for variant, entry in chain(remembered, self.disk.read(key) if self.disk else ()):
+            if built := _revive(entry, variant, request):
+                self._remember(key, variant, entry)
+                if self.disk:
+                    self.disk.touch(key, variant)
+                return built
+        return None
+
+    def add(self, request: Request, built: Built) -> None:
+        """Code that depends on an object with no fingerprint or pickle lasts only as loaded."""
+        try:
+            variant, entry = _freeze(built, request)
+        except (NoFingerprint, pickle.PicklingError, AttributeError):
+            return
+        key = request.key()
+        self._remember(key, variant, entry)
+        if self.disk:
+            self.disk.write(key, variant, entry)
+
+    def _remember(self, key: str, variant: str, entry: bytes) -> None:
+        variants = _memory(self.scope, key)
+        variants[variant] = variants.pop(variant, entry)
+        if len(variants) > _VARIANTS_IN_MEMORY:
+            del variants[next(iter(variants))]
+
+
+@lru_cache(maxsize=_KEYS_IN_MEMORY)
+def _memory(scope: object, key: str) -> dict[str, bytes]:
+    return {}
+
+
+def _freeze(built: Built, request: Request) -> tuple[str, bytes]:
+    interface = built.interface
+    assumed = list(dict.fromkeys([*interface.assumed, *interface.objects]))
+    inputs = list(interface.inputs)
+    if not holds(interface, request.function, request.arguments):
+        raise NoFingerprint("something was rebound while the compiler ran")
+    variant = fingerprints.of_surroundings(request.function, request.arguments, assumed, inputs)
+    entry = io.BytesIO()
+    pickle.dump((assumed, inputs, list(interface.assumed)), entry)
+    rest = (built.code, interface.result, interface.inputs, interface.objects, interface.callouts)
+    _Freezer(entry, interface.assumed).dump(rest)
+    return variant, entry.getvalue()
+
+
+def _revive(entry: bytes, variant: str, request: Request) -> Built | None:
+    function, arguments = request.function, request.arguments
+    stream = io.BytesIO(entry)
+    assumed, inputs, guarded = pickle.load(stream)
+    try:
+        found = [follow(function, path, arguments) for path in guarded]
+        if fingerprints.of_surroundings(function, arguments, assumed, inputs) != variant:
+            return None
+    except (LookupError, NoFingerprint):
+        return None
+    code, result, input_types, objects, callouts = _Reviver(stream, found).load()
+    live = dict(zip(guarded, found, strict=True))
+    return Built(code, Interface(request.types, result, input_types, live, objects, callouts))
+
+
+class _Freezer(pickle.Pickler):
+    """Writes a function or class that the code assumed as its position among the assumptions."""
+
+    def __init__(self, file: io.BytesIO, assumed: dict[Path, object]) -> None:
+        super().__init__(file)
+        self._positions = {
+            id(value): at for at, value in enumerate(assumed.values()) if hasattr(value, "__name__")
+        }
+
+    def persistent_id(self, value: object) -> int | None:
+        return self._positions.get(id(value))
+
+
+class _Reviver(pickle.Unpickler):
+    def __init__(self, file: io.BytesIO, assumed: list[object]) -> None:
+        super().__init__(file)
+        self._assumed = assumed
+
+    def persistent_load(self, position: int) -> object:
+        return self._assumed[position]
