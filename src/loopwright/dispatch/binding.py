@@ -52,19 +52,23 @@ def binder(function: FunctionType) -> Callable[..., tuple[object, ...]]:
 
 
 def argument_types(
-    function: FunctionType, arguments: Sequence[object], owner: type | None = None
+    function: FunctionType, arguments: Sequence[object], method: object
 ) -> tuple[BoundaryType, ...]:
-    """The `self` of a method of `owner` is a constant, like a module: a place to find names in."""
+    """The `self` of `method` is a constant, like a module: a place in which to find names."""
     types: list[BoundaryType] = []
     for name, value in zip(parameter_names(function.__code__), arguments, strict=True):
         try:
             types.append(classify(value, name))
         except Refusal as refusal:
-            if types or owner is None or not isinstance(value, owner):
+            if types or not _has_method(value, method):
                 place = _place_of(function, name)
                 raise UnsupportedError(refusal.cause, refusal.rewrite, place) from None
             types.append(Constant(value))
     return tuple(types)
+
+
+def _has_method(value: object, method: object) -> bool:
+    return any(member is method for base in type(value).__mro__ for member in vars(base).values())
 
 
 def _refuse_keywords(function: FunctionType, name: str, keywords: dict[str, object]) -> NoReturn:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable
 from types import FunctionType
 from typing import Any, overload
@@ -62,10 +61,7 @@ def jit(
             from loopwright.dispatch.signatures import parse
 
             declared.append(parse(text, function))
-        dispatcher = Dispatcher(function, options, bool(cache), tuple(declared))
-        if os.environ.get("LOOPWRIGHT_DISABLE_JIT", "").lower() not in ("", "0", "false", "no"):
-            dispatcher.__call__ = function
-        return dispatcher
+        return Dispatcher(function, options, bool(cache), tuple(declared))
 
     return decorate(first) if signatures is None else decorate
 

@@ -84,9 +84,11 @@ class DiskCache:
                     found.append(File(path, status.st_size, status.st_mtime_ns))
         return sorted(found, key=lambda file: (-file.last_used, file.path.name))
 
-    def clear(self) -> list[File]:
-        """Remove every entry, and return those that went."""
-        return [file for file in self.files() if _remove(file.path)]
+    def clear(self) -> tuple[list[File], list[File]]:
+        """Remove every entry. Returns those that went, and those that could not."""
+        outcomes = [(file, _remove(file.path)) for file in self.files()]
+        removed = [file for file, gone in outcomes if gone]
+        return removed, [file for file, gone in outcomes if not gone]
 
     def _path(self, key: str, variant: str) -> Path:
         return self.folder / f"{key}-{variant}{_SUFFIX}"
@@ -137,7 +139,7 @@ def _mark_used(path: Path) -> None:
 
 def _remove(path: Path) -> bool:
     try:
-        path.unlink()
+        path.unlink(missing_ok=True)
     except OSError:
         return False
     return True

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Callable
+from multiprocessing.reduction import ForkingPickler
 from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
 
@@ -32,7 +34,6 @@ class Dispatcher:
         "__weakref__",
         "_bind",
         "_bound_code",
-        "_owner",
         "_positional",
         "_specialiser",
         "cache",
@@ -60,22 +61,19 @@ class Dispatcher:
         self.declared = declared
         #: Dispatchers with the same scope share the code that they keep in memory.
         self.scope: object = None if cache else object()
-        self._owner: type | None = None
         self._specialiser: Specialiser | None = None
         self._bound_code: object = None
         self._positional: Callable[..., Any] = self._specialise
-        self.__call__ = self._bind_and_call
+        disabled = os.environ.get("LOOPWRIGHT_DISABLE_JIT", "").lower() not in ("", "0", "false")
+        self.__call__ = function if disabled else self._bind_and_call
 
     def explain(self, /, *args: object, **kwargs: object) -> Report:
         """Compile for the types of these arguments, without running, and say what was done."""
-        types = argument_types(self.py_func, self._binder()(*args, **kwargs), self._owner)
+        types = argument_types(self.py_func, self._binder()(*args, **kwargs), self)
         return self._get_specialiser().explain(types)
 
     def __get__(self, instance: object, owner: type | None = None) -> Callable[..., Any]:
         return self if instance is None else MethodType(self, instance)
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._owner = owner
 
     def __repr__(self) -> str:
         return f"<compiled function {self.__qualname__}>"
@@ -87,9 +85,7 @@ class Dispatcher:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from loopwright.dispatch.pickling import reduce_dispatcher
-
-        return reduce_dispatcher(self)
+        return _reduce(self, share_main=False)
 
     def _bind_and_call(self, /, *args: object, **kwargs: object) -> Any:
         return self._positional(*self._binder()(*args, **kwargs))
@@ -102,7 +98,7 @@ class Dispatcher:
 
     def _specialise(self, *arguments: object) -> Any:
         code = self.py_func.__code__
-        types = argument_types(self.py_func, arguments, self._owner)
+        types = argument_types(self.py_func, arguments, self)
         all_positional = len(parameter_names(code)) == code.co_argcount
         specialiser = self._get_specialiser()
         with specialiser.lock:
@@ -130,3 +126,13 @@ class Dispatcher:
             if self._specialiser is None:
                 self._specialiser = Specialiser(self)
         return self._specialiser
+
+
+def _reduce(dispatcher: Dispatcher, share_main: bool) -> tuple[Any, ...]:
+    from loopwright.dispatch.pickling import reduce_dispatcher
+
+    return reduce_dispatcher(dispatcher, share_main)
+
+
+# The workers of `multiprocessing`, unlike others, run functions of their own copy of the script.
+ForkingPickler.register(Dispatcher, functools.partial(_reduce, share_main=True))

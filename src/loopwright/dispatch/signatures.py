@@ -7,6 +7,7 @@ with loss, a warning says so.
 from __future__ import annotations
 
 import ast
+import re
 import warnings
 from dataclasses import dataclass
 from types import FunctionType
@@ -17,16 +18,21 @@ from loopwright.dispatch.binding import parameter_names
 from loopwright.runtime.boundary import BoundaryType, Either, Scalar, Tuple
 from loopwright.runtime.classify import MAX_TUPLE_VALUES
 
+#: Numba's names for numbers that NumPy spells differently, or that mean something else to it.
 _NUMBERS = {
-    **{f"{kind}{bits}": f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)},
-    **{f"{kind}{size}": f"{kind}{size}" for kind in "iu" for size in (1, 2, 4, 8)},
-    **{name: name for name in ("float32", "float64", "complex64", "complex128", "double")},
-    **{name: name for name in ("f4", "f8", "c8", "c16", "intp", "uintp", "intc", "uintc", "int_")},
-    **{name: name for name in ("uint", "short", "ushort", "ulong", "longlong", "ulonglong")},
-    **dict.fromkeys(("boolean", "bool", "bool_", "b1"), "bool"),
-    **{"byte": "u1", "char": "i1", "uchar": "u1", "long_": "long"},
-    **{"size_t": "uintp", "ssize_t": "intp"},
+    "boolean": "bool",
+    "bool_": "bool",
+    "byte": "uint8",
+    "char": "int8",
+    "uchar": "uint8",
+    "long_": "long",
+    "size_t": "uintp",
+    "ssize_t": "intp",
 }
+_SAME_AS_NUMPY = re.compile(
+    r"u?int(8|16|32|64|p|c)?|int_|float(32|64)|complex(64|128)|[iu][1248]|f[48]|c(8|16)|b1"
+    r"|bool|double|u?short|ulong|u?longlong"
+)
 _OTHERS = ("void", "none", "string", "unicode_type")
 _CONSTRUCTORS = ("Array", "Tuple", "UniTuple", "optional", "Optional", "Omitted")
 
@@ -70,8 +76,8 @@ def _name(node: ast.expr) -> str | None:
 
 def _declared(node: ast.expr) -> Declared:
     name = _name(node)
-    if name in _NUMBERS:
-        return np.dtype(_NUMBERS[name]).name
+    if name and (name in _NUMBERS or _SAME_AS_NUMPY.fullmatch(name)):
+        return np.dtype(_NUMBERS.get(name, name)).name
     if name in _OTHERS:
         return None
     match node:
