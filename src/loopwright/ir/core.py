@@ -278,7 +278,7 @@ class Operation:
         for region, new_region in zip(self.regions, copy.regions, strict=True):
             for block in region.blocks:
                 new_block = blocks[block] = Block(argument.type for argument in block.arguments)
-                new_region.append(new_block)
+                new_region.append(new_block).name = block.name
                 _pair(block.arguments, new_block.arguments, values)
                 for op in block:
                     new_block.insert(op._clone_shell(values, blocks, copies))
@@ -289,9 +289,13 @@ class Operation:
 
 
 class Block:
-    """A list of operations. Iteration is over a snapshot, so the block may be edited meanwhile."""
+    """A list of operations. Iteration is over a snapshot, so the block may be edited meanwhile.
+
+    `name` is its label in the file that it was read from, if any.
+    """
 
     def __init__(self, argument_types: Iterable[Type] = ()) -> None:
+        self.name: str | None = None
         self.arguments = [Value(type_, self, index) for index, type_ in enumerate(argument_types)]
         self.parent: Region | None = None
         self.first: Operation | None = None

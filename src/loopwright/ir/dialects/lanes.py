@@ -5,8 +5,10 @@ from __future__ import annotations
 from loopwright.ir.constraints import (
     ANY,
     expect_array,
+    expect_attribute,
     expect_counts,
     expect_integers,
+    expect_kind,
     expect_operand,
     expect_types,
 )
@@ -18,6 +20,7 @@ from loopwright.ir.registry import register
 from loopwright.ir.types import (
     I1,
     INDEX,
+    IntegerType,
     VectorType,
     shaped_like,
 )
@@ -55,6 +58,24 @@ class AnyLaneOp(Pure):
         expect_counts(self, 1, 1)
         self.require(_expect_vector(self, self.operands[0]).element == I1, "needs a mask")
         expect_types(self, "a result", self.results, [I1])
+
+
+@register
+class ReduceLanesOp(Pure):
+    """The least or the greatest lane of an integer vector: `kind` is "minsi" or "maxsi"."""
+
+    NAME = "lw.reduce_lanes"
+
+    @property
+    def kind(self) -> str:
+        return expect_attribute(self, "kind", str)
+
+    def verify(self) -> None:
+        expect_counts(self, 1, 1)
+        element = _expect_vector(self, self.operands[0]).element
+        expect_types(self, "a result", self.results, [element])
+        expect_kind(self, self.result, IntegerType)
+        self.require(self.kind in ("minsi", "maxsi"), "needs a 'kind' of minsi or maxsi")
 
 
 class LaneAccess(Access):

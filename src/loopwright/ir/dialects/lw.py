@@ -7,16 +7,18 @@ from loopwright.ir.constraints import (
     ANY,
     expect_array,
     expect_attribute,
+    expect_block,
     expect_counts,
     expect_indices,
     expect_integers,
     expect_operand,
     expect_types,
 )
-from loopwright.ir.core import Effects, Operation, Value
+from loopwright.ir.core import Block, Effects, Operation, Value
 from loopwright.ir.dialects.arith import Elementwise
 from loopwright.ir.dialects.memref import type_of
-from loopwright.ir.interfaces import Call, Pure, View
+from loopwright.ir.dialects.scf import YieldOp
+from loopwright.ir.interfaces import Call, Edge, Pure, RegionBranch, View
 from loopwright.ir.registry import register, register_family
 from loopwright.ir.types import (
     F64,
@@ -57,6 +59,62 @@ class CheckOp(Operation):
         self.require(details, "needs index or f64 values for its message")
         self.require(isinstance(self.attributes.get("error"), str | int), "needs an 'error'")
         expect_attribute(self, "message", str)
+
+
+@register
+class AttemptOp(RegionBranch):
+    """Runs its region, which an `AbandonOp` may leave at any point.
+
+    The operand is a rank-0 array of `i1`, which is set to true if that happens.
+    """
+
+    NAME = "lw.attempt"
+
+    @property
+    def flag(self) -> Value:
+        return self.operands[0]
+
+    @property
+    def body(self) -> Block:
+        return self.regions[0].entry
+
+    def effects(self) -> Effects:
+        return Effects(writes=(self.flag,))
+
+    def edges(self) -> list[Edge]:
+        return [Edge(self.body, range(0), ()), Edge(None, range(0), ())]
+
+    def exit_edges(self, terminator: Operation) -> list[Edge]:
+        return [Edge(None, range(len(terminator.operands)), ())]
+
+    def verify(self) -> None:
+        expect_counts(self, 1, 0, regions=1)
+        flag = expect_array(self, self.flag)
+        self.require((flag.rank, flag.element) == (0, I1), "needs a rank-0 array of i1")
+        body = expect_block(self, self.regions[0], YieldOp)
+        self.require(not body.arguments, "takes no block arguments")
+
+
+@register
+class AbandonOp(Operation):
+    """If its operand is true, sets the flag of the innermost `AttemptOp` and leaves that at once.
+
+    It counts as raising, so that nothing drops or reorders it.
+    """
+
+    NAME = "lw.abandon_if"
+
+    @property
+    def condition(self) -> Value:
+        return self.operands[0]
+
+    def effects(self) -> Effects:
+        return Effects(raises=True)
+
+    def verify(self) -> None:
+        expect_counts(self, 1, 0)
+        expect_types(self, "a condition", self.operands, [I1])
+        self.require(self.enclosing(AttemptOp), "must be inside 'lw.attempt'")
 
 
 class CheckedOp(Operation):
