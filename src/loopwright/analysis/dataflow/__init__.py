@@ -1,0 +1,1 @@
+"""One sparse data-flow solver, and the analyses that run on it."""

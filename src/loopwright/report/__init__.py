@@ -1,0 +1,1 @@
+"""Show what the compiler found and did."""
