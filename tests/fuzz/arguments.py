@@ -86,7 +86,9 @@ def read_only(call):
 
 
 def special_values(call):
-    call.wrap("special", call.some())
+    # Whether a sum of the largest floats overflows depends on an order that NumPy leaves open.
+    if not call.w.tolerance:
+        call.wrap("special", call.some())
 
 
 def strided(call):

@@ -108,9 +108,10 @@ def temporary(w):
 
 def update(w):
     """Change a scalar that may have been defined several loops further out."""
-    if not w.scalars:
+    scalars = [scalar for scalar in w.scalars if scalar.kind == FLOAT or w.integers]
+    if not scalars:
         return store(w)
-    scalar = w.pick(*w.scalars)
+    scalar = w.pick(*scalars)
     return accumulate(w, scalar, term(w, scalar.kind))
 
 

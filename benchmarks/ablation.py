@@ -1,0 +1,58 @@
+"""What each pass is worth: the time and memory of a kernel with it and without it."""
+
+import numpy as np
+
+from benchmarks.kernels import ARRAYS, LOOPS
+from benchmarks.memory import peak_megabytes
+from benchmarks.speed import ARRAY_TOLERANCE
+from benchmarks.spellings import SPELLINGS
+from benchmarks.table import Ratio, Table, megabytes, milliseconds
+from benchmarks.timing import check, compiled, measure
+
+
+def harmonic(order):
+    total = 0.0
+    for k in range(1, order + 1):
+        total += 1.0 / k
+    return total
+
+
+def rescale(x, order):
+    for i in range(len(x)):
+        x[i] = 1.0 / harmonic(order) * x[i]
+
+
+#: For each pass, a kernel of the kind that it is there for, in the format of LOOPS.
+KERNELS = {
+    "licm": (rescale, lambda n: (np.linspace(0.0, 1.0, n), 50), 2_000_000, 101),
+    "forward": SPELLINGS["hoisted_operand"],
+    "delicm": LOOPS["matmul"],
+    "directions": ARRAYS["two_way_smooth"],
+    "fuse": ARRAYS["layer_norm"],
+    "schedule": SPELLINGS["in_place_jki"],
+}
+
+
+def _cells(name):
+    function, make_arguments, timed, checked = kernel = KERNELS[name]
+    arguments, small = make_arguments(timed), make_arguments(checked)
+    settings = {}, {"disable": [name]}
+    versions = [compiled(function, **options) for options in settings]
+    enabled, disabled = (measure(version, arguments, small) for version in versions)
+    check(enabled, disabled, ARRAY_TOLERANCE if kernel in ARRAYS.values() else 0.0)
+    remarks = versions[0].explain(*small).to_dict()["remarks"]
+    applied = any(remark["pass"] == name and remark["applied"] for remark in remarks)
+    return (
+        function.__name__,
+        "yes" if applied else "no",
+        milliseconds(enabled.seconds),
+        milliseconds(disabled.seconds),
+        Ratio(disabled.seconds / enabled.seconds),
+        *(megabytes(peak_megabytes(f"{__name__}.KERNELS", name, each)) for each in settings),
+    )
+
+
+def run(names):
+    times, peaks = ("with, ms", "without, ms", "gain"), ("peak with, MB", "peak without, MB")
+    table = Table("Each pass switched off", ("pass", "kernel", "applied", *times, *peaks))
+    return table.fill(names, _cells, summary=False)

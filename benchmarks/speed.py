@@ -1,0 +1,92 @@
+"""The suites on which the speed goals are stated: Loopwright beside Numba and beside NumPy."""
+
+import numba
+
+from benchmarks.fields import FIELDS
+from benchmarks.kernels import ARRAYS, LOOPS, hand_tuned
+from benchmarks.limits import machine_limits
+from benchmarks.memory import peak_megabytes
+from benchmarks.spellings import SPELLINGS
+from benchmarks.table import Ratio, Table, megabytes, milliseconds
+from benchmarks.timing import check, compiled, measure
+from benchmarks.work import OPERATIONS, least_traffic
+
+#: NumPy leaves the rounding of sums, products with a vector and `np.exp` open.
+ARRAY_TOLERANCE = 1e-12
+
+_OUR_COLUMNS = ("ours, ms", "compile, ms", "share of the limit")
+
+
+def _race(kernel, baseline, tolerance=0.0):
+    """Our timing and the baseline's at the timed size, once their results agree."""
+    function, make_arguments, timed, checked = kernel
+    arguments, small = make_arguments(timed), make_arguments(checked)
+    ours = measure(compiled(function), arguments, small)
+    theirs = measure(baseline, arguments, small)
+    check(ours, theirs, tolerance)
+    return ours, theirs.seconds, arguments
+
+
+def _our_cells(name, size, ours, arguments):
+    traffic = least_traffic(name, arguments, ours.outputs)
+    share = machine_limits().share(OPERATIONS[name](size), traffic, ours.seconds)
+    return milliseconds(ours.seconds), milliseconds(ours.first_call), share
+
+
+def _versus(seconds, ours):
+    return milliseconds(seconds), Ratio(seconds / ours.seconds)
+
+
+def _with_limits(table):
+    print(f"\nThe machine's limits: {machine_limits()}.")
+    return table
+
+
+def loops(names):
+    def cells(name):
+        function, make_arguments, timed, checked = LOOPS[name]
+        ours, plain, arguments = _race(LOOPS[name], numba.njit(function))
+        tuned = measure(hand_tuned(function), arguments, make_arguments(checked)).seconds
+        own = _our_cells(name, timed, ours, arguments)
+        return *_versus(plain, ours), *_versus(tuned, ours), *own
+
+    columns = ("kernel", "njit, ms", "vs njit", "hand-tuned, ms", "vs hand-tuned", *_OUR_COLUMNS)
+    return _with_limits(Table("Loops, bit-identical to @njit", columns).fill(names, cells))
+
+
+def fields(names):
+    def cells(name):
+        function, _, timed, _ = FIELDS[name]
+        ours, plain, arguments = _race(FIELDS[name], numba.njit(function))
+        return *_versus(plain, ours), *_our_cells(name, timed, ours, arguments)
+
+    columns = ("kernel", "njit, ms", "vs njit", *_OUR_COLUMNS)
+    return _with_limits(Table("Other fields, bit-identical to @njit", columns).fill(names, cells))
+
+
+def arrays(names):
+    def cells(name):
+        function, _, timed, _ = ARRAYS[name]
+        ours, plain, arguments = _race(ARRAYS[name], function, ARRAY_TOLERANCE)
+        peaks = (peak_megabytes("benchmarks.kernels.ARRAYS", name, how) for how in (None, {}))
+        own = _our_cells(name, timed, ours, arguments)
+        return *_versus(plain, ours), *own, *map(megabytes, peaks)
+
+    columns = ("kernel", "NumPy, ms", "vs NumPy", *_OUR_COLUMNS, "NumPy peak, MB", "our peak, MB")
+    return _with_limits(Table("Array code", columns).fill(names, cells))
+
+
+def spellings(names):
+    times = []
+
+    def cells(name):
+        ours, plain, _ = _race(SPELLINGS[name], numba.njit(SPELLINGS[name][0]))
+        times.append(ours.seconds)
+        peak = peak_megabytes("benchmarks.spellings.SPELLINGS", name, {})
+        return *_versus(plain, ours), milliseconds(ours.seconds), megabytes(peak)
+
+    columns = ("spelling", "njit, ms", "vs njit", "ours, ms", "our peak, MB")
+    table = Table("Spellings of the product, bit-identical to @njit", columns).fill(names, cells)
+    if len(times) > 1:
+        print(f"\nOur slowest takes {Ratio(max(times) / min(times))} the time of our fastest.")
+    return table

@@ -1,0 +1,29 @@
+"""The table of suites."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from benchmarks import ablation, blas, cliffs, speed
+from benchmarks.fields import FIELDS
+from benchmarks.kernels import ARRAYS, LOOPS
+from benchmarks.spellings import SPELLINGS
+from benchmarks.table import Table
+
+
+@dataclass(frozen=True)
+class Suite:
+    """`run` prints and returns the table for some of `kernels`."""
+
+    run: Callable[[list[str]], Table]
+    kernels: Iterable[str]
+
+
+SUITES = {
+    "loops": Suite(speed.loops, LOOPS),
+    "fields": Suite(speed.fields, FIELDS),
+    "arrays": Suite(speed.arrays, ARRAYS),
+    "spellings": Suite(speed.spellings, SPELLINGS),
+    "ablation": Suite(ablation.run, ablation.KERNELS),
+    "cliffs": Suite(cliffs.run, cliffs.KERNELS),
+    "blas": Suite(blas.run, blas.SIZES),
+}

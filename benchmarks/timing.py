@@ -1,0 +1,86 @@
+"""Time a function on fresh arguments, and check what it computed."""
+
+import math
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from loopwright import jit
+
+#: A function is run again until this many seconds are spent, copies of its arguments included.
+_BUDGET = 0.7
+_LEAST_RUNS, _MOST_RUNS = 3, 300
+#: A run this long is steady enough by itself.
+_LONG_RUN = 3.0
+
+
+class MismatchError(Exception):
+    """A kernel's result is not its baseline's."""
+
+
+@dataclass(frozen=True)
+class Timing:
+    """`outputs` holds the result and then the arguments, as the last run left them."""
+
+    seconds: float
+    first_call: float
+    outputs: tuple
+
+
+def compiled(function, **options):
+    """Loopwright's version of `function`. It is always compiled, so that can be timed too."""
+    return jit(cache=False, **options)(function)
+
+
+def copies(arguments):
+    return [x.copy(order="K") if isinstance(x, np.ndarray) else x for x in arguments]
+
+
+def wait_until_idle():
+    """The threads of OpenBLAS and Numba spin after a call, and would take a core from the next."""
+    for _ in range(100):
+        before = time.process_time()
+        time.sleep(0.02)
+        if time.process_time() - before < 0.002:
+            return
+
+
+def _run(function, arguments):
+    fresh = copies(arguments)
+    start = time.perf_counter()
+    result = function(*fresh)
+    return time.perf_counter() - start, (result, *fresh)
+
+
+def measure(function, arguments, small_arguments):
+    """The best of a few runs. A call on `small_arguments` goes first, to compile."""
+    first_call, _ = _run(function, small_arguments)
+    wait_until_idle()
+    best, deadline = math.inf, time.perf_counter() + _BUDGET
+    for runs in range(1, _MOST_RUNS + 1):
+        outputs = None  # Free the last run's arrays before the next ones are made.
+        seconds, outputs = _run(function, arguments)
+        best = min(best, seconds)
+        if best > _LONG_RUN or (runs >= _LEAST_RUNS and time.perf_counter() > deadline):
+            break
+    return Timing(best, first_call, outputs)
+
+
+def _agree(actual, expected, tolerance):
+    if actual is None or expected is None:
+        return actual is expected
+    actual, expected = np.asarray(actual), np.asarray(expected)
+    if (actual.shape, actual.dtype) != (expected.shape, expected.dtype):
+        return False
+    if tolerance:
+        return np.abs(actual - expected).max() <= tolerance * np.abs(expected).max()
+    bits = f"u{actual.itemsize}"
+    return np.array_equal(actual.view(bits), expected.view(bits))
+
+
+def check(actual, expected, tolerance=0.0):
+    """Two timings left the same bits or, with a tolerance, values that close to the largest."""
+    for at, pair in enumerate(zip(actual.outputs, expected.outputs, strict=True)):
+        if not _agree(*pair, tolerance):
+            raise MismatchError(f"argument {at} differs" if at else "the result differs")

@@ -1,0 +1,280 @@
+; The way from Python into any specialisation, and back out for a call-out.
+;
+; The entry's `self` is a list: the fallback, the address of an `Entry`, and what keeps that alive.
+
+@entry_name = internal constant [11 x i8] c"loopwright\00"
+@entry_method = internal global { ptr, ptr, i32, ptr } {
+  ptr @entry_name, ptr @enter, i32 $METH_FASTCALL_KEYWORDS, ptr null
+}
+@failure_format = internal constant [3 x i8] c"LN\00"
+@callout_format = internal constant [4 x i8] c"LLN\00"
+
+define ptr @lw_new_callable(ptr %state) {
+  %callable = call ptr @PyCFunction_NewEx(ptr @entry_method, ptr %state, ptr null)
+  ret ptr %callable
+}
+
+define internal ptr @enter(ptr %state, ptr %arguments, i64 %count, ptr %keywords) {
+start:
+  %items = load ptr, ptr %state[List.items]
+  %address.slot = getelementptr ptr, ptr %items, i64 1
+  %address = load ptr, ptr %address.slot
+  %entry = call ptr @PyLong_AsVoidPtr(ptr %address)
+  %parameters = load ptr, ptr %entry[Entry.parameters]
+  %expected = load i64, ptr %parameters[Node.count]
+  %same_count = icmp eq i64 %count, %expected
+  %positional = icmp eq ptr %keywords, null
+  %plain = and i1 %same_count, %positional
+  br i1 %plain, label %identify, label %pass_on
+identify:
+  %thread = call ptr @current_thread()
+  %nameless = icmp eq ptr %thread, null
+  br i1 %nameless, label %no_memory, label %try
+no_memory:
+  %error = call ptr @PyErr_NoMemory()
+  ret ptr %error
+try:
+  %result = call ptr @try_entry(ptr %thread, ptr %entry, ptr %arguments)
+  %missed = icmp eq ptr %result, %entry
+  br i1 %missed, label %pass_on, label %done
+done:
+  ret ptr %result
+pass_on:
+  %fallback = load ptr, ptr %items
+  call void @Py_IncRef(ptr %fallback)
+  %answer = call ptr @PyObject_Vectorcall(ptr %fallback, ptr %arguments, i64 %count, ptr %keywords)
+  call void @Py_DecRef(ptr %fallback)
+  ret ptr %answer
+}
+
+; The call's result; null if it raised; `entry` itself if a guard failed.
+define internal ptr @try_entry(ptr %thread, ptr %entry, ptr %arguments) noinline {
+start:
+  %parameters = load ptr, ptr %entry[Entry.parameters]
+  %inputs = load ptr, ptr %entry[Entry.inputs]
+  %parameter_words = load i64, ptr %parameters[Node.words]
+  %input_words = load i64, ptr %inputs[Node.words]
+  %input_count = load i64, ptr %inputs[Node.count]
+  %word_count = add i64 %parameter_words, %input_words
+  %words = alloca i64, i64 %word_count
+  %objects = alloca ptr, i64 %input_count
+  store i64 0, ptr %thread[Thread.work]
+  %typed = call i1 @unbox_items(ptr %thread, ptr %parameters, ptr %arguments, ptr %words, i1 false)
+  br i1 %typed, label %assumptions, label %miss
+assumptions:
+  %hold = call i1 @assumptions_hold(ptr %entry)
+  br i1 %hold, label %fetch, label %miss
+fetch:
+  ; The call keeps its inputs alive, since another thread may rebind their names.
+  %fetched = phi i64 [0, %assumptions], [%next, %keep]
+  %all = icmp eq i64 %fetched, %input_count
+  br i1 %all, label %check, label %input
+input:
+  %probes = load ptr, ptr %entry[Entry.input_probes]
+  %probe = getelementptr [$sizeof.Probe x i8], ptr %probes, i64 %fetched
+  %object = call ptr @look_up(ptr %probe)
+  %gone = icmp eq ptr %object, null
+  br i1 %gone, label %let_go, label %keep
+keep:
+  %slot = getelementptr ptr, ptr %objects, i64 %fetched
+  store ptr %object, ptr %slot
+  %next = add i64 %fetched, 1
+  br label %fetch
+check:
+  %rest = getelementptr i64, ptr %words, i64 %parameter_words
+  %inputs_typed = call i1 @unbox_items(ptr %thread, ptr %inputs, ptr %objects, ptr %rest, i1 false)
+  br i1 %inputs_typed, label %run, label %let_go
+run:
+  %value = call ptr @run_call(ptr %thread, ptr %entry, ptr %words)
+  br label %let_go
+let_go:
+  %result = phi ptr [%entry, %input], [%entry, %check], [%value, %run], [%result, %drop]
+  %held = phi i64 [%fetched, %input], [%fetched, %check], [%fetched, %run], [%fewer, %drop]
+  %none = icmp eq i64 %held, 0
+  br i1 %none, label %done, label %drop
+drop:
+  %fewer = sub i64 %held, 1
+  %last.slot = getelementptr ptr, ptr %objects, i64 %fewer
+  %last = load ptr, ptr %last.slot
+  call void @Py_DecRef(ptr %last)
+  br label %let_go
+done:
+  ret ptr %result
+miss:
+  ret ptr %entry
+}
+
+define internal i1 @assumptions_hold(ptr %entry) {
+start:
+  %probes = load ptr, ptr %entry[Entry.assumptions]
+  %count = load i64, ptr %entry[Entry.assumption_count]
+  br label %test
+test:
+  %index = phi i64 [0, %start], [%next, %compare]
+  %all = icmp eq i64 %index, %count
+  br i1 %all, label %done, label %probe_one
+probe_one:
+  %probe = getelementptr [$sizeof.Probe x i8], ptr %probes, i64 %index
+  %kind = load i64, ptr %probe[Probe.kind]
+  %by_key = icmp eq i64 %kind, $ProbeKind.KEY
+  br i1 %by_key, label %key, label %other
+key:
+  %container = load ptr, ptr %probe[Probe.container]
+  %name = load ptr, ptr %probe[Probe.key]
+  %item = call ptr @PyDict_GetItemWithError(ptr %container, ptr %name)
+  br label %compare
+other:
+  %object = call ptr @look_up(ptr %probe)
+  call void @Py_DecRef(ptr %object)
+  br label %compare
+compare:
+  %found = phi ptr [%item, %key], [%object, %other]
+  %expected = load ptr, ptr %probe[Probe.expected]
+  %same = icmp eq ptr %found, %expected
+  %next = add i64 %index, 1
+  br i1 %same, label %test, label %done
+done:
+  ret i1 %all
+}
+
+; A new reference to what the probe finds; null, with no error set, if there is nothing.
+define internal ptr @look_up(ptr %probe) noinline {
+  %kind = load i64, ptr %probe[Probe.kind]
+  %container = load ptr, ptr %probe[Probe.container]
+  %name = load ptr, ptr %probe[Probe.key]
+  switch i64 %kind, label %key [
+    i64 $ProbeKind.CELL, label %cell
+    i64 $ProbeKind.ATTRIBUTE, label %attribute
+  ]
+key:
+  %item = call ptr @PyDict_GetItemWithError(ptr %container, ptr %name)
+  call void @Py_IncRef(ptr %item)
+  ret ptr %item
+cell:
+  %contents = load ptr, ptr %container[Object.value]
+  call void @Py_IncRef(ptr %contents)
+  ret ptr %contents
+attribute:
+  %value = call ptr @PyObject_GetAttr(ptr %container, ptr %name)
+  %missing = icmp eq ptr %value, null
+  br i1 %missing, label %clear, label %done
+clear:
+  call void @PyErr_Clear()
+  br label %done
+done:
+  ret ptr %value
+}
+
+; Calls may nest, through a call-out or a signal handler; each begins and ends holding the GIL.
+define internal ptr @run_call(ptr %thread, ptr %entry, ptr %words) {
+start:
+  %ring = alloca [$sizeof.Block x i8], align 8
+  %node = load ptr, ptr %entry[Entry.result]
+  %result_words = load i64, ptr %node[Node.words]
+  %results = alloca i64, i64 %result_words
+  %outer_entry = load ptr, ptr %thread[Thread.entry]
+  %outer_threads = load i64, ptr %thread[Thread.thread_count]
+  %outer_ring = call ptr @open_ring(ptr %thread, ptr %ring)
+  store ptr %entry, ptr %thread[Thread.entry]
+  %threads = load i64, ptr @lw_process[Process.thread_count]
+  store i64 %threads, ptr %thread[Thread.thread_count]
+  %limit = call i32 @Py_GetRecursionLimit()
+  %depth_limit = sext i32 %limit to i64
+  store i64 %depth_limit, ptr %thread[Thread.depth_limit]
+  store volatile i64 0, ptr %thread[Thread.pending]
+  call void @begin_watch(ptr %thread)
+  %failed = call i1 @run_timed(ptr %thread, ptr %entry, ptr %words, ptr %results)
+  call void @end_watch(ptr %thread)
+  br i1 %failed, label %raise, label %box
+box:
+  %value = call ptr @box(ptr %node, ptr %results)
+  br label %done
+raise:
+  call void @raise_failure(ptr %thread, ptr %entry)
+  br label %done
+done:
+  %result = phi ptr [%value, %box], [null, %raise]
+  call void @close_ring(ptr %thread, ptr %outer_ring)
+  store ptr %outer_entry, ptr %thread[Thread.entry]
+  store i64 %outer_threads, ptr %thread[Thread.thread_count]
+  ret ptr %result
+}
+
+; Runs the kernel, without the GIL unless calls with as much work have been quick: getting the GIL
+; back from a busy thread takes milliseconds. Some of the quick calls are timed too.
+define internal i1 @run_timed(ptr %thread, ptr %entry, ptr %words, ptr %results) {
+start:
+  %kernel = load ptr, ptr %entry[Entry.kernel]
+  %work = load i64, ptr %thread[Thread.work]
+  %quick_work = load i64, ptr %entry[Entry.quick_work]
+  %calls = load i64, ptr %entry[Entry.calls]
+  %more_calls = add i64 %calls, 1
+  store i64 %more_calls, ptr %entry[Entry.calls]
+  %long = icmp sgt i64 %work, %quick_work
+  %phase = urem i64 %calls, $CALLS_PER_SAMPLE
+  %sampled = icmp eq i64 %phase, 0
+  %timed = or i1 %long, %sampled
+  br i1 %timed, label %time, label %untimed
+untimed:
+  %stopped = call i1 @run_interruptibly(ptr %thread, ptr %kernel, ptr %words, ptr %results)
+  call i1 @take_gil(ptr %thread)
+  ret i1 %stopped
+time:
+  call void @restore_gil(ptr %thread, i1 %long)
+  %began = call i64 @nanoseconds()
+  %failed = call i1 @run_interruptibly(ptr %thread, ptr %kernel, ptr %words, ptr %results)
+  %ended = call i64 @nanoseconds()
+  call i1 @take_gil(ptr %thread)
+  %elapsed = sub i64 %ended, %began
+  %quick = icmp slt i64 %elapsed, $QUICK_NANOSECONDS
+  %raised = call i64 @llvm.smax(i64 %quick_work, i64 %work)
+  %less = sub i64 %work, 1
+  %lowered = call i64 @llvm.smin(i64 %quick_work, i64 %less)
+  %learnt = select i1 %quick, i64 %raised, i64 %lowered
+  store i64 %learnt, ptr %entry[Entry.quick_work]
+  ret i1 %failed
+}
+
+define internal void @raise_failure(ptr %thread, ptr %entry) noinline cold {
+  %failure = load i64, ptr %thread[Thread.failure]
+  %already_set = icmp slt i64 %failure, 0
+  br i1 %already_set, label %done, label %raise
+raise:
+  %details = call ptr @PyBytes_FromStringAndSize(ptr %thread[Thread.details], i64 $DETAIL_BYTES)
+  %callback = load ptr, ptr %entry[Entry.raise_failure]
+  call ptr (ptr, ptr, ...) @PyObject_CallFunction(ptr %callback, ptr @failure_format, i64 %failure, ptr %details)
+  br label %done
+done:
+  ret void
+}
+
+; Makes call-out `number` from place `site`. Returns whether it raised.
+define i1 @lw_call_out(ptr %thread, i64 %number, i64 %site, ptr %words, ptr %results) {
+  call void @suspend(ptr %thread)
+  %was_released = call i1 @take_gil(ptr %thread)
+  %entry = load ptr, ptr %thread[Thread.entry]
+  %nodes = load ptr, ptr %entry[Entry.callouts]
+  %parameters = getelementptr [2 x [$sizeof.Node x i8]], ptr %nodes, i64 %number
+  %result = getelementptr i8, ptr %parameters, i64 $sizeof.Node
+  %arguments = call ptr @box_tuple(ptr %parameters, ptr %words)
+  %callback = load ptr, ptr %entry[Entry.call_out]
+  %value = call ptr (ptr, ptr, ...) @PyObject_CallFunction(ptr %callback, ptr @callout_format, i64 %number, i64 %site, ptr %arguments)
+  %raised = icmp eq ptr %value, null
+  br i1 %raised, label %fail, label %unbox
+unbox:
+  %fits = call i1 @unbox(ptr %thread, ptr %result, ptr %value, ptr %results, i1 true)
+  call void @Py_DecRef(ptr %value)
+  br i1 %fits, label %done, label %no_memory
+done:
+  call void @restore_gil(ptr %thread, i1 %was_released)
+  call void @resume(ptr %thread)
+  ret i1 false
+no_memory:
+  ; The callback has checked the result's type, so only adopting it can have failed.
+  call ptr @PyErr_NoMemory()
+  br label %fail
+fail:
+  ; The thread stays busy: no signal handler may run while an exception is set.
+  store i64 -1, ptr %thread[Thread.failure]
+  ret i1 true
+}

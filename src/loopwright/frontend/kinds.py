@@ -1,0 +1,108 @@
+"""The types of numbers, and how they combine. Python's own types are weak, as in NumPy 2."""
+
+from __future__ import annotations
+
+import warnings
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from loopwright.ir.program import element_type
+from loopwright.ir.types import INDEX, Type
+
+PYTHON_KINDS = (bool, int, float, complex)
+NUMPY_KINDS = (
+    *(np.bool_, np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32, np.uint64),
+    *(np.float32, np.float64, np.complex64, np.complex128),
+)
+INT_MIN, INT_MAX = -(2**63), 2**63 - 1
+#: Every integer up to this size is exactly a `float`.
+EXACT_IN_FLOAT = 2**53
+
+
+def is_weak(kind: type) -> bool:
+    return kind in PYTHON_KINDS
+
+
+@cache
+def canonical(kind: type) -> type | None:
+    """The supported type that `kind` is, if any. `np.longlong` is `np.int64`, for example."""
+    if is_weak(kind):
+        return kind
+    if not issubclass(kind, np.number | np.bool_) or issubclass(kind, np.timedelta64):
+        return None
+    try:
+        dtype = np.dtype(kind)
+    except TypeError:
+        return None
+    return next((known for known in NUMPY_KINDS if np.dtype(known) == dtype), None)
+
+
+@cache
+def category(kind: type) -> str:
+    """`b`, `i`, `u`, `f` or `c`."""
+    return str(np.dtype(kind).kind)
+
+
+def level(kind: type) -> int:
+    """0 for truth values, 1 for integers, 2 for reals, 3 for complex numbers."""
+    return {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}[category(kind)]
+
+
+@cache
+def part_type(kind: type) -> Type:
+    """The IR type of the number, or of each part of a complex one."""
+    return INDEX if kind is int else element_type(np.dtype(kind))
+
+
+def real_kind(kind: type) -> type:
+    """The type of `x.real`."""
+    parts: dict[type, type] = {complex: float, np.complex64: np.float32, np.complex128: np.float64}
+    return parts.get(kind, kind)
+
+
+@cache
+def promote(*kinds: type) -> type:
+    if all(map(is_weak, kinds)):
+        return max(kinds, key=level)
+    kind: type = np.result_type(*(kind() if is_weak(kind) else kind for kind in kinds)).type
+    return kind
+
+
+@cache
+def limits(kind: type) -> tuple[int, int]:
+    """The least and the greatest value of an integer or truth type."""
+    if category(kind) == "b":
+        return 0, 1
+    info = np.iinfo(np.dtype(kind))
+    return int(info.min), int(info.max)
+
+
+def holds_kind(wide: type, narrow: type) -> bool:
+    """Whether every `narrow` value is exactly a `wide` one, with as many parts."""
+    if level(wide) == level(narrow):
+        return bool(np.can_cast(narrow, wide))
+    return level(narrow) == 0 and level(wide) == 1
+
+
+def holds_number(kind: type, number: Any) -> bool:
+    """Whether `kind` has exactly this value."""
+    if level(kind) < level(type(number)):
+        return False
+    plain = number.item() if isinstance(number, np.generic) else number
+    if level(kind) < 2:
+        return bool(limits(kind)[0] <= plain <= limits(kind)[1])
+    if isinstance(plain, int) and abs(plain) > EXACT_IN_FLOAT:
+        return False
+    converted = complex(quietly(kind, plain))
+    return bool(converted == plain or repr(converted) == repr(complex(plain)))
+
+
+def quietly(function: Any, *arguments: Any) -> Any:
+    """Call a function of numbers when compiling, without NumPy's warnings."""
+    if all(type(argument) in PYTHON_KINDS for argument in arguments) and function not in NUMPY_KINDS:
+        return function(*arguments)
+    with warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore")
+        return function(*arguments)

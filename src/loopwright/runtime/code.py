@@ -1,0 +1,42 @@
+"""The result of compiling: plain data with no address in it, fit for a cache."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Site:
+    """A place in the user's code. `text` is the expression there."""
+
+    file: str
+    line: int
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """One way in which compiled code raises.
+
+    `error` names a built-in exception or gives a position in `Interface.objects`. `message` is a
+    template for the details, which `details` describes in the notation of the `struct` module.
+    """
+
+    site: Site
+    error: str | int
+    message: str
+    details: str = ""
+
+
+@dataclass(frozen=True)
+class MachineCode:
+    """Two object files: one specialisation, and the runtime that all of them share.
+
+    Compiled code refers to an entry of `failures`, `callouts` or `guards` by its position.
+    """
+
+    kernel: bytes
+    runtime: bytes
+    failures: tuple[Failure, ...]
+    callouts: tuple[Site, ...]
+    guards: tuple[Site, ...]

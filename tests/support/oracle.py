@@ -1,0 +1,77 @@
+"""Compare compiled code with CPython: result, arguments afterwards, and exception type."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+
+from loopwright.dispatch.dispatcher import Dispatcher
+from loopwright.options import Options
+
+
+@dataclass
+class Outcome:
+    result: object
+    error: BaseException | None
+    arguments: tuple
+
+
+def compiled(function, **options):
+    """`function` compiled without the disk cache, with the IR verified after every pass."""
+    options["disable"] = frozenset(options.get("disable", ()))
+    return Dispatcher(function, Options(verify=True, **options), cache=False)
+
+
+def outcome_of(function, arguments):
+    with warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore")
+        try:
+            return Outcome(function(*arguments), None, arguments)
+        except Exception as error:
+            return Outcome(None, error, arguments)
+
+
+def assert_same(actual, expected, tolerance=0.0):
+    """Same types, shapes and bits, except that any NaN equals any other."""
+    assert type(actual) is type(expected), f"{actual!r} is not of the type of {expected!r}"
+    if isinstance(expected, tuple):
+        assert len(actual) == len(expected)
+        for left, right in zip(actual, expected, strict=True):
+            assert_same(left, right, tolerance)
+    elif isinstance(expected, np.ndarray | np.generic | float | complex):
+        _assert_same_numbers(np.asarray(actual), np.asarray(expected), tolerance)
+    else:
+        assert actual == expected
+
+
+def _assert_same_numbers(actual, expected, tolerance):
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    if expected.dtype.kind == "c" and not tolerance:
+        _assert_same_numbers(actual.real, expected.real, 0.0)
+        _assert_same_numbers(actual.imag, expected.imag, 0.0)
+    elif expected.dtype.kind in "fc" and tolerance:
+        scale = np.abs(expected[np.isfinite(expected)]).max(initial=0.0)
+        np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance * scale)
+    else:
+        np.testing.assert_array_equal(actual, expected)
+        if expected.dtype.kind == "f":
+            numbers = ~np.isnan(expected)
+            np.testing.assert_array_equal(
+                np.signbit(actual)[numbers], np.signbit(expected)[numbers]
+            )
+
+
+def assert_agrees(function, *make_arguments, tolerance=0.0, **options):
+    """Compile `function` once and compare it with CPython on what each maker returns."""
+    fast = compiled(function, **options)
+    for make in make_arguments:
+        assert_same_outcome(outcome_of(fast, make()), outcome_of(function, make()), tolerance)
+    return fast
+
+
+def assert_same_outcome(actual, expected, tolerance=0.0):
+    if actual.error is not None and type(actual.error) is not type(expected.error):
+        raise AssertionError(f"CPython gave {expected.error or 'no error'!r}") from actual.error
+    assert type(actual.error) is type(expected.error), f"did not raise {expected.error!r}"
+    assert_same(actual.result, expected.result, tolerance)
+    assert_same(tuple(actual.arguments), tuple(expected.arguments), tolerance)

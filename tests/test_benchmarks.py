@@ -1,0 +1,64 @@
+"""The benchmarks' own checks and summaries can be trusted. Nothing here depends on a time."""
+
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from benchmarks.chart import draw
+from benchmarks.fields import FIELDS
+from benchmarks.kernels import ARRAYS, LOOPS
+from benchmarks.table import Ratio, Table
+from benchmarks.timing import MismatchError, Timing, check, measure
+from benchmarks.work import OPERATIONS, least_traffic, size_with_work
+
+
+def leaving(*outputs):
+    return Timing(1.0, 1.0, outputs)
+
+
+def test_every_run_gets_fresh_arguments_in_their_own_layout():
+    def increment(a):
+        a += 1
+
+    original = np.zeros((2, 3), order="F")
+    _, left = measure(increment, [original], [original]).outputs
+    assert not original.any()
+    assert (left == 1).all()
+    assert left.flags.f_contiguous
+
+
+@pytest.mark.parametrize("wrong", [np.nextafter(0.0, 1.0), -0.0, np.nan])
+def test_one_wrong_bit_is_a_mismatch(wrong):
+    expected = leaving(None, np.array([1.0, 0.0]))
+    check(leaving(None, np.array([1.0, 0.0])), expected)
+    with pytest.raises(MismatchError, match="argument 1"):
+        check(leaving(None, np.array([1.0, wrong])), expected)
+
+
+@pytest.mark.parametrize("wrong", [1.0 + 1e-9, np.nan, None])
+def test_a_tolerance_has_its_limit(wrong):
+    check(leaving(1.0 + 1e-14), leaving(1.0), 1e-12)
+    with pytest.raises(MismatchError, match="the result"):
+        check(leaving(wrong), leaving(1.0), 1e-12)
+
+
+def test_a_failed_kernel_is_shown_and_left_out_of_the_summary(capsys):
+    def cells(name):
+        if name == "wrong":
+            raise MismatchError("the result differs")
+        return [Ratio({"a<b": 0.5, "fast": 32}[name])]
+
+    table = Table("Title", ("kernel", "gain")).fill(["a<b", "wrong", "fast"], cells)
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "| wrong | FAILED |" in printed
+    assert "| **geomean of 2** | 4.00x | | **worst of 2** | 0.50x |" in printed
+    words = set(ElementTree.fromstring(draw([table])).itertext())
+    assert {"a<b", "0.50x", "fast", "32.0x"} <= words
+
+
+def test_work_is_known_for_every_kernel():
+    assert OPERATIONS.keys() == (LOOPS | ARRAYS | FIELDS).keys()
+    assert size_with_work("matmul", 100, 8) == 200
+    read, written = np.zeros(10), np.zeros(5)
+    assert least_traffic("matmul", [read, written], (None, read, written + 1)) == 80 + 2 * 40
