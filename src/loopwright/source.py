@@ -50,9 +50,8 @@ def read(function: FunctionType) -> Source:
     return Source(file, linecache.getlines(file, function.__globals__))
 
 
-def digest(function: FunctionType) -> str:
-    """Changes whenever the function's code, its file's name or its line numbers do."""
-    code = function.__code__
+def digest(code: CodeType) -> str:
+    """Changes whenever the code, its file's name or its line numbers do."""
     return hashlib.sha256(ascii((code.co_filename, _contents(code))).encode()).hexdigest()
 
 

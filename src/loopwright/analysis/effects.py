@@ -28,8 +28,6 @@ from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.dialects.math import MathOp
 from loopwright.ir.interfaces import Call, Function, Loop
 
-#: Marks the branch that closes a loop whose number of iterations is finite.
-FINITE = "lw.finite"
 #: A function of the C library takes about as long as this many plain operations.
 LIBRARY_COST = 40
 _INSTRUCTIONS = frozenset(
@@ -204,7 +202,7 @@ class EffectAnalysis:
             return replace(summary, cost=cost, diverges=summary.diverges or not op.always_ends)
         closers = [branch for region in op.regions for branch in _cycle_closers(region)]
         if closers:
-            endless = any(FINITE not in branch.attributes for branch in closers)
+            endless = any(scf.FINITE not in branch.attributes for branch in closers)
             return replace(summary, cost=math.inf, diverges=summary.diverges or endless)
         return summary
 

@@ -107,7 +107,9 @@ def float_to_integer(b: Emitter, value: Value, kind: type) -> Scalar:
     low, high = limits(kind)
     wide = b.convert(value, F64)
     b.check(b.compare("ord", value, value), "ValueError", "cannot convert float NaN to integer")
-    above = b.compare("oge", wide, float(low)) if low < -(2**53) else b.compare("ogt", wide, low - 1)
+    above = (
+        b.compare("oge", wide, float(low)) if low < -(2**53) else b.compare("ogt", wide, low - 1)
+    )
     b.check(
         b.both(above, b.compare("olt", wide, float(high + 1))),
         "OverflowError",

@@ -16,8 +16,8 @@ from loopwright.ir.core import Value
 from loopwright.ir.types import F64, INDEX
 
 COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
-    **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
-    **{"==": operator.eq, "!=": operator.ne},
+    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
+    "==": operator.eq, "!=": operator.ne,
 }
 _PREDICATES = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
@@ -110,7 +110,9 @@ def _integer_with_float(b: Emitter, op: str, integer: Scalar, number: Scalar) ->
         low = b.convert(b.binary("andi", value, b.constant(2**32 - 1, INDEX)), F64)
         exact = b.compare(predicate, low, b.binary("subf", real, high))
         rounded = b.convert(value, F64)
-        result = b.select(b.compare("oeq", rounded, real), exact, b.compare(predicate, rounded, real))
+        result = b.select(
+            b.compare("oeq", rounded, real), exact, b.compare(predicate, rounded, real)
+        )
     if not imaginary:
         return result
     same = b.compare(predicate, imaginary[0], 0.0)

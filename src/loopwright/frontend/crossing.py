@@ -7,7 +7,16 @@ from functools import reduce
 from typing import TYPE_CHECKING
 
 from loopwright.frontend import forms
-from loopwright.frontend.values import Array, Item, Known, Mixed, Scalar, Tuple, members_of
+from loopwright.frontend.values import (
+    Array,
+    Item,
+    Known,
+    Mixed,
+    Scalar,
+    Tuple,
+    members_of,
+    type_name,
+)
 from loopwright.ir.core import Value
 from loopwright.ir.program import machine_types
 from loopwright.runtime import boundary
@@ -28,6 +37,20 @@ def boundary_type(form: forms.Form) -> BoundaryType:
         case forms.UnionForm(members):
             return boundary.Either(tuple(map(boundary_type, members)))
     return form
+
+
+def result_type(b: Emitter, item: Item) -> BoundaryType:
+    """The type with which the compiled function's result is handed to its caller."""
+    pending = [item]
+    for part in pending:
+        pending += part.members if isinstance(part, Mixed) else getattr(part, "items", ())
+        is_local = isinstance(part, Known) and type(part.value).__module__.startswith(
+            "loopwright.f"
+        )
+        if is_local or (isinstance(part, Tuple) and part.kind is not tuple):
+            what = "local function" if is_local else type_name(part)
+            b.refuse(f"A {what} cannot be returned", "return numbers, arrays or a plain tuple")
+    return boundary_type(forms.form_of(item))
 
 
 def receive(

@@ -17,7 +17,7 @@ from loopwright.ir.dialects import lw
 from loopwright.ir.dialects.arith import constant_of
 from loopwright.ir.program import machine_types
 from loopwright.ir.types import I1, Type
-from loopwright.runtime.boundary import BoundaryType, Callout
+from loopwright.runtime.boundary import BoundaryType, Callout, Path
 
 if TYPE_CHECKING:
     from loopwright.frontend.unit import Unit
@@ -40,6 +40,13 @@ class Emitter(Builder):
         self.unit = unit
         self.caller = caller
         self.lines: Sequence[str] = ()
+        #: How many operations that may change an existing array have been built.
+        self.writes = 0
+        #: Conditions that our own library says are seldom true.
+        self.unlikely: set[Value] = set()
+        #: The parameters through which globals arrive.
+        self.inputs: dict[Path, list[Value]] = {}
+        self._entry = block
 
     def insert(self, op: _Op) -> _Op:
         self.unit.operations += 1
@@ -64,6 +71,13 @@ class Emitter(Builder):
         """Move the operations of `block` here."""
         for op in block:
             self.block.insert(op.detach(), self.anchor)
+
+    def input(self, path: Path, type_: BoundaryType, name: str) -> list[Value]:
+        if path not in self.inputs:
+            self.inputs[path] = [self._entry.add_argument(each) for each in machine_types(type_)]
+            for value in self.inputs[path]:
+                value.name = name
+        return self.inputs[path]
 
     # Errors
 
@@ -169,9 +183,26 @@ class Emitter(Builder):
             return item if items == item.items else Tuple(items, item.kind)
         return item
 
+    def mark(self) -> tuple[Operation | None, int]:
+        return self.anchor.previous if self.anchor else self.block.last, self.writes
+
+    def force_at(self, item: Item, mark: tuple[Operation | None, int]) -> Item:
+        """If memory may have changed since `mark` was taken, `item` computed at that place."""
+        last, writes = mark
+        if writes == self.writes:
+            return item
+        saved, self.anchor = self.anchor, last.next if last else self.block.first
+        try:
+            return self.force(item)
+        finally:
+            self.anchor = saved
+
     def shape(self, array: Array | LazyArray) -> list[Value]:
+        """A size that is 1 by construction is the constant, so that broadcasting is known."""
         if isinstance(array, LazyArray):
             return array.sizes(self)
+        if isinstance(op := array.value.op, lw.EmptyOp | lw.ViewOp | lw.RestrideOp):
+            return list(op.operands if isinstance(op, lw.EmptyOp) else op.sizes)[: array.ndim]
         return [self.dim(array.value, axis) for axis in range(array.ndim)]
 
     # Calls
@@ -202,6 +233,7 @@ class Emitter(Builder):
         attributes: dict[str, Attribute] = {"callout": callouts.index(callout)}
         if fresh:
             attributes["fresh"] = UNIT
+        self.writes += not fresh
         op = self.insert(lw.CalloutOp(operands, machine_types(result), attributes))
         return crossing.receive(self, result, iter(op.results))
 

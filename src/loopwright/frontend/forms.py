@@ -7,7 +7,7 @@ machine value, the carrier, as far as it holds them exactly.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -18,6 +18,7 @@ from loopwright.frontend.casts import cast
 from loopwright.frontend.kinds import holds_kind, holds_number, is_weak
 from loopwright.frontend.values import Array, Item, Known, Mixed, Scalar, Tuple, members_of
 from loopwright.ir.core import Value
+from loopwright.ir.dialects.arith import constant_of
 from loopwright.ir.dialects.memref import type_of
 from loopwright.ir.program import machine_types, memref_type
 from loopwright.ir.types import I1, Type
@@ -261,3 +262,30 @@ def values_in(item: Item) -> list[Value]:
         case Tuple(items, _) | Mixed(items, _):
             return list(dict.fromkeys(value for part in items for value in values_in(part)))
     return []
+
+
+def filled_state(b: Emitter, state: Mapping[str, Item], layout: Mapping[str, Form]) -> list[Value]:
+    """The machine values of several variables. One that is missing may hold anything."""
+    return [
+        value
+        for name, form in layout.items()
+        for value in (
+            filled(b, state[name], form) if name in state else map(b.undefined, slot_types(form))
+        )
+    ]
+
+
+def unpack_state(layout: Mapping[str, Form], values: Iterable[Value]) -> dict[str, Item]:
+    rest = iter(values)
+    state = {name: unpack(form, rest) for name, form in layout.items()}
+    for name, item in state.items():
+        give_name(item, name)
+    return state
+
+
+def give_name(item: Item, name: str) -> None:
+    """Name the values of `item` that have none yet. Our own variables start with a `$`."""
+    if name.isidentifier():
+        for value in values_in(item):
+            if constant_of(value) is None:
+                value.name = value.name or name

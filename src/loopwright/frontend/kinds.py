@@ -101,7 +101,10 @@ def holds_number(kind: type, number: Any) -> bool:
 
 def quietly(function: Any, *arguments: Any) -> Any:
     """Call a function of numbers when compiling, without NumPy's warnings."""
-    if all(type(argument) in PYTHON_KINDS for argument in arguments) and function not in NUMPY_KINDS:
+    if (
+        all(type(argument) in PYTHON_KINDS for argument in arguments)
+        and function not in NUMPY_KINDS
+    ):
         return function(*arguments)
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")

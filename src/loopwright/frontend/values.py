@@ -29,6 +29,10 @@ class Scalar:
     constant: Any = None
     carrier: Scalar | None = None
 
+    @property
+    def is_numpy(self) -> bool:
+        return issubclass(self.kind, np.generic)
+
     @classmethod
     def of(cls, kind: type, *values: Value) -> Scalar:
         return cls(kind, values)
@@ -70,15 +74,23 @@ class LazyArray(ABC):
         """Compute the elements into a new array."""
 
 
+@dataclass(frozen=True)
+class Keywords:
+    """The kind of a `Tuple` that stands for `**keywords`."""
+
+    names: tuple[str, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class Tuple:
     """A tuple, or a `slice` or `range` (start, stop, step), or a `list` that is never changed.
 
-    `kind` may also be a named tuple's class.
+    `kind` may also be a named tuple's class, `Keywords`, or an iterator such as `zip`, whose
+    arguments are then the items.
     """
 
     items: tuple[Item, ...]
-    kind: type = tuple
+    kind: Any = tuple
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +119,7 @@ class Mixed:
 Item: TypeAlias = Scalar | Array | LazyArray | Tuple | Known | Mixed
 
 NONE = Known(None)
+FALSE, TRUE = Scalar.literal(False), Scalar.literal(True)
 
 
 class _Unbound:
@@ -118,6 +131,10 @@ UNBOUND = Known(_Unbound())
 
 def is_array(item: Item) -> bool:
     return isinstance(item, Array | LazyArray)
+
+
+def is_number(item: Item) -> bool:
+    return all(isinstance(member, Scalar) for member in members_of(item))
 
 
 def is_none(item: Item) -> bool:
@@ -138,6 +155,8 @@ def integer_constant(item: Item) -> int | None:
 def type_name(item: Item) -> str:
     """What Python's own messages call the type of `item`."""
     match item:
+        case Tuple(_, Keywords()):
+            return "dict"
         case Scalar(kind) | Tuple(_, kind):
             return f"numpy.{kind.__name__}" if issubclass(kind, np.generic) else kind.__name__
         case Known(value):

@@ -48,6 +48,11 @@ class Callbacks:
         return _conformed(result, callout.result)
 
 
+def call_method(name: str, receiver: object, /, *arguments: object, **keywords: object) -> object:
+    """How a call-out reaches a method, since only functions pickle by name."""
+    return getattr(receiver, name)(*arguments, **keywords)
+
+
 def _placed(message: str, site: Site) -> str:
     return f"{message} ({site.file}, line {site.line})".lstrip()
 
@@ -56,7 +61,9 @@ def _has_type(value: object, type_: BoundaryType) -> bool:
     match type_:
         case Scalar(kind):
             return type(value) is kind or (
-                isinstance(value, np.generic) and issubclass(kind, np.generic) and value.dtype == kind
+                isinstance(value, np.generic)
+                and issubclass(kind, np.generic)
+                and value.dtype == kind
             )
         case Array(dtype, ndim):
             return isinstance(value, np.ndarray) and (value.dtype, value.ndim) == (dtype, ndim)
@@ -73,6 +80,8 @@ def _has_type(value: object, type_: BoundaryType) -> bool:
 
 def _conformed(value: object, type_: BoundaryType) -> object:
     match type_, value:
+        case Scalar(), int(number) if not -(2**63) <= number < 2**63:
+            raise OverflowError("the result does not fit in a 64-bit integer")
         case Scalar(kind), _:
             return kind(value)
         case Array(_, _, unit_axis), np.ndarray() as array:

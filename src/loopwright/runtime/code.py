@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+KERNEL_SYMBOL = "lw_kernel"
+GUARD_FAILURES_SYMBOL = "lw_guard_failures"
+
 
 @dataclass(frozen=True)
 class Site:

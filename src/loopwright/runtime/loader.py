@@ -9,14 +9,11 @@ from typing import Any, NoReturn, cast
 
 from loopwright.runtime.boundary import Constant, Interface, Tuple
 from loopwright.runtime.callbacks import Callbacks
-from loopwright.runtime.code import MachineCode, Site
+from loopwright.runtime.code import GUARD_FAILURES_SYMBOL, KERNEL_SYMBOL, MachineCode, Site
 from loopwright.runtime.layout import Entry, Probe
 from loopwright.runtime.native import RUNTIME
 from loopwright.runtime.paths import follow
 from loopwright.runtime.tables import Tables
-
-KERNEL_SYMBOL = "lw_kernel"
-GUARD_FAILURES_SYMBOL = "lw_guard_failures"
 
 
 class Specialisation:
@@ -83,7 +80,9 @@ def _callbacks(code: MachineCode, function: FunctionType, interface: Interface) 
 
 def _entry(tables: Tables, callbacks: Callbacks, interface: Interface) -> Entry:
     signatures = [
-        type_ for callout in interface.callouts for type_ in (Tuple(callout.arguments), callout.result)
+        type_
+        for callout in interface.callouts
+        for type_ in (Tuple(callout.arguments), callout.result)
     ]
     return Entry(
         parameters=tables.nodes(Tuple(interface.parameters)),
@@ -98,4 +97,6 @@ def _entry(tables: Tables, callbacks: Callbacks, interface: Interface) -> Entry:
 
 
 def _refuse(*arguments: object, **keywords: object) -> NoReturn:
-    raise TypeError("the arguments or globals do not have the types that this code was compiled for")
+    raise TypeError(
+        "the arguments or globals do not have the types that this code was compiled for"
+    )

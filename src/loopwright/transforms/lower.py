@@ -13,11 +13,10 @@ from collections.abc import Callable
 from typing import Any
 
 from loopwright.analysis.context import PassContext
-from loopwright.analysis.effects import FINITE
 from loopwright.ir.attributes import UNIT, DenseArray, Opaque
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Region, Value
-from loopwright.ir.dialects import cf, scf
+from loopwright.ir.dialects import cf, lw, scf
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Function
 from loopwright.ir.types import I64
@@ -90,7 +89,7 @@ def _lower_for(loop: scf.ForOp, rest: Block) -> list[Block]:
     latch = Builder(body, body.terminator, loop.location)
     following = latch.value("arith.addi", (index, loop.step), index.type, flags)
     jump = _jump_instead(body.terminator, header, following)
-    jump.attributes[FINITE] = UNIT
+    jump.attributes[scf.FINITE] = UNIT
     _close_loop(loop, jump)
     return [header, body]
 
@@ -108,8 +107,29 @@ def _lower_while(loop: scf.WhileOp, rest: Block) -> list[Block]:
 
 def _lower_if(op: scf.IfOp, rest: Block) -> list[Block]:
     sides = (op.then_block, ()), (op.else_block or rest, ())
-    Builder.before(op).insert(cf.CondBranchOp.between(op.condition, *sides))
+    branch = Builder.before(op).insert(cf.CondBranchOp.between(op.condition, *sides))
+    if scf.UNLIKELY in op.attributes:
+        branch.attributes[scf.UNLIKELY] = UNIT
     return _join_alternatives(op, rest)
+
+
+def _lower_attempt(op: lw.AttemptOp, rest: Block) -> list[Block]:
+    """Each way out is told its target here, and becomes a branch when its own block is lowered."""
+    abandoned = Builder(Block(), location=op.location)
+    abandoned.store(abandoned.boolean(True), op.flag, [])
+    abandoned.insert(cf.BranchOp(successors=[rest]))
+    for inner in op.body.walk():
+        if isinstance(inner, lw.AbandonOp):
+            inner.successors = [abandoned.block]
+    Builder.before(op).insert(cf.BranchOp(successors=[op.body]))
+    _jump_instead(op.body.terminator, rest)
+    return [op.body, abandoned.block]
+
+
+def _lower_abandon(op: lw.AbandonOp, rest: Block) -> list[Block]:
+    branch = cf.CondBranchOp.between(op.condition, (op.successors[0], ()), (rest, ()))
+    Builder.before(op).insert(branch).attributes[scf.UNLIKELY] = UNIT
+    return []
 
 
 def _lower_switch(op: scf.IndexSwitchOp, rest: Block) -> list[Block]:
@@ -137,4 +157,6 @@ _LOWERINGS: dict[type[Operation], Callable[[Any, Block], list[Block]]] = {
     scf.WhileOp: _lower_while,
     scf.IfOp: _lower_if,
     scf.IndexSwitchOp: _lower_switch,
+    lw.AttemptOp: _lower_attempt,
+    lw.AbandonOp: _lower_abandon,
 }

@@ -32,6 +32,8 @@ from loopwright.ir.types import (
 
 #: In `ViewOp.axes`: an axis along which the view does not move through its base.
 NEW_AXIS = -1
+#: On an access: the two numbers of a `ScopeOp`, and the class of the array within that scope.
+ALIAS_CLASS = "lw.class"
 
 
 @register
@@ -117,6 +119,33 @@ class AbandonOp(Operation):
         self.require(self.enclosing(AttemptOp), "must be inside 'lw.attempt'")
 
 
+class Marker(Operation):
+    """Says something about the point at which it stands. It counts as raising, so it stays there."""
+
+    def effects(self) -> Effects:
+        return Effects(raises=True)
+
+    def verify(self) -> None:
+        expect_counts(self, 0, 0)
+
+
+@register
+class GuardFailedOp(Marker):
+    """Counts one run of the in-order loops behind a guard."""
+
+    NAME = "lw.guard_failed"
+
+
+@register
+class ScopeOp(Marker):
+    """From here on, accesses of different classes in this scope touch different memory.
+
+    `classes` is the scope's number and how many classes it has.
+    """
+
+    NAME = "lw.scope"
+
+
 class CheckedOp(Operation):
     """Arithmetic on Python ints: raises `OverflowError` if the result leaves 64 bits."""
 
@@ -147,7 +176,10 @@ class RangeLengthOp(Pure):
 
 @register
 class LibmOp(Elementwise):
-    """The pure C library function `function`, for those that the math dialect lacks."""
+    """The pure C library function `function`, for those that the math dialect lacks.
+
+    A last operand of truth values says which lanes are wanted; the others are unspecified.
+    """
 
     NAME = "lw.libm"
 

@@ -29,6 +29,12 @@ THREADS = "lw.threads"
 PAIRWISE = "lw.pairwise"
 #: Marks an `scf.if` that tests whether the loop inside it runs at all.
 ENTRY_TEST = "lw.entry_test"
+#: Marks a loop that LLVM should neither unroll nor vectorise: it is cold, or is so already.
+PLAIN = "lw.plain"
+#: Marks an `scf.if` whose condition is seldom true.
+UNLIKELY = "lw.unlikely"
+#: Marks an `scf.while`, or the branch that closes a loop, whose number of iterations is finite.
+FINITE = "lw.finite"
 
 _NONE = range(0)
 
@@ -138,6 +144,10 @@ class WhileOp(Loop):
     @property
     def after(self) -> Block:
         return self.regions[1].entry
+
+    @property
+    def always_ends(self) -> bool:
+        return FINITE in self.attributes
 
     def edges(self) -> list[Edge]:
         return [Edge(self.before, range(len(self.operands)), self.before.arguments)]

@@ -1,0 +1,170 @@
+"""LLVM instructions that read and write elements. NumPy allows them at any alignment."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from loopwright.backend import text
+from loopwright.backend.text import Term, alike, lane_type, lanes_of, listed, llvm_type, word
+from loopwright.ir.dialects import lanes, memref
+from loopwright.ir.interfaces import Access
+from loopwright.ir.types import INDEX
+
+if TYPE_CHECKING:
+    from loopwright.backend.functions import FunctionWriter
+
+
+def _in_memory(type_: str) -> str:
+    """A truth value takes a byte."""
+    return alike(type_, "i8") if lane_type(type_) == "i1" else type_
+
+
+def _address(w: FunctionWriter, op: Access) -> Term:
+    """Where the scalar indices point. Under a mask, that may be outside the array."""
+    array, type_ = w.array(op.array), memref.type_of(op.array)
+    exact = not isinstance(op, lanes.LaneAccess) or op.mask is None
+    exact = exact and all(index.type == INDEX for index in op.indices)
+    instruction = "getelementptr inbounds" if exact else "getelementptr"
+    pointer = array.data
+    for axis in sorted(range(type_.rank), key=lambda axis: axis == type_.unit_axis):
+        if op.indices[axis].type != INDEX:
+            continue
+        index, unit = w.term(op.indices[axis]), _in_memory(llvm_type(type_.element))
+        if axis != type_.unit_axis:
+            index, unit = w.binary("mul nsw" if exact else "mul", index, array.strides[axis]), "i8"
+        pointer = w.let("ptr", f"{instruction} {unit}, {pointer}, {index}")
+    return pointer
+
+
+def _loaded(w: FunctionWriter, op: Access, term: Term) -> None:
+    is_truth = term.type != llvm_type(op.result.type)
+    w.define(op.result, w.compare("ne", term, 0) if is_truth else term)
+
+
+def _to_store(w: FunctionWriter, op: Access) -> Term:
+    term = w.term(op.operands[0])
+    type_ = _in_memory(term.type)
+    return term if type_ == term.type else w.cast("zext", term, type_)
+
+
+def _read(w: FunctionWriter, op: Access, type_: str, pointer: Term) -> Term:
+    return w.let(type_, f"load {type_}, {pointer}, align 1{w.module.alias_tags(op)}")
+
+
+def _write(w: FunctionWriter, op: Access, term: Term, pointer: Term) -> None:
+    w.add(f"store {term}, {pointer}, align 1{w.module.alias_tags(op)}")
+
+
+def load(w: FunctionWriter, op: memref.LoadOp) -> None:
+    _loaded(w, op, _read(w, op, _in_memory(llvm_type(op.result.type)), _address(w, op)))
+
+
+def store(w: FunctionWriter, op: memref.StoreOp) -> None:
+    _write(w, op, _to_store(w, op), _address(w, op))
+
+
+def _direction(op: lanes.LaneAccess) -> int:
+    """1 or -1 if the lanes are neighbours in memory, and 0 otherwise."""
+    unit_axis = memref.type_of(op.array).unit_axis
+    if unit_axis is None or any(index.type != INDEX for index in op.indices):
+        return 0
+    return op.steps[unit_axis] if sum(map(abs, op.steps)) == 1 else 0
+
+
+def _reversed(w: FunctionWriter, vector: Term) -> Term:
+    return w.intrinsic("vector.reverse", vector)
+
+
+def _run(w: FunctionWriter, op: lanes.LaneAccess, count: int) -> tuple[Term, Term | None]:
+    """The lowest address of neighbouring lanes, and their mask in the order of memory."""
+    pointer, mask = _address(w, op), op.mask and w.term(op.mask)
+    if _direction(op) > 0:
+        return pointer, mask
+    size = w.array(op.array).strides[memref.type_of(op.array).unit_axis or 0]
+    return w.offset(pointer, (1 - count) * int(size.name)), mask and _reversed(w, mask)
+
+
+def _lane_stride(w: FunctionWriter, op: lanes.LaneAccess) -> Term:
+    total = word(0)
+    for index, step, stride in zip(op.indices, op.steps, w.array(op.array).strides, strict=True):
+        if step and index.type == INDEX:
+            total = w.binary("add", total, w.binary("mul", stride, step))
+    return total
+
+
+def _pointers(w: FunctionWriter, op: lanes.LaneAccess, count: int) -> Term:
+    offsets = w.binary("mul", w.splat(_lane_stride(w, op), count), text.iota(count))
+    for index, stride in zip(op.indices, w.array(op.array).strides, strict=True):
+        if index.type != INDEX:
+            offsets = w.binary(
+                "add", offsets, w.binary("mul", w.term(index), w.splat(stride, count))
+            )
+    return w.offset(_address(w, op), offsets)
+
+
+def _each_pointer(w: FunctionWriter, op: lanes.LaneAccess, count: int) -> list[Term]:
+    """Evenly spaced lanes are quicker one by one than through the processor's gather."""
+    pointers, stride = [_address(w, op)], _lane_stride(w, op)
+    for _ in range(count - 1):
+        pointers.append(w.offset(pointers[-1], stride))
+    return pointers
+
+
+def _is_even(op: lanes.LaneAccess) -> bool:
+    return op.mask is None and all(index.type == INDEX for index in op.indices)
+
+
+def _masked(w: FunctionWriter, op: Access, name: str, type_: str, *arguments: object) -> str:
+    return f"call {type_} @llvm.masked.{name}({listed(arguments)}){w.module.alias_tags(op)}"
+
+
+def _unaligned(pointer: Term) -> str:
+    return f"{pointer.type} align 1 {pointer.name}"
+
+
+def load_lanes(w: FunctionWriter, op: lanes.LoadLanesOp) -> None:
+    type_ = _in_memory(llvm_type(op.result.type))
+    count, zero = lanes_of(type_), Term(type_, "zeroinitializer")
+    if _direction(op):
+        pointer, mask = _run(w, op, count)
+        if mask:
+            result = w.let(type_, _masked(w, op, "load", type_, _unaligned(pointer), mask, zero))
+        else:
+            result = _read(w, op, type_, pointer)
+        result = result if _direction(op) > 0 else _reversed(w, result)
+    elif _is_even(op):
+        result = zero
+        for lane, pointer in enumerate(_each_pointer(w, op, count)):
+            element = _read(w, op, lane_type(type_), pointer)
+            result = w.let(type_, f"insertelement {result}, {element}, i64 {lane}")
+    else:
+        mask = w.term(op.mask) if op.mask else text.literal(alike(type_, "i1"), 1)
+        pointers = _unaligned(_pointers(w, op, count))
+        result = w.let(type_, _masked(w, op, "gather", type_, pointers, mask, zero))
+    _loaded(w, op, result)
+
+
+def store_lanes(w: FunctionWriter, op: lanes.StoreLanesOp) -> None:
+    vector = _to_store(w, op)
+    count = lanes_of(vector.type)
+    if _direction(op):
+        pointer, mask = _run(w, op, count)
+        vector = vector if _direction(op) > 0 else _reversed(w, vector)
+        if mask:
+            w.add(_masked(w, op, "store", "void", vector, _unaligned(pointer), mask))
+        else:
+            _write(w, op, vector, pointer)
+    elif _is_even(op):
+        for lane, pointer in enumerate(_each_pointer(w, op, count)):
+            _write(w, op, w.lane(vector, word(lane)), pointer)
+    else:
+        mask = w.term(op.mask) if op.mask else text.literal(alike(vector.type, "i1"), 1)
+        w.add(_masked(w, op, "scatter", "void", vector, _unaligned(_pointers(w, op, count)), mask))
+
+
+RULES = {
+    memref.LoadOp: load,
+    memref.StoreOp: store,
+    lanes.LoadLanesOp: load_lanes,
+    lanes.StoreLanesOp: store_lanes,
+}

@@ -1,0 +1,163 @@
+"""LLVM instructions that make arrays and views, and answer questions about them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from math import prod
+from typing import TYPE_CHECKING
+
+from loopwright.backend.arithmetic import overflowing
+from loopwright.backend.text import NULL, THREAD, Descriptor, Term, word
+from loopwright.ir.core import Operation, Value
+from loopwright.ir.dialects import lw, memref
+from loopwright.ir.dialects.arith import integer_of
+from loopwright.ir.types import byte_size
+from loopwright.runtime.layout import ALIGNMENT, ArrayFlag
+
+if TYPE_CHECKING:
+    from loopwright.backend.functions import FunctionWriter
+
+_FALSE = Term("i1", "false")
+
+
+def item_size(array: Value) -> int:
+    return byte_size(memref.type_of(array).element)
+
+
+def empty(w: FunctionWriter, op: lw.EmptyOp) -> None:
+    sizes, strides = w.operands(op), {}
+    span, too_big, is_empty = word(item_size(op.result)), _FALSE, _FALSE
+    for axis in reversed(op.order):
+        strides[axis] = span
+        span, overflow = overflowing(w, "smul", span, w.intrinsic("smax", sizes[axis], word(1)))
+        too_big = w.binary("or", too_big, overflow)
+        is_empty = w.binary("or", is_empty, w.compare("sle", sizes[axis], 0))
+    w.raise_if(too_big, op, "ValueError", "array is too big")
+    size = w.select(is_empty, word(0), span)
+    data = w.call("ptr", "lw_allocate", THREAD, size)
+    w.raise_if(w.compare("eq", data, NULL), op, "MemoryError", "cannot allocate {} bytes", size)
+    flags = word(ArrayFlag.WRITABLE | ArrayFlag.WHOLE)
+    ordered = [strides[axis] for axis in range(len(sizes))]
+    w.define(op.result, data, w.offset(data, -ALIGNMENT), flags, *sizes, *ordered)
+
+
+def on_stack(w: FunctionWriter, op: memref.AllocOp) -> None:
+    shape, item = [size or 0 for size in memref.type_of(op.result).shape], item_size(op.result)
+    strides = [word(item * prod(shape[axis + 1 :])) for axis in range(len(shape))]
+    data = w.reserve(item * prod(shape))
+    w.define(op.result, data, NULL, word(ArrayFlag.WRITABLE), *map(word, shape), *strides)
+
+
+def _part_of(w: FunctionWriter, op: lw.ViewOp | lw.RestrideOp) -> Descriptor:
+    base = w.array(op.base)
+    kept = 0 if "read_only" in op.attributes else int(ArrayFlag.WRITABLE)
+    return replace(
+        base, flags=w.binary("and", base.flags, kept), sizes=tuple(map(w.term, op.sizes))
+    )
+
+
+def view(w: FunctionWriter, op: lw.ViewOp) -> None:
+    base = _part_of(w, op)
+    data = base.data
+    for offset, stride in zip(op.offsets, base.strides, strict=True):
+        data = w.offset(data, w.binary("mul", w.term(offset), stride))
+    strides = tuple(
+        word(0) if axis == lw.NEW_AXIS else w.binary("mul", base.strides[axis], w.term(step))
+        for axis, step in zip(op.axes, op.steps, strict=True)
+    )
+    w.define(op.result, *replace(base, data=data, strides=strides))
+
+
+def restride(w: FunctionWriter, op: lw.RestrideOp) -> None:
+    w.define(op.result, *replace(_part_of(w, op), strides=tuple(map(w.term, op.strides))))
+
+
+def cast(w: FunctionWriter, op: memref.CastOp) -> None:
+    w.define(op.result, *w.array(op.base))
+
+
+def dim(w: FunctionWriter, op: Operation) -> None:
+    w.define(op.result, w.array(op.operands[0]).sizes[integer_of(op.operands[1]) or 0])
+
+
+def stride(w: FunctionWriter, op: Operation) -> None:
+    axis = op.attributes["axis"]
+    assert isinstance(axis, int)
+    w.define(op.result, w.array(op.operands[0]).strides[axis])
+
+
+def writable(w: FunctionWriter, op: Operation) -> None:
+    flag = w.binary("and", w.array(op.operands[0]).flags, int(ArrayFlag.WRITABLE))
+    w.define(op.result, w.compare("ne", flag, 0))
+
+
+def _has_elements(w: FunctionWriter, array: Descriptor) -> Term:
+    result = Term("i1", "true")
+    for size in array.sizes:
+        result = w.binary("and", result, w.compare("ne", size, 0))
+    return result
+
+
+def _reaches(w: FunctionWriter, array: Descriptor) -> list[Term]:
+    """For each axis, the bytes from its first element to its last."""
+    pairs = zip(array.sizes, array.strides, strict=True)
+    return [w.binary("mul", w.binary("sub", size, 1), step) for size, step in pairs]
+
+
+def _byte_range(w: FunctionWriter, value: Value) -> tuple[Term, Term]:
+    array = w.array(value)
+    low = w.cast("ptrtoint", array.data, "i64")
+    high = w.binary("add", low, item_size(value))
+    for reach in _reaches(w, array):
+        low = w.binary("add", low, w.intrinsic("smin", reach, word(0)))
+        high = w.binary("add", high, w.intrinsic("smax", reach, word(0)))
+    return low, high
+
+
+def overlap(w: FunctionWriter, op: Operation) -> None:
+    (low, high), (other_low, other_high) = (_byte_range(w, array) for array in op.operands)
+    result = w.binary("and", w.compare("ult", low, other_high), w.compare("ult", other_low, high))
+    for array in op.operands:
+        result = w.binary("and", result, _has_elements(w, w.array(array)))
+    w.define(op.result, result)
+
+
+def self_overlap(w: FunctionWriter, op: Operation) -> None:
+    """No two elements meet if each axis steps over all that the finer axes cover."""
+    array = w.array(op.operands[0])
+    steps = [w.intrinsic("abs", step, _FALSE) for step in array.strides]
+    reaches = _reaches(w, replace(array, strides=tuple(steps)))
+    result = _FALSE
+    for axis, step in enumerate(steps):
+        covered = word(item_size(op.operands[0]))
+        for other, reach in enumerate(reaches):
+            if other != axis:
+                finer = w.compare("ule" if other < axis else "ult", steps[other], step)
+                covered = w.binary("add", covered, w.select(finer, reach, 0))
+        moves = w.compare("sgt", array.sizes[axis], 1)
+        result = w.binary("or", result, w.binary("and", moves, w.compare("ult", step, covered)))
+    w.define(op.result, w.binary("and", result, _has_elements(w, array)))
+
+
+def retain(w: FunctionWriter, op: Operation) -> None:
+    w.add(f"call void @lw_retain({w.array(op.operands[0]).owner})")
+
+
+def release(w: FunctionWriter, op: Operation) -> None:
+    w.add(f"call void @lw_release({THREAD}, {w.array(op.operands[0]).owner})")
+
+
+RULES = {
+    lw.EmptyOp: empty,
+    memref.AllocOp: on_stack,
+    lw.ViewOp: view,
+    lw.RestrideOp: restride,
+    memref.CastOp: cast,
+    memref.DimOp: dim,
+    lw.StrideOp: stride,
+    lw.WritableOp: writable,
+    lw.OverlapOp: overlap,
+    lw.SelfOverlapOp: self_overlap,
+    lw.RetainOp: retain,
+    lw.ReleaseOp: release,
+}

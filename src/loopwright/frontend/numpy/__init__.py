@@ -1,0 +1,1 @@
+"""NumPy's arrays and functions, as loop nests and views."""

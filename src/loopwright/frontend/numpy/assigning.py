@@ -1,0 +1,49 @@
+"""Storing an array expression into an existing array."""
+
+from __future__ import annotations
+
+from loopwright.frontend import casts
+from loopwright.frontend.emitter import Emitter
+from loopwright.frontend.numpy import lazy
+from loopwright.frontend.numpy.arguments import array_like, converted, kind_of
+from loopwright.frontend.numpy.lazy import Computed
+from loopwright.frontend.numpy.views import origin
+from loopwright.frontend.values import Array, Item, is_number
+from loopwright.ir.core import Value
+from loopwright.ir.dialects import func, lw
+
+
+def prepared(b: Emitter, target: Array, value: Item) -> Item:
+    """A number as an element of `target`, or else an array expression."""
+    if is_number(value):
+        return converted(b, value, kind_of(target.dtype), casts.assigned)
+    return array_like(b, value, target.dtype)
+
+
+def assign(b: Emitter, target: Array, value: Item) -> None:
+    """`target[...] = value`, where the target is writable.
+
+    NumPy reads all before it writes. So does this, through a temporary array, which `fuse` removes
+    wherever the dependences show that it is not needed.
+    """
+    value, sizes, kind = prepared(b, target, value), b.shape(target), kind_of(target.dtype)
+    if not is_number(value):
+        lazy.require_stretches(b, array_like(b, value), sizes)
+    value, read = lazy.stretched(b, value, sizes)
+    result = Computed(
+        target.dtype, sizes, lambda at: casts.cast(b, read(at), kind), (), lazy.order_of(target)
+    )
+    if not all(_are_apart(target.value, source) for source in lazy.sources_of(value)):
+        lazy.fill(b, target, lazy.reader(b, result.force(b)))
+    else:
+        lazy.fill(b, target, result.element)
+    b.writes += 1
+
+
+def _are_apart(first: Value, second: Value) -> bool:
+    origins = origin(first), origin(second)
+    fresh = sum(isinstance(each.owner, lw.EmptyOp) for each in origins)
+    given = sum(
+        each.op is None and isinstance(each.block.parent_op, func.FuncOp) for each in origins
+    )
+    return origins[0] is not origins[1] and fresh > 0 and fresh + given == 2

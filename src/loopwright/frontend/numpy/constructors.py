@@ -1,0 +1,225 @@
+"""New arrays, copies, and facts about arrays and dtypes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from loopwright.frontend import attributes, casts
+from loopwright.frontend.emitter import Emitter
+from loopwright.frontend.iteration import as_int
+from loopwright.frontend.merging import choose
+from loopwright.frontend.numpy import assigning, lazy, shapes
+from loopwright.frontend.numpy.arguments import (
+    Dtype,
+    array_like,
+    constant,
+    dtype_of,
+    kind_of,
+    shape_of,
+)
+from loopwright.frontend.numpy.lazy import ArrayLike, Computed
+from loopwright.frontend.table import NotNative, implements
+from loopwright.frontend.values import (
+    NONE,
+    TRUE,
+    Array,
+    Item,
+    Known,
+    LazyArray,
+    Scalar,
+    is_array,
+    is_none,
+)
+from loopwright.ir.core import Value
+
+_C, _K = Known("C"), Known("K")
+_ZERO, _ONE = Scalar.literal(0), Scalar.literal(1)
+
+
+def _order(b: Emitter, order: Item, ndim: int, model: ArrayLike | None = None) -> tuple[int, ...]:
+    letter, axes = constant(b, order, "order") or "K", tuple(range(ndim))
+    if letter not in ("C", "F", "K"):
+        raise NotNative
+    if letter == "K" and model and model.ndim == ndim:
+        return lazy.order_of(model)
+    return axes[::-1] if letter == "F" else axes
+
+
+def _filled(
+    b: Emitter, sizes: Sequence[Value], dtype: Dtype, order: Sequence[int], value: Item | None
+) -> Array:
+    result = lazy.allocate(b, sizes, dtype, order)
+    if isinstance(value, Scalar):
+        how = casts.operand if value.kind is int else casts.cast
+        number = how(b, value, kind_of(dtype))
+        lazy.fill(b, result, lambda _: number)
+    elif value:
+        assigning.assign(b, result, array_like(b, value))
+    return result
+
+
+def _new(
+    b: Emitter, shape: Item, dtype: Item = NONE, order: Item = _C, *, value: Item | None
+) -> Item:
+    type_, sizes = dtype_of(b, dtype), shape_of(b, shape)
+    return _filled(b, sizes, type_, _order(b, order, len(sizes)), value)
+
+
+def _like(
+    b: Emitter,
+    a: Item,
+    dtype: Item = NONE,
+    order: Item = _K,
+    *,
+    shape: Item = NONE,
+    value: Item | None,
+) -> Item:
+    model = array_like(b, a)
+    type_ = dtype_of(b, dtype, model.dtype)
+    sizes = b.shape(model) if is_none(shape) else shape_of(b, shape)
+    return _filled(b, sizes, type_, _order(b, order, len(sizes), model), value)
+
+
+for _name, _value in (("empty", None), ("zeros", _ZERO), ("ones", _ONE)):
+    implements(getattr(np, _name))(partial(_new, value=_value))
+    implements(getattr(np, f"{_name}_like"))(partial(_like, value=_value))
+
+
+@implements(np.ndarray)
+def _ndarray(b: Emitter, shape: Item, dtype: Item = NONE, *, order: Item = _C) -> Item:
+    return _new(b, shape, dtype, order, value=None)
+
+
+@implements(np.full)
+def _full(b: Emitter, shape: Item, fill_value: Item, dtype: Item = NONE, order: Item = _C) -> Item:
+    if is_none(dtype) and isinstance(fill_value, Scalar):
+        dtype = Known(fill_value.kind)
+    elif is_none(dtype):
+        dtype = Known(array_like(b, fill_value).dtype)
+    return _new(b, shape, dtype, order, value=fill_value)
+
+
+@implements(np.full_like)
+def _full_like(
+    b: Emitter,
+    a: Item,
+    fill_value: Item,
+    dtype: Item = NONE,
+    order: Item = _K,
+    *,
+    shape: Item = NONE,
+) -> Item:
+    return _like(b, a, dtype, order, shape=shape, value=fill_value)
+
+
+@implements(np.eye)
+def _eye(b: Emitter, N: Item, M: Item = NONE, k: Item = _ZERO, dtype: Item = NONE) -> Item:
+    type_, shift = dtype_of(b, dtype), b.single(as_int(b, k))
+    sizes = shape_of(b, N) + shape_of(b, N if is_none(M) else M)
+
+    def element(at: Sequence[Value]) -> Scalar:
+        on_diagonal = Scalar.of(bool, b.compare("eq", b.sub(at[1], at[0]), shift))
+        return casts.cast(b, on_diagonal, kind_of(type_))
+
+    return Computed(type_, sizes, element)
+
+
+implements(np.identity)(lambda b, n, dtype=NONE: _eye(b, n, dtype=dtype))
+
+
+def _copied(b: Emitter, array: ArrayLike, dtype: Dtype, order: Item) -> Computed:
+    axes = _order(b, order, array.ndim, array)
+    result = lazy.mapped(b, lambda x: casts.cast(b, x, kind_of(dtype)), [array], dtype)
+    result.order = axes
+    return result
+
+
+@implements(np.array)
+def _array(
+    b: Emitter, object: Item, dtype: Item = NONE, *, copy: Item = TRUE, order: Item = _K
+) -> Item:
+    if constant(b, copy, "copy") is not True or (order is not _K and not is_array(object)):
+        raise NotNative
+    array = array_like(b, object, None if is_none(dtype) else dtype_of(b, dtype))
+    return _copied(b, array, dtype_of(b, dtype, array.dtype), order) if array is object else array
+
+
+@implements(np.asarray, np.asanyarray)
+def asarray(b: Emitter, a: Item, dtype: Item = NONE) -> Item:
+    if isinstance(a, Array | LazyArray) and dtype_of(b, dtype, a.dtype) == a.dtype:
+        return a
+    return _array(b, a, dtype)
+
+
+@implements(np.ascontiguousarray)
+def _contiguous(b: Emitter, a: Item, dtype: Item = NONE) -> Item:
+    array = array_like(b, a)
+    type_ = dtype_of(b, dtype, array.dtype)
+    if not array.ndim:
+        raise NotNative
+    if not isinstance(array, Array) or type_ != array.dtype:
+        return _copied(b, array, type_, _C)
+    return choose(
+        b, shapes.is_contiguous(b, array), lambda: array, lambda: _copied(b, array, type_, _C)
+    )
+
+
+@implements(np.copy)
+def _copy(b: Emitter, a: Item, order: Item = _K) -> Item:
+    array = array_like(b, a)
+    return _copied(b, array, array.dtype, order)
+
+
+@implements(method="copy")
+def _copy_method(b: Emitter, a: Item, order: Item = _C) -> Item:
+    return a if isinstance(a, Scalar) else _copy(b, a, order)
+
+
+@implements(np.astype, method="astype")
+def _astype(b: Emitter, a: Item, dtype: Item, order: Item = _K, *, copy: Item = TRUE) -> Item:
+    type_ = dtype_of(b, dtype)
+    if isinstance(a, Scalar):
+        return casts.cast(b, a, kind_of(type_))
+    array = array_like(b, a)
+    if not constant(b, copy, "copy") and type_ == array.dtype and order is _K:
+        return array
+    return _copied(b, array, type_, order)
+
+
+# Facts
+
+
+def _attribute(b: Emitter, a: Item, *, name: str) -> Item:
+    keeps_type = isinstance(a, Scalar) and (a.is_numpy or name in ("real", "imag"))
+    return attributes.read(b, a if keeps_type else array_like(b, a), name)
+
+
+for _name in ("shape", "ndim", "size", "real", "imag"):
+    implements(getattr(np, _name))(partial(_attribute, name=_name))
+
+
+def _when_compiling(b: Emitter, *items: Item, function: Callable[..., Any]) -> Item:
+    """For a function that looks at types only."""
+
+    def sample(x: Item) -> Any:
+        if isinstance(x, Array | LazyArray):
+            return np.empty(0, x.dtype)
+        return x.kind(0) if isinstance(x, Scalar) else constant(b, x, "dtype")
+
+    given = [sample(item) for item in items]
+    try:
+        result = function(*given)
+    except (TypeError, ValueError) as error:
+        b.fail(type(error).__name__, f"{function.__name__} does not take this type")
+    return Scalar.literal(result) if isinstance(result, bool) else Known(result)
+
+
+for _function in (
+    *(np.dtype, np.finfo, np.iinfo, np.result_type, np.promote_types, np.issubdtype),
+    *(np.isscalar, np.iscomplexobj, np.isrealobj),
+):
+    implements(_function)(partial(_when_compiling, function=_function))

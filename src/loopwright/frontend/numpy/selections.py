@@ -1,0 +1,143 @@
+"""Elements chosen by a condition: masks, `where`, `nonzero` and `clip`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from loopwright.frontend import casts, elements
+from loopwright.frontend.emitter import Emitter
+from loopwright.frontend.kinds import level, limits
+from loopwright.frontend.numpy import lazy, ufuncs, views
+from loopwright.frontend.numpy.arguments import array_like, kind_of, supported
+from loopwright.frontend.numpy.lazy import ArrayLike
+from loopwright.frontend.table import NotNative, implements
+from loopwright.frontend.values import NONE, Array, Item, Scalar, Tuple, is_none
+from loopwright.ir.core import Value
+from loopwright.ir.types import INDEX
+
+
+def _each_true(
+    b: Emitter, mask: ArrayLike, action: Callable[[list[Value], Value], None] | None
+) -> Value:
+    """Run `action(indices, number)` on each true element, in row-major order. Returns the count."""
+    sizes, read = b.shape(mask), lazy.reader(b, mask)
+
+    def nest(at: list[Value], count: Value) -> Value:
+        if len(at) < len(sizes):
+            loop = b.for_(0, sizes[len(at)], lambda i, c: [nest([*at, i], c[0])], [count])
+            return loop.result
+        is_true = casts.truth(b, read(at))
+        if action:
+            b.if_(is_true, lambda: action(at, count))
+        return b.add(count, b.convert(is_true, INDEX))
+
+    return nest([], b.constant(0))
+
+
+def true_places(b: Emitter, mask: Array) -> list[Array]:
+    count = _each_true(b, mask, None)
+    results = [lazy.allocate(b, [count], np.dtype(int)) for _ in range(mask.ndim)]
+
+    def record(at: list[Value], number: Value) -> None:
+        for result, index in zip(results, at, strict=True):
+            elements.store(b, result, [number], casts.cast(b, Scalar.of(int, index), np.int64))
+
+    _each_true(b, mask, record)
+    return results
+
+
+def compressed(b: Emitter, array: Array, mask: Item) -> Array:
+    """`array[mask]`, where the shapes are equal."""
+    chosen = views.in_memory(b, array_like(b, mask))
+    result = lazy.allocate(b, [_each_true(b, chosen, None)], array.dtype)
+    _each_true(b, chosen, lambda at, n: elements.store(b, result, [n], elements.load(b, array, at)))
+    return result
+
+
+def fill_where(b: Emitter, array: Array, mask: Item, value: Scalar) -> None:
+    read = lazy.reader(b, mask)
+
+    def store(at: list[Value]) -> None:
+        b.if_(casts.truth(b, read(at)), lambda: elements.store(b, array, at, value))
+
+    lazy.for_each(b, b.shape(array), lazy.order_of(array), store)
+
+
+@implements(np.nonzero, method="nonzero")
+def nonzero(b: Emitter, a: Item) -> Item:
+    array = views.in_memory(b, array_like(b, a))
+    if not array.ndim:
+        raise NotNative
+    return Tuple(tuple(true_places(b, array)))
+
+
+def _common_dtype(b: Emitter, items: Sequence[Item]) -> np.dtype[Any]:
+    weak = [x.kind(0) if isinstance(x, Scalar) else array_like(b, x).dtype for x in items]
+    return supported(b, np.result_type(*weak))
+
+
+def _operand(b: Emitter, item: Item) -> Item:
+    return item if isinstance(item, Scalar) else array_like(b, item)
+
+
+@implements(np.where)
+def where(b: Emitter, condition: Item, x: Item | None = None, y: Item | None = None, /) -> Item:
+    if x is None:
+        return nonzero(b, condition)
+    if y is None:
+        raise NotNative
+    items = [_operand(b, item) for item in (condition, x, y)]
+    dtype = _common_dtype(b, items[1:])
+    kind = kind_of(dtype)
+
+    def element(test: Scalar, *sides: Scalar) -> Scalar:
+        truth, parts = casts.truth(b, test), [b.parts(casts.cast(b, side, kind)) for side in sides]
+        return Scalar.of(kind, *(b.select(truth, *pair) for pair in zip(*parts, strict=True)))
+
+    return lazy.mapped(b, element, items, dtype)
+
+
+@implements(np.clip, method="clip")
+def clip(
+    b: Emitter,
+    a: Item,
+    a_min: Item = NONE,
+    a_max: Item = NONE,
+    out: Item = NONE,
+    *,
+    min: Item = NONE,
+    max: Item = NONE,
+) -> Item:
+    array = (
+        array_like(b, a) if not isinstance(a, Scalar) else casts.cast(b, a, np.dtype(a.kind).type)
+    )
+    given = [min if is_none(a_min) else a_min, max if is_none(a_max) else a_max]
+    bounds = {at: _operand(b, bound) for at, bound in enumerate(given) if not is_none(bound)}
+    dtype = _common_dtype(b, [array, *bounds.values()])
+    kind = kind_of(dtype)
+    if level(kind) in (0, 3) or len(bounds) < 2:
+        if len(bounds) != 1 or level(kind) != 2:
+            raise NotNative
+        return ufuncs.apply(
+            b, np.minimum if 1 in bounds else np.maximum, [array, *bounds.values()], out
+        )
+    for at, bound in bounds.items():
+        if isinstance(bound, Scalar) and bound.kind is int and level(kind) == 1:
+            # A bound beyond the type's range on its own side has no effect.
+            limit = limits(np.int64 if at and kind is np.uint64 else kind)[at]
+            inside = b.binary("minsi" if at else "maxsi", b.single(bound), limit)
+            bounds[at] = casts.operand(b, Scalar.of(int, inside), kind)
+
+    def element(*numbers: Scalar) -> Scalar:
+        x, low, high = (b.single(casts.cast(b, number, kind)) for number in numbers)
+        if level(kind) == 1:
+            sign = "si" if dtype.kind == "i" else "ui"
+            return Scalar.of(kind, b.binary(f"min{sign}", b.binary(f"max{sign}", x, low), high))
+        x = b.select(b.either(b.compare("olt", x, low), b.compare("uno", low, low)), low, x)
+        above = b.either(b.compare("ogt", x, high), b.compare("uno", high, high))
+        return Scalar.of(kind, b.select(above, high, x))
+
+    return ufuncs.into(b, out, lazy.mapped(b, element, [array, *bounds.values()], dtype))

@@ -1,0 +1,106 @@
+"""Which of a function's variables each statement assigns, and which are read later."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator, Sequence
+from types import UnionType
+
+_SCOPES = (ast.FunctionDef, ast.Lambda, ast.GeneratorExp, ast.ListComp)
+_LOOPS = (ast.For, ast.While)
+
+
+def _own_nodes(roots: Iterable[ast.AST], closed: tuple[type, ...] = _SCOPES) -> Iterator[ast.AST]:
+    """All nodes, without what is inside the `closed` ones."""
+    pending = list(roots)[::-1]
+    while pending:
+        node = pending.pop()
+        yield node
+        if not isinstance(node, closed):
+            pending += list(ast.iter_child_nodes(node))[::-1]
+        elif isinstance(node, _LOOPS):
+            pending += node.orelse
+
+
+def assigned_in(nodes: Iterable[ast.AST]) -> list[str]:
+    names: dict[str, None] = {}
+    for node in _own_nodes(nodes):
+        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+            names[node.id] = None
+        elif isinstance(node, ast.FunctionDef):
+            names[node.name] = None
+    return list(names)
+
+
+def contains(nodes: Iterable[ast.AST], kind: type | UnionType) -> bool:
+    """For `break` and `continue`: one that leaves the nodes."""
+    closed = (*_SCOPES, *_LOOPS) if kind in (ast.Break, ast.Continue) else _SCOPES
+    return any(isinstance(node, kind) for node in _own_nodes(nodes, closed))
+
+
+def always_leaves(block: Sequence[ast.stmt]) -> bool:
+    """Whether the block ends in a jump, however it gets there."""
+    last = block[-1] if block else None
+    if isinstance(last, ast.If):
+        return always_leaves(last.body) and always_leaves(last.orelse)
+    return isinstance(last, ast.Break | ast.Continue | ast.Return)
+
+
+def _read_in(nodes: Iterable[ast.AST]) -> set[str]:
+    names = (node for root in nodes for node in ast.walk(root) if isinstance(node, ast.Name))
+    return {name.id for name in names if not isinstance(name.ctx, ast.Store)}
+
+
+class Liveness:
+    """`after[statement]` may be read after it; `at_head[loop]`, once an iteration has ended.
+
+    Jumps become flags, so what is live where a jump lands is live all the way there.
+    """
+
+    def __init__(self, function: ast.FunctionDef, keep_all: bool) -> None:
+        self.after: dict[ast.stmt, frozenset[str]] = {}
+        self.at_head: dict[ast.stmt, frozenset[str]] = {}
+        inner = [node for node in _own_nodes(function.body) if isinstance(node, _SCOPES)]
+        kept = _read_in(inner) | set(assigned_in(function.body) if keep_all else ())
+        self._block(function.body, frozenset(), frozenset(kept))
+
+    def _block(
+        self, block: Sequence[ast.stmt], live: frozenset[str], kept: frozenset[str]
+    ) -> frozenset[str]:
+        for statement in reversed(block):
+            self.after[statement] = live = live | kept
+            live = self._before(statement, live, kept)
+        return live
+
+    def _before(
+        self, statement: ast.stmt, live: frozenset[str], kept: frozenset[str]
+    ) -> frozenset[str]:
+        match statement:
+            case ast.If(test, body, orelse):
+                sides = self._block(body, live, kept) | self._block(orelse, live, kept)
+                return sides | _read_in([test])
+            case ast.For() | ast.While():
+                return self._before_loop(statement, live, kept)
+            case ast.With(items, body):
+                return self._block(body, live, kept) | _read_in(items)
+            case ast.Assign(targets, _):
+                return live.difference(assigned_in(targets)) | _read_in([statement])
+            case ast.AugAssign(ast.Name(name), _, value):
+                return live | {name} | _read_in([value])
+        return live | _read_in([statement])
+
+    def _before_loop(
+        self, loop: ast.For | ast.While, live: frozenset[str], kept: frozenset[str]
+    ) -> frozenset[str]:
+        head = live | self._block(loop.orelse, live, kept)
+        head |= _read_in([loop.test] if isinstance(loop, ast.While) else [loop.target])
+        bound = assigned_in([loop.target]) if isinstance(loop, ast.For) else []
+        jumps = contains(loop.body, ast.Break) or contains(loop.body, ast.Continue)
+        head |= self.at_head.get(loop, frozenset())
+        while True:
+            start = self._block(loop.body, head, kept | head if jumps else kept)
+            if start.difference(bound) <= head:
+                break
+            head |= start.difference(bound)
+        self.at_head[loop] = head
+        return head | _read_in([loop.iter] if isinstance(loop, ast.For) else [])
