@@ -2,18 +2,36 @@
 
 from __future__ import annotations
 
-import importlib
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import FunctionType
 
+from loopwright import polyhedral
 from loopwright.analysis.context import PassContext, Remark
+from loopwright.frontend import translate
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.program import Program
+from loopwright.ir.verifier import verify
 from loopwright.options import Options
 from loopwright.runtime.boundary import BoundaryType, Path
 from loopwright.runtime.target import Target, host
+from loopwright.transforms.arrays import simplify_arrays
+from loopwright.transforms.dce import eliminate_dead_code
+from loopwright.transforms.equalities import propagate_equalities
+from loopwright.transforms.fold import fold
+from loopwright.transforms.inline import inline_calls
+from loopwright.transforms.licm import hoist_invariants
+from loopwright.transforms.lower import lower_to_branches
+from loopwright.transforms.outline import outline_tasks
+from loopwright.transforms.ownership import count_references
+from loopwright.transforms.ranges import remove_proven_checks
+from loopwright.transforms.registers import promote_to_registers
+from loopwright.transforms.squares import expand_squares
+from loopwright.transforms.sums import expand_sums
+from loopwright.transforms.vector_math import expand_approximate
+from loopwright.transforms.vectorize import vectorize
+from loopwright.transforms.wide_ints import widen_integers
 
 #: The name of the stage before any pass.
 FRONT_END = "frontend"
@@ -29,33 +47,40 @@ class Pass:
     changes_ir: bool = True
 
 
-# BOOTSTRAP ONLY (not committed): rows whose module has not landed yet are skipped.
-def _row(name, module, function, **flags):
-    try:
-        return [
-            Pass(name, getattr(importlib.import_module(f"loopwright.{module}"), function), **flags)
-        ]
-    except ModuleNotFoundError as error:
-        if error.name != f"loopwright.{module}":
-            raise
-        return []
-
-
 PIPELINE = (
-    *_row("inline", "transforms.inline", "inline_calls"),
-    *_row("fold", "transforms.fold", "fold"),
-    *_row("wide-ints", "transforms.wide_ints", "widen_integers", required=True),
-    *_row("dce", "transforms.dce", "eliminate_dead_code"),
-    *_row("equalities", "transforms.equalities", "propagate_equalities"),
-    *_row("ranges", "transforms.ranges", "remove_proven_checks"),
-    *_row("fold", "transforms.fold", "fold"),
-    *_row("licm", "transforms.licm", "hoist_invariants"),
-    *_row("dce", "transforms.dce", "eliminate_dead_code"),
-    *_row("sums", "transforms.sums", "expand_sums", required=True),
-    *_row("ownership", "transforms.ownership", "count_references", required=True),
-    *_row("outline", "transforms.outline", "outline_tasks", required=True),
-    *_row("lower", "transforms.lower", "lower_to_branches", required=True),
-    *_row("licm", "transforms.licm", "hoist_invariants"),
+    Pass("inline", inline_calls),
+    Pass("fold", fold),
+    Pass("wide-ints", widen_integers, required=True),
+    Pass("dce", eliminate_dead_code),
+    Pass("arrays", simplify_arrays),
+    Pass("equalities", propagate_equalities),
+    Pass("ranges", remove_proven_checks),
+    Pass("fold", fold),
+    Pass("dce", eliminate_dead_code),
+    Pass("regions", polyhedral.find_regions, changes_ir=False),
+    Pass("privatise", polyhedral.privatise_scratch, changes_ir=False),
+    Pass("dependences", polyhedral.explain_dependences, required=True, changes_ir=False),
+    Pass("forward", polyhedral.forward_scalars, changes_ir=False),
+    Pass("delicm", polyhedral.map_scalars, changes_ir=False),
+    Pass("directions", polyhedral.direct_loops, changes_ir=False),
+    Pass("fuse", polyhedral.merge_temporaries, changes_ir=False),
+    Pass("schedule", polyhedral.schedule_loops, changes_ir=False),
+    Pass("fuse", polyhedral.fuse_loops, changes_ir=False),
+    Pass("tile", polyhedral.fit_to_machine, changes_ir=False),
+    Pass("guard", polyhedral.emit_regions, required=True),
+    Pass("registers", promote_to_registers, required=True),
+    Pass("fold", fold),
+    Pass("dce", eliminate_dead_code),
+    Pass("licm", hoist_invariants),
+    Pass("vectorize", vectorize, required=True),
+    Pass("sums", expand_sums, required=True),
+    Pass("squares", expand_squares),
+    Pass("vector-math", expand_approximate),
+    Pass("fold", fold),
+    Pass("ownership", count_references, required=True),
+    Pass("outline", outline_tasks, required=True),
+    Pass("lower", lower_to_branches, required=True),
+    Pass("licm", hoist_invariants),
 )
 
 
@@ -72,6 +97,7 @@ class Stage:
 class Compilation:
     """`program` is fully lowered. `stages` is empty unless they were asked for."""
 
+    function: FunctionType
     program: Program
     options: Options
     target: Target
@@ -83,8 +109,6 @@ def run_passes(
     passes: Iterable[Pass], context: PassContext, stages: list[Stage] | None = None
 ) -> None:
     """Run the passes that the options allow, adding a copy of the IR after each to `stages`."""
-    from loopwright.ir.verifier import verify
-
     for step in passes:
         if step.name in context.options.disable:
             continue
@@ -110,13 +134,12 @@ def optimize(
     keep_stages: bool = False,
 ) -> Compilation:
     """Translate, optimize and lower. The numbers at `changing` become inputs, not constants."""
-    from loopwright.frontend import translate
-
     start = time.perf_counter()
     program = translate(function, arguments, changing)
     seconds = time.perf_counter() - start
+    options = replace(options, explain=keep_stages)
     context = PassContext(program.module, options, target or host())
     stages = [Stage(FRONT_END, program.module.clone(), seconds)] if keep_stages else None
     run_passes(PIPELINE, context, stages)
     remarks = list(dict.fromkeys(context.remarks))
-    return Compilation(program, options, context.target, remarks, stages or [])
+    return Compilation(function, program, options, context.target, remarks, stages or [])

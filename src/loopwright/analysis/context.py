@@ -16,12 +16,17 @@ _Result = TypeVar("_Result")
 
 @dataclass(frozen=True)
 class Remark:
-    """What a pass did at a place in the user's code, or why it declined."""
+    """What a pass did at a place in the user's code, or why it declined.
+
+    One about a loop has a `verdict`, such as "tiled", and may have `advice` on what to change.
+    """
 
     pass_name: str
     applied: bool
     location: Location
     message: str
+    verdict: str = ""
+    advice: str = ""
 
 
 @dataclass
@@ -44,8 +49,10 @@ class PassContext:
     def drop_analyses(self) -> None:
         self._analyses.clear()
 
-    def applied(self, location: Location, message: str) -> None:
-        self.remarks.append(Remark(self.pass_name, True, location, message))
+    def applied(self, location: Location, message: str, verdict: str = "") -> None:
+        self.remarks.append(Remark(self.pass_name, True, location, message, verdict))
 
-    def declined(self, location: Location, reason: str) -> None:
-        self.remarks.append(Remark(self.pass_name, False, location, reason))
+    def declined(
+        self, location: Location, reason: str, verdict: str = "", advice: str = ""
+    ) -> None:
+        self.remarks.append(Remark(self.pass_name, False, location, reason, verdict, advice))

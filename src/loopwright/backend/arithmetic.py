@@ -15,14 +15,28 @@ if TYPE_CHECKING:
     from loopwright.backend.functions import FunctionWriter
 
 _INTEGER = {
-    "addi": "add", "subi": "sub", "muli": "mul", "andi": "and", "ori": "or", "xori": "xor",
-    "divsi": "sdiv", "divui": "udiv", "remsi": "srem", "remui": "urem",
+    "addi": "add",
+    "subi": "sub",
+    "muli": "mul",
+    "andi": "and",
+    "ori": "or",
+    "xori": "xor",
+    "divsi": "sdiv",
+    "divui": "udiv",
+    "remsi": "srem",
+    "remui": "urem",
 }
 _SHIFTS = {"shli": "shl", "shrsi": "ashr", "shrui": "lshr"}
 _FLOAT = {"addf": "fadd", "subf": "fsub", "mulf": "fmul", "divf": "fdiv"}
 _INTRINSICS = {
-    "minsi": "smin", "maxsi": "smax", "minui": "umin", "maxui": "umax",
-    "minimumf": "minimum", "maximumf": "maximum", "minnumf": "minnum", "maxnumf": "maxnum",
+    "minsi": "smin",
+    "maxsi": "smax",
+    "minui": "umin",
+    "maxui": "umax",
+    "minimumf": "minimum",
+    "maximumf": "maximum",
+    "minnumf": "minnum",
+    "maxnumf": "maxnum",
     "absf": "fabs",
     **{name: name for name in ("ceil", "floor", "round", "roundeven", "trunc", "sqrt")},
     **{name: name for name in ("copysign", "fma", "ctpop")},

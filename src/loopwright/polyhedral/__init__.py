@@ -1,1 +1,194 @@
-"""Loop nests as integer sets: dependences, zones, schedules, and the way back to IR."""
+"""The passes that model loop nests as integer sets, and reorder them. The only user of isl.
+
+`find_regions` builds the models, the passes after it change only those, and `emit_regions` turns
+them back into IR. A region for which isl runs out of operations stays as it was written.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from loopwright.analysis.context import PassContext, Remark
+from loopwright.ir import interfaces
+from loopwright.ir.dialects.builtin import ModuleOp
+from loopwright.polyhedral import delicm, directions, forwarding, fusing, privatising, simplifying
+from loopwright.polyhedral.dependences import Dependences
+from loopwright.polyhedral.guards import Installer, needing_a_copy
+from loopwright.polyhedral.mapping import Mapper
+from loopwright.polyhedral.model import Region
+from loopwright.polyhedral.reasons import name_of, obstacle
+from loopwright.polyhedral.regions import TOO_COMPLEX, Finder
+from loopwright.polyhedral.scheduling import Scheduler
+from loopwright.polyhedral.sets import OverBudget
+from loopwright.polyhedral.splitting import split_at_pivots
+from loopwright.polyhedral.tree import Loop, Node, Tile, walk
+from loopwright.polyhedral.verdicts import report_storage, verdicts_of
+
+
+@dataclass
+class _Work:
+    """A region on its way. Its remarks count only once its new code is in place."""
+
+    region: Region
+    dependences: Dependences
+    nodes: list[Node] | None = None
+    remarks: list[Remark] = field(default_factory=list)
+    obstacles: dict[str, tuple[str, str]] = field(default_factory=dict)
+
+
+class _Pending(list[_Work]):
+    """Kept as an analysis, since the module does not change in between."""
+
+    def __init__(self, module: ModuleOp) -> None:
+        super().__init__()
+
+
+def _each_region(
+    step: Callable[[_Work, PassContext], None],
+) -> Callable[[ModuleOp, PassContext], None]:
+    def run(module: ModuleOp, context: PassContext) -> None:
+        pending = context.analysis(_Pending)
+        for work in list(pending):
+            own = PassContext(
+                module, context.options, context.target, context.pass_name, work.remarks
+            )
+            try:
+                with work.region.sets.budget():
+                    step(work, own)
+            except OverBudget:
+                for loop in work.region.loops.values():
+                    context.declined(loop.location, TOO_COMPLEX, "left alone")
+                work.region.discard()
+                pending[:] = [other for other in pending if other is not work]
+
+    return run
+
+
+def find_regions(module: ModuleOp, context: PassContext) -> None:
+    finder = Finder(context)
+    for function in module.functions().values():
+        regions = finder.regions(function.regions[0].entry)
+        context.analysis(_Pending).extend(_Work(region, Dependences(region)) for region in regions)
+    _simplify(module, context)
+
+
+@_each_region
+def _simplify(work: _Work, context: PassContext) -> None:
+    simplifying.simplify(work.region)
+
+
+@_each_region
+def privatise_scratch(work: _Work, context: PassContext) -> None:
+    for buffer in privatising.privatise(work.region):
+        where = work.region.uses(buffer)[0][1].op.location
+        context.applied(where, f"each iteration gets a {name_of(buffer)} of its own")
+
+
+@_each_region
+def explain_dependences(work: _Work, context: PassContext) -> None:
+    """Before any scalar has moved, so that the words are the user's."""
+    region = work.region
+    if context.options.explain:
+        work.obstacles = {
+            counter: obstacle(region, work.dependences, counter) for counter in region.loops
+        }
+
+
+@_each_region
+def forward_scalars(work: _Work, context: PassContext) -> None:
+    forwarding.forward_scalars(work.region, context)
+
+
+@_each_region
+def map_scalars(work: _Work, context: PassContext) -> None:
+    delicm.map_scalars(work.region, context)
+
+
+@_each_region
+def direct_loops(work: _Work, context: PassContext) -> None:
+    directions.direct_loops(work.region, context)
+
+
+@_each_region
+def merge_temporaries(work: _Work, context: PassContext) -> None:
+    fusing.merge_temporaries(work.region, context)
+
+
+@_each_region
+def schedule_loops(work: _Work, context: PassContext) -> None:
+    split_at_pivots(work.region, work.dependences)
+    work.nodes = Scheduler(work.region, work.dependences, context.options.stress).run()
+
+
+@_each_region
+def fuse_loops(work: _Work, context: PassContext) -> None:
+    if work.nodes is not None:
+        work.nodes = fusing.Fuser(work.region, work.dependences, context).run(work.nodes)
+
+
+@_each_region
+def fit_to_machine(work: _Work, context: PassContext) -> None:
+    if work.nodes is not None:
+        work.nodes = Mapper(work.region, context).run(work.nodes)
+
+
+def emit_regions(module: ModuleOp, context: PassContext) -> None:
+    """The last region first: it may use what an earlier one computes, which is then replaced."""
+    context.analysis(_Pending).reverse()
+    count = len(context.remarks)
+    numbers = iter(range(len(context.analysis(_Pending))))
+    _each_region(lambda work, own: _emit(work, own, next(numbers), context.remarks))(
+        module, context
+    )
+    context.remarks[count:] = sorted(
+        context.remarks[count:], key=lambda remark: remark.location.line
+    )
+
+
+def _emit(work: _Work, context: PassContext, number: int, remarks: list[Remark]) -> None:
+    region, nodes = work.region, work.nodes if _is_worth_it(work) else None
+    if nodes is None and region.may_retry:
+        raise OverBudget
+    installer = Installer(region, context, number)
+    installer.install(nodes)
+    if nodes is not None:
+        remarks += work.remarks
+        context.remarks = remarks
+        report_storage(region, installer.plan, context)
+    _give_verdicts(work, nodes, remarks)
+    region.discard()
+
+
+def _is_worth_it(work: _Work) -> bool:
+    """Speculation must pay for its copy, and cannot copy what is written at unknown places."""
+    region, nodes = work.region, list(walk(work.nodes or ()))
+    is_faster = any(isinstance(n, Tile) or (isinstance(n, Loop) and n.lanes) for n in nodes)
+    if not region.is_speculative:
+        return is_faster or any(
+            remark.applied and remark.pass_name == "fuse" for remark in work.remarks
+        )
+    writes = [a for buffer in needing_a_copy(region) for _, a in region.uses(buffer) if a.is_write]
+    is_located = all(
+        getattr(index, "is_exact", True) for access in writes for index in access.indices
+    )
+    return is_faster and (is_located or region.ops[0].enclosing(interfaces.Loop) is None)
+
+
+def _give_verdicts(work: _Work, nodes: list[Node] | None, remarks: list[Remark]) -> None:
+    region = work.region
+    verdicts = verdicts_of(region, nodes or ())
+    for counter, loop in region.loops.items():
+        for verdict, message in verdicts.get(counter, {}).items():
+            remarks.append(Remark("schedule", True, loop.location, message, verdict))
+        if not verdicts.get(counter):
+            reason, advice = work.obstacles.get(counter, ("", ""))
+            around = "a loop around it or inside it is the better one to speed up"
+            reason = reason or (around if any(verdicts.values()) else "there is nothing to gain")
+            remarks.append(Remark("schedule", False, loop.location, reason, "left alone", advice))
+    if region.assumptions:
+        message = "the guard assumes that " + "; ".join(region.assumptions)
+        remarks.append(Remark("guard", True, region.location, message))
+    if nodes is not None and region.is_speculative:
+        message = "checks that depend on data are made on the way; if one fails, the loops run again in order"
+        remarks.append(Remark("guard", True, region.location, message))

@@ -1,1 +1,16 @@
-"""Show what the compiler found and did."""
+class Report:
+    def __init__(self, c):
+        self.c = c
+
+    def to_dict(self):
+        return {
+            "remarks": [
+                {
+                    "pass": r.pass_name,
+                    "applied": r.applied,
+                    "line": r.location.line,
+                    "message": r.message,
+                }
+                for r in self.c.remarks
+            ]
+        }

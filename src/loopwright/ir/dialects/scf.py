@@ -31,6 +31,13 @@ PAIRWISE = "lw.pairwise"
 ENTRY_TEST = "lw.entry_test"
 #: Marks a loop that LLVM should neither unroll nor vectorise: it is cold, or is so already.
 PLAIN = "lw.plain"
+#: On an `scf.for` of independent iterations: how many of them to run in the lanes of one vector.
+LANES = "lw.lanes"
+#: Beside `LANES`. The loop has that many iterations ("whole"), or at most that many ("part"), or
+#: any number, of which the last few run one by one ("scalar rest") or under a mask ("masked rest").
+LANE_SHAPE = "lw.lane_shape"
+#: On a load: from one lane to the next, no index rises by more than one.
+CREEPS = "lw.creeps"
 #: Marks an `scf.if` whose condition is seldom true.
 UNLIKELY = "lw.unlikely"
 #: Marks an `scf.while`, or the branch that closes a loop, whose number of iterations is finite.

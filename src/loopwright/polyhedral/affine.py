@@ -1,0 +1,277 @@
+"""Integers and conditions as affine functions of a region's symbols and loop counters.
+
+The guard bounds every symbol, so no expression that is modelled here can overflow.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import PURE, Operation, Value
+from loopwright.ir.dialects import arith, lw, memref
+from loopwright.ir.types import I1, I64, INDEX
+from loopwright.polyhedral.assumptions import Assumptions
+from loopwright.polyhedral.linear import Linear
+from loopwright.polyhedral.model import Region
+from loopwright.polyhedral.sets import Piecewise, Set, as_linear, names_in
+
+Form = Linear | Piecewise
+#: The guard tests that every symbol is within this.
+SYMBOL_LIMIT = 2**40
+_VALUE_LIMIT, _FACTOR_LIMIT, _MOST_PIECES = 2**60, 2**20, 6
+_ORDERS = {"slt": "lt", "sle": "le", "sgt": "gt", "sge": "ge", "eq": "eq", "ne": "ne"}
+
+
+class Affine:
+    """`inside` holds the values of the cleaned copy that have been met so far."""
+
+    def __init__(self, region: Region) -> None:
+        self._region, self._sets = region, region.sets
+        self.assume = Assumptions(region)
+        self.inside: set[Value] = set()
+        self._outside: dict[Value, Value | None] = {}
+        self._forms: dict[Value, Form | None] = {}
+        self._tests: dict[Value, Set | None] = {}
+        self._limits: dict[str, int] = {}
+        self._names: dict[object, str] = {}
+
+    # What does not change in the region
+
+    def is_fixed(self, value: Value) -> bool:
+        if value not in self.inside:
+            return True
+        if value not in self._outside:
+            op = value.op
+            fixed = op is not None and is_movable(op) and all(map(self.is_fixed, op.operands))
+            self._outside[value] = value if fixed else None
+        return self._outside[value] is not None
+
+    def fixed(self, value: Value) -> Value:
+        """The same value, ahead of the region."""
+        op = value.op
+        if op is None or value not in self.inside:
+            return value
+        if self._outside.get(value, value) is value:
+            b, operands = Builder(self._region.preamble), {v: self.fixed(v) for v in op.operands}
+            copy = op.clone(operands)
+            if op.effects().traps:
+                divisor = copy.operands[1]
+                self._region.required.append(b.compare("sgt", divisor, 0))
+                copy.set_operand(1, b.binary("maxsi", divisor, 1))
+            self._outside[value] = b.insert(copy).result
+        result = self._outside[value]
+        assert result is not None
+        return result
+
+    def _symbol(self, value: Value) -> Linear:
+        outer, op = self.fixed(value), value.op
+        is_size = isinstance(op, memref.DimOp)
+        key = (
+            (self.fixed(op.operands[0]), arith.integer_of(op.operands[1]))
+            if op and is_size
+            else outer
+        )
+        if key not in self._names:
+            name = self._names[key] = self._region.fresh("p")
+            self._region.symbols[name] = Builder(self._region.preamble).convert(outer, INDEX)
+            self._limits[name] = SYMBOL_LIMIT
+            if is_size:
+                self.assume.hold(self._sets.at_most(0, name))
+        return Linear.of(self._names[key])
+
+    def count(self, value: Value, name: str, *bounds: Form) -> None:
+        """Say that `value` is the counter `name`."""
+        self._forms[value] = Linear.of(name)
+        self._limits[name] = max(map(self.magnitude, bounds))
+
+    def magnitude(self, form: Form) -> int:
+        if isinstance(form, Linear):
+            return abs(form.constant) + sum(abs(f) * self._limits[name] for name, f in form.terms)
+        linears = [as_linear(piece) for _, piece in form.get_pieces()]
+        rough = 4 * sum(self._limits[name] for name in names_in(form))
+        return max(self.magnitude(each) if each else rough for each in linears)
+
+    # Integers
+
+    def form(self, value: Value, domain: Set) -> Form | None:
+        """`domain` is where the value is computed."""
+        if value not in self._forms:
+            found = None
+            if value.type in (INDEX, I64):
+                where = domain if value in self.inside else self._sets.everything
+                found = self._of_operation(value.op, where) if value.op else None
+                found = self._tidied(found, where)
+                is_constant = arith.integer_of(value) is not None
+                if not isinstance(found, Linear) and not is_constant and self.is_fixed(value):
+                    found = self._symbol(value)
+            self._forms[value] = found
+        return self._forms[value]
+
+    def is_known(self, value: Value) -> bool:
+        return self._forms.get(value) is not None
+
+    def _tidied(self, form: Form | None, domain: Set) -> Form | None:
+        if form is not None and not isinstance(form, Linear):
+            form = form.gist_params(domain.intersect(self._region.context)).coalesce()
+            pieces = form.get_pieces()
+            if not 0 < len(pieces) <= _MOST_PIECES:
+                return None
+            form = (len(pieces) == 1 and as_linear(pieces[0][1])) or form
+        if isinstance(form, Linear) and any(abs(f) > _FACTOR_LIMIT for _, f in form.terms):
+            return None
+        return form if form is not None and self.magnitude(form) < _VALUE_LIMIT else None
+
+    def _of_operation(self, op: Operation, domain: Set) -> Form | None:
+        if (number := arith.integer_of(op.results[0])) is not None:
+            return Linear.of(number)
+        kind = op.name.rpartition(".")[2].removeprefix("checked_")
+        if kind == "index_cast":
+            return self.form(op.operands[0], domain)
+        if isinstance(op, arith.SelectOp):
+            return self._of_select(op, domain)
+        if isinstance(op, lw.RangeLengthOp):
+            return self._of_length(op, domain)
+        is_linear = kind in ("addi", "subi") or (kind == "muli" and _has_constant(op))
+        if not is_linear and (kind not in _RULES or self.is_fixed(op.results[0])):
+            return None
+        left, right = (self.form(operand, domain) for operand in op.operands)
+        if left is None or right is None:
+            return None
+        if not is_linear:
+            return _RULES[kind](self, self._sets.piecewise(left), right, domain)
+        if isinstance(left, Linear) and isinstance(right, Linear):
+            if kind == "muli":
+                return left * right.constant if not right.terms else right * left.constant
+            return left + right if kind == "addi" else left - right
+        return getattr(self._sets.piecewise(left), kind[:3])(self._sets.piecewise(right))
+
+    def _of_select(self, op: arith.SelectOp, domain: Set) -> Form | None:
+        condition, *sides = op.operands
+        if op.is_rare and self.rules_out(condition, domain):
+            return self.form(sides[1], domain)
+        test = None if self.is_fixed(op.result) else self.test(condition, domain)
+        forms = [self.form(side, domain) for side in sides] if test is not None else [None]
+        if test is None or any(form is None for form in forms):
+            return None
+        then, otherwise = map(self._sets.piecewise, forms)
+        return then.intersect_params(test).union_add(otherwise.intersect_params(test.complement()))
+
+    def _of_length(self, op: Operation, domain: Set) -> Form | None:
+        step = arith.integer_of(op.operands[2]) or 0
+        if not 0 < abs(step) <= _FACTOR_LIMIT or (abs(step) > 1 and self.is_fixed(op.result)):
+            return None
+        start, stop = (self.form(operand, domain) for operand in op.operands[:2])
+        if not (isinstance(start, Linear) and isinstance(stop, Linear)):
+            return None
+        span = stop - start if step > 0 else start - stop
+        if abs(step) == 1 and self.assume.if_plausible(domain, self._sets.at_most(0, span)):
+            return span
+        length = self._sets.piecewise(span).scale_down_val(abs(step)).ceil()
+        return length.max(self._sets.piecewise(Linear()))
+
+    def _by_constant(
+        self, x: Piecewise, y: Form, function: Callable[[int], Piecewise]
+    ) -> Form | None:
+        is_small = isinstance(y, Linear) and not y.terms and 0 < y.constant <= _FACTOR_LIMIT
+        return function(y.constant) if is_small else None
+
+    def _quotient(self, x: Piecewise, y: Form, domain: Set) -> Form | None:
+        return self._by_constant(x, y, lambda divisor: x.scale_down_val(divisor).floor())
+
+    def _masked(self, x: Piecewise, y: Form, domain: Set) -> Form | None:
+        return self._by_constant(x, y, lambda m: x.mod_val(m + 1) if m & (m + 1) == 0 else None)
+
+    def _remainder(self, x: Piecewise, y: Form, domain: Set) -> Form | None:
+        """By a symbol, it is a subtraction where the dividend goes at most one period beyond."""
+        divisor = self._sets.piecewise(y)
+        if not isinstance(y, Linear) or not y.terms:
+            return self._by_constant(x, y, lambda _: x.tdiv_r(divisor))
+        near = x.gt_set(divisor.neg()).intersect(x.lt_set(divisor.add(divisor)))
+        if not self.assume.if_plausible(domain, near):
+            return None
+        beyond = x.ge_set(divisor)
+        return (
+            x.sub(divisor)
+            .intersect_params(beyond)
+            .union_add(x.intersect_params(beyond.complement()))
+        )
+
+    # Conditions
+
+    def test(self, value: Value, domain: Set) -> Set | None:
+        """Where an `i1` is true."""
+        if value not in self._tests:
+            found = self.comparison(value, domain)
+            if found is None and self.is_fixed(value):
+                found = self._sets.below(0, self._symbol(value))
+            self._tests[value] = found
+        return self._tests[value]
+
+    def comparison(self, value: Value, domain: Set) -> Set | None:
+        """As `test`, but without making a symbol of the whole condition."""
+        op, sets = value.op, self._sets
+        if op is None or value.type != I1:
+            return None
+        if (number := arith.integer_of(value)) is not None:
+            return sets.everything if number else sets.nothing
+        if isinstance(op, arith.CompareOp):
+            order = _ORDERS.get(op.predicate) if op.kind == "cmpi" else None
+            return self.compare(order, *op.operands, domain) if order else None
+        if isinstance(op, arith.SelectOp) and op.is_rare and self.rules_out(op.operands[0], domain):
+            return self.test(op.operands[2], domain)
+        if op.name not in ("arith.andi", "arith.ori", "arith.xori", "arith.select"):
+            return None
+        first, second, *third = parts = [self.test(operand, domain) for operand in op.operands]
+        if first is None or second is None or any(part is None for part in parts):
+            return None
+        if third:
+            found = first.intersect(second).union(third[0].subtract(first))  # type: ignore[union-attr]
+        elif op.name == "arith.xori":
+            found = first.union(second).subtract(first.intersect(second))
+        else:
+            found = first.intersect(second) if op.name == "arith.andi" else first.union(second)
+        found = found.coalesce()
+        return found if found.n_basic_set() <= _MOST_PIECES else None
+
+    def compare(self, order: str, left: Value, right: Value, domain: Set) -> Set | None:
+        x = self.form(left, domain)
+        y = None if x is None else self.form(right, domain)
+        return None if y is None else self.relate(order, x, y)
+
+    def relate(self, order: str, x: Form, y: Form) -> Set:
+        sets = self._sets
+        if order in ("gt", "ge"):
+            order, x, y = f"l{order[1]}", y, x
+        if isinstance(x, Linear) and isinstance(y, Linear) and order != "ne":
+            return {"lt": sets.below, "le": sets.at_most, "eq": sets.equal}[order](x, y)
+        return getattr(sets.piecewise(x), f"{order}_set")(sets.piecewise(y)).coalesce()
+
+    def rules_out(self, condition: Value, domain: Set) -> bool:
+        """Have the guard assume that a rare condition is false, unless it is likely to be true."""
+        where = domain if condition in self.inside else self._sets.everything
+        rare, op = self.comparison(condition, where), condition.op
+        if rare is None:
+            return False
+        if isinstance(op, arith.CompareOp) and op.predicate == "ne":
+            return self.assume.if_possible(where, rare.complement())
+        return self.assume.if_plausible(where, rare.complement())
+
+
+def is_movable(op: Operation) -> bool:
+    """Whether `op` may run ahead of the region: it is pure, or a division that can be made safe."""
+    is_pure = op.effects() is PURE or (isinstance(op, arith.BinaryOp) and op.result.type == INDEX)
+    return is_pure and not op.regions and len(op.results) == 1
+
+
+def _has_constant(op: Operation) -> bool:
+    return any(arith.integer_of(operand) is not None for operand in op.operands)
+
+
+_RULES: dict[str, Callable[[Affine, Piecewise, Form, Set], Form | None]] = {
+    "minsi": lambda self, x, y, _: x.min(self._sets.piecewise(y)),
+    "maxsi": lambda self, x, y, _: x.max(self._sets.piecewise(y)),
+    "floordivsi": Affine._quotient,
+    "remsi": Affine._remainder,
+    "andi": Affine._masked,
+}

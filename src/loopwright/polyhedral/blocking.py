@@ -1,0 +1,234 @@
+"""Runs neighbouring iterations of parallel loops side by side through the loops inside them.
+
+One loop gives the lanes of a few vectors. In a contraction, such as a matrix product, a second one
+is unrolled too, so that each operand that is loaded serves several results, all held in registers.
+An operand that is reused is first packed, in the order in which the lanes read it.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from loopwright.ir.types import FloatType, IntegerType, byte_size
+from loopwright.polyhedral.linear import Linear
+from loopwright.polyhedral.model import Access, Buffer, Home, Region, Statement
+from loopwright.polyhedral.promoting import promote_within
+from loopwright.polyhedral.sets import Set, meets, only
+from loopwright.polyhedral.tree import (
+    Choice,
+    Loop,
+    Node,
+    Order,
+    Tile,
+    copied,
+    leaves,
+    loops_in,
+    moves,
+)
+from loopwright.runtime.target import Target
+
+_MOST_ROWS = 6
+#: A body that costs more than this has enough to do without more lanes or rows.
+_LIGHT = 24
+
+
+def sunk(nodes: Sequence[Node], wrap: Callable[[list[Node]], Node]) -> list[Node]:
+    """The same loops, with each run of statements in them wrapped."""
+    result: list[Node] = []
+    for is_statement, run in itertools.groupby(nodes, key=lambda node: isinstance(node, Statement)):
+        if is_statement:
+            result.append(wrap(list(run)))
+        else:
+            result += [
+                replace(n, children=sunk(n.children, wrap))
+                for n in run
+                if not isinstance(n, Statement)
+            ]
+    return result
+
+
+class Blocker:
+    def __init__(self, region: Region, target: Target, stress: bool) -> None:
+        self._region, self._sets, self._target, self._stress = region, region.sets, target, stress
+
+    def lanes(self, statements: Sequence[Statement], vectors: int) -> int:
+        """How many lanes fill that many vectors, with the widest type that is stored."""
+        types = [a.buffer.element for s in statements for a in s.accesses]
+        size = max(
+            (byte_size(t) for t in types if isinstance(t, FloatType | IntegerType)), default=8
+        )
+        return 4 if self._stress else min(vectors * self._target.vector_bytes // size, 64)
+
+    def reductions_of(self, loop: Loop) -> list[Buffer]:
+        """The scalars that the iterations of a reducing loop share."""
+        writes = (access for statement in leaves(loop) for access in statement.writes)
+        shared = (a for a in writes if not any(moves(index, loop.variable) for index in a.indices))
+        return list(dict.fromkeys(access.buffer for access in shared if access.buffer.reduction))
+
+    def is_contraction(self, rows: str, loop: Loop, outer: tuple[str, ...]) -> bool:
+        """Whether some operand moves with the lanes and an inner loop, but not with the rows."""
+        inner, statements = loops_in(*loop.children), leaves(loop)
+        if loop.order is not Order.PARALLEL or not inner or any(s.loops for s in statements):
+            return False
+        if any(each.order is not Order.SEQUENTIAL for each in inner):
+            return False
+        is_shared = any(self._packable(statements, loop.variable, inner, rows))
+        return is_shared and all(
+            self._is_steady(variable, loop.children, (*outer, rows, loop.variable), always=True)
+            for variable in (rows, loop.variable)
+        )
+
+    def can_run_side_by_side(
+        self, variable: str, nodes: list[Node], outer: tuple[str, ...]
+    ) -> bool:
+        return self._is_steady(variable, nodes, (*outer, variable), always=False)
+
+    def _is_steady(
+        self, variable: str, nodes: list[Node], fixed: tuple[str, ...], always: bool
+    ) -> bool:
+        """Whether neighbouring iterations run the same inner iterations: all do, or most."""
+        sets, region = self._sets, self._region
+        for statement in leaves(*nodes):
+            domain = statement.domain.intersect(region.context)
+            around = only(domain, {*fixed, *region.symbols})
+            following = {variable: Linear.of(variable) + (1 if always else 64)}
+            both = around.intersect(sets.substitute(around, following))
+            moved = sets.substitute(domain, following)
+            differ = domain.union(moved).subtract(domain.intersect(moved)).intersect(both)
+            if (
+                meets(differ, both)
+                if always
+                else both.is_subset(only(differ, {*fixed, *region.symbols}))
+            ):
+                return False
+        return True
+
+    def _packable(
+        self, statements: Sequence[Statement], lanes: str, inner: Sequence[Loop], rows: str | None
+    ) -> list[tuple[Statement, Access]]:
+        written = {access.buffer for statement in statements for access in statement.writes}
+        found = []
+        for statement, access in ((s, a) for s in statements for a in s.accesses):
+            if (
+                access.buffer in written
+                or access.linear is None
+                or not access.is_exact
+                or statement.inner
+            ):
+                continue
+            names = {name for index in access.linear for name in index.names}
+            around = {loop.variable for loop in inner if loop.variable in statement.variables}
+            axes = [axis for axis, index in enumerate(access.linear) if index[lanes]]
+            is_along = axes == [access.buffer.unit_axis(len(access.linear))]
+            is_reused = rows not in names if rows else not is_along and not around <= names
+            if axes and is_reused and names & around and access.buffer.home is not Home.SCALAR:
+                found.append((statement, access))
+        return found
+
+    def _packs(
+        self, nodes: list[Node], lanes: str, outer: tuple[str, ...], rows: str | None
+    ) -> list[Node]:
+        """Redirect the reused operands to panels, and return the loops that fill those."""
+        region, inner, fills = self._region, loops_in(*nodes), []
+        for statement, access in self._packable(leaves(*nodes), lanes, inner, rows):
+            assert access.linear is not None
+            names = {name for index in access.linear for name in index.names}
+            axes = [
+                *dict.fromkeys(loop.variable for loop in inner if loop.variable in names),
+                lanes,
+            ]
+            panel = region.new_buffer(access.buffer.element, access.buffer.name, Home.SCRATCH)
+            panel.transient = True
+            packed = replace(access, buffer=panel, indices=tuple(map(Linear.of, axes)))
+            domain = only(access.domain, {*outer, *axes, *region.symbols})
+            node: Node = region.copy(access, packed, [*outer, *axes], domain)
+            for variable in reversed(axes):
+                node = Loop(variable, [node])
+            fills.append(node)
+            statement.redirect(lambda a, old=access, new=packed: new if a is old else a)  # type: ignore[misc]
+        return fills
+
+    def _whole(self, nodes: list[Node], tiles: Sequence[Tile], outer: tuple[str, ...]) -> Set:
+        """Where every point of the tiles has the same statements to run as their first."""
+        sets, region = self._sets, self._region
+        kept = {*outer, *(tile.start for tile in tiles), *region.symbols}
+        starts = {tile.variable: Linear.of(tile.start) for tile in tiles}
+        windows = sets.all_of(
+            sets.within(t.variable, t.start, Linear.of(t.start) + t.size) for t in tiles
+        )
+        result, somewhere = sets.everything, []
+        for domain in {id(s.domain): s.domain for s in leaves(*nodes)}.values():
+            first = sets.substitute(domain, starts).intersect(windows)
+            differ = first.subtract(domain).union(domain.intersect(windows).subtract(first))
+            result = result.subtract(only(differ.intersect(region.context), kept)).coalesce()
+            somewhere.append(only(first, kept))
+        return result.intersect(sets.any_of(somewhere)).intersect(region.context).coalesce()
+
+    def _versions(
+        self, body: list[Node], tiles: Sequence[Tile], outer: tuple[str, ...]
+    ) -> tuple[Set, list[Node]]:
+        """The condition for whole tiles, and a copy of the body whose bounds ignore the points."""
+        sets = self._sets
+        starts = {tile.variable: Linear.of(tile.start) for tile in tiles}
+        whole = copied(body, sets.everything)
+        for statement in leaves(*whole):
+            statement.domain = sets.substitute(statement.domain, starts)
+        return self._whole(body, tiles, outer), whole
+
+    def side_by_side(self, variable: str, nodes: list[Node], outer: tuple[str, ...]) -> Tile:
+        body = promote_within(self._region, nodes, (*outer, variable))
+        fills = self._packs(body, variable, outer, None)
+        statements = leaves(*body)
+        is_along = all(
+            _is_along(a, variable)
+            for s in statements
+            for a in s.accesses
+            if s.variables[len(outer) + 1 :]
+        )
+        hot = max(statements, key=lambda s: (len(s.variables), s.cost))
+        held = max(1, len(hot.writes))
+        is_light = hot.cost < _LIGHT and not hot.loops and is_along
+        vectors = (8 if held == 1 else 4 if held == 2 else 2) if is_light else 2
+        count = max(self.lanes(statements, vectors), 4 if self._stress else 8)
+        count = count if is_along or self._stress else 8
+        tile = Tile(variable, self._region.fresh("v"), count, [])
+        condition, whole = self._versions(body, [tile], outer)
+        rest = Loop(variable, body, Order.PARALLEL)
+        if is_light and not fills:
+            rest.lanes, rest.shape = self.lanes(statements, 2), "masked rest"
+        fast = Loop(variable, whole, Order.PARALLEL, count, "whole")
+        tile.children = [*fills, Choice(condition, [fast], [rest])]
+        return tile
+
+    def block(self, rows: str, loops: list[Node], outer: tuple[str, ...]) -> tuple[list[Node], int]:
+        """The code for a panel of rows, and how many of them are unrolled."""
+        blocks = [self._block(rows, loop, outer) for loop in loops if isinstance(loop, Loop)]
+        return [node for node, _ in blocks], blocks[0][1]
+
+    def _block(self, rows: str, loop: Loop, outer: tuple[str, ...]) -> tuple[Node, int]:
+        region, lanes = self._region, loop.variable
+        body = promote_within(region, loop.children, (*outer, rows, lanes))
+        fills = self._packs(body, lanes, outer, rows)
+        statements = leaves(*body)
+        hot = max(statements, key=lambda s: (len(s.variables), s.cost))
+        registers = self._target.vector_registers
+        vectors = 2 if registers < 32 else 4
+        spare = registers - 2 - vectors * len(fills)
+        height = spare // (vectors * max(1, len(hot.writes))) if hot.cost < _LIGHT else 2
+        height = 2 if self._stress else max(1, min(_MOST_ROWS, height))
+        columns = Tile(lanes, region.fresh("v"), self.lanes(statements, vectors), [])
+        strip = Tile(rows, region.fresh("v"), height, [])
+        condition, whole = self._versions(body, [strip, columns], outer)
+        unrolled = sunk(whole, lambda run: Loop(rows, run, Order.PARALLEL, unrolled=True))
+        fast = Loop(lanes, unrolled, Order.PARALLEL, columns.size, "whole")
+        rest = Loop(rows, [Loop(lanes, body, Order.PARALLEL, columns.size, "part")], Order.PARALLEL)
+        strip.children = [Choice(condition, [fast], [rest])]
+        columns.children = [*fills, strip]
+        return columns, height
+
+
+def _is_along(access: Access, variable: str) -> bool:
+    axes = [axis for axis, index in enumerate(access.indices) if moves(index, variable)]
+    return access.buffer.private or axes in ([], [access.buffer.unit_axis(len(access.indices))])

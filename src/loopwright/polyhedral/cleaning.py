@@ -1,0 +1,246 @@
+"""Walks a copy of a region, moving its checks into the guard and noting where everything runs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Block, Operation, Value
+from loopwright.ir.dialects import arith, lw, memref, scf
+from loopwright.ir.types import INDEX
+from loopwright.polyhedral.affine import Affine, Form
+from loopwright.polyhedral.linear import Linear
+from loopwright.polyhedral.model import (
+    INDEX_VALUE,
+    Index,
+    Irregular,
+    Region,
+    SourceLoop,
+    Unsuitable,
+)
+from loopwright.polyhedral.sets import Set, only
+
+#: Two factors within this have a product to which any affine value can be added.
+_FACTOR_LIMIT = 2**30
+_ASSUMED = {
+    "IndexError": "every index is in bounds",
+    "ZeroDivisionError": "no divisor is zero",
+    "OverflowError": "no integer overflows",
+}
+
+
+@dataclass(frozen=True)
+class Place:
+    """Code runs at most in `domain`, and if `is_exact`, in all of it."""
+
+    domain: Set
+    is_exact: bool = True
+    #: Whether no condition stands between it and the start of the region.
+    is_main: bool = True
+
+
+class Cleaner:
+    """`counters` names the affine loops; `places` says where each block runs."""
+
+    def __init__(self, region: Region) -> None:
+        self._region, self._sets = region, region.sets
+        self.affine = Affine(region)
+        self.counters: dict[Value, str] = {}
+        self.places: dict[Block, Place] = {}
+        self.indices: dict[Operation, tuple[Index, ...]] = {}
+        self._magnitudes: dict[Value, int] = {}
+
+    def copy(self) -> None:
+        for op in self._region.ops:
+            self._region.cleaned.insert(op.clone(self._region.copies))
+
+    def run(self) -> None:
+        self.affine.inside.update(self._region.copies.values())
+        self.affine.inside.update(v for op in self._region.cleaned.walk() for v in op.results)
+        self._block(self._region.cleaned, Place(self._sets.everything))
+
+    def _block(self, block: Block, place: Place) -> None:
+        self.places[block] = place
+        for op in block:
+            if isinstance(op, lw.CheckOp):
+                self._check(op, place)
+            elif isinstance(op, lw.CheckedOp):
+                self._checked(op, place)
+            elif isinstance(op, arith.SelectOp) and op.is_rare:
+                self._rare(op, place)
+            elif isinstance(op, memref.LoadOp | memref.StoreOp):
+                self.indices[op] = tuple(
+                    self._index(op, axis, place) for axis in range(len(op.indices))
+                )
+            elif isinstance(op, scf.ForOp):
+                self._for(op, place)
+            elif isinstance(op, scf.WhileOp):
+                self._while(op, place)
+            elif isinstance(op, scf.IfOp):
+                self._if(op, place)
+            elif (
+                op.results
+                and op.results[0].type == INDEX
+                and not self.affine.is_fixed(op.results[0])
+            ):
+                self.affine.form(op.results[0], place.domain)
+
+    def _replace(self, op: Operation, value: Value) -> None:
+        copies = self._region.copies
+        for original in (
+            [key for key, copy in copies.items() if copy is op.result]
+            if op.block is self._region.cleaned
+            else ()
+        ):
+            copies[original] = value
+        op.replace_with([value])
+
+    def _rare(self, op: arith.SelectOp, place: Place) -> None:
+        if self.affine.rules_out(op.operands[0], place.domain):
+            self._region.assumptions[
+                "no index is negative, and no axis is broadcast or cut short"
+            ] = None
+            self._replace(op, op.operands[2])
+        else:
+            del op.attributes[arith.RARE]
+            self.affine.form(op.result, place.domain)
+
+    def _check(self, op: lw.CheckOp, place: Place) -> None:
+        affine, test = self.affine, op.condition.op
+        if isinstance(test, arith.CompareOp) and test.predicate == "ult" and test.kind == "cmpi":
+            index, holds = affine.form(test.operands[0], place.domain), None
+            if index is not None and (below := affine.compare("lt", *test.operands, place.domain)):
+                holds = below.intersect(affine.relate("le", Linear(), index))
+        else:
+            holds = affine.comparison(op.condition, place.domain)
+        if holds is not None:
+            assume = affine.assume.if_possible if place.is_exact else affine.assume.if_plausible
+            if not assume(place.domain, holds):
+                if place.is_exact and place.is_main:
+                    raise Unsuitable(f"line {op.location.line} always raises")
+                return
+        elif affine.is_fixed(op.condition):
+            self._region.required.append(affine.fixed(op.condition))
+        else:
+            return
+        what = _ASSUMED.get(str(op.attributes["error"]), f"line {op.location.line} raises nothing")
+        is_store = isinstance(test, lw.WritableOp)
+        self._region.assumptions["the arrays that it writes are writable" if is_store else what] = (
+            None
+        )
+        op.erase()
+
+    def _checked(self, op: lw.CheckedOp, place: Place) -> None:
+        form = self.affine.form(op.result, place.domain)
+        size = self._magnitude(op, place) if form is None else 0
+        if size is None or size >= 2**63:
+            return
+        plain = Builder.before(op).value(op.unchecked, op.operands, op.result.type)
+        self.affine.inside.add(plain)
+        if size:
+            self._magnitudes[plain] = size
+        self._replace(op, plain)
+        self.affine.form(plain, place.domain)
+
+    def _magnitude(self, op: lw.CheckedOp, place: Place) -> int | None:
+        """A bound on a result that is not affine, such as `i * n + j`."""
+        forms = [self.affine.form(operand, place.domain) for operand in op.operands]
+        sizes = [
+            self._magnitudes.get(operand, 2**63) if form is None else self.affine.magnitude(form)
+            for operand, form in zip(op.operands, forms, strict=True)
+        ]
+        if op.unchecked != "arith.muli":
+            return None if op.unchecked == "arith.shli" else sum(sizes)
+        if any(form is None for form in forms) or any(
+            isinstance(f, Linear) and abs(f.constant) > _FACTOR_LIMIT for f in forms
+        ):
+            return sizes[0] * sizes[1]
+        relate, limit = self.affine.relate, Linear.of(_FACTOR_LIMIT)
+        small = [relate("le", f, limit).intersect(relate("ge", f, limit * -1)) for f in forms]
+        large = place.domain.intersect(self._region.context).subtract(self._sets.all_of(small))
+        self._region.forbidden.append(only(large, self._region.symbols).coalesce())
+        return _FACTOR_LIMIT**2
+
+    def _index(self, op: memref.LoadOp | memref.StoreOp, axis: int, place: Place) -> Index:
+        value, own = op.indices[axis], Linear.of(INDEX_VALUE)
+        form = self.affine.form(value, place.domain)
+        if isinstance(form, Linear):
+            return form
+        if form is not None:
+            return Irregular(value, self.affine.relate("eq", form, own), is_exact=True)
+        inside = self._sets.at_most(0, own)
+        if isinstance(made := op.array.op, lw.EmptyOp) and op.array in self.affine.inside:
+            size = self.affine.form(made.operands[axis], place.domain)
+            inside = (
+                inside if size is None else inside.intersect(self.affine.relate("lt", own, size))
+            )
+        return Irregular(value, inside)
+
+    def _range(self, counter: Value, lower: Form, upper: Form, place: Place) -> Set:
+        name = self.counters[counter] = self._region.fresh("i")
+        self.affine.count(counter, name, lower, upper)
+        own, relate = Linear.of(name), self.affine.relate
+        return place.domain.intersect(
+            relate("le", lower, own).intersect(relate("lt", own, upper))
+        ).coalesce()
+
+    def _for(self, loop: scf.ForOp, place: Place) -> None:
+        lower, upper = (self.affine.form(bound, place.domain) for bound in (loop.lower, loop.upper))
+        if lower is None or upper is None or arith.integer_of(loop.step) != 1:
+            self._block(loop.body, Place(place.domain, False, False))
+            return
+        counter = loop.induction_variable
+        domain = self._range(counter, lower, upper, place)
+        is_pairwise = scf.PAIRWISE in loop.attributes
+        self._region.loops[self.counters[counter]] = SourceLoop(
+            loop.location, counter.name, is_pairwise
+        )
+        if place.is_main and isinstance(lower, Linear) and isinstance(upper, Linear):
+            self._assume_a_trip(upper - lower)
+        self._block(loop.body, replace(place, domain=domain))
+
+    def _assume_a_trip(self, count: Linear) -> None:
+        """That simplifies all else. A loop between two sizes may well be empty, though."""
+        if (
+            len(count.terms) == 1
+            and count.terms[0][1] > 0
+            and count.names <= self._region.symbols.keys()
+        ):
+            if self.affine.assume.if_possible(self._sets.everything, self._sets.below(0, count)):
+                self._region.assumptions["no loop is empty"] = None
+
+    def _while(self, loop: scf.WhileOp, place: Place) -> None:
+        inner = Place(place.domain, False, False)
+        self._block(loop.before, inner)
+        if counted := _counter_of(loop):
+            lower, upper = (self.affine.form(bound, place.domain) for bound in counted[1:])
+            if lower is not None and upper is not None:
+                inner = Place(self._range(counted[0], lower, upper, place), False, False)
+        self._block(loop.after, inner)
+
+    def _if(self, op: scf.IfOp, place: Place) -> None:
+        test = self.affine.test(op.condition, place.domain)
+        for block, is_then in ((op.then_block, True), (op.else_block, False)):
+            if block is not None and test is None:
+                self._block(block, Place(place.domain, False, False))
+            elif block is not None:
+                side = place.domain.intersect(test) if is_then else place.domain.subtract(test)
+                self._block(block, Place(side.coalesce(), place.is_exact, False))
+
+
+def _counter_of(loop: scf.WhileOp) -> tuple[Value, Value, Value] | None:
+    """For a `for` that may end early: its counter in the body, and its bounds."""
+    going_on, *passed = loop.before.terminator.operands
+    test = going_on.op
+    test = test.operands[0].op if test and test.name == "arith.andi" else test
+    if not isinstance(test, arith.CompareOp) or test.predicate != "slt":
+        return None
+    carried, upper = test.operands
+    if carried.owner is not loop.before or carried not in passed or loop.defines(upper):
+        return None
+    counter = loop.after.arguments[passed.index(carried)]
+    step = loop.after.terminator.operands[carried.index].op
+    adds = step is not None and step.name in ("arith.addi", "lw.checked_addi")
+    if step and adds and step.operands[0] is counter and arith.integer_of(step.operands[1]) == 1:
+        return counter, loop.operands[carried.index], upper
+    return None

@@ -1,0 +1,202 @@
+"""Turns a tree of loops back into IR, finding each loop's bounds from the statements under it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from loopwright.analysis.context import PassContext
+from loopwright.ir.attributes import UNIT
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Location, Value
+from loopwright.ir.dialects import scf
+from loopwright.polyhedral.bodies import Bodies
+from loopwright.polyhedral.expressions import Expressions, Span
+from loopwright.polyhedral.linear import Linear
+from loopwright.polyhedral.memory import Memory, on_stack
+from loopwright.polyhedral.model import Region, Statement
+from loopwright.polyhedral.reductions import combine, identity
+from loopwright.polyhedral.sets import Set, names_in, only, without
+from loopwright.polyhedral.storage import Storage
+from loopwright.polyhedral.tasks import task_size
+from loopwright.polyhedral.tree import Choice, Loop, Node, Tile, general_leaves, leaves, loops_in
+
+
+class Generator:
+    """`known` is always what holds at the place where code is being built."""
+
+    def __init__(
+        self, region: Region, context: PassContext, b: Builder, plan: list[Storage]
+    ) -> None:
+        self._region, self._sets, self._options, self._b = region, region.sets, context.options, b
+        self._x = Expressions(b, region.symbols)
+        self.memory = Memory(region, plan, self._x)
+        self.bodies = Bodies(region, self._x, self.memory)
+        self._tiles: list[tuple[Tile, Set]] = []
+
+    def sequence(self, nodes: Sequence[Node], known: Set) -> None:
+        for node in nodes:
+            self.memory.make_before(node)
+            if isinstance(node, Statement):
+                self._where(node.domain, known, lambda _, node=node: self.bodies.emit(node))  # type: ignore[misc]
+            elif isinstance(node, Choice):
+                self._choice(node, known)
+            elif isinstance(node, Loop) and (node.unrolled or node.shape == "whole"):
+                self._whole_tile(node, known)
+            else:
+                self._over_range(node, known)
+
+    def _where(self, points: Set, known: Set, build: Callable[[Set], None]) -> None:
+        needed = points.gist(known)
+        if needed.plain_is_universe() or known.is_subset(needed):
+            build(known)
+        elif not (inside := known.intersect(needed)).is_empty():
+            self._b.if_(self._x.condition(needed), lambda: build(inside))
+
+    def _choice(self, node: Choice, known: Set) -> None:
+        """A tile within a larger one is whole only if that leaves it room."""
+        sets, condition = self._sets, node.condition
+        for tile in {
+            tile.variable: tile for tile, _ in self._tiles if tile.start in names_in(condition)
+        }.values():
+            last = {tile.variable: Linear.of(tile.start) + (tile.size - 1)}
+            around = (window for other, window in self._tiles if other.variable == tile.variable)
+            condition = condition.intersect(sets.substitute(sets.all_of(around), last))
+        condition = condition.gist(known)
+        self._b.if_(
+            self._x.condition(condition),
+            lambda: self.sequence(node.children, known.intersect(condition)),
+            lambda: self.sequence(node.otherwise, known),
+        )
+
+    def _span(self, statements: Sequence[Statement], variable: str, known: Set) -> tuple[Span, Set]:
+        """The values of a variable that the statements need here, and the same as a set."""
+        windows = self._sets.all_of(window for _, window in self._tiles)
+        kept = {*self._x.values, *self._x.aliases, variable}
+        # What fills a panel does not depend on the rows, and is needed only where the rest is.
+        tiled = {variable, *(tile.variable for tile, _ in self._tiles)}
+        statements = [s for s in statements if tiled.issubset(s.variables)] or statements
+        domains = {id(statement.domain): statement.domain for statement in statements}.values()
+        points = self._sets.any_of(only(domain.intersect(windows), kept) for domain in domains)
+        points = points.remove_divs().intersect(known).coalesce().gist(known)
+        return Span.of(points, variable), points
+
+    def _over_range(self, node: Loop | Tile, known: Set) -> None:
+        sets, variable = self._sets, node.variable
+        span, points = self._span(general_leaves(node), variable, known)
+        if not span.pieces:
+            return
+        limits = sets.everything
+        if len(span.pieces) == 1:
+            limits = sets.all_of(sets.at_most(0, bound) for bound in span.pieces[0])
+
+        def build(inside: Set) -> None:
+            self._b.location = self._location(node)
+            lower, upper = self._x.bounds(span)
+            if isinstance(node, Loop):
+                self._loop(node, lower, upper, inside.intersect(limits))
+            else:
+                inside = inside.intersect(
+                    sets.substitute(limits, {variable: Linear.of(node.start)})
+                )
+                (self._tasks if node.threads else self._tile)(node, lower, upper, inside)
+
+        ahead = without(points, [variable]).gist(without(limits, [variable]))
+        self._where(ahead if ahead.n_basic_set() == 1 else sets.everything, known, build)
+
+    def _location(self, node: Loop | Tile) -> Location:
+        origins = (c for s in leaves(node) for c, value in s.origin.items() if value[node.variable])
+        return next((self._region.loops[counter].location for counter in origins), self._b.location)
+
+    def _bound(self, name: str, value: Value, nodes: Sequence[Node], known: Set) -> None:
+        self._x.values[name] = value
+        self.sequence(nodes, known)
+        del self._x.values[name]
+
+    def _loop(self, node: Loop, lower: Value, upper: Value, known: Set) -> None:
+        sources = [
+            self._region.loops[c]
+            for s in leaves(node)
+            for c, v in s.origin.items()
+            if v[node.variable]
+        ]
+        around, self.bodies.lanes = (
+            self.bodies.lanes,
+            node.variable if node.lanes else self.bodies.lanes,
+        )
+        loop = self._b.for_(
+            lower, upper, lambda index, _: self._bound(node.variable, index, node.children, known)
+        )
+        self.bodies.lanes = around
+        loop.induction_variable.name = next((each.name for each in sources if each.name), None)
+        if node.lanes:
+            loop.attributes |= {scf.LANES: node.lanes, scf.LANE_SHAPE: node.shape}
+        elif any(each.is_pairwise for each in sources):
+            loop.attributes[scf.PAIRWISE] = UNIT
+        elif loops_in(*node.children) or any(other.unrolled for other in loops_in(node)):
+            loop.attributes[scf.PLAIN] = UNIT
+
+    def _whole_tile(self, node: Loop, known: Set) -> None:
+        tile, window = next(
+            pair for pair in reversed(self._tiles) if pair[0].variable == node.variable
+        )
+        start, known = Linear.of(tile.start), known.intersect(window)
+        if not node.unrolled:
+            self._b.location = self._location(node)
+            self._loop(node, self._x.linear(start), self._x.linear(start + tile.size), known)
+            return
+        for offset in range(tile.size):
+            self._x.aliases[node.variable] = start + offset
+            self.sequence(node.children, known)
+        del self._x.aliases[node.variable]
+
+    def _in_tile(self, node: Tile, start: Value, size: Linear, known: Set) -> None:
+        self._tiles.append((node, self._sets.within(node.variable, node.start, size + node.start)))
+        self._bound(node.start, start, node.children, known)
+        self._tiles.pop()
+
+    def _tile(self, node: Tile, lower: Value, upper: Value, known: Set) -> None:
+        size = Linear.of(node.size)
+        loop = self._b.for_(
+            lower, upper, lambda start, _: self._in_tile(node, start, size, known), step=node.size
+        )
+        loop.attributes[scf.PLAIN] = UNIT
+
+    def _tasks(self, node: Tile, lower: Value, upper: Value, known: Set) -> None:
+        b, memory, name = self._b, self.memory, self._region.fresh("v")
+        hot = max(general_leaves(node), key=lambda s: (len(s.variables), s.cost))
+        inner = [v for v in hot.variables if v not in self._x.values and v != node.variable]
+        extents = [self._x.bounds(self._span([hot], variable, known)[0]) for variable in inner]
+        size = task_size(b, node, (lower, upper), extents, self._options.stress)
+        count = b.binary(
+            "divsi", b.add(b.binary("maxsi", b.sub(upper, lower), 0), b.sub(size, 1)), size
+        )
+        self._x.values[name] = memory.task_sizes[node] = size
+        parts = {buffer: b.empty([count], buffer.element) for buffer in node.reductions}
+
+        def task(number: Value, _: list[Value]) -> None:
+            for buffer in parts:
+                memory.partials[buffer] = on_stack(b, buffer.element)
+                b.store(identity(b, buffer.reduction, buffer.element), memory.partials[buffer], [])
+            start = b.add(lower, b.mul(number, size))
+            self._in_tile(node, start, Linear.of(name), known.intersect(self._sets.below(0, name)))
+            for buffer, array in parts.items():
+                b.store(b.load(memory.partials.pop(buffer), []), array, [number])
+
+        loop = b.for_(0, count, lambda number, _: self.bodies.attempt(lambda: task(number, [])))
+        loop.attributes[scf.THREADS] = UNIT
+        self.bodies.leave_if_abandoned()
+        del self._x.values[name]
+        for buffer, array in parts.items():
+            use = next((s, a) for s in leaves(node) for a in s.accesses if a.buffer is buffer)
+            _accumulate(b, buffer.reduction, array, count, memory.element(*use, {}))
+
+
+def _accumulate(
+    b: Builder, kind: str, parts: Value, count: Value, place: tuple[Value, list[Value]]
+) -> None:
+    """Combine the tasks' results in order, so that it does not matter which thread ran which."""
+    loop = b.for_(
+        0, count, lambda at, c: [combine(b, kind, c[0], b.load(parts, [at]))], [b.load(*place)]
+    )
+    loop.attributes[scf.PAIRWISE if kind == "addf" else scf.PLAIN] = UNIT
+    b.store(loop.result, *place)

@@ -1,0 +1,188 @@
+"""Moves scalars into array elements whose contents are dead at the time. After Polly's DeLICM.
+
+    for i in range(n):                for i in range(n):
+        s = 0.0                           y[i] = 0.0
+        for j in range(m):                for j in range(m):
+            s += A[i, j] * x[j]               y[i] += A[i, j] * x[j]
+        y[i] = s
+
+The statements can then be separated and reordered without any extra memory.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property, reduce
+
+import islpy as isl
+
+from loopwright.analysis.context import PassContext
+from loopwright.polyhedral import zones
+from loopwright.polyhedral.knowledge import Knowledge, named
+from loopwright.polyhedral.linear import Linear
+from loopwright.polyhedral.model import Access, Buffer, Home, Region, Statement
+from loopwright.polyhedral.reasons import name_of, text_of
+from loopwright.polyhedral.sets import Map, without
+from loopwright.polyhedral.simplifying import simplify
+
+_Use = tuple[Statement, Access]
+
+
+def map_scalars(region: Region, context: PassContext) -> None:
+    for statement in region.statements:
+        for op in [access.op for access in statement.writes]:
+            store = next(access for access in statement.writes if access.op is op)
+            if _is_target(statement, store):
+                _Collapse(region, statement, store, context).run()
+    simplify(region)
+
+
+def _is_target(statement: Statement, store: Access) -> bool:
+    moves = store.linear is not None and any(
+        not index.names.isdisjoint(statement.variables) for index in store.linear
+    )
+    return moves and store.buffer.home is not Home.SCALAR and not statement.inner
+
+
+class _Collapse:
+    """Offers the element that one store writes to the scalars from which its value comes."""
+
+    def __init__(
+        self, region: Region, statement: Statement, store: Access, context: PassContext
+    ) -> None:
+        self._region, self._statement, self._store, self._context = (
+            region,
+            statement,
+            store,
+            context,
+        )
+        self._nest = [s for s in region.statements if s.position[0] == statement.position[0]]
+        self._depth = max(len(s.origin) for s in self._nest)
+
+    def run(self) -> None:
+        pending, tried = _scalars_read(self._statement), set()
+        while pending:
+            scalar = pending.pop()
+            uses = self._region.uses(scalar)
+            if scalar in tried or not self._is_candidate(scalar, uses):
+                continue
+            tried.add(scalar)
+            where, element = uses[0][1].op.location, text_of(self._store)
+            if reason := self._obstacle(scalar) or self._propose(uses):
+                self._context.declined(
+                    where, f"{name_of(scalar)} cannot live in {element}: {reason}"
+                )
+                continue
+            self._context.applied(where, f"{name_of(scalar)} now lives in {element}")
+            for owner in dict(uses):
+                owner.redirect(lambda a, scalar=scalar: self._moved(a) if a.buffer is scalar else a)  # type: ignore[misc]
+            pending += [each for owner, a in uses if a.is_write for each in _scalars_read(owner)]
+
+    def _moved(self, access: Access) -> Access:
+        return replace(access, buffer=self._store.buffer, indices=self._store.indices)
+
+    def _is_candidate(self, scalar: Buffer, uses: list[_Use]) -> bool:
+        """Only a scalar that lives across an inner loop ties statements together."""
+        own = tuple(map(Linear.of, self._statement.variables))
+        spans_loop = any(len(owner.variables) > len(own) for owner, _ in uses)
+        return spans_loop and uses[0][1].indices == own and str(scalar.element) != "i1"
+
+    def _obstacle(self, scalar: Buffer) -> str:
+        store = self._store
+        if scalar.element != store.buffer.element:
+            return "their types differ"
+        if not store.is_exact or store.domain is not self._statement.domain:
+            return "that is not stored in every iteration"
+        if self._region.is_speculative:
+            return "the loops may raise, which would leave it there"
+        for owner in self._nest:
+            own = [access for access in owner.accesses if access.buffer is store.buffer]
+            ops = list(owner.body.walk())
+            own.sort(key=lambda access: ops.index(access.op))
+            if any(access.is_write for access in own[:-1]):
+                return f"line {owner.location.line} uses the array again after writing to it"
+        return ""
+
+    def _propose(self, uses: list[_Use]) -> str:
+        instances = self._region.sets.any_of(
+            without(a.domain, s.variables[len(a.indices) :]) for s, a in uses
+        )
+        if not instances.intersect(self._region.context).is_subset(self._store.domain):
+            return "that is not stored in every iteration"
+        writes, reads = ([use for use in uses if use[1].is_write is kind] for kind in (True, False))
+        names = list(self._statement.variables)
+        elements = self._region.sets.as_map(
+            self._store.touches(self._region.sets), "element", names, self._axes
+        )
+        elements = elements.set_tuple_name(isl.dim_type.out, "element")
+        occupied = zones.lifetime(self._times(writes), self._times(reads)).apply_domain(elements)
+        written = self._values([(owner, self._moved(access)) for owner, access in writes])
+        zone = isl.UnionSet.from_set(occupied.wrap())
+        known = self._contents(written).intersect_domain(zone)
+        proposal = Knowledge(zone, None, known, written)
+        if self._existing.conflicts_with(proposal):
+            return "that element holds something that is still needed"
+        self._existing = self._existing.accepting(proposal)
+        return ""
+
+    @cached_property
+    def _axes(self) -> list[str]:
+        return [f"e{axis}" for axis in range(len(self._store.indices))]
+
+    @cached_property
+    def _existing(self) -> Knowledge:
+        uses = [(s, a) for s in self._nest for a in s.accesses if a.buffer is self._store.buffer]
+        sure = [
+            (s, a)
+            for s, a in uses
+            if a.is_write and a.is_exact and a.linear is not None and not s.inner
+        ]
+        must, others = self._times(sure), [use for use in uses if use not in sure]
+        reads = self._times(others) if others else must.subtract(must)
+        unused = isl.UnionSet.from_set(zones.unused(must, reads))
+        written = self._values([use for use in uses if use[1].is_write])
+        # What is unused is about to be overwritten by scalars, so it must not count as known.
+        return Knowledge(None, unused, self._contents(written).subtract_domain(unused), written)
+
+    def _times(self, uses: Iterable[_Use]) -> Map:
+        """From each element to the timepoints at which these accesses touch it."""
+        sets, maps = self._region.sets, []
+        times = [f"t{at}" for at in range(2 * self._depth)]
+        for owner, access in uses:
+            pairs = zip(owner.variables, owner.position[1:], strict=True)
+            time: list[str | int] = [part for pair in pairs for part in pair]
+            now = sets.all_of(map(sets.equal, times, time + [0] * (len(times) - len(time))))
+            points = without(access.touches(sets).intersect(now), [*owner.variables, *owner.inner])
+            axes = [f"e{axis}" for axis in range(len(access.indices))]
+            maps.append(sets.as_map(points.gist(self._region.context), "element", axes, times))
+        return reduce(isl.Map.union, maps).coalesce()
+
+    def _values(self, writes: list[_Use]) -> Map:
+        """`[element -> timepoint] -> value`. A value that is stored twice is named by its time."""
+        maps = []
+        for owner, access in writes:
+            events, value = self._times([(owner, access)]), access.op.operands[0]
+            twins = [a for a in owner.writes if a.op.operands[0] is value and a.is_exact]
+            if len(twins) > 1 and access.is_exact:
+                name = f"value_{owner.position[-1]}_{owner.writes.index(twins[0])}"
+                maps.append(events.range_map().set_tuple_name(isl.dim_type.out, name))
+            else:
+                maps.append(isl.Map.from_domain(events.wrap()))
+        return reduce(isl.UnionMap.union, map(isl.UnionMap.from_map, maps))
+
+    def _contents(self, written: Map) -> Map:
+        """`[element -> gap] -> value`, from the latest write before each gap."""
+        values = named(written)
+        if values.is_empty():
+            return values
+        latest = zones.reaching_definition(isl.Set.from_union_set(written.domain()).unwrap())
+        element = latest.domain().unwrap().domain_map()
+        return isl.UnionMap.from_map(element.range_product(latest)).apply_range(values)
+
+
+def _scalars_read(statement: Statement) -> list[Buffer]:
+    reads = (
+        a.buffer for a in statement.accesses if not a.is_write and a.buffer.home is Home.SCALAR
+    )
+    return list(dict.fromkeys(reads))[::-1]

@@ -1,0 +1,158 @@
+"""Which instances of statements touch the same element, at least one of them writing it.
+
+A dependence relates an earlier instance to a later one, whose variables have their `later` names.
+It follows memory, not values, so the order that it demands is always enough.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from loopwright.analysis.statements.graph import Graph, Kind, add_edge, add_node
+from loopwright.polyhedral.linear import Linear, in_later, later
+from loopwright.polyhedral.model import Access, Buffer, Region, Statement
+from loopwright.polyhedral.sets import Set, meets, renamed, without
+
+
+@dataclass(frozen=True, eq=False)
+class Dependence:
+    """`pairs` are the accesses behind it."""
+
+    source: Statement
+    target: Statement
+    kind: Kind
+    buffer: Buffer
+    points: Set
+    pairs: Sequence[tuple[Access, Access]]
+    _signs: dict[tuple[str, bool], bool] = field(default_factory=dict)
+
+
+class Dependences:
+    """Results are kept for as long as both statements keep their list of accesses."""
+
+    def __init__(self, region: Region) -> None:
+        self._sets = region.sets
+        self._known: dict[tuple[int, int], tuple[object, list[Dependence]]] = {}
+
+    def among(self, statements: Sequence[Statement], same: Iterable[str] = ()) -> list[Dependence]:
+        return self.between(statements, statements, same)
+
+    def between(
+        self, sources: Iterable[Statement], targets: Sequence[Statement], same: Iterable[str] = ()
+    ) -> list[Dependence]:
+        """Those within one iteration of the loops over `same`."""
+        found = [
+            each for source in sources for target in targets for each in self._of(source, target)
+        ]
+        return self.within(found, same)
+
+    def within(self, found: Iterable[Dependence], same: Iterable[str]) -> list[Dependence]:
+        names = list(same)
+        if not names:
+            return list(found)
+        level = self._sets.all_of(self._sets.equal(name, later(name)) for name in names)
+        narrowed = (replace(each, points=each.points.intersect(level), _signs={}) for each in found)
+        return [each for each in narrowed if not each.points.is_empty()]
+
+    def goes(self, dependence: Dependence, variable: str, forward: bool) -> bool:
+        """Whether it ever leads to a later iteration of the loop, or else to an earlier one."""
+        if (variable, forward) not in dependence._signs:
+            ends = (variable, later(variable))[:: 1 if forward else -1]
+            dependence._signs[variable, forward] = meets(dependence.points, self._sets.below(*ends))
+        return dependence._signs[variable, forward]
+
+    def carried(self, found: Iterable[Dependence], variable: str) -> list[Dependence]:
+        return [d for d in found if self.goes(d, variable, True) or self.goes(d, variable, False)]
+
+    def carried_by(self, statements: Sequence[Statement], counter: str) -> list[Dependence]:
+        """What a source loop carries, in the order as written."""
+        inside = [statement for statement in statements if counter in statement.origin]
+        return [
+            each
+            for each in self.among(inside)
+            if meets(each.points, self.first_apart(each, counter))
+        ]
+
+    def first_apart(self, dependence: Dependence, counter: str) -> Set:
+        """Where this is the outermost source loop in which the two instances differ."""
+        sets, source, target = self._sets, dependence.source, dependence.target
+        tests = []
+        for name, value in source.origin.items():
+            other = in_later(target.origin[name], target.variables)
+            if name == counter:
+                return sets.all_of([*tests, sets.below(value, other)])
+            tests.append(sets.equal(value, other))
+        raise AssertionError(counter)
+
+    def _of(self, source: Statement, target: Statement) -> list[Dependence]:
+        key = id(source.accesses), id(target.accesses)
+        if key not in self._known:
+            self._known[key] = (source.accesses, target.accesses), self._compute(source, target)
+        return self._known[key][1]
+
+    def _compute(self, source: Statement, target: Statement) -> list[Dependence]:
+        groups: dict[tuple[Buffer, Kind], list[tuple[Access, Access]]] = {}
+        for first in _distinct(source.accesses):
+            for second in _distinct(target.accesses):
+                if first.buffer is second.buffer and (first.is_write or second.is_write):
+                    kind = (Kind.WAR, Kind.RAW, Kind.WAW)[first.is_write * (1 + second.is_write)]
+                    groups.setdefault((first.buffer, kind), []).append((first, second))
+        order = self.in_order(source, target) if groups else self._sets.nothing
+        result = []
+        for (buffer, kind), pairs in groups.items() if not order.plain_is_empty() else ():
+            clashes = [self.clash(source, target, *pair).intersect(order) for pair in pairs]
+            real = [
+                (points, pair)
+                for points, pair in zip(clashes, pairs, strict=True)
+                if not points.is_empty()
+            ]
+            if real:
+                points = self._sets.any_of(points for points, _ in real)
+                result.append(
+                    Dependence(source, target, kind, buffer, points, [pair for _, pair in real])
+                )
+        return result
+
+    def clash(self, source: Statement, target: Statement, first: Access, second: Access) -> Set:
+        """The instances that may touch the same element, in whichever order."""
+        sets, moved = self._sets, [*target.variables, *target.inner]
+        names = {name: later(name) for name in moved}
+        if first.linear is not None and second.linear is not None:
+            pairs = zip(first.linear, second.linear, strict=True)
+            points = sets.all_of(sets.equal(x, in_later(y, moved)) for x, y in pairs)
+            points = points.intersect(first.domain).intersect(renamed(second.domain, names))
+        else:
+            points = first.touches(sets).intersect(renamed(second.touches(sets), names))
+            points = without(points, [f"e{axis}" for axis in range(len(first.indices))])
+        return without(points, [*source.inner, *map(later, target.inner)])
+
+    def in_order(self, source: Statement, target: Statement) -> Set:
+        """Where an instance of `source` comes before one of `target` in the code as written."""
+        sets, equal, ways = self._sets, self._sets.everything, []
+        for counter in (name for name in source.origin if name in target.origin):
+            ends = source.origin[counter], in_later(target.origin[counter], target.variables)
+            ways.append(equal.intersect(sets.below(*ends)))
+            equal = equal.intersect(sets.equal(*ends))
+        return sets.any_of([*ways, *([equal] if source.position < target.position else [])])
+
+    def distance(self, dependence: Dependence, row: Linear, other: Linear) -> tuple[bool, bool]:
+        """Whether the target's `other` is ever below the source's `row`, and ever above it."""
+        sets, end = self._sets, in_later(other, dependence.target.variables)
+        return meets(dependence.points, sets.below(end, row)), meets(
+            dependence.points, sets.below(row, end)
+        )
+
+
+def _distinct(accesses: Sequence[Access]) -> list[Access]:
+    return list(
+        {(a.buffer, a.is_write, a.linear or a.op, id(a.domain)): a for a in accesses}.values()
+    )
+
+
+def statement_graph(statements: Sequence[Statement], found: Iterable[Dependence]) -> Graph:
+    graph = Graph()
+    nodes = {statement: add_node(graph, statement=statement) for statement in statements}
+    for each in found:
+        add_edge(graph, nodes[each.source], nodes[each.target], kind=each.kind, dependence=each)
+    return graph

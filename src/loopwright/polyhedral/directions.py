@@ -1,0 +1,130 @@
+"""Turns loops round, and repeats producers, so that each can be fused with the sweep that reads it.
+
+A temporary array that a forward and a backward recurrence both read is computed in each of them.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from loopwright.analysis.context import PassContext
+from loopwright.analysis.statements.directions import Direction, choose_directions
+from loopwright.polyhedral.dependences import Dependences
+from loopwright.polyhedral.linear import Linear
+from loopwright.polyhedral.model import Access, Buffer, Home, Region, Statement
+from loopwright.polyhedral.reasons import name_of
+
+
+@dataclass(frozen=True)
+class _Flow:
+    """Two loops that move along one axis of a temporary array, each up (1) or down (-1)."""
+
+    buffer: Buffer
+    producer: tuple[str, int]
+    consumer: tuple[str, int]
+
+
+def direct_loops(region: Region, context: PassContext) -> None:
+    flows = _flows(region)
+    dependences = Dependences(region)
+    counters = dict.fromkeys(end[0] for flow in flows for end in (flow.producer, flow.consumer))
+    if not any(end[1] < 0 for flow in flows for end in (flow.producer, flow.consumer)):
+        return
+    pinned = {counter for counter in counters if dependences.carried_by(region.statements, counter)}
+    signs: dict[str, int] = {}
+    flows = [
+        f
+        for f in flows
+        if all(signs.setdefault(c, sign) == sign for c, sign in (f.producer, f.consumer))
+    ]
+    nodes = {counter: at for at, counter in enumerate(signs)}
+    pins = {nodes[c]: _direction(sign) for c, sign in signs.items() if c in pinned}
+    edges = [(nodes[flow.producer[0]], nodes[flow.consumer[0]]) for flow in flows]
+    chosen = choose_directions(list(nodes.values()), edges, pins)
+    wanted = {counter: chosen[node] for counter, node in nodes.items()}
+    backward = [
+        s for s in region.statements if any(wanted.get(c) is Direction.BACKWARD for c in s.origin)
+    ]
+    for counter in sorted(nodes, key=lambda c: _under(region, c)[0].position, reverse=True):
+        statements, where = _under(region, counter), region.loops[counter].location
+        if wanted[counter] is Direction.BOTH:
+            if counter in pinned or not _can_repeat(region, statements):
+                context.declined(
+                    where, "both sweeps read what this loop writes, but it cannot be repeated"
+                )
+                continue
+            names = ", ".join(name_of(a.buffer) for s in statements for a in s.writes)
+            context.applied(
+                where, f"{names} is computed once for the forward and once for the backward sweep"
+            )
+            copies = _repeat(region, statements, backward)
+            backward += copies
+            _reverse(region, copies if signs[counter] > 0 else statements, counter)
+        elif counter not in pinned and wanted[counter] is not _direction(signs[counter]):
+            _reverse(region, statements, counter)
+            context.applied(where, "runs the other way, like the sweep that it feeds", "reversed")
+
+
+def _direction(sign: int) -> Direction:
+    return Direction.FORWARD if sign > 0 else Direction.BACKWARD
+
+
+def _under(region: Region, counter: str) -> list[Statement]:
+    return [statement for statement in region.statements if counter in statement.origin]
+
+
+def _flows(region: Region) -> list[_Flow]:
+    flows = []
+    for buffer in (each for each in region.buffers if each.home is Home.SCRATCH and each.is_ours):
+        uses = region.uses(buffer)
+        writes = [use for use in uses if use[1].is_write]
+        for writer, write in writes if len(writes) == 1 else ():
+            for reader, read in (use for use in uses if use[0].position > writer.position):
+                for first, second in zip(write.indices, read.indices, strict=True):
+                    producer, consumer = _mover(writer, first), _mover(reader, second)
+                    if producer and consumer and producer[0] not in reader.origin:
+                        flows.append(_Flow(buffer, producer, consumer))
+    return flows
+
+
+def _mover(statement: Statement, index: object) -> tuple[str, int] | None:
+    terms = (
+        [term for term in index.terms if term[0] in statement.origin]
+        if isinstance(index, Linear)
+        else []
+    )
+    return terms[0] if len(terms) == 1 and abs(terms[0][1]) == 1 else None
+
+
+def _can_repeat(region: Region, statements: list[Statement]) -> bool:
+    written = {access.buffer for statement in statements for access in statement.writes}
+    writers = [
+        owner for buffer in written for owner, access in region.uses(buffer) if access.is_write
+    ]
+    is_ours = all(buffer.is_ours for buffer in written) and set(writers) <= set(statements)
+    return is_ours and not any(statement.must_run for statement in statements)
+
+
+def _repeat(
+    region: Region, statements: list[Statement], readers: list[Statement]
+) -> list[Statement]:
+    """Copies of `statements` that fill new buffers, which `readers` then use."""
+    twins = {a.buffer: replace(a.buffer) for statement in statements for a in statement.writes}
+
+    def redirected(access: Access) -> Access:
+        return replace(access, buffer=twins.get(access.buffer, access.buffer))
+
+    copies = []
+    for statement in statements:
+        statement.is_recomputed = True
+        copies.append(replace(statement, position=(*statement.position, 1)))
+        region.statements.insert(region.statements.index(statement) + 1, copies[-1])
+    for statement in (*copies, *readers):
+        statement.redirect(redirected)
+    return copies
+
+
+def _reverse(region: Region, statements: list[Statement], counter: str) -> None:
+    name = region.fresh("v")
+    for statement in statements:
+        statement.substitute(region.sets, {counter: Linear.of(name) * -1}, {counter: name})

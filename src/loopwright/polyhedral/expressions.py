@@ -1,0 +1,92 @@
+"""Linear expressions, sets and bounds as IR."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Value
+from loopwright.polyhedral.linear import Linear
+from loopwright.polyhedral.sets import Set, divisions_in, inequalities, linear_part
+
+
+@dataclass(frozen=True)
+class Span:
+    """The values of a variable in a set lie between these bounds of some convex piece of it.
+
+    Each bound is an expression that is non-negative there.
+    """
+
+    variable: str
+    pieces: Sequence[Sequence[Linear]]
+
+    @classmethod
+    def of(cls, points: Set, variable: str) -> Span:
+        pieces = [
+            [b for b in inequalities(piece) if b[variable]] for piece in points.get_basic_sets()
+        ]
+        return cls(variable, pieces)
+
+
+class Expressions:
+    """`values` holds the symbols and loop variables, outermost first. `aliases` are expressions."""
+
+    def __init__(self, b: Builder, symbols: dict[str, Value]) -> None:
+        self.b = b
+        self.values = dict(symbols)
+        self.aliases: dict[str, Linear] = {}
+
+    def linear(self, expression: Linear) -> Value:
+        """Outer terms are added first, so that their sum can leave the inner loops."""
+        b, order = self.b, list(self.values)
+        expression = expression.substitute(self.aliases)
+        terms = sorted(expression.terms, key=lambda term: order.index(term[0]))
+        parts = [self.values[name] if f == 1 else b.mul(self.values[name], f) for name, f in terms]
+        if expression.constant or not parts:
+            parts.append(b.constant(expression.constant))
+        return reduce(b.add, parts)
+
+    def condition(self, points: Set) -> Value:
+        b, pieces = self.b, []
+        for piece in points.compute_divs().get_basic_sets():
+            constraints = piece.get_constraints()
+            tests = [
+                b.compare("eq" if c.is_equality() else "sge", self._floor(c.get_aff()), 0)
+                for c in constraints
+            ]
+            pieces.append(b.all_of(tests))
+        return b.any_of(pieces)
+
+    def _floor(self, expression: Any) -> Value:
+        b, divisor = self.b, expression.get_denominator_val().to_python()
+        whole = expression.scale_val(divisor)
+        total = self.linear(linear_part(whole))
+        for factor, inner in divisions_in(whole):
+            total = b.add(total, b.mul(self._floor(inner), factor))
+        return total if divisor == 1 else b.binary("floordivsi", total, divisor)
+
+    def bounds(self, span: Span) -> tuple[Value, Value]:
+        """The first value, and one beyond the last."""
+        b, name, ends = self.b, span.variable, []
+        for rising, inner, outer in ((True, "maxsi", "minsi"), (False, "minsi", "maxsi")):
+            tight = [
+                reduce(
+                    lambda x, y, k=inner: b.binary(k, x, y),
+                    (self._end(e, name) for e in piece if (e[name] > 0) == rising),
+                )  # type: ignore[misc]
+                for piece in span.pieces
+            ]
+            ends.append(
+                reduce(lambda x, y, k=outer: b.binary(k, x, y), tight) if tight else b.constant(0)
+            )  # type: ignore[misc]
+        return ends[0], ends[1]
+
+    def _end(self, bound: Linear, name: str) -> Value:
+        factor = bound[name]
+        rest = bound - Linear.of(name) * factor
+        top = rest * -1 + (factor - 1) if factor > 0 else rest - factor
+        value = self.linear(top)
+        return value if abs(factor) == 1 else self.b.binary("floordivsi", value, abs(factor))

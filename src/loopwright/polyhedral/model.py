@@ -1,0 +1,299 @@
+"""A region of loops as statements with iteration domains and accesses.
+
+Names in sets and expressions: `p3` is a symbol, fixed while the region runs; `i2` is the counter
+of a source loop; `v5` is a loop variable that we introduced.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from functools import cached_property
+
+from loopwright.analysis.effects import EffectAnalysis
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Block, Location, Operation, Value
+from loopwright.ir.dialects import lw, memref, scf
+from loopwright.ir.dialects.math import MathOp
+from loopwright.ir.interfaces import Call, Loop
+from loopwright.ir.types import INDEX, MemRefType, Type
+from loopwright.polyhedral.linear import Linear
+from loopwright.polyhedral.sets import Set, Sets, renamed
+
+#: What the value of an irregular index is called in its relation.
+INDEX_VALUE = "at"
+#: Guesses for the cost model, in plain operations, and in iterations of a loop of unknown length.
+_FUNCTION_COST, _DIVISION_COST, _UNKNOWN_TRIPS = 24, 4, 16
+
+
+class Unsuitable(Exception):
+    """These operations cannot be modelled as one region. The message says why."""
+
+
+class Home(Enum):
+    #: An array that exists before the region or is used after it.
+    OUTSIDE = auto()
+    #: An array that only the region uses, so that we choose its size and layout.
+    SCRATCH = auto()
+    #: A number that passes from one statement to another.
+    SCALAR = auto()
+
+
+@dataclass(eq=False)
+class Buffer:
+    """Memory. One that is `private` to iterations has a leading axis for each loop around it.
+
+    Those axes take no room as long as its statements stay in the same loops. `reduction` names
+    the operation that alone updates a scalar, if their order is free.
+    """
+
+    value: Value
+    home: Home
+    name: str | None
+    private: bool = False
+    escapes: bool = False
+    reduction: str = ""
+    #: For scratch memory: it is dead after each iteration of the innermost loop around all uses.
+    transient: bool = False
+
+    @property
+    def element(self) -> Type:
+        return memref.type_of(self.value).element
+
+    @property
+    def rank(self) -> int:
+        """Without the axes for loops."""
+        return memref.type_of(self.value).rank
+
+    @property
+    def is_ours(self) -> bool:
+        return self.home is not Home.OUTSIDE and not self.escapes
+
+    def unit_axis(self, rank: int) -> int | None:
+        type_ = memref.type_of(self.value)
+        return None if type_.unit_axis is None else rank - type_.rank + type_.unit_axis
+
+
+@dataclass(frozen=True)
+class Irregular:
+    """An index that is not linear. `relation` holds wherever `INDEX_VALUE` may be its value."""
+
+    value: Value
+    relation: Set
+    is_exact: bool = False
+
+
+Index = Linear | Irregular
+
+
+@dataclass(frozen=True, eq=False)
+class Access:
+    """A load or a store. It runs at most in `domain`, and if `is_exact`, in all of it."""
+
+    op: Operation
+    buffer: Buffer
+    indices: tuple[Index, ...]
+    domain: Set
+    is_exact: bool = True
+
+    @property
+    def is_write(self) -> bool:
+        return isinstance(self.op, memref.StoreOp)
+
+    @cached_property
+    def linear(self) -> tuple[Linear, ...] | None:
+        found = tuple(index for index in self.indices if isinstance(index, Linear))
+        return found if len(found) == len(self.indices) else None
+
+    def touches(self, sets: Sets) -> Set:
+        """Relates instances to the elements that they may touch, called `e0`, `e1` and so on."""
+        axes = (
+            sets.equal(f"e{axis}", index)
+            if isinstance(index, Linear)
+            else renamed(index.relation, {INDEX_VALUE: f"e{axis}"})
+            for axis, index in enumerate(self.indices)
+        )
+        return sets.all_of(axes).intersect(self.domain)
+
+    def substitute(self, sets: Sets, values: Mapping[str, Linear], domain: Set) -> Access:
+        indices = tuple(
+            index.substitute(values)
+            if isinstance(index, Linear)
+            else replace(index, relation=sets.substitute(index.relation, values))
+            for index in self.indices
+        )
+        return replace(self, indices=indices, domain=domain)
+
+
+@dataclass(eq=False)
+class Statement:
+    """Straight code, with any branches and loops that the model does not look into.
+
+    The arguments of `body` are the counters of the source loops around it, and `origin` gives each
+    in terms of `variables`, the loops around it now. `inner` names the counters inside the body.
+    `position` numbers it, and each source loop around it, among their siblings.
+    """
+
+    body: Block
+    origin: dict[str, Linear]
+    variables: list[str]
+    domain: Set
+    accesses: list[Access]
+    position: tuple[int, ...] = ()
+    inner: dict[str, Value] = field(default_factory=dict)
+    #: Whether it repeats another statement's work, so as to save memory.
+    is_recomputed: bool = False
+
+    @property
+    def writes(self) -> list[Access]:
+        return [access for access in self.accesses if access.is_write]
+
+    @property
+    def buffers(self) -> list[Buffer]:
+        return list(dict.fromkeys(access.buffer for access in self.accesses))
+
+    @property
+    def loops(self) -> list[Loop]:
+        return [op for op in self.body.walk() if isinstance(op, Loop)]
+
+    @property
+    def must_run(self) -> bool:
+        """Whether it may raise or never end."""
+        checks = (isinstance(op, lw.CheckOp | lw.CheckedOp) for op in self.body.walk())
+        return any(checks) or not all(loop.always_ends for loop in self.loops)
+
+    @property
+    def location(self) -> Location:
+        return next((a.op.location for a in self.writes), next(iter(self.body)).location)
+
+    @property
+    def cost(self) -> int:
+        return _cost(self.body)
+
+    def substitute(
+        self, sets: Sets, values: Mapping[str, Linear], names: Mapping[str, str]
+    ) -> None:
+        """Put expressions in place of variables, which take the new `names` in the loop order."""
+        old, self.domain = self.domain, sets.substitute(self.domain, values)
+        self.accesses = [
+            a.substitute(
+                sets, values, self.domain if a.domain is old else sets.substitute(a.domain, values)
+            )
+            for a in self.accesses
+        ]
+        self.origin = {name: value.substitute(values) for name, value in self.origin.items()}
+        self.variables = [names.get(name, name) for name in self.variables]
+
+    def restricted(self, points: Set) -> Statement:
+        """A copy that shares the body and runs only at these points."""
+        domain = self.domain.intersect(points)
+        accesses = [
+            replace(a, domain=domain if a.domain is self.domain else a.domain.intersect(points))
+            for a in self.accesses
+        ]
+        return replace(self, domain=domain, accesses=accesses)
+
+    def redirect(self, change: Callable[[Access], Access]) -> None:
+        self.accesses = [change(access) for access in self.accesses]
+
+
+def _cost(block: Block) -> int:
+    total = 0
+    for op in block:
+        inner = sum(_cost(each) for region in op.regions for each in region.blocks)
+        if isinstance(op, Loop):
+            total += _UNKNOWN_TRIPS * inner
+        elif isinstance(op, lw.LibmOp | Call) or (isinstance(op, MathOp) and op.kind != "absf"):
+            total += _DIVISION_COST if op.name == "math.sqrt" else _FUNCTION_COST
+        elif "div" in op.name or "rem" in op.name:
+            total += _DIVISION_COST
+        elif scf.UNLIKELY not in op.attributes:
+            total += inner + (not op.results or op.results[0].type != INDEX)
+    return total
+
+
+@dataclass(frozen=True)
+class SourceLoop:
+    location: Location
+    name: str | None
+    is_pairwise: bool = False
+
+
+@dataclass(eq=False)
+class Region:
+    """Consecutive operations of one block, from a loop to a loop, and all that is known of them.
+
+    `preamble` computes what is fixed while they run. `cleaned` is a copy without the checks that
+    the guard makes needless. The guard tests `context`, `forbidden` and `required`.
+    """
+
+    ops: list[Operation]
+    sets: Sets
+    effects: EffectAnalysis
+    preamble: Block = field(default_factory=Block)
+    cleaned: Block = field(default_factory=Block)
+    copies: dict[Value, Value] = field(default_factory=dict)
+    symbols: dict[str, Value] = field(default_factory=dict)
+    context: Set = None
+    forbidden: list[Set] = field(default_factory=list)
+    required: list[Value] = field(default_factory=list)
+    #: What the guard assumes, in the user's words.
+    assumptions: dict[str, None] = field(default_factory=dict)
+    loops: dict[str, SourceLoop] = field(default_factory=dict)
+    statements: list[Statement] = field(default_factory=list)
+    #: For each value that is used after the region, where it is then.
+    results: dict[Value, Value | Buffer] = field(default_factory=dict)
+    #: Whether the fast code may have to be given up although Python would raise nothing.
+    may_retry: bool = False
+    _blocks: list[Block] = field(default_factory=list)
+    _numbers: itertools.count[int] = field(default_factory=itertools.count)
+
+    def fresh(self, prefix: str) -> str:
+        return f"{prefix}{next(self._numbers)}"
+
+    @property
+    def location(self) -> Location:
+        return next(op for op in self.ops if isinstance(op, Loop)).location
+
+    @property
+    def buffers(self) -> list[Buffer]:
+        return list(dict.fromkeys(b for statement in self.statements for b in statement.buffers))
+
+    @property
+    def is_speculative(self) -> bool:
+        """Whether some checks depend on data, so that the guard cannot make them."""
+        ops = (op for statement in self.statements for op in statement.body.walk())
+        return any(isinstance(op, lw.CheckOp | lw.CheckedOp) for op in ops)
+
+    def uses(self, buffer: Buffer) -> list[tuple[Statement, Access]]:
+        return [(s, a) for s in self.statements for a in s.accesses if a.buffer is buffer]
+
+    def new_block(self, count: int = 0) -> Block:
+        self._blocks.append(Block([INDEX] * count))
+        return self._blocks[-1]
+
+    def new_buffer(self, element: Type, name: str | None, home: Home = Home.SCALAR) -> Buffer:
+        """Its value is only a stand-in, until storage is assigned."""
+        value = Builder(self.new_block()).value("lw.undefined", (), MemRefType((), element))
+        return Buffer(value, home, name, private=True)
+
+    def copy(
+        self, source: Access, target: Access, variables: Iterable[str], domain: Set
+    ) -> Statement:
+        """A statement that copies the element of one access to that of another."""
+        b = Builder(self.new_block(), location=source.op.location)
+        load = b.insert(memref.LoadOp([source.buffer.value], [source.buffer.element]))
+        store = b.store(load.result, target.buffer.value, [])
+        accesses = [
+            Access(op, model.buffer, model.indices, domain)
+            for op, model in ((load, source), (store, target))
+        ]
+        return Statement(b.block, {}, list(variables), domain, accesses)
+
+    def discard(self) -> None:
+        """Let go of the values that our private copies use."""
+        for block in (*self._blocks, self.cleaned, self.preamble):
+            for op in block:
+                op.erase()

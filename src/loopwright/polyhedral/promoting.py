@@ -1,0 +1,74 @@
+"""Keeps an element in a scalar while a sequential loop updates it.
+
+for k in range(n):            s = C[i, j]
+    C[i, j] += f(k)           for k in range(n): s += f(k)
+                              C[i, j] = s
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from loopwright.polyhedral.linear import Linear, later
+from loopwright.polyhedral.model import Access, Home, Region, Statement
+from loopwright.polyhedral.sets import meets, only, renamed
+from loopwright.polyhedral.tree import Loop, Node, Order, leaves, loops_in
+
+
+def promote(region: Region, loop: Loop, outer: tuple[str, ...]) -> tuple[list[Node], list[Node]]:
+    """Returns the statements to put before and after the loop. `outer` are the loops around it."""
+    statements, fixed = leaves(loop), {*outer, *region.symbols}
+    before: list[Node] = []
+    after: list[Node] = []
+    if any(inner.order is not Order.SEQUENTIAL for inner in loops_in(*loop.children)):
+        return before, after
+    for op in [access.op for statement in statements for access in statement.writes]:
+        store = next(access for s in statements for access in s.writes if access.op is op)
+        if store.buffer.home is Home.SCALAR or store.linear is None:
+            continue
+        if not all(index.names <= fixed for index in store.linear):
+            continue
+        uses = [(s, a) for s in statements for a in s.accesses if a.buffer is store.buffer]
+        same = [access for _, access in uses if access.linear == store.linear]
+        is_in_bounds = all(access.is_exact for access in same) or not region.is_speculative
+        if not is_in_bounds or any(
+            _may_meet(region, store, use, fixed) for use in uses if use[1] not in same
+        ):
+            continue
+        scalar = region.new_buffer(store.buffer.element, store.buffer.name)
+        held = replace(store, buffer=scalar, indices=tuple(map(Linear.of, outer)))
+        domain = region.sets.any_of(only(access.domain, fixed) for access in same)
+        for statement in statements:
+            statement.redirect(
+                lambda a, same=same, held=held: (
+                    replace(a, buffer=held.buffer, indices=held.indices) if a in same else a
+                )  # type: ignore[misc]
+            )
+        before.append(region.copy(store, held, outer, domain))
+        after.append(region.copy(held, store, outer, domain))
+    return before, after
+
+
+def _may_meet(
+    region: Region, store: Access, use: tuple[Statement, Access], fixed: set[str]
+) -> bool:
+    """Whether another access can touch the element, even in an iteration that does not store."""
+    statement, other = use
+    inner = {
+        name: later(name) for name in (*statement.variables, *statement.inner) if name not in fixed
+    }
+    element = replace(store, domain=region.context).touches(region.sets)
+    return meets(element, renamed(other.touches(region.sets), inner))
+
+
+def promote_within(region: Region, nodes: list[Node], outer: tuple[str, ...]) -> list[Node]:
+    """`nodes`, with every loop in them taken as sequential."""
+    for loop in loops_in(*nodes):
+        loop.order = Order.SEQUENTIAL
+    result: list[Node] = []
+    for node in nodes:
+        before, after = promote(region, node, outer) if isinstance(node, Loop) else ([], [])
+        if isinstance(node, Loop):
+            node.children = promote_within(region, node.children, (*outer, node.variable))
+        result += [*before, node, *after]
+    return result

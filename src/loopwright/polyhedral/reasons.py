@@ -1,0 +1,89 @@
+"""Why a loop's iterations must run in order, in the user's words, and what would free them."""
+
+from __future__ import annotations
+
+from loopwright.analysis.statements.graph import Kind
+from loopwright.ir.dialects import memref
+from loopwright.ir.types import FloatType
+from loopwright.polyhedral.dependences import Dependence, Dependences
+from loopwright.polyhedral.linear import in_later
+from loopwright.polyhedral.model import Access, Buffer, Home, Region, Statement
+from loopwright.polyhedral.sets import meets
+
+
+def name_of(buffer: Buffer) -> str:
+    if buffer.name:
+        return f"`{buffer.name}`"
+    return "an intermediate value" if buffer.home is Home.SCALAR else "a temporary array"
+
+
+def text_of(access: Access) -> str:
+    text = access.op.location.text
+    return f"`{text}`" if text and access.buffer.home is not Home.SCALAR else name_of(access.buffer)
+
+
+def obstacle(region: Region, dependences: Dependences, counter: str | None) -> tuple[str, str]:
+    """The dependence that holds a source loop, and advice. Both are empty if there is none."""
+    if counter is None:
+        return "its bounds depend on data", ""
+    found = dependences.carried_by(region.statements, counter)
+    if not found:
+        return "", ""
+    worst = min(
+        found,
+        key=lambda d: (
+            bool(d.buffer.reduction),
+            d.kind is not Kind.RAW,
+            _is_sum(d.target, d.buffer),
+        ),
+    )
+    if worst.buffer.home is Home.SCALAR:
+        reason = f"{name_of(worst.buffer)} passes from each iteration to the next"
+        reason += f", on line {worst.source.location.line}"
+    else:
+        reason = _of_elements(region, dependences, worst, counter)
+    return reason, _advice(found, worst)
+
+
+def _of_elements(region: Region, dependences: Dependences, worst: Dependence, counter: str) -> str:
+    sets, source, target = region.sets, worst.source, worst.target
+    apart = dependences.first_apart(worst, counter)
+    clashes = {pair: dependences.clash(source, target, *pair) for pair in worst.pairs}
+    first, second = next(pair for pair in worst.pairs if meets(clashes[pair], apart))
+    gap = in_later(target.origin[counter], target.variables) - source.origin[counter]
+    most = sets.maximum(clashes[first, second].intersect(apart), gap)
+    when = "one iteration earlier" if most == 1 else "in an earlier iteration"
+    certain = first.linear is not None and second.linear is not None
+    verb = "read" if worst.kind is Kind.RAW else "overwrite"
+    verb = f"{verb}s" if certain else f"may {verb}"
+    done = "read" if worst.kind is Kind.WAR else "wrote"
+    here, there = second.op.location.line, first.op.location.line
+    return f"{text_of(second)} on line {here} {verb} what line {there} {done} {when}"
+
+
+def _is_sum(statement: Statement, buffer: Buffer) -> bool:
+    """Whether the statement only adds to the buffer's elements, which are floats."""
+    loads = [a.op for a in statement.accesses if a.buffer is buffer and not a.is_write]
+    users = [user for load in loads for user in load.result.users]
+    adds = all(user.name in ("arith.addf", "arith.subf") for user in users)
+    stored = all(
+        isinstance(u, memref.StoreOp) for user in users for v in user.results for u in v.users
+    )
+    return bool(users) and adds and stored and isinstance(buffer.element, FloatType)
+
+
+def _advice(found: list[Dependence], worst: Dependence) -> str:
+    flows = [each for each in found if each.kind is Kind.RAW and not each.buffer.reduction]
+    name = name_of(worst.buffer)
+    if flows and all(_is_sum(each.target, each.buffer) for each in flows):
+        if all(each.buffer.home is Home.SCALAR for each in flows):
+            return f"`fastmath=True` lets {name} be added up in any order, which rounds differently"
+        if all(a.linear is not None for each in flows for pair in each.pairs for a in pair):
+            return f"add up in a plain variable, store it in {name} afterwards, and use `fastmath=True`"
+    if worst.buffer.home is Home.SCALAR or worst.buffer.reduction:
+        return ""
+    if worst.buffer.home is Home.SCRATCH and not worst.buffer.escapes and not worst.buffer.private:
+        return f"if each iteration only needs {name} for itself, allocate it inside this loop"
+    if worst.kind is Kind.WAR and not flows:
+        return f"read from a copy of {name}, or write to another array"
+    return ""

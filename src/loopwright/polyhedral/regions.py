@@ -1,0 +1,222 @@
+"""Finds the runs of loops that can be modelled together, as large as they come."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from loopwright.analysis.aliases import arrays_in
+from loopwright.analysis.context import PassContext
+from loopwright.analysis.effects import EffectAnalysis, trip_count
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Block, Operation, Value
+from loopwright.ir.dialects import lw, memref, scf
+from loopwright.ir.interfaces import Call, Loop, View
+from loopwright.ir.types import IntegerType
+from loopwright.polyhedral.affine import is_movable
+from loopwright.polyhedral.cleaning import Cleaner
+from loopwright.polyhedral.dependences import Dependences
+from loopwright.polyhedral.model import Home, Region, Unsuitable
+from loopwright.polyhedral.privatising import privatise
+from loopwright.polyhedral.reasons import obstacle
+from loopwright.polyhedral.sets import OverBudget, Sets
+from loopwright.polyhedral.statements import Cutter
+
+#: The most nests in one region, which keeps the time to compile linear in their number.
+MAX_NESTS = 8
+#: A nest with fewer iterations than this in all is not worth a guard.
+_FEW_ITERATIONS = 32
+TOO_COMPLEX = "it is too complex to analyse"
+
+
+class Finder:
+    def __init__(self, context: PassContext) -> None:
+        self._context, self._sets = context, Sets()
+        self._effects = EffectAnalysis(context.module)
+
+    def regions(self, block: Block) -> Iterator[Region]:
+        run: list[Operation] = []
+        for op in (*block.without_terminator(), None):
+            reason = self._obstacle(op) if op else "the block ends"
+            if reason or (op and not _continues(run, op)):
+                yield from self._modelled(_trimmed(run))
+                run = []
+            if op and reason:
+                yield from self._inside(op, reason)
+            elif op and (run or isinstance(op, scf.ForOp)):
+                run.append(op)
+
+    def _inside(self, op: Operation, reason: str) -> Iterator[Region]:
+        if scf.PLAIN in op.attributes or scf.UNLIKELY in op.attributes:
+            return
+        if isinstance(op, Loop):
+            self._context.declined(op.location, reason, "left alone")
+        for region in op.regions:
+            yield from self.regions(region.entry) if region.blocks else ()
+
+    def _obstacle(self, op: Operation) -> str:
+        """Why `op` cannot be part of a region; empty if it can."""
+        if isinstance(op, scf.WhileOp):
+            how = "it may end early" if op.always_ends else "it is a `while`"
+            return f"{how}, so each iteration decides whether there is a next"
+        is_loop = isinstance(op, scf.ForOp)
+        if scf.PLAIN in op.attributes or (
+            is_loop and _iterations(op) < _FEW_ITERATIONS and not self._context.options.stress
+        ):
+            return "it has only a few iterations"
+        for inner in op.walk():
+            if isinstance(inner, Loop) and not is_loop:
+                return "it holds loops"
+            if isinstance(inner, lw.CalloutOp) and not _is_seldom(inner):
+                return f"line {inner.location.line} calls into Python"
+            if isinstance(inner, Call) and not self._is_pure(inner):
+                return f"the call on line {inner.location.line} was not inlined"
+            if isinstance(inner, Loop) and (carried := arrays_in(inner.results)):
+                return f"`{carried[0].name}` is another array in each iteration"
+        is_view = bool(arrays_in(op.results)) and not isinstance(op, lw.EmptyOp)
+        return "it is a view" if is_view else ""
+
+    def _is_pure(self, call: Call) -> bool:
+        summary = self._effects.of(call)
+        return summary.no_throw and summary.terminates and not (summary.reads or summary.writes)
+
+    def _modelled(self, run: list[Operation]) -> Iterator[Region]:
+        if not run:
+            return
+        region = Region(_with_allocations(run), self._sets, self._effects)
+        try:
+            with self._sets.budget():
+                self._extract(region)
+        except (Unsuitable, OverBudget) as problem:
+            region.discard()
+            loops = [at for at, op in enumerate(run) if isinstance(op, scf.ForOp)]
+            if len(loops) == 1:
+                yield from self._inside(run[0], str(problem) or TOO_COMPLEX)
+            else:
+                middle = loops[len(loops) // 2]
+                yield from self._modelled(_trimmed(run[:middle]))
+                yield from self._modelled(run[middle:])
+        else:
+            yield region
+
+    def _extract(self, region: Region) -> None:
+        cleaner = Cleaner(region)
+        cleaner.copy()
+        for callout in [op for op in region.cleaned.walk() if isinstance(op, lw.CalloutOp)]:
+            b, region.may_retry = Builder.before(callout), True
+            b.check(b.boolean(False), "RuntimeError", "only Python can do this")
+            callout.replace_with([b.value("lw.undefined", (), v.type) for v in callout.results])
+        cleaner.run()
+        inside = {inner for op in region.ops for inner in op.walk()}
+        escaping = [v for op in region.ops for v in op.results if not inside.issuperset(v.users)]
+        Cutter(region, cleaner, self._context.options.fastmath).run(escaping)
+        _require_separate_arrays(region)
+        _require_gain_around_inner_loops(region)
+
+
+def _iterations(op: Operation) -> float:
+    inner = sum(_iterations(child) for child in op.children() if child.regions)
+    if not isinstance(op, Loop):
+        return inner
+    trips = trip_count(op)
+    return float("inf") if trips is None else trips * max(inner, 1)
+
+
+def _is_seldom(callout: Operation) -> bool:
+    parent = callout.parent_op
+    is_rare = isinstance(parent, scf.IfOp) and scf.UNLIKELY in parent.attributes
+    return (
+        is_rare
+        and not arrays_in([*callout.operands, *callout.results])
+        and "fresh" in callout.attributes
+    )
+
+
+def _continues(run: list[Operation], op: Operation) -> bool:
+    """An integer that the run computes from data must be a symbol for what uses it."""
+    if isinstance(op, scf.ForOp) and sum(isinstance(each, scf.ForOp) for each in run) == MAX_NESTS:
+        return False
+    varying: set[Value] = set()
+    for each in run:
+        if not (
+            is_movable(each) or isinstance(each, lw.CheckedOp | lw.EmptyOp)
+        ) or not varying.isdisjoint(each.operands):
+            varying.update(each.results)
+    used = (value for inner in op.walk() for value in inner.operands)
+    is_shaping = isinstance(op, scf.ForOp | lw.EmptyOp)
+    return not is_shaping or not any(
+        v in varying and isinstance(v.type, IntegerType) and v.type.width > 1 for v in used
+    )
+
+
+def _trimmed(run: list[Operation]) -> list[Operation]:
+    last = max((at for at, op in enumerate(run) if isinstance(op, scf.ForOp)), default=-1)
+    return run[: last + 1]
+
+
+def _with_allocations(run: list[Operation]) -> list[Operation]:
+    """Move down to the run the arrays that are made before it, and used nowhere else."""
+    inside = {inner for op in run for inner in op.walk()}
+    arrays = dict.fromkeys(
+        v for op in run for inner in op.walk() for v in arrays_in(inner.operands)
+    )
+    made = [
+        op
+        for value in arrays
+        if isinstance(op := value.op, lw.EmptyOp) and op not in inside and op.block is run[0].block
+        if inside.issuperset(value.users)
+    ]
+    for op in made:
+        op.move_before(run[0])
+    return [*made, *run]
+
+
+def _require_separate_arrays(region: Region) -> None:
+    """The guard would always fail for a view and its base. Only loads and stores may use ours."""
+    origins: dict[Value, list[bool]] = {}
+    for buffer in region.buffers:
+        value = buffer.value
+        while isinstance(value.op, View):
+            value = value.op.base
+        origins.setdefault(value, []).append(
+            any(access.is_write for _, access in region.uses(buffer))
+        )
+    if any(len(written) > 1 and any(written) for written in origins.values()):
+        raise Unsuitable("it uses one array in two shapes")
+    for op in region.cleaned.walk():
+        if isinstance(op, lw.EmptyOp) and not all(
+            isinstance(u, memref.LoadOp | memref.StoreOp) for u in op.result.users
+        ):
+            raise Unsuitable(f"it passes on an array that it makes on line {op.location.line}")
+    if any(b.escapes and b.private and b.home is Home.SCRATCH for b in region.buffers):
+        raise Unsuitable("an array outlives the iteration that makes it")
+
+
+def _require_gain_around_inner_loops(region: Region) -> None:
+    """A `for` inside a statement is better off in a region of its own, unless threads share it."""
+    holders = [
+        statement
+        for statement in region.statements
+        if any(
+            isinstance(loop, scf.ForOp)
+            and scf.PAIRWISE not in loop.attributes
+            and _iterations(loop) >= _FEW_ITERATIONS
+            for loop in statement.loops
+        )
+    ]
+    if not holders:
+        return
+    before = {statement: statement.accesses for statement in region.statements}
+    changed = privatise(region)
+    dependences = Dependences(region)
+    for statement in holders:
+        if not any(
+            all(
+                each.buffer.reduction for each in dependences.carried_by(region.statements, counter)
+            )
+            for counter in statement.origin
+        ):
+            raise Unsuitable(obstacle(region, dependences, next(iter(statement.origin), None))[0])
+    for statement, accesses in before.items():
+        statement.accesses = accesses
+    for buffer in changed:
+        buffer.private = False

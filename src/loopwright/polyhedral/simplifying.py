@@ -1,0 +1,91 @@
+"""Deletes stores that nothing reads, that are overwritten, or that store what is there already."""
+
+from __future__ import annotations
+
+from loopwright.analysis.statements.graph import Graph, Kind, add_edge, add_node, reaching
+from loopwright.ir.core import PURE
+from loopwright.ir.dialects import memref
+from loopwright.polyhedral.model import Access, Irregular, Region, Statement
+from loopwright.polyhedral.sets import Set, without
+
+
+def simplify(region: Region) -> None:
+    for statement in region.statements:
+        _drop(statement, [a for a in statement.writes if _changes_nothing(statement, a)])
+    for statement in region.statements:
+        _drop(statement, [a for a in statement.writes if _is_overwritten(region, statement, a)])
+    read = {a.buffer for s in region.statements for a in s.accesses if not a.is_write}
+    for statement in region.statements:
+        _drop(statement, [a for a in statement.writes if a.buffer.is_ours and a.buffer not in read])
+    outputs = [
+        at
+        for at, statement in enumerate(region.statements)
+        if statement.must_run or not all(access.buffer.is_ours for access in statement.writes)
+    ]
+    region.statements = [region.statements[at] for at in sorted(reaching(_flows(region), outputs))]
+
+
+def _flows(region: Region) -> Graph:
+    graph = Graph()
+    for statement in region.statements:
+        add_node(graph, statement=statement)
+    for source, writer in enumerate(region.statements):
+        written = {access.buffer for access in writer.writes}
+        for target, reader in enumerate(region.statements):
+            if any(a.buffer in written and not a.is_write for a in reader.accesses):
+                add_edge(graph, source, target, kind=Kind.RAW)
+    return graph
+
+
+def _drop(statement: Statement, stores: list[Access]) -> None:
+    """Along with the stores goes what only they needed."""
+    if not stores:
+        return
+    for store in stores:
+        store.op.erase()
+    indices = {
+        i.value
+        for a in statement.accesses
+        if a not in stores
+        for i in a.indices
+        if isinstance(i, Irregular)
+    }
+    tokens = {
+        a.op
+        for a in statement.accesses
+        if not a.is_write and a.buffer.name is None and str(a.buffer.element) == "i1"
+    }
+    for op in reversed(list(statement.body)):
+        is_idle = not op.regions and (op.effects() is PURE or isinstance(op, memref.LoadOp))
+        if is_idle and op not in tokens and not any(v.users or v in indices for v in op.results):
+            op.erase()
+    statement.accesses = [access for access in statement.accesses if access.op.parent is not None]
+
+
+def _changes_nothing(statement: Statement, store: Access) -> bool:
+    others = [a for a in statement.accesses if a.buffer is store.buffer and a is not store]
+    load = others[0] if len(others) == 1 else None
+    same = load is not None and store.linear is not None and load.linear == store.linear
+    return load is not None and same and load.op is store.op.operands[0].op and not statement.inner
+
+
+def _is_overwritten(region: Region, statement: Statement, store: Access) -> bool:
+    """Whether the next nest to touch the array covers this store before it reads anything."""
+    after = [
+        use for use in region.uses(store.buffer) if use[0].position[0] >= statement.position[0]
+    ]
+    others = [use for use in after if use[1] is not store]
+    if not others or store.buffer.private or not store.indices:
+        return False
+    nest = others[0][0].position[0]
+    following = [use for use in others if use[0].position[0] == nest]
+    if nest == statement.position[0] or not all(access.is_write for _, access in following):
+        return False
+
+    def elements(owner: Statement, access: Access) -> Set:
+        return without(access.touches(region.sets), [*owner.variables, *owner.inner])
+
+    covered = (elements(*use) for use in following if use[1].is_exact and use[1].linear is not None)
+    return bool(
+        elements(statement, store).intersect(region.context).is_subset(region.sets.any_of(covered))
+    )

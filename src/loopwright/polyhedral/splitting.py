@@ -1,0 +1,46 @@
+"""Splits a statement at the row or column that all its other iterations read.
+
+In `P[i, j] = min(P[i, j], P[i, k] + P[k, j])`, only the iteration `i == k` ties the others
+together. Those before it, and those after it, are parallel.
+"""
+
+from __future__ import annotations
+
+from loopwright.polyhedral.dependences import Dependences
+from loopwright.polyhedral.linear import Linear
+from loopwright.polyhedral.model import Region, Statement
+from loopwright.polyhedral.sets import meets
+
+
+def split_at_pivots(region: Region, dependences: Dependences) -> None:
+    for statement in list(region.statements):
+        alone = sum(each.position[0] == statement.position[0] for each in region.statements) == 1
+        parts = [statement]
+        for variable, pivot in _pivots(statement) if alone else ():
+            sets = region.sets
+            sides = (
+                sets.below(variable, pivot),
+                sets.equal(variable, pivot),
+                sets.below(pivot, variable),
+            )
+            outer = statement.variables[: statement.variables.index(pivot) + 1]
+            is_held = dependences.carried(dependences.among([statement], outer), variable)
+            if is_held and all(meets(statement.domain, side) for side in sides):
+                parts = [part.restricted(side) for part in parts for side in sides]
+        at = region.statements.index(statement)
+        region.statements[at : at + 1] = parts
+
+
+def _pivots(statement: Statement) -> list[tuple[str, str]]:
+    """Pairs of a variable that indexes a write, and an outer one that indexes a read in its place."""
+    plain = {Linear.of(name): name for name in statement.variables}
+    order, found = statement.variables.index, set()
+    for write in statement.writes:
+        for read in (a for a in statement.accesses if a.buffer is write.buffer and not a.is_write):
+            if write.linear is not None and read.linear is not None:
+                pairs = [(x, y) for x, y in zip(write.linear, read.linear, strict=True) if x != y]
+                if len(pairs) == 1 and all(index in plain for index in pairs[0]):
+                    found.add((plain[pairs[0][0]], plain[pairs[0][1]]))
+    return sorted(
+        (pair for pair in found if order(pair[1]) < order(pair[0])), key=lambda pair: order(pair[0])
+    )[:2]

@@ -1,0 +1,49 @@
+"""How large the tasks of a parallel loop are, decided at run time from the work that it holds."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Value
+from loopwright.ir.types import F64, INDEX
+from loopwright.polyhedral.tree import Tile, general_leaves, loops_in
+
+#: The least work, in scalar operations, that is worth handing to another thread.
+_GRAIN = 40_000
+#: Tasks beyond one for each thread let the threads balance uneven work.
+_TASKS_PER_THREAD = 8
+#: A reduction's tasks do not depend on the number of threads, so neither does its rounding.
+_REDUCTION_TASKS = 64
+
+
+def task_size(
+    b: Builder,
+    tile: Tile,
+    span: tuple[Value, Value],
+    inner: Sequence[tuple[Value, Value]],
+    stress: bool,
+) -> Value:
+    """`inner` are the ranges of the loops around the costliest statement."""
+    count = b.binary("maxsi", b.sub(span[1], span[0]), 1)
+    statements = general_leaves(tile)
+    deepest = max(len(statement.variables) for statement in statements)
+    cost = sum({s.body: s.cost for s in statements if len(s.variables) == deepest}.values())
+    speed = 3 if any(loop.lanes for loop in loops_in(tile)) else 1
+    work = b.binary("mulf", b.convert(count, F64), cost / speed / _GRAIN)
+    for lower, upper in inner:
+        work = b.binary("mulf", work, b.convert(b.binary("maxsi", b.sub(upper, lower), 0), F64))
+    worth = b.constant(3) if stress else b.convert(b.binary("minnumf", work, 1e6), INDEX)
+    if tile.reductions:
+        wanted = b.constant(_REDUCTION_TASKS)
+    else:
+        threads = b.value("lw.thread_count", (), INDEX)
+        each = _ceiling(b, count, b.mul(threads, tile.least))
+        wanted = b.mul(threads, b.binary("minsi", each, _TASKS_PER_THREAD))
+        wanted = wanted if stress else b.select(b.compare("eq", threads, 1), 1, wanted)
+    tasks = b.binary("maxsi", b.binary("minsi", worth, wanted), 1)
+    return b.mul(_ceiling(b, count, b.mul(tasks, tile.size)), tile.size)
+
+
+def _ceiling(b: Builder, top: Value, bottom: Value) -> Value:
+    return b.binary("divui", b.add(top, b.sub(bottom, 1)), bottom)

@@ -1,0 +1,124 @@
+"""The order in which a region's statements run: a tree of loops over named variables.
+
+A loop has no bounds of its own. It covers whatever the statements under it need.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from typing import TypeAlias
+
+from loopwright.polyhedral.linear import Linear
+from loopwright.polyhedral.model import Buffer, Home, Index, Statement
+from loopwright.polyhedral.sets import Set, used_names
+
+
+class Order(Enum):
+    SEQUENTIAL = auto()
+    PARALLEL = auto()
+    #: Parallel but for scalars that can be accumulated in parts.
+    REDUCING = auto()
+
+
+@dataclass(eq=False)
+class Loop:
+    """With `lanes`, its iterations run in vectors; see `scf.LANE_SHAPE` for `shape`.
+
+    One that is `unrolled` covers exactly the innermost tile of its variable.
+    """
+
+    variable: str
+    children: list[Node]
+    order: Order = Order.SEQUENTIAL
+    lanes: int = 0
+    shape: str = ""
+    unrolled: bool = False
+
+
+@dataclass(eq=False)
+class Tile:
+    """Runs its children once for each `size` values of `variable`, which begin at `start`.
+
+    With `threads` the tiles are tasks, as many as the work is worth, and `size` divides theirs.
+    """
+
+    variable: str
+    start: str
+    size: int
+    children: list[Node]
+    threads: bool = False
+    reductions: Sequence[Buffer] = ()
+    #: The smallest size that is worth making a task of, if there are too few for all threads.
+    least: int = 1
+
+
+@dataclass(eq=False)
+class Choice:
+    """Two ways to do the same work: `children` where `condition` holds, and else `otherwise`."""
+
+    condition: Set
+    children: list[Node]
+    otherwise: list[Node] = field(default_factory=list)
+
+
+Node: TypeAlias = Loop | Tile | Choice | Statement
+
+
+def children_of(node: Node) -> list[Node]:
+    if isinstance(node, Statement):
+        return []
+    return node.children + node.otherwise if isinstance(node, Choice) else node.children
+
+
+def walk(nodes: Iterable[Node]) -> Iterator[Node]:
+    for node in nodes:
+        yield node
+        yield from walk(children_of(node))
+
+
+def leaves(*nodes: Node) -> list[Statement]:
+    return [node for node in walk(nodes) if isinstance(node, Statement)]
+
+
+def general_leaves(node: Node) -> list[Statement]:
+    """Without the special sides of choices, whose domains hold only under their conditions."""
+    if isinstance(node, Statement):
+        return [node]
+    children = node.otherwise if isinstance(node, Choice) else node.children
+    return [statement for child in children for statement in general_leaves(child)]
+
+
+def loops_in(*nodes: Node) -> list[Loop]:
+    return [node for node in walk(nodes) if isinstance(node, Loop)]
+
+
+def copied(nodes: Iterable[Node], points: Set) -> list[Node]:
+    """The same loops around copies of the statements, which run only at these points."""
+    return [
+        node.restricted(points)
+        if isinstance(node, Statement)
+        else replace(node, children=copied(node.children, points))
+        for node in nodes
+    ]
+
+
+def outwardness(statements: Iterable[Statement], variable: str) -> int:
+    """Positive if the variable mostly jumps through memory, and negative if it walks along it."""
+    score = 0
+    for access in (a for s in statements for a in s.accesses if a.buffer.home is not Home.SCALAR):
+        axes = [at for at, index in enumerate(access.indices) if moves(index, variable)]
+        if access.buffer.private and access.buffer.home is Home.SCRATCH:
+            axes = [at for at in axes if at >= len(access.indices) - access.buffer.rank]
+        if axes:
+            is_along = axes == [access.buffer.unit_axis(len(access.indices))]
+            weight = (2 if access.is_write else 1) * (4 if access.buffer.rank > 1 else 1)
+            score += -weight if is_along else weight
+    return score
+
+
+def moves(index: Index, variable: str) -> bool:
+    if isinstance(index, Linear):
+        return bool(index[variable])
+    return variable in used_names(index.relation)

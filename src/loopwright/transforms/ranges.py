@@ -1,0 +1,131 @@
+"""Removes the wrapping of indices, and the bounds, overflow and domain checks, that cannot apply.
+
+for i in range(len(a)):              for i in range(len(a)):
+    j = i + len(a) if i < 0 else i       a[i] = i + 1      # unchecked
+    check 0 <= j < len(a)
+    a[j] = checked(i + 1)
+"""
+
+from __future__ import annotations
+
+from loopwright.analysis.context import PassContext
+from loopwright.analysis.dataflow.dependencies import Inputs
+from loopwright.analysis.dataflow.ranges import Range, Ranges, exact, limits
+from loopwright.analysis.orders import post_order
+from loopwright.ir.attributes import Opaque
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Operation, Value
+from loopwright.ir.dialects import arith, lw, scf
+from loopwright.ir.dialects.builtin import ModuleOp
+from loopwright.ir.interfaces import ControlFlow
+from loopwright.ir.types import I1, FloatType
+
+_NO_SIGNED_WRAP = {"overflowFlags": Opaque("#arith.overflow<nsw>")}
+#: Counting from here in steps of this size would take years to overflow.
+_COUNTER_START, _COUNTER_STEP = Range(-(2**61), 2**61), Range(-8, 8)
+_NEVER_NEGATIVE = ("math.absf", "math.exp", "math.exp2", "math.cosh", "arith.uitofp")
+_KEEP_THE_SIGN = ("arith.addf", "arith.mulf", "arith.extf", "arith.truncf", "math.sqrt")
+
+
+def remove_proven_checks(module: ModuleOp, context: PassContext) -> None:
+    ranges, inputs = Ranges(module).run(), Inputs(module)
+    plan = [(op, _verdict(op, ranges, inputs)) for op in module.walk() if len(op.results) == 1]
+    for op, verdict in plan:
+        if verdict is None:
+            continue
+        b = Builder.before(op)
+        if isinstance(verdict, bool):
+            op.result.replace_uses(b.boolean(verdict))
+        else:
+            flags = _NO_SIGNED_WRAP if isinstance(op, lw.CheckedOp) else None
+            op.replace_with([b.value(verdict, op.operands, op.result.type, flags)])
+
+
+def _verdict(op: Operation, ranges: Ranges, inputs: Inputs) -> bool | str | None:
+    """The truth of a comparison, or the name of a cheaper operation that does the same."""
+    if isinstance(op, lw.CheckedOp):
+        fits = exact(op, [ranges.of(v) for v in op.operands]).within(limits(op.result.type))
+        return op.unchecked if fits or _is_counter(op.result, ranges, inputs) else None
+    if not isinstance(op, arith.CompareOp) or op.result.type != I1:
+        return None
+    left, right = op.operands
+    if op.kind == "cmpf":
+        is_test = op.predicate == "olt" and arith.constant_of(right) == 0
+        return False if is_test and _is_never_negative(left, inputs) else None
+    low, high = ranges.of(op.result)
+    if low == high:
+        return bool(low)
+    return True if op.predicate == "ult" and _is_below(left, right, ranges) else None
+
+
+def _split(value: Value, ranges: Ranges) -> tuple[Value, int]:
+    """`value` as another plus a constant, with no wrapping in between."""
+    op = value.op
+    if op is None or len(op.operands) != 2 or (amount := arith.integer_of(op.operands[1])) is None:
+        return value, 0
+    sign = {"addi": 1, "subi": -1}.get(op.name.rpartition(".")[2].removeprefix("checked_"))
+    fits = sign and exact(op, [ranges.of(v) for v in op.operands]).within(limits(value.type))
+    return (op.operands[0], sign * amount) if sign and fits else (value, 0)
+
+
+def _is_below(index: Value, size: Value, ranges: Ranges) -> bool:
+    """Whether `index` is a loop's counter, give or take a constant, and stays in `range(size)`."""
+    while isinstance(op := index.op, arith.SelectOp) and ranges.of(op.operands[0]).high == 0:
+        index = op.operands[2]
+    counter, ahead = _split(index, ranges)
+    loop = counter.block.parent_op
+    if not isinstance(loop, scf.ForOp) or counter is not loop.induction_variable:
+        return False
+    end, beyond = _split(loop.upper, ranges)
+    return end is size and ahead + beyond <= 0 and ranges.of(index).low >= 0
+
+
+def _is_merge(value: Value) -> bool:
+    owner = value.op or value.block.parent_op
+    is_index = isinstance(owner, scf.ForOp) and value is owner.induction_variable
+    return isinstance(owner, ControlFlow) and not is_index
+
+
+def _is_counter(value: Value, ranges: Ranges, inputs: Inputs) -> bool:
+    def earlier(each: Value) -> list[Value] | None:
+        op = each.op
+        if ranges.of(each).within(_COUNTER_START) or (op and isinstance(op, lw.UndefinedOp)):
+            return []
+        if _is_merge(each):
+            return inputs.direct[each]
+        if isinstance(op, arith.SelectOp):
+            return list(op.operands[1:])
+        is_step = op is not None and op.name.endswith(("addi", "subi"))
+        return (
+            [op.operands[0]]
+            if op and is_step and ranges.of(op.operands[1]).within(_COUNTER_STEP)
+            else None
+        )
+
+    return all(
+        earlier(each) is not None for each in post_order([value], lambda v: earlier(v) or ())
+    )
+
+
+def _is_never_negative(value: Value, inputs: Inputs) -> bool:
+    """Sums of squares, above all. It may be a NaN."""
+
+    def earlier(each: Value) -> list[Value] | None:
+        op = each.op
+        if _is_merge(each):
+            return inputs.direct[each]
+        if op is None or not isinstance(each.type, FloatType):
+            return None
+        is_square = op.name == "arith.mulf" and op.operands[0] is op.operands[1]
+        is_even = op.name == "math.powf" and arith.constant_of(op.operands[1]) == 2
+        if is_square or is_even or op.name in _NEVER_NEGATIVE:
+            return []
+        if (number := arith.constant_of(each)) is not None:
+            return [] if number >= 0 else None
+        if isinstance(op, arith.SelectOp):
+            return list(op.operands[1:])
+        return list(op.operands) if op.name in _KEEP_THE_SIGN else None
+
+    return all(
+        earlier(each) is not None for each in post_order([value], lambda v: earlier(v) or ())
+    )

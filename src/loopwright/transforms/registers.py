@@ -1,0 +1,89 @@
+"""Turns single numbers on the stack into values that loops carry and branches yield.
+
+s = alloca; s[] = 0                  s = for i in range(n) carrying s = 0:
+for i in range(n): s[] += a[i]           yield s + a[i]
+"""
+
+from __future__ import annotations
+
+from loopwright.analysis.context import PassContext
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Block, Operation, Value
+from loopwright.ir.dialects import memref, scf
+from loopwright.ir.dialects.builtin import ModuleOp
+
+_Held = dict[Value, Value]
+
+
+def promote_to_registers(module: ModuleOp, context: PassContext) -> None:
+    cells = [op for op in module.walk() if op.name == "memref.alloca" and _is_promotable(op)]
+    stored: dict[Operation, dict[Value, None]] = {}
+    for cell in cells:
+        for user in cell.result.users:
+            for op in _between(user, cell) if isinstance(user, memref.StoreOp) else ():
+                stored.setdefault(op, {})[cell.result] = None
+    promoter = _Promoter({cell.result for cell in cells}, stored)
+    for function in module.functions().values() if cells else ():
+        for block in function.regions[0].blocks:
+            promoter.block(block, {})
+    for cell in cells:
+        cell.erase()
+
+
+def _between(user: Operation, cell: Operation) -> list[Operation]:
+    """The operations around `user` that are not around `cell`."""
+    around = []
+    while user.block is not cell.block and user.parent_op:
+        around.append(user := user.parent_op)
+    return around
+
+
+def _is_promotable(cell: Operation) -> bool:
+    """An operation that only reads it may be of any kind; one that writes must have results."""
+    if memref.type_of(cell.result).rank or len(cell.block.parent.blocks) > 1:  # type: ignore[union-attr]
+        return False
+    for user in cell.result.users:
+        if isinstance(user, memref.StoreOp) and user.array is cell.result:
+            for op in _between(user, cell):
+                has_sides = isinstance(op, scf.IfOp) and op.else_block is not None
+                is_plain = isinstance(op, scf.ForOp) and scf.THREADS not in op.attributes
+                if not (has_sides or is_plain or isinstance(op, scf.WhileOp)):
+                    return False
+        elif not isinstance(user, memref.LoadOp):
+            return False
+    return True
+
+
+class _Promoter:
+    def __init__(self, cells: set[Value], stored: dict[Operation, dict[Value, None]]) -> None:
+        self._cells, self._stored = cells, stored
+
+    def block(self, block: Block, held: _Held) -> _Held:
+        for op in block:
+            if op.results and op.results[0] in self._cells:
+                element = memref.type_of(op.result).element
+                held[op.result] = Builder.before(op).constant(0, element)
+            elif isinstance(op, memref.LoadOp) and op.array in self._cells:
+                op.replace_with([held[op.array]])
+            elif isinstance(op, memref.StoreOp) and op.array in self._cells:
+                held[op.array] = op.value
+                op.erase()
+            elif op.regions:
+                self._structured(op, held)
+        return held
+
+    def _structured(self, op: Operation, held: _Held) -> None:
+        changed = list(self._stored.get(op, ()))
+        is_loop = isinstance(op, scf.ForOp | scf.WhileOp)
+        if is_loop:
+            op.set_operands((*op.operands, *(held[cell] for cell in changed)))
+        for block in (block for region in op.regions for block in region.blocks):
+            inside = dict(held)
+            for cell in changed if is_loop else ():
+                inside[cell] = block.add_argument(held[cell].type)
+                inside[cell].name = cell.name
+            inside, end = self.block(block, inside), block.terminator
+            end.set_operands((*end.operands, *(inside[cell] for cell in changed)))
+        for cell in changed:
+            held[cell] = op.add_result(held[cell].type)
+            held[cell].name = cell.name
