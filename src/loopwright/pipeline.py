@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from types import FunctionType
 
@@ -84,6 +85,25 @@ PIPELINE = (
 )
 
 
+def passes_named(names: Sequence[str]) -> list[Pass]:
+    """The passes for a list of names. Those on the model of a region get the others that they need."""
+    rows = {step.name: step for step in PIPELINE}
+    if unknown := [name for name in names if name not in rows]:
+        raise ValueError(f"there is no pass {unknown[0]!r}; choose from {', '.join(rows)}")
+    on_model = [step for step in PIPELINE if not step.changes_ir] + [rows["guard"]]
+    modelled = {step.name for step in on_model}
+    chosen = []
+    for is_modelled, group in itertools.groupby(names, key=modelled.__contains__):
+        given = list(group)
+        if is_modelled:
+            chosen += [
+                step for step in on_model if step.name in (*given, "regions", "schedule", "guard")
+            ]
+        else:
+            chosen += [rows[name] for name in given]
+    return chosen
+
+
 @dataclass(frozen=True)
 class Stage:
     """The IR after a pass, and the seconds that the pass took."""
@@ -121,7 +141,8 @@ def run_passes(
             if context.options.verify:
                 verify(context.module)
         if stages is not None:
-            stages.append(Stage(step.name, context.module.clone(), seconds))
+            module = context.module.clone() if step.changes_ir else stages[-1].module
+            stages.append(Stage(step.name, module, seconds))
 
 
 def optimize(
@@ -143,3 +164,13 @@ def optimize(
     run_passes(PIPELINE, context, stages)
     remarks = list(dict.fromkeys(context.remarks))
     return Compilation(function, program, options, context.target, remarks, stages or [])
+
+
+def with_variables(compilation: Compilation) -> Program:
+    """The same function, inlined but not optimized, with its variables' final values marked."""
+    interface = compilation.program.interface
+    program = translate(
+        compilation.function, interface.parameters, frozenset(interface.inputs), variables=True
+    )
+    inline_calls(program.module, PassContext(program.module))
+    return program

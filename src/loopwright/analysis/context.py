@@ -12,6 +12,8 @@ from loopwright.options import Options
 from loopwright.runtime.target import Target, host
 
 _Result = TypeVar("_Result")
+#: The verdict on a loop that runs as it was written.
+LEFT_ALONE = "left alone"
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from loopwright.runtime.boundary import BoundaryType
+from loopwright.runtime.code import Site
 
 if TYPE_CHECKING:
     from loopwright.dispatch.dispatcher import Dispatcher
@@ -26,11 +27,11 @@ class Use:
     types: tuple[BoundaryType, ...]
     cached: bool
     native: Specialisation
-    _explain: Callable[[tuple[BoundaryType, ...]], Report]
+    _explain: Callable[[tuple[BoundaryType, ...], Sequence[tuple[Site, int]]], Report]
 
-    def explain(self) -> Report:
+    def explain(self, guard_failures: Sequence[tuple[Site, int]]) -> Report:
         """Compile again for these types, with the globals as they are now."""
-        return self._explain(self.types)
+        return self._explain(self.types, guard_failures)
 
 
 @contextmanager

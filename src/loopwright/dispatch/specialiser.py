@@ -19,6 +19,7 @@ from loopwright.dispatch.fingerprints import of_type
 from loopwright.dispatch.store import Built, Request, Store
 from loopwright.errors import UnsupportedError
 from loopwright.runtime.boundary import BoundaryType, Interface, Path, Step
+from loopwright.runtime.code import Site
 from loopwright.runtime.loader import Specialisation, load
 
 if TYPE_CHECKING:
@@ -86,11 +87,17 @@ class Specialiser:
             last = loaded.native.call
         return last
 
-    def explain(self, types: tuple[BoundaryType, ...]) -> Report:
+    def explain(
+        self, types: tuple[BoundaryType, ...], failures: Sequence[tuple[Site, int]] | None = None
+    ) -> Report:
+        """By default, with the guard failures of the calls so far."""
         from loopwright.report import Report
 
         with self.lock:
-            return Report(self._optimize(types, self._changing(), keep_stages=True))
+            kinds = [of_type(type_) for type_ in types]
+            own = [loaded.native for loaded in self._loaded if loaded.kinds == kinds]
+            failures = own[0].guard_failures() if failures is None and own else failures
+            return Report(self._optimize(types, self._changing(), keep_stages=True), failures or ())
 
     def _build(self, request: Request) -> Built:
         from loopwright import backend

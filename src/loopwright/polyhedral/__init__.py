@@ -9,10 +9,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from loopwright.analysis.context import PassContext, Remark
+from loopwright.analysis.context import LEFT_ALONE, PassContext, Remark
 from loopwright.ir import interfaces
 from loopwright.ir.dialects.builtin import ModuleOp
-from loopwright.polyhedral import delicm, directions, forwarding, fusing, privatising, simplifying
+from loopwright.polyhedral import (
+    delicm,
+    directions,
+    forwarding,
+    fusing,
+    privatising,
+    simplifying,
+    verdicts,
+)
 from loopwright.polyhedral.dependences import Dependences
 from loopwright.polyhedral.guards import Installer, needing_a_copy
 from loopwright.polyhedral.mapping import Mapper
@@ -23,7 +31,7 @@ from loopwright.polyhedral.scheduling import Scheduler
 from loopwright.polyhedral.sets import OverBudget
 from loopwright.polyhedral.splitting import split_at_pivots
 from loopwright.polyhedral.tree import Loop, Node, Tile, walk
-from loopwright.polyhedral.verdicts import report_storage, verdicts_of
+from loopwright.transforms.scoped_walk import defined_functions
 
 
 @dataclass
@@ -58,7 +66,7 @@ def _each_region(
                     step(work, own)
             except OverBudget:
                 for loop in work.region.loops.values():
-                    context.declined(loop.location, TOO_COMPLEX, "left alone")
+                    context.declined(loop.location, TOO_COMPLEX, LEFT_ALONE)
                 work.region.discard()
                 pending[:] = [other for other in pending if other is not work]
 
@@ -67,7 +75,7 @@ def _each_region(
 
 def find_regions(module: ModuleOp, context: PassContext) -> None:
     finder = Finder(context)
-    for function in module.functions().values():
+    for function in (f for f in defined_functions(module) if len(f.regions[0].blocks) == 1):
         regions = finder.regions(function.regions[0].entry)
         context.analysis(_Pending).extend(_Work(region, Dependences(region)) for region in regions)
     _simplify(module, context)
@@ -153,10 +161,12 @@ def _emit(work: _Work, context: PassContext, number: int, remarks: list[Remark])
     installer = Installer(region, context, number)
     installer.install(nodes)
     if nodes is not None:
-        remarks += work.remarks
-        context.remarks = remarks
-        report_storage(region, installer.plan, context)
-    _give_verdicts(work, nodes, remarks)
+        remarks += [
+            *work.remarks,
+            *verdicts.on_storage(installer.plan),
+            *verdicts.on_hoisting(region),
+        ]
+    remarks += verdicts.on_loops(region, nodes, work.obstacles)
     region.discard()
 
 
@@ -173,22 +183,3 @@ def _is_worth_it(work: _Work) -> bool:
         getattr(index, "is_exact", True) for access in writes for index in access.indices
     )
     return is_faster and (is_located or region.ops[0].enclosing(interfaces.Loop) is None)
-
-
-def _give_verdicts(work: _Work, nodes: list[Node] | None, remarks: list[Remark]) -> None:
-    region = work.region
-    verdicts = verdicts_of(region, nodes or ())
-    for counter, loop in region.loops.items():
-        for verdict, message in verdicts.get(counter, {}).items():
-            remarks.append(Remark("schedule", True, loop.location, message, verdict))
-        if not verdicts.get(counter):
-            reason, advice = work.obstacles.get(counter, ("", ""))
-            around = "a loop around it or inside it is the better one to speed up"
-            reason = reason or (around if any(verdicts.values()) else "there is nothing to gain")
-            remarks.append(Remark("schedule", False, loop.location, reason, "left alone", advice))
-    if region.assumptions:
-        message = "the guard assumes that " + "; ".join(region.assumptions)
-        remarks.append(Remark("guard", True, region.location, message))
-    if nodes is not None and region.is_speculative:
-        message = "checks that depend on data are made on the way; if one fails, the loops run again in order"
-        remarks.append(Remark("guard", True, region.location, message))

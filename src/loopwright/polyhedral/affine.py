@@ -10,11 +10,13 @@ from collections.abc import Callable
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import PURE, Operation, Value
 from loopwright.ir.dialects import arith, lw, memref
+from loopwright.ir.interfaces import Loop
 from loopwright.ir.types import I1, I64, INDEX
 from loopwright.polyhedral.assumptions import Assumptions
 from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.model import Region
 from loopwright.polyhedral.sets import Piecewise, Set, as_linear, names_in
+from loopwright.transforms.hoisting import is_noteworthy
 
 Form = Linear | Piecewise
 #: The guard tests that every symbol is within this.
@@ -55,6 +57,8 @@ class Affine:
         if self._outside.get(value, value) is value:
             b, operands = Builder(self._region.preamble), {v: self.fixed(v) for v in op.operands}
             copy = op.clone(operands)
+            if (loop := op.enclosing(Loop)) and is_noteworthy(op):
+                self._region.hoisted[op] = loop.location
             if op.effects().traps:
                 divisor = copy.operands[1]
                 self._region.required.append(b.compare("sgt", divisor, 0))

@@ -186,7 +186,8 @@ class Cleaner:
 
     def _for(self, loop: scf.ForOp, place: Place) -> None:
         lower, upper = (self.affine.form(bound, place.domain) for bound in (loop.lower, loop.upper))
-        if lower is None or upper is None or arith.integer_of(loop.step) != 1:
+        is_plain = loop.lower.type == INDEX and "unsignedCmp" not in loop.attributes
+        if lower is None or upper is None or arith.integer_of(loop.step) != 1 or not is_plain:
             self._block(loop.body, Place(place.domain, False, False))
             return
         counter = loop.induction_variable

@@ -15,7 +15,7 @@ from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.memory import Memory, on_stack
 from loopwright.polyhedral.model import Region, Statement
 from loopwright.polyhedral.reductions import combine, identity
-from loopwright.polyhedral.sets import Set, names_in, only, without
+from loopwright.polyhedral.sets import Set, meets, names_in, only, without
 from loopwright.polyhedral.storage import Storage
 from loopwright.polyhedral.tasks import task_size
 from loopwright.polyhedral.tree import Choice, Loop, Node, Tile, general_leaves, leaves, loops_in
@@ -61,6 +61,9 @@ class Generator:
             last = {tile.variable: Linear.of(tile.start) + (tile.size - 1)}
             around = (window for other, window in self._tiles if other.variable == tile.variable)
             condition = condition.intersect(sets.substitute(sets.all_of(around), last))
+        if not meets(condition, known):
+            self.sequence(node.otherwise, known)
+            return
         condition = condition.gist(known)
         self._b.if_(
             self._x.condition(condition),
@@ -77,7 +80,8 @@ class Generator:
         statements = [s for s in statements if tiled.issubset(s.variables)] or statements
         domains = {id(statement.domain): statement.domain for statement in statements}.values()
         points = self._sets.any_of(only(domain.intersect(windows), kept) for domain in domains)
-        points = points.remove_divs().intersect(known).coalesce().gist(known)
+        points = points.remove_divs().intersect(known).coalesce()
+        points = self._sets.nothing if points.is_empty() else points.gist(known)
         return Span.of(points, variable), points
 
     def _over_range(self, node: Loop | Tile, known: Set) -> None:

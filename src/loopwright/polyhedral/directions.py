@@ -62,7 +62,9 @@ def direct_loops(region: Region, context: PassContext) -> None:
             _reverse(region, copies if signs[counter] > 0 else statements, counter)
         elif counter not in pinned and wanted[counter] is not _direction(signs[counter]):
             _reverse(region, statements, counter)
-            context.applied(where, "runs the other way, like the sweep that it feeds", "reversed")
+            context.applied(
+                where, "this loop runs the other way, like the sweep that it feeds", "reversed"
+            )
 
 
 def _direction(sign: int) -> Direction:

@@ -54,7 +54,8 @@ def merge_temporaries(region: Region, context: PassContext) -> None:
         if moved.is_equal(first.domain.intersect(region.context)) and not any(map(any, apart)):
             second.substitute(sets, values, names)
             context.applied(
-                second.location, "is stored as it is computed, since the two sides do not overlap"
+                second.location,
+                "the result is stored as it is computed, since the two sides do not overlap",
             )
 
 
@@ -201,7 +202,7 @@ class Fuser:
         ]
         if lines[0][0] != lines[1][0] and lines[1][0] not in lines[0]:
             self._context.applied(
-                lines[1][0], f"is fused with the loop on line {lines[0][0].line}", "fused"
+                lines[1][0], f"this is fused with the loop on line {lines[0][0].line}", "fused"
             )
 
 

@@ -106,7 +106,7 @@ class Installer:
         for op in self._region.ops:
             for inner in b.insert(op.clone(values)).walk():
                 if isinstance(inner, LoopOp):
-                    inner.attributes[scf.PLAIN] = UNIT
+                    inner.attributes |= {scf.PLAIN: UNIT, scf.COLD: UNIT}
         return [values[value] for value in self._escaping]
 
     def _guard(self, b: Builder) -> Value:

@@ -241,6 +241,8 @@ class Region:
     required: list[Value] = field(default_factory=list)
     #: What the guard assumes, in the user's words.
     assumptions: dict[str, None] = field(default_factory=dict)
+    #: The operations that the preamble does instead, and the loop that each was in.
+    hoisted: dict[Operation, Location] = field(default_factory=dict)
     loops: dict[str, SourceLoop] = field(default_factory=dict)
     statements: list[Statement] = field(default_factory=list)
     #: For each value that is used after the region, where it is then.

@@ -96,9 +96,19 @@ def _sources(merged: Value) -> list[Value]:
 def identity(b: Builder, kind: str, type_: Type) -> Value:
     half = 1 << (type_.width - 1) if isinstance(type_, IntegerType) else 0
     numbers = {
-        "addf": -0.0, "mulf": 1, "muli": 1, "andi": -1, "minui": -1,
-        "minsi": half - 1, "slt": half - 1, "maxsi": -half, "sgt": -half,
-        "minimumf": math.inf, "olt": math.inf, "maximumf": -math.inf, "ogt": -math.inf,
+        "addf": -0.0,
+        "mulf": 1,
+        "muli": 1,
+        "andi": -1,
+        "minui": -1,
+        "minsi": half - 1,
+        "slt": half - 1,
+        "maxsi": -half,
+        "sgt": -half,
+        "minimumf": math.inf,
+        "olt": math.inf,
+        "maximumf": -math.inf,
+        "ogt": -math.inf,
     }
     return b.constant(numbers.get(kind, 0), type_)
 

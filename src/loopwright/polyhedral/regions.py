@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from loopwright.analysis.aliases import arrays_in
-from loopwright.analysis.context import PassContext
+from loopwright.analysis.context import LEFT_ALONE, PassContext
 from loopwright.analysis.effects import EffectAnalysis, trip_count
 from loopwright.ir.builder import Builder
-from loopwright.ir.core import Block, Operation, Value
-from loopwright.ir.dialects import lw, memref, scf
+from loopwright.ir.core import PURE, Block, Operation, Value
+from loopwright.ir.dialects import arith, lw, memref, scf
 from loopwright.ir.interfaces import Call, Loop, View
 from loopwright.ir.types import IntegerType
 from loopwright.polyhedral.affine import is_movable
@@ -25,6 +25,10 @@ from loopwright.polyhedral.statements import Cutter
 MAX_NESTS = 8
 #: A nest with fewer iterations than this in all is not worth a guard.
 _FEW_ITERATIONS = 32
+_MODELLED = (
+    *(memref.LoadOp, memref.StoreOp, arith.BinaryOp, Call),
+    *(lw.CheckOp, lw.CheckedOp, lw.EmptyOp, lw.CalloutOp),
+)
 TOO_COMPLEX = "it is too complex to analyse"
 
 
@@ -49,9 +53,9 @@ class Finder:
         if scf.PLAIN in op.attributes or scf.UNLIKELY in op.attributes:
             return
         if isinstance(op, Loop):
-            self._context.declined(op.location, reason, "left alone")
+            self._context.declined(op.location, reason, LEFT_ALONE)
         for region in op.regions:
-            yield from self.regions(region.entry) if region.blocks else ()
+            yield from self.regions(region.entry) if len(region.blocks) == 1 else ()
 
     def _obstacle(self, op: Operation) -> str:
         """Why `op` cannot be part of a region; empty if it can."""
@@ -70,6 +74,10 @@ class Finder:
                 return f"line {inner.location.line} calls into Python"
             if isinstance(inner, Call) and not self._is_pure(inner):
                 return f"the call on line {inner.location.line} was not inlined"
+            if not isinstance(inner, _MODELLED) and inner.effects() is not PURE:
+                return f"line {inner.location.line} has effects that are not modelled"
+            if inner.regions and not isinstance(inner, scf.ForOp | scf.WhileOp | scf.IfOp):
+                return f"line {inner.location.line} has control flow that is not modelled"
             if isinstance(inner, Loop) and (carried := arrays_in(inner.results)):
                 return f"`{carried[0].name}` is another array in each iteration"
         is_view = bool(arrays_in(op.results)) and not isinstance(op, lw.EmptyOp)

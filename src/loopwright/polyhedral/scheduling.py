@@ -158,7 +158,7 @@ class Scheduler:
             is_deep = any(s.loops or len(s.variables) > len(level.fixed) + 1 for s in part)
             is_costly = is_deep or sum(statement.cost for statement in part) >= _COSTLY
             if is_costly and not self._dependences.carried(own, variable):
-                size = 3 if self._stress else _STRIPS[not is_deep]
+                size = 9 if self._stress else _STRIPS[not is_deep]
                 return Tile(
                     variable, self._region.fresh("v"), size, self._sequence(group, found, inner)
                 )

@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from loopwright.analysis.context import PassContext, Remark
+from loopwright.analysis.context import LEFT_ALONE, Remark
+from loopwright.ir.dialects import scf
 from loopwright.polyhedral.model import Home, Region, Statement
 from loopwright.polyhedral.reasons import name_of
 from loopwright.polyhedral.storage import Storage
 from loopwright.polyhedral.tree import Choice, Loop, Node, Tile, children_of, leaves, walk
+from loopwright.transforms.hoisting import describe
 
+_ANOTHER_IS_BETTER = "another loop of its nest is the one to speed up"
 _MESSAGES = {
     "on threads": "runs on threads, when there is enough work",
     "vectorised": "runs {} iterations at a time in vectors",
@@ -39,7 +42,7 @@ def _paths(
         yield from _paths(children_of(node), outer + inner)
 
 
-def verdicts_of(region: Region, nodes: Sequence[Node]) -> dict[str, dict[str, str]]:
+def _verdicts(region: Region, nodes: Sequence[Node]) -> dict[str, dict[str, str]]:
     """For each source counter, its verdicts and their messages."""
     found: dict[str, dict[str, str]] = defaultdict(dict)
 
@@ -69,18 +72,52 @@ def verdicts_of(region: Region, nodes: Sequence[Node]) -> dict[str, dict[str, st
     return found
 
 
-def report_storage(region: Region, plan: Sequence[Storage], context: PassContext) -> None:
+def on_loops(
+    region: Region, nodes: Sequence[Node] | None, obstacles: dict[str, tuple[str, str]]
+) -> Iterator[Remark]:
+    """`obstacles` holds, for each counter, the dependence that it carries and advice."""
+    found = _verdicts(region, nodes or ())
+    inner = {op.location: op for statement in region.statements for op in statement.loops}
+    for counter, loop in region.loops.items():
+        subject = f"the loop over `{loop.name}`" if loop.name else "this array operation"
+        for verdict, message in found[counter].items():
+            yield Remark("schedule", True, loop.location, f"{subject} {message}", verdict)
+        nests = [list(s.origin) for s in region.statements if counter in s.origin]
+        if nests and not found[counter]:
+            others = {verdict for nest in nests for other in nest for verdict in found[other]}
+            reason, advice = obstacles.get(counter, ("", ""))
+            reason = reason or (_ANOTHER_IS_BETTER if others else "there is nothing to gain here")
+            advice = "" if "vectorised" in others else advice
+            yield Remark("schedule", False, loop.location, reason, LEFT_ALONE, advice)
+    for location, op in inner.items():
+        reason = "how often it runs, or whether, depends on data"
+        reason = "it is one of NumPy's sums" if scf.PAIRWISE in op.attributes else reason
+        yield Remark("schedule", False, location, reason, LEFT_ALONE)
+    if region.assumptions:
+        message = "the fast code assumes that " + "; ".join(region.assumptions)
+        yield Remark("guard", True, region.location, message)
+    if nodes is not None and region.is_speculative:
+        message = "if a check that depends on data fails, the loops are run again as written"
+        yield Remark("guard", True, region.location, message)
+
+
+def on_storage(plan: Sequence[Storage]) -> Iterator[Remark]:
     """The temporaries of the source that no longer exist in full."""
-    own = {
-        room.buffer: room for room in plan if room.buffer.home is Home.SCRATCH and room.buffer.rank
-    }
+    own = {room.buffer: room for room in plan if room.buffer.home is Home.SCRATCH}
     for buffer, room in own.items():
         rank = len(room.uses[0][1].indices)
-        whole = [
-            axis for axis in room.axes if axis >= rank - buffer.rank and axis not in room.windows
-        ]
+        whole = [at for at in room.axes if at >= rank - buffer.rank and at not in room.windows]
         if len(whole) < buffer.rank and buffer.value.op:
             what = "is never stored" if room.in_registers else "is kept only a part at a time"
-            context.remarks.append(
-                Remark("fuse", True, buffer.value.op.location, f"{name_of(buffer)} {what}")
+            yield Remark("fuse", True, buffer.value.op.location, f"{name_of(buffer)} {what}")
+
+
+def on_hoisting(region: Region) -> Iterator[Remark]:
+    for op, loop in region.hoisted.items():
+        if not any(user in region.hoisted for user in op.result.users):
+            yield Remark(
+                "licm",
+                True,
+                op.location,
+                f"{describe(op)} moved out of the loop on line {loop.line}",
             )

@@ -75,8 +75,8 @@ class Hoister:
         moved = set(self._moved)
         for op in self._moved:
             last = not op.results or any(u not in moved for r in op.results for u in r.users)
-            if last and _is_noteworthy(op):
-                self._context.applied(op.location, f"{_describe(op)} moved out of {self._loop}")
+            if last and self._is_noted(op):
+                self._context.applied(op.location, f"{describe(op)} moved out of {self._loop}")
         self._entry.finish()
 
     def _visit_branches(self, branch: scf.Choice) -> None:
@@ -185,9 +185,17 @@ class Hoister:
         op.move_before(anchor)
         self._moved.append(op)
 
+    def _is_noted(self, op: Operation) -> bool:
+        """Not what was added to steer a loop, which has the loop's own location."""
+        is_steering = op.location == self._entry.location and bool(op.location.text)
+        return is_noteworthy(op) and not (
+            self._entry.is_cold or is_steering or op.location.text.endswith(":")
+        )
+
     def _decline(self, op: Operation, reason: str) -> bool:
-        if _is_noteworthy(op):
-            self._context.declined(op.location, f"{_describe(op)} stays in {self._loop}: {reason}")
+        # LLVM still moves a load that a guard keeps apart from the loop's stores.
+        if self._is_noted(op) and lw.ALIAS_CLASS not in op.attributes:
+            self._context.declined(op.location, f"{describe(op)} stays in {self._loop}: {reason}")
         return False
 
 
@@ -207,7 +215,7 @@ def _is_load_in_bounds(op: Operation) -> bool:
     )
 
 
-def _is_noteworthy(op: Operation) -> bool:
+def is_noteworthy(op: Operation) -> bool:
     """Whether `op` is work that the user wrote, rather than a constant, a subscript or a check."""
     if isinstance(op, Access | Call | Loop | lw.CheckedOp | lw.CalloutOp):
         return True
@@ -217,7 +225,7 @@ def _is_noteworthy(op: Operation) -> bool:
     return is_float or op.kind in arith.INTEGER_DIVISIONS
 
 
-def _describe(op: Operation) -> str:
+def describe(op: Operation) -> str:
     if isinstance(op, Loop):
         return f"the loop on line {op.location.line}"
     name = op.location.text or next((result.name for result in op.results if result.name), "")

@@ -19,6 +19,7 @@ class Entry(ABC):
     """The way into one loop. Nothing changes until a place is asked for."""
 
     location: Location
+    is_cold: bool
 
     @abstractmethod
     def holds(self, block: Block) -> bool:
@@ -49,7 +50,7 @@ class StructuredEntry(Entry):
     """The test is an `scf.if {lw.entry_test}` around the loop."""
 
     def __init__(self, loop: scf.ForOp | scf.WhileOp, aliases: Aliases) -> None:
-        self.location = loop.location
+        self.location, self.is_cold = loop.location, scf.COLD in loop.attributes
         self._loop = loop
         self._aliases = aliases
         self._outermost: Operation = loop
@@ -114,7 +115,8 @@ class NaturalEntry(Entry):
     """
 
     def __init__(self, loop: NaturalLoop, editor: LoopEditor, aliases: Aliases) -> None:
-        self.location = loop.latches[0].terminator.location
+        closer = loop.latches[0].terminator
+        self.location, self.is_cold = closer.location, scf.COLD in closer.attributes
         self._loop = loop
         self._editor = editor
         self._aliases = aliases

@@ -171,9 +171,10 @@ def mapped(
     """`function` of the broadcast items, element by element."""
     sizes, location = common_shape(b, items), b.location
     kept, readers = zip(*(stretched(b, item, sizes) for item in items), strict=True)
-    orders = {
-        order_of(x) for x in kept if isinstance(x, Array | LazyArray) and x.ndim == len(sizes)
-    }
+    full = [
+        x for x in kept if isinstance(x, Array | LazyArray) and 1 not in map(integer_of, b.shape(x))
+    ]
+    orders = {order_of(array) for array in full if array.ndim == len(sizes)}
 
     def element(at: Sequence[Value]) -> Scalar:
         saved, b.location = b.location, location

@@ -31,6 +31,8 @@ PAIRWISE = "lw.pairwise"
 ENTRY_TEST = "lw.entry_test"
 #: Marks a loop that LLVM should neither unroll nor vectorise: it is cold, or is so already.
 PLAIN = "lw.plain"
+#: Marks a loop that runs only when a guard has failed, of which remarks say nothing.
+COLD = "lw.cold"
 #: On an `scf.for` of independent iterations: how many of them to run in the lanes of one vector.
 LANES = "lw.lanes"
 #: Beside `LANES`. The loop has that many iterations ("whole"), or at most that many ("part"), or

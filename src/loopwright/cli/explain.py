@@ -1,0 +1,105 @@
+"""`loopwright explain`: run a script, then report on each function that it compiled."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import runpy
+import sys
+import traceback
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from loopwright.dispatch.observing import Use, observe
+from loopwright.runtime.code import Site
+
+if TYPE_CHECKING:
+    from loopwright.report import Report
+
+EXAMPLES = """\b
+Examples:
+  loopwright explain script.py
+  loopwright explain script.py --html report.html
+  loopwright explain script.py --json -- input.dat --steps 10
+"""
+
+
+def explain(
+    script: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A Python script.")],
+    arguments: Annotated[
+        list[str] | None, typer.Argument(help="For the script, after `--`.")
+    ] = None,
+    html: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="Also write a page to this file.")
+    ] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print JSON. The script's output goes to standard error.")
+    ] = False,
+) -> None:
+    """Run a script, then say what happened to each loop that it compiled, and why."""
+    if html and html.exists() and html.samefile(script):
+        raise typer.BadParameter("that would overwrite the script", param_hint="--html")
+    html = html and html.absolute()
+    with observe() as uses, contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
+        status = _run(script, arguments or [])
+    reports = _reports(uses)
+    if as_json:
+        typer.echo(json.dumps([report.to_dict() for report in reports], indent=2))
+    else:
+        _show(reports)
+    if html:
+        from loopwright.report.page import page
+
+        try:
+            html.write_text(page(reports), encoding="utf-8")
+        except OSError as error:
+            typer.echo(f"error: cannot write {html}: {error.strerror}", err=True)
+            raise typer.Exit(1) from None
+    raise typer.Exit(status)
+
+
+def _run(script: Path, arguments: list[str]) -> int:
+    """As `python script.py` would. Returns its exit status."""
+    sys.argv = [str(script), *arguments]
+    sys.path.insert(0, str(script.resolve().parent))
+    try:
+        runpy.run_path(str(script), run_name="__main__")
+    except SystemExit as leaving:
+        if isinstance(leaving.code, int | None):
+            return leaving.code or 0
+        typer.echo(leaving.code, err=True)
+        return 1
+    except (Exception, KeyboardInterrupt) as error:
+        frames = error.__traceback__
+        while frames and frames.tb_frame.f_code.co_filename != str(script):
+            frames = frames.tb_next
+        traceback.print_exception(type(error), error, frames)
+        return 1
+    return 0
+
+
+def _reports(uses: list[Use]) -> list[Report]:
+    """One for each function and argument types, however often a global made it compile again."""
+    failures: dict[object, tuple[Use, Counter[Site]]] = {}
+    for use in uses:
+        key = use.dispatcher.py_func.__code__, use.dispatcher.options, repr(use.types)
+        counts = failures.get(key, (use, Counter[Site]()))[1]
+        counts.update(dict(use.native.guard_failures()))
+        failures[key] = use, counts
+    return [use.explain(list(counts.items())) for use, counts in failures.values()]
+
+
+def _show(reports: list[Report]) -> None:
+    from rich.console import Console
+
+    console = Console()
+    for report in reports:
+        if console.is_terminal:
+            console.print("", report)
+        else:
+            typer.echo(f"\n{report}")
+    if not reports:
+        typer.echo("The script called no compiled function.")

@@ -1,0 +1,137 @@
+"""`loopwright analyze` and `loopwright opt`: the analyses and passes, on MLIR files."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from loopwright.ir.dialects.builtin import ModuleOp
+
+ANALYZE_EXAMPLES = """\b
+Examples:
+  loopwright analyze liveness kernel.mlir
+  loopwright analyze written-to kernel.mlir --no-interprocedural --assume-func-writes
+  loopwright analyze dependencies kernel.mlir --control
+  loopwright analyze graph kernel.mlir --dot
+"""
+OPT_EXAMPLES = """\b
+Examples:
+  loopwright opt kernel.mlir --passes licm,dce
+  cat kernel.mlir | loopwright opt - --passes lower --generic
+"""
+_File = Annotated[str, typer.Argument(help="An MLIR file, or - for standard input.")]
+
+
+class Analysis(StrEnum):
+    LIVENESS = "liveness"
+    WRITTEN_TO = "written-to"
+    DEPENDENCIES = "dependencies"
+    LOOPS = "loops"
+    GRAPH = "graph"
+
+
+class BackEdges(StrEnum):
+    INCLUDE = "include"
+    REVERSE = "reverse"
+    IGNORE = "ignore"
+
+
+def analyze(
+    analysis: Annotated[Analysis, typer.Argument(help="What to work out.")],
+    file: _File,
+    interprocedural: Annotated[bool, typer.Option(help="written-to: look into callees.")] = True,
+    assume_func_writes: Annotated[
+        bool,
+        typer.Option(
+            "--assume-func-writes", help="written-to: external calls write their operands."
+        ),
+    ] = False,
+    control: Annotated[
+        bool, typer.Option("--control", help="dependencies: count conditions too.")
+    ] = False,
+    back_edges: Annotated[
+        BackEdges, typer.Option(help="graph: what loops carry.")
+    ] = BackEdges.INCLUDE,
+    dot: Annotated[bool, typer.Option("--dot", help="graph: print it for Graphviz.")] = False,
+) -> None:
+    """Print an analysis of each part of an MLIR file."""
+    from loopwright.analysis.statements.dependence import Mode
+    from loopwright.ir.text import print_module
+    from loopwright.report import mlir_dataflow, mlir_structure
+
+    def text(module: ModuleOp) -> str:
+        match analysis:
+            case Analysis.LIVENESS:
+                return mlir_dataflow.liveness_text(module) + print_module(module)
+            case Analysis.WRITTEN_TO:
+                options = {
+                    "interprocedural": interprocedural,
+                    "assume_func_writes": assume_func_writes,
+                }
+                return mlir_dataflow.written_to_text(module, **options) + print_module(module)
+            case Analysis.DEPENDENCIES:
+                return mlir_structure.dependencies_text(module, control=control)
+            case Analysis.LOOPS:
+                return mlir_structure.loops_text(module)
+        return mlir_structure.graph_text(module, Mode(back_edges.value), dot=dot)
+
+    _for_each_part(file, text)
+
+
+def opt(
+    file: _File,
+    passes: Annotated[str, typer.Option(help="Names of passes, with commas between them.")] = "",
+    generic: Annotated[bool, typer.Option("--generic", help="Print the generic form.")] = False,
+    remarks: Annotated[
+        bool, typer.Option("--remarks", help="Print remarks to standard error.")
+    ] = False,
+) -> None:
+    """Run passes on each part of an MLIR file, and print the result."""
+    from loopwright.analysis.context import PassContext
+    from loopwright.ir.text import print_module
+    from loopwright.pipeline import passes_named, run_passes
+
+    try:
+        chosen = passes_named([name.strip() for name in passes.split(",") if name.strip()])
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--passes") from None
+
+    def text(module: ModuleOp) -> str:
+        run_passes(chosen, context := PassContext(module))
+        for remark in dict.fromkeys(context.remarks) if remarks else ():
+            place = f"{remark.location.file}:{remark.location.line}:{remark.location.column}"
+            typer.echo(f"{place}: remark: {remark.pass_name}: {remark.message}", err=True)
+        return print_module(module, generic)
+
+    _for_each_part(file, text)
+
+
+def _for_each_part(file: str, text: Callable[[ModuleOp], str]) -> None:
+    """A bad part is reported, and the others are still done."""
+    from loopwright.ir.text import ParseError, Source, parse_source
+    from loopwright.ir.text.source import MAX_SIZE
+
+    name, failed = "<stdin>" if file == "-" else file, False
+    try:
+        with open(sys.stdin.fileno() if file == "-" else file, encoding="utf-8-sig") as stream:
+            parts = Source(stream.read(MAX_SIZE + 1), name).split()
+    except (OSError, UnicodeDecodeError, ParseError) as error:
+        cause = (
+            "it is not UTF-8 text"
+            if isinstance(error, UnicodeDecodeError)
+            else getattr(error, "strerror", "")
+        )
+        typer.echo(f"{name}: error: {cause}" if cause else str(error), err=True)
+        raise typer.Exit(1) from None
+    for at, part in enumerate(parts):
+        try:
+            typer.echo("// -----\n" * bool(at) + text(parse_source(part)).rstrip("\n"))
+        except ParseError as error:
+            typer.echo(str(error), err=True)
+            failed = True
+    raise typer.Exit(int(failed))

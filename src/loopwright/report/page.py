@@ -1,0 +1,88 @@
+"""The report as one HTML page. The template escapes everything that it is given."""
+
+from __future__ import annotations
+
+import html
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import jinja2
+
+from loopwright.analysis.context import LEFT_ALONE
+from loopwright.ir.core import Operation
+from loopwright.ir.text import print_module
+from loopwright.report import drawing
+from loopwright.report.pseudocode import pseudocode
+
+if TYPE_CHECKING:
+    from loopwright.report import Report
+
+#: A comment or a string, or else a name that is no attribute.
+_WORD = re.compile(r"""#.*|"[^"]*"|'[^']*'|(?<![.\w])([^\W\d]\w*)""")
+
+
+@dataclass(frozen=True)
+class _Stage:
+    """`text` is empty if the pass changed nothing."""
+
+    name: str
+    milliseconds: float
+    text: str
+
+
+def page(reports: Sequence[Report]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.globals.update(drawing=drawing, left_alone=LEFT_ALONE, words=_words)
+    return environment.get_template("page.html").render(sections=list(map(_section, reports)))
+
+
+def framed(document: str) -> str:
+    """For a notebook, whose own styles and scripts must not mix with ours."""
+    style = "width:100%;height:44em;border:0;resize:vertical"
+    return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(document)}"></iframe>'
+
+
+def _section(report: Report) -> dict[str, object]:
+    stages, texts = report.compilation.stages, [""]
+    for stage in stages:
+        texts.append(print_module(stage.module))
+    names = [stage.name for stage in stages]
+    return {
+        "listing": report.listing,
+        "depends": _lines_by_variable(report),
+        "code": pseudocode(stages[names.index("vectorize") - 1].module),
+        "graph": drawing.draw(stages[names.index("guard") - 1].module, report.listing),
+        "stages": [
+            _Stage(stage.name, 1000 * stage.seconds, "" if text == before else text)
+            for stage, before, text in zip(stages, texts, texts[1:], strict=False)
+        ],
+    }
+
+
+def _lines_by_variable(report: Report) -> dict[str, str]:
+    slices, result = report.slices(control=True), {}
+    for name in list(slices.variables):
+        ops = (
+            n if isinstance(n, Operation) else n.op or n.block.parent_op for n in slices.of(name)
+        )
+        places = [op.location for op in ops if op and not op.IS_ISOLATED]
+        result[name] = " ".join(
+            map(str, sorted({p.line for p in places if p.file == report.listing.file}))
+        )
+    return result
+
+
+def _words(text: str, variables: dict[str, str]) -> list[tuple[str, bool]]:
+    """The pieces of a line, and whether each is a variable."""
+    pieces, done = [], 0
+    for match in _WORD.finditer(text):
+        if match[1] in variables:
+            pieces += [(text[done : match.start()], False), (match[1], True)]
+            done = match.end()
+    return [*pieces, (text[done:], False)]
