@@ -15,6 +15,7 @@ class Uniformity:
 
     def __init__(self, loop: scf.ForOp) -> None:
         self._steps: dict[Value, int | None] = {loop.induction_variable: 1}
+        self._steps.update(dict.fromkeys(loop.carried))
         ops = list(loop.body.walk())[:-1]
         settled = None
         while settled != self._steps:

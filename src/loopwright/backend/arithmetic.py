@@ -228,7 +228,7 @@ def any_lane(w: FunctionWriter, op: Operation) -> None:
 
 
 def reduce_lanes(w: FunctionWriter, op: lanes.ReduceLanesOp) -> None:
-    name = f"llvm.vector.reduce.{_INTRINSICS[op.kind]}"
+    name = f"llvm.vector.reduce.f{_INTRINSICS[op.kind]}"
     w.define(op.result, w.call(llvm_type(op.result.type), name, *w.operands(op)))
 
 

@@ -30,7 +30,7 @@ from loopwright.polyhedral.regions import TOO_COMPLEX, Finder
 from loopwright.polyhedral.scheduling import Scheduler
 from loopwright.polyhedral.sets import OverBudget
 from loopwright.polyhedral.splitting import split_at_pivots
-from loopwright.polyhedral.tree import Loop, Node, Tile, walk
+from loopwright.polyhedral.tree import Loop, Node, Tile, copied, walk
 from loopwright.transforms.scoped_walk import defined_functions
 
 
@@ -110,7 +110,12 @@ def forward_scalars(work: _Work, context: PassContext) -> None:
 
 @_each_region
 def map_scalars(work: _Work, context: PassContext) -> None:
-    delicm.map_scalars(work.region, context)
+    """Each scalar moves whole or not at all, so running out of budget only ends the pass."""
+    try:
+        with work.region.sets.budget(share=0.25):
+            delicm.map_scalars(work.region, context)
+    except OverBudget:
+        context.declined(work.region.location, TOO_COMPLEX)
 
 
 @_each_region
@@ -138,7 +143,9 @@ def fuse_loops(work: _Work, context: PassContext) -> None:
 @_each_region
 def fit_to_machine(work: _Work, context: PassContext) -> None:
     if work.nodes is not None:
-        work.nodes = Mapper(work.region, context).run(work.nodes)
+        # On copies, since the guard must know the arrays that the statements really use.
+        nodes = copied(work.nodes, work.region.sets.everything)
+        work.nodes = Mapper(work.region, context).run(nodes)
 
 
 def emit_regions(module: ModuleOp, context: PassContext) -> None:

@@ -84,6 +84,17 @@ class Affine:
                 self.assume.hold(self._sets.at_most(0, name))
         return Linear.of(self._names[key])
 
+    def sizes(self, array: Value) -> list[Linear]:
+        """Those that are linear."""
+        if array in self.inside and not isinstance(array.op, lw.EmptyOp):
+            return []
+        b, axes = Builder(self._region.preamble), range(memref.type_of(array).rank)
+        made = array.op.operands if isinstance(array.op, lw.EmptyOp) else None
+        forms = (
+            self.form(made[at] if made else b.dim(array, at), self._sets.everything) for at in axes
+        )
+        return [form for form in forms if isinstance(form, Linear)]
+
     def count(self, value: Value, name: str, *bounds: Form) -> None:
         """Say that `value` is the counter `name`."""
         self._forms[value] = Linear.of(name)

@@ -12,8 +12,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from loopwright.ir.types import FloatType, IntegerType, byte_size
+from loopwright.polyhedral.costs import LIGHT, is_along
 from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.model import Access, Buffer, Home, Region, Statement
+from loopwright.polyhedral.model import Access, Home, Region, Statement
 from loopwright.polyhedral.promoting import promote_within
 from loopwright.polyhedral.sets import Set, meets, only
 from loopwright.polyhedral.tree import (
@@ -25,16 +26,15 @@ from loopwright.polyhedral.tree import (
     copied,
     leaves,
     loops_in,
-    moves,
 )
 from loopwright.runtime.target import Target
 
-_MOST_ROWS = 6
-#: A body that costs more than this has enough to do without more lanes or rows.
-_LIGHT = 24
+_MOST_ROWS, _SWEEP_ROWS = 6, 4
+#: Domains with more pieces than this are too irregular to compare with their neighbours.
+_MOST_PIECES = 3
 
 
-def sunk(nodes: Sequence[Node], wrap: Callable[[list[Node]], Node]) -> list[Node]:
+def _sunk(nodes: Sequence[Node], wrap: Callable[[list[Node]], Node]) -> list[Node]:
     """The same loops, with each run of statements in them wrapped."""
     result: list[Node] = []
     for is_statement, run in itertools.groupby(nodes, key=lambda node: isinstance(node, Statement)):
@@ -42,7 +42,7 @@ def sunk(nodes: Sequence[Node], wrap: Callable[[list[Node]], Node]) -> list[Node
             result.append(wrap(list(run)))
         else:
             result += [
-                replace(n, children=sunk(n.children, wrap))
+                replace(n, children=_sunk(n.children, wrap))
                 for n in run
                 if not isinstance(n, Statement)
             ]
@@ -61,18 +61,48 @@ class Blocker:
         )
         return 4 if self._stress else min(vectors * self._target.vector_bytes // size, 64)
 
-    def reductions_of(self, loop: Loop) -> list[Buffer]:
-        """The scalars that the iterations of a reducing loop share."""
-        writes = (access for statement in leaves(loop) for access in statement.writes)
-        shared = (a for a in writes if not any(moves(index, loop.variable) for index in a.indices))
-        return list(dict.fromkeys(access.buffer for access in shared if access.buffer.reduction))
+    def sweep(
+        self,
+        variable: str,
+        nodes: list[Node],
+        outer: tuple[str, ...],
+        vectorised: Callable[[Loop], Loop],
+    ) -> list[Node]:
+        """The loops, with one over `variable` inside them. Light ones take several rows at a time."""
+        region, result = self._region, list[Node]()
+
+        def across(body: list[Node]) -> Node:
+            return vectorised(Loop(variable, body, Order.PARALLEL))
+
+        for is_statement, run in itertools.groupby(
+            nodes, key=lambda node: isinstance(node, Statement)
+        ):
+            if is_statement:
+                result.append(across(list(run)))
+                continue
+            for loop in (node for node in run if isinstance(node, Loop)):
+                rows, body, inside = loop.variable, loop.children, (*outer, loop.variable)
+                is_light = sum(statement.cost for statement in leaves(loop)) < LIGHT
+                if loops_in(*body) or not (
+                    is_light and self._is_steady(rows, body, inside, always=True)
+                ):
+                    result.append(
+                        replace(loop, children=self.sweep(variable, body, inside, vectorised))
+                    )
+                    continue
+                tile = Tile(rows, region.fresh("v"), 2 if self._stress else _SWEEP_ROWS, [])
+                condition, whole = self._versions(body, [tile], outer)
+                fast = across([Loop(rows, whole, unrolled=True)])
+                tile.children = [Choice(condition, [fast], [Loop(rows, [across(body)])])]
+                result.append(tile)
+        return result
 
     def is_contraction(self, rows: str, loop: Loop, outer: tuple[str, ...]) -> bool:
         """Whether some operand moves with the lanes and an inner loop, but not with the rows."""
         inner, statements = loops_in(*loop.children), leaves(loop)
         if loop.order is not Order.PARALLEL or not inner or any(s.loops for s in statements):
             return False
-        if any(each.order is not Order.SEQUENTIAL for each in inner):
+        if any(each.order is Order.PARALLEL for each in inner):
             return False
         is_shared = any(self._packable(statements, loop.variable, inner, rows))
         return is_shared and all(
@@ -92,6 +122,8 @@ class Blocker:
         sets, region = self._sets, self._region
         for statement in leaves(*nodes):
             domain = statement.domain.intersect(region.context)
+            if domain.n_basic_set() > _MOST_PIECES or not domain.is_equal(domain.remove_divs()):
+                return False
             around = only(domain, {*fixed, *region.symbols})
             following = {variable: Linear.of(variable) + (1 if always else 64)}
             both = around.intersect(sets.substitute(around, following))
@@ -121,8 +153,8 @@ class Blocker:
             names = {name for index in access.linear for name in index.names}
             around = {loop.variable for loop in inner if loop.variable in statement.variables}
             axes = [axis for axis, index in enumerate(access.linear) if index[lanes]]
-            is_along = axes == [access.buffer.unit_axis(len(access.linear))]
-            is_reused = rows not in names if rows else not is_along and not around <= names
+            is_dense = axes == [access.buffer.unit_axis(len(access.linear))]
+            is_reused = rows not in names if rows else not is_dense and not around <= names
             if axes and is_reused and names & around and access.buffer.home is not Home.SCALAR:
                 found.append((statement, access))
         return found
@@ -181,18 +213,18 @@ class Blocker:
         body = promote_within(self._region, nodes, (*outer, variable))
         fills = self._packs(body, variable, outer, None)
         statements = leaves(*body)
-        is_along = all(
-            _is_along(a, variable)
+        is_dense = all(
+            is_along(a, variable)
             for s in statements
             for a in s.accesses
             if s.variables[len(outer) + 1 :]
         )
         hot = max(statements, key=lambda s: (len(s.variables), s.cost))
         held = max(1, len(hot.writes))
-        is_light = hot.cost < _LIGHT and not hot.loops and is_along
+        is_light = hot.cost < LIGHT and not hot.loops and is_dense
         vectors = (8 if held == 1 else 4 if held == 2 else 2) if is_light else 2
         count = max(self.lanes(statements, vectors), 4 if self._stress else 8)
-        count = count if is_along or self._stress else 8
+        count = count if is_dense or self._stress else 8
         tile = Tile(variable, self._region.fresh("v"), count, [])
         condition, whole = self._versions(body, [tile], outer)
         rest = Loop(variable, body, Order.PARALLEL)
@@ -216,19 +248,14 @@ class Blocker:
         registers = self._target.vector_registers
         vectors = 2 if registers < 32 else 4
         spare = registers - 2 - vectors * len(fills)
-        height = spare // (vectors * max(1, len(hot.writes))) if hot.cost < _LIGHT else 2
+        height = spare // (vectors * max(1, len(hot.writes))) if hot.cost < LIGHT else 2
         height = 2 if self._stress else max(1, min(_MOST_ROWS, height))
         columns = Tile(lanes, region.fresh("v"), self.lanes(statements, vectors), [])
         strip = Tile(rows, region.fresh("v"), height, [])
         condition, whole = self._versions(body, [strip, columns], outer)
-        unrolled = sunk(whole, lambda run: Loop(rows, run, Order.PARALLEL, unrolled=True))
+        unrolled = _sunk(whole, lambda run: Loop(rows, run, Order.PARALLEL, unrolled=True))
         fast = Loop(lanes, unrolled, Order.PARALLEL, columns.size, "whole")
         rest = Loop(rows, [Loop(lanes, body, Order.PARALLEL, columns.size, "part")], Order.PARALLEL)
         strip.children = [Choice(condition, [fast], [rest])]
         columns.children = [*fills, strip]
         return columns, height
-
-
-def _is_along(access: Access, variable: str) -> bool:
-    axes = [axis for axis, index in enumerate(access.indices) if moves(index, variable)]
-    return access.buffer.private or axes in ([], [access.buffer.unit_axis(len(access.indices))])

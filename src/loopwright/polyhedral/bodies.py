@@ -61,6 +61,9 @@ class Bodies:
             b.block, b.anchor = op.block, op
             array, indices = self._memory.element(statement, access, values)
             op.set_operands([*op.operands[: access.is_write], array, *indices])
+            if access.buffer.is_ours and indices:
+                # Its storage covers only what the statements do touch.
+                op.attributes.pop(scf.HARMLESS, None)
             if indices and access.buffer in self.classes:
                 op.attributes[lw.ALIAS_CLASS] = self.classes[access.buffer]
             if self.lanes and self._creeps(access, self.lanes):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+from loopwright.ir.attributes import UNIT
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.dialects import arith, lw, memref, scf
@@ -37,6 +38,8 @@ class Place:
     is_exact: bool = True
     #: Whether no condition stands between it and the start of the region.
     is_main: bool = True
+    #: In a branch: the domain of the innermost loop around it.
+    unconditional: Set | None = None
 
 
 class Cleaner:
@@ -48,6 +51,7 @@ class Cleaner:
         self.counters: dict[Value, str] = {}
         self.places: dict[Block, Place] = {}
         self.indices: dict[Operation, tuple[Index, ...]] = {}
+        self._accesses: list[tuple[memref.LoadOp | memref.StoreOp, Place]] = []
         self._magnitudes: dict[Value, int] = {}
 
     def copy(self) -> None:
@@ -58,6 +62,8 @@ class Cleaner:
         self.affine.inside.update(self._region.copies.values())
         self.affine.inside.update(v for op in self._region.cleaned.walk() for v in op.results)
         self._block(self._region.cleaned, Place(self._sets.everything))
+        for access, place in self._accesses:
+            self._mark_if_safe(access, place)
 
     def _block(self, block: Block, place: Place) -> None:
         self.places[block] = place
@@ -72,6 +78,7 @@ class Cleaner:
                 self.indices[op] = tuple(
                     self._index(op, axis, place) for axis in range(len(op.indices))
                 )
+                self._accesses.append((op, place))
             elif isinstance(op, scf.ForOp):
                 self._for(op, place)
             elif isinstance(op, scf.WhileOp):
@@ -118,6 +125,7 @@ class Cleaner:
             if not assume(place.domain, holds):
                 if place.is_exact and place.is_main:
                     raise Unsuitable(f"line {op.location.line} always raises")
+                self._region.has_loose_bounds = True
                 return
         elif affine.is_fixed(op.condition):
             self._region.required.append(affine.fixed(op.condition))
@@ -198,7 +206,7 @@ class Cleaner:
         )
         if place.is_main and isinstance(lower, Linear) and isinstance(upper, Linear):
             self._assume_a_trip(upper - lower)
-        self._block(loop.body, replace(place, domain=domain))
+        self._block(loop.body, replace(place, domain=domain, unconditional=None))
 
     def _assume_a_trip(self, count: Linear) -> None:
         """That simplifies all else. A loop between two sizes may well be empty, though."""
@@ -221,12 +229,31 @@ class Cleaner:
 
     def _if(self, op: scf.IfOp, place: Place) -> None:
         test = self.affine.test(op.condition, place.domain)
+        around = place.domain if place.unconditional is None else place.unconditional
         for block, is_then in ((op.then_block, True), (op.else_block, False)):
             if block is not None and test is None:
-                self._block(block, Place(place.domain, False, False))
+                self._block(block, Place(place.domain, False, False, around))
             elif block is not None:
                 side = place.domain.intersect(test) if is_then else place.domain.subtract(test)
-                self._block(block, Place(side.coalesce(), place.is_exact, False))
+                self._block(block, Place(side.coalesce(), place.is_exact, False, around))
+
+    def _mark_if_safe(self, op: memref.LoadOp | memref.StoreOp, place: Place) -> None:
+        """Vector code needs no mask for an access that is harmless where its branch is not taken.
+
+        A store must own its element there too, as it does if only data decide the branch.
+        """
+        domain, indices = place.unconditional, self.indices[op]
+        is_owned = isinstance(op, memref.LoadOp) or place.domain is domain
+        if domain is None or not is_owned or not all(isinstance(each, Linear) for each in indices):
+            return
+        sizes = self.affine.sizes(op.array)
+        pairs = zip(indices, sizes, strict=False)
+        inside = self._sets.all_of(
+            self._sets.within(x, 0, n) for x, n in pairs if isinstance(x, Linear)
+        )
+        is_known = domain.intersect(self._region.context).is_subset(inside)
+        if len(sizes) == len(indices) and is_known:
+            op.attributes[scf.HARMLESS] = UNIT
 
 
 def _counter_of(loop: scf.WhileOp) -> tuple[Value, Value, Value] | None:

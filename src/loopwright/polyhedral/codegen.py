@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from loopwright.analysis.context import PassContext
+from loopwright.analysis.reductions import combine, identity
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Location, Value
@@ -14,10 +15,9 @@ from loopwright.polyhedral.expressions import Expressions, Span
 from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.memory import Memory, on_stack
 from loopwright.polyhedral.model import Region, Statement
-from loopwright.polyhedral.reductions import combine, identity
 from loopwright.polyhedral.sets import Set, meets, names_in, only, without
 from loopwright.polyhedral.storage import Storage
-from loopwright.polyhedral.tasks import task_size
+from loopwright.polyhedral.tasks import ceiling, task_size
 from loopwright.polyhedral.tree import Choice, Loop, Node, Tile, general_leaves, leaves, loops_in
 
 
@@ -171,9 +171,7 @@ class Generator:
         inner = [v for v in hot.variables if v not in self._x.values and v != node.variable]
         extents = [self._x.bounds(self._span([hot], variable, known)[0]) for variable in inner]
         size = task_size(b, node, (lower, upper), extents, self._options.stress)
-        count = b.binary(
-            "divsi", b.add(b.binary("maxsi", b.sub(upper, lower), 0), b.sub(size, 1)), size
-        )
+        count = ceiling(b, b.binary("maxsi", b.sub(upper, lower), 0), size)
         self._x.values[name] = memory.task_sizes[node] = size
         parts = {buffer: b.empty([count], buffer.element) for buffer in node.reductions}
 

@@ -27,6 +27,7 @@ from loopwright.polyhedral.sets import Map, without
 from loopwright.polyhedral.simplifying import simplify
 
 _Use = tuple[Statement, Access]
+_NEEDED = "that element holds something that is still needed"
 
 
 def map_scalars(region: Region, context: PassContext) -> None:
@@ -46,19 +47,20 @@ def _is_target(statement: Statement, store: Access) -> bool:
 
 
 class _Collapse:
-    """Offers the element that one store writes to the scalars from which its value comes."""
+    """Offers the element that one store writes to the scalars from which its value comes.
+
+    All that matters happens within one iteration of the loops around the store, so their counters
+    are symbols here, and time runs from the start of that iteration.
+    """
 
     def __init__(
         self, region: Region, statement: Statement, store: Access, context: PassContext
     ) -> None:
-        self._region, self._statement, self._store, self._context = (
-            region,
-            statement,
-            store,
-            context,
-        )
-        self._nest = [s for s in region.statements if s.position[0] == statement.position[0]]
-        self._depth = max(len(s.origin) for s in self._nest)
+        self._region, self._context = region, context
+        self._statement, self._store = statement, store
+        self._level = len(statement.origin)
+        self._nest = [s for s in region.statements if statement.origin.keys() <= s.origin.keys()]
+        self._depth = max(len(s.origin) for s in self._nest) - self._level
 
     def run(self) -> None:
         pending, tried = _scalars_read(self._statement), set()
@@ -68,7 +70,7 @@ class _Collapse:
             if scalar in tried or not self._is_candidate(scalar, uses):
                 continue
             tried.add(scalar)
-            where, element = uses[0][1].op.location, text_of(self._store)
+            where, element = self._store.op.location, text_of(self._store)
             if reason := self._obstacle(scalar) or self._propose(uses):
                 self._context.declined(
                     where, f"{name_of(scalar)} cannot live in {element}: {reason}"
@@ -96,6 +98,9 @@ class _Collapse:
             return "that is not stored in every iteration"
         if self._region.is_speculative:
             return "the loops may raise, which would leave it there"
+        loads = (a for a in self._statement.accesses if a.buffer is store.buffer and not a.is_write)
+        if any(access.linear == store.linear for access in loads):
+            return _NEEDED
         for owner in self._nest:
             own = [access for access in owner.accesses if access.buffer is store.buffer]
             ops = list(owner.body.walk())
@@ -111,24 +116,18 @@ class _Collapse:
         if not instances.intersect(self._region.context).is_subset(self._store.domain):
             return "that is not stored in every iteration"
         writes, reads = ([use for use in uses if use[1].is_write is kind] for kind in (True, False))
-        names = list(self._statement.variables)
-        elements = self._region.sets.as_map(
-            self._store.touches(self._region.sets), "element", names, self._axes
-        )
-        elements = elements.set_tuple_name(isl.dim_type.out, "element")
-        occupied = zones.lifetime(self._times(writes), self._times(reads)).apply_domain(elements)
-        written = self._values([(owner, self._moved(access)) for owner, access in writes])
+        moved = [
+            [(owner, self._moved(access)) for owner, access in some] for some in (writes, reads)
+        ]
+        occupied = zones.lifetime(self._times(moved[0]), self._times(moved[1]))
+        written = self._values(moved[0])
         zone = isl.UnionSet.from_set(occupied.wrap())
         known = self._contents(written).intersect_domain(zone)
         proposal = Knowledge(zone, None, known, written)
         if self._existing.conflicts_with(proposal):
-            return "that element holds something that is still needed"
+            return _NEEDED
         self._existing = self._existing.accepting(proposal)
         return ""
-
-    @cached_property
-    def _axes(self) -> list[str]:
-        return [f"e{axis}" for axis in range(len(self._store.indices))]
 
     @cached_property
     def _existing(self) -> Knowledge:
@@ -147,14 +146,19 @@ class _Collapse:
 
     def _times(self, uses: Iterable[_Use]) -> Map:
         """From each element to the timepoints at which these accesses touch it."""
-        sets, maps = self._region.sets, []
-        times = [f"t{at}" for at in range(2 * self._depth)]
+        sets, level, maps = self._region.sets, self._level, []
+        times = [f"t{at}" for at in range(2 * self._depth + 1)]
+        axes = [f"e{axis}" for axis in range(len(self._store.indices))]
+        here = self._store.touches(sets)
         for owner, access in uses:
-            pairs = zip(owner.variables, owner.position[1:], strict=True)
-            time: list[str | int] = [part for pair in pairs for part in pair]
+            pairs = zip(owner.variables[level:], owner.position[level + 1 :], strict=True)
+            time: list[str | int] = [
+                owner.position[level],
+                *(part for pair in pairs for part in pair),
+            ]
             now = sets.all_of(map(sets.equal, times, time + [0] * (len(times) - len(time))))
-            points = without(access.touches(sets).intersect(now), [*owner.variables, *owner.inner])
-            axes = [f"e{axis}" for axis in range(len(access.indices))]
+            points = access.touches(sets).intersect(here).intersect(now)
+            points = without(points, [*owner.variables[level:], *owner.inner])
             maps.append(sets.as_map(points.gist(self._region.context), "element", axes, times))
         return reduce(isl.Map.union, maps).coalesce()
 

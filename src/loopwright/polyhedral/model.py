@@ -249,6 +249,8 @@ class Region:
     results: dict[Value, Value | Buffer] = field(default_factory=dict)
     #: Whether the fast code may have to be given up although Python would raise nothing.
     may_retry: bool = False
+    #: Whether an affine index may be out of bounds in parts of its domain that data keep it from.
+    has_loose_bounds: bool = False
     _blocks: list[Block] = field(default_factory=list)
     _numbers: itertools.count[int] = field(default_factory=itertools.count)
 

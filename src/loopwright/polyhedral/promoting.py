@@ -20,7 +20,7 @@ def promote(region: Region, loop: Loop, outer: tuple[str, ...]) -> tuple[list[No
     statements, fixed = leaves(loop), {*outer, *region.symbols}
     before: list[Node] = []
     after: list[Node] = []
-    if any(inner.order is not Order.SEQUENTIAL for inner in loops_in(*loop.children)):
+    if any(inner.order is Order.PARALLEL for inner in loops_in(*loop.children)):
         return before, after
     for op in [access.op for statement in statements for access in statement.writes]:
         store = next(access for s in statements for access in s.writes if access.op is op)
@@ -30,7 +30,7 @@ def promote(region: Region, loop: Loop, outer: tuple[str, ...]) -> tuple[list[No
             continue
         uses = [(s, a) for s in statements for a in s.accesses if a.buffer is store.buffer]
         same = [access for _, access in uses if access.linear == store.linear]
-        is_in_bounds = all(access.is_exact for access in same) or not region.is_speculative
+        is_in_bounds = all(access.is_exact for access in same) or not region.has_loose_bounds
         if not is_in_bounds or any(
             _may_meet(region, store, use, fixed) for use in uses if use[1] not in same
         ):

@@ -14,11 +14,12 @@ from dataclasses import dataclass, replace
 from loopwright.analysis.statements.graph import add_edge, components
 from loopwright.analysis.statements.groups import schedule_groups
 from loopwright.ir.types import FloatType
+from loopwright.polyhedral.costs import outwardness
 from loopwright.polyhedral.dependences import Dependence, Dependences, statement_graph
 from loopwright.polyhedral.linear import Linear, later
 from loopwright.polyhedral.model import Buffer, Home, Region, Statement
 from loopwright.polyhedral.sets import meets, renamed, without
-from loopwright.polyhedral.tree import Loop, Node, Order, Tile, outwardness
+from loopwright.polyhedral.tree import Loop, Node, Order, Tile
 
 #: A loop that never has more iterations than this is left for LLVM to unroll.
 _SHORT = 7
@@ -107,9 +108,10 @@ class Scheduler:
             best = max(parallel, key=lambda v: outwardness(group, v))
             return self._loop(group, found, level, best, Order.PARALLEL)
         first = shared[0]
+        carried = self._dependences.carried(found, first)
+        if first in long and all(each.buffer.reduction for each in carried):
+            return self._loop(group, found, level, first, Order.REDUCING)
         if first in long and not level.in_parallel:
-            if all(each.buffer.reduction for each in self._dependences.carried(found, first)):
-                return self._loop(group, found, level, first, Order.REDUCING)
             node = (
                 self._strips(group, found, level, first)
                 if ties
@@ -117,7 +119,9 @@ class Scheduler:
             )
             if node := node or self._wavefront(group, found, level, long):
                 return node
-        return self._loop(group, found, level, first, Order.SEQUENTIAL)
+        loop = self._loop(group, found, level, first, Order.SEQUENTIAL)
+        loop.is_short = first not in long
+        return loop
 
     def _loop(
         self,

@@ -39,9 +39,9 @@ class Sets:
         self.nothing = self._set(Linear.of(-1), ">=")
 
     @contextmanager
-    def budget(self) -> Iterator[None]:
+    def budget(self, share: float = 1) -> Iterator[None]:
         self.context.reset_operations()
-        self.context.set_max_operations(BUDGET)
+        self.context.set_max_operations(int(BUDGET * share))
         try:
             yield
         except isl.Error as error:

@@ -27,6 +27,9 @@ def split_at_pivots(region: Region, dependences: Dependences) -> None:
             is_held = dependences.carried(dependences.among([statement], outer), variable)
             if is_held and all(meets(statement.domain, side) for side in sides):
                 parts = [part.restricted(side) for part in parts for side in sides]
+                for part in parts[1::3]:
+                    part.substitute(sets, {variable: Linear.of(pivot)}, {})
+                    part.variables.remove(variable)
         at = region.statements.index(statement)
         region.statements[at : at + 1] = parts
 

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from loopwright.analysis.aliases import arrays_in
+from loopwright.analysis.reductions import reduction_of
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import PURE, Block, Operation, Value
 from loopwright.ir.dialects import arith, lw, memref, scf
@@ -26,7 +27,6 @@ from loopwright.polyhedral.model import (
     Statement,
     Unsuitable,
 )
-from loopwright.polyhedral.reductions import reduction_of
 from loopwright.polyhedral.sets import Set
 
 #: The most statements in one region. Their dependences grow with the square of this.
@@ -272,7 +272,9 @@ class _Writer:
 
     def __init__(self, cutter: Cutter, piece: _Piece) -> None:
         self._cutter, self._piece, self._cleaner = cutter, piece, cutter._cleaner
-        self._b = Builder(cutter._region.new_block(len(piece.counters)))
+        self._b = Builder(
+            cutter._region.new_block(len(piece.counters)), location=cutter._region.location
+        )
         self._values = dict(zip(piece.counters.values(), self._b.block.arguments, strict=True))
         self._accesses: list[Access] = []
 
@@ -299,7 +301,8 @@ class _Writer:
                 if old in self._cleaner.indices:
                     self._record(old, new)
         for value, slot in piece.stores:
-            b.location = value.op.location if value.op else b.location
+            if value.op and not isinstance(value.op, arith.ConstantOp):
+                b.location = value.op.location
             self._store(self._values[value], slot)
         if piece.token:
             self._store(b.boolean(True), piece.token)

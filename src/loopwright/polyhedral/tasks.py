@@ -38,12 +38,14 @@ def task_size(
         wanted = b.constant(_REDUCTION_TASKS)
     else:
         threads = b.value("lw.thread_count", (), INDEX)
-        each = _ceiling(b, count, b.mul(threads, tile.least))
+        each = ceiling(b, count, b.mul(threads, tile.least))
         wanted = b.mul(threads, b.binary("minsi", each, _TASKS_PER_THREAD))
         wanted = wanted if stress else b.select(b.compare("eq", threads, 1), 1, wanted)
     tasks = b.binary("maxsi", b.binary("minsi", worth, wanted), 1)
-    return b.mul(_ceiling(b, count, b.mul(tasks, tile.size)), tile.size)
+    return b.mul(ceiling(b, count, b.mul(tasks, tile.size)), tile.size)
 
 
-def _ceiling(b: Builder, top: Value, bottom: Value) -> Value:
-    return b.binary("divui", b.add(top, b.sub(bottom, 1)), bottom)
+def ceiling(b: Builder, top: Value, bottom: Value) -> Value:
+    """In floats, which are exact at these sizes and cannot trap, so that it can leave any loop."""
+    quotient = b.binary("divf", b.convert(top, F64), b.convert(bottom, F64))
+    return b.convert(b.math("ceil", quotient), INDEX)

@@ -11,7 +11,7 @@ from enum import Enum, auto
 from typing import TypeAlias
 
 from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.model import Buffer, Home, Index, Statement
+from loopwright.polyhedral.model import Buffer, Index, Statement
 from loopwright.polyhedral.sets import Set, used_names
 
 
@@ -35,6 +35,7 @@ class Loop:
     lanes: int = 0
     shape: str = ""
     unrolled: bool = False
+    is_short: bool = False
 
 
 @dataclass(eq=False)
@@ -102,20 +103,6 @@ def copied(nodes: Iterable[Node], points: Set) -> list[Node]:
         else replace(node, children=copied(node.children, points))
         for node in nodes
     ]
-
-
-def outwardness(statements: Iterable[Statement], variable: str) -> int:
-    """Positive if the variable mostly jumps through memory, and negative if it walks along it."""
-    score = 0
-    for access in (a for s in statements for a in s.accesses if a.buffer.home is not Home.SCALAR):
-        axes = [at for at, index in enumerate(access.indices) if moves(index, variable)]
-        if access.buffer.private and access.buffer.home is Home.SCRATCH:
-            axes = [at for at in axes if at >= len(access.indices) - access.buffer.rank]
-        if axes:
-            is_along = axes == [access.buffer.unit_axis(len(access.indices))]
-            weight = (2 if access.is_write else 1) * (4 if access.buffer.rank > 1 else 1)
-            score += -weight if is_along else weight
-    return score
 
 
 def moves(index: Index, variable: str) -> bool:

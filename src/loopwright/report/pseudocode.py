@@ -16,8 +16,13 @@ _OPERATORS = {
     **dict.fromkeys(("muli", "mulf"), ("*", 6)),
     **dict.fromkeys(("floordivsi", "divsi", "divui"), ("//", 6)),
     **dict.fromkeys(("remsi", "remui", "remf"), ("%", 6)),
-    "divf": ("/", 6), "andi": ("&", 3), "ori": ("|", 2), "xori": ("^", 2),
-    "shli": ("<<", 4), "shrsi": (">>", 4), "shrui": (">>", 4),
+    "divf": ("/", 6),
+    "andi": ("&", 3),
+    "ori": ("|", 2),
+    "xori": ("^", 2),
+    "shli": ("<<", 4),
+    "shrsi": (">>", 4),
+    "shrui": (">>", 4),
 }
 _COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
 _FUNCTIONS = {

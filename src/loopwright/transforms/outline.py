@@ -14,13 +14,16 @@ from __future__ import annotations
 from itertools import count
 
 from loopwright.analysis.context import PassContext
-from loopwright.ir.attributes import SymbolRef
+from loopwright.ir.attributes import UNIT, SymbolRef
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.ir.dialects import arith, func, lanes, lw, scf
 from loopwright.ir.dialects.builtin import ModuleOp
+from loopwright.ir.interfaces import Loop
 from loopwright.ir.types import INDEX, FunctionType
 
+#: The most operations that are worth having twice.
+_SHORT_BODY = 100
 #: Operations that are made anew in the task rather than passed to it.
 _COPIED = (arith.ConstantOp, lw.UndefinedOp, lanes.IotaOp, lanes.SplatOp)
 
@@ -35,7 +38,20 @@ def outline_tasks(module: ModuleOp, context: PassContext) -> None:
             if op.inits or op.lower.type != INDEX:
                 context.declined(op.location, "only a loop over plain tasks can go on threads")
             else:
+                _keep_single_task_inline(op)
                 module.body.insert(_outline(op, next(s for s in symbols if s not in functions)))
+
+
+def _keep_single_task_inline(loop: scf.ForOp) -> None:
+    """A short body that is reached over and over should not pay for a fork that it does not need."""
+    if loop.enclosing(Loop) is None or sum(1 for _ in loop.walk()) > _SHORT_BODY:
+        return
+    b, copy = Builder.before(loop), loop.clone()
+    del copy.attributes[scf.THREADS]
+    copy.attributes[scf.PLAIN] = UNIT
+    is_single = b.compare("sle", b.sub(loop.upper, loop.lower), loop.step)
+    choice = b.if_(is_single, lambda: b.insert(copy).results)
+    loop.move_before(choice.regions[1].entry.terminator)
 
 
 class _Task:

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from loopwright.analysis.context import PassContext
+from loopwright.analysis.reductions import reduction_of
 from loopwright.analysis.uniformity import Uniformity
 from loopwright.ir.attributes import UNIT, DenseArray
 from loopwright.ir.builder import Builder
@@ -20,6 +21,7 @@ from loopwright.ir.types import I1, I64, INDEX, IntegerType, Type, VectorType
 
 #: A side of a branch with more operations than this is skipped when no lane takes it.
 _WORTH_SKIPPING = 24
+_ACROSS_LANES = {"ogt": "maximumf", "olt": "minimumf"}
 
 
 def vectorize(module: ModuleOp, context: PassContext) -> None:
@@ -27,37 +29,42 @@ def vectorize(module: ModuleOp, context: PassContext) -> None:
         assert isinstance(loop, scf.ForOp)
         count, shape = loop.attributes.pop(scf.LANES), loop.attributes.pop(scf.LANE_SHAPE, None)
         assert isinstance(count, int)
-        if not loop.inits:
-            _replace(loop, count, str(shape))
+        kinds = [reduction_of(loop, at, fastmath=False) for at in range(len(loop.inits))]
+        if all(kind in _ACROSS_LANES for kind in kinds) and (shape == "scalar rest" or not kinds):
+            _replace(loop, count, str(shape), kinds)
 
 
-def _replace(loop: scf.ForOp, count: int, shape: str) -> None:
+def _replace(loop: scf.ForOp, count: int, shape: str, kinds: list[str]) -> None:
+    """`kinds` are the reductions of the carried values, whose order is free."""
     b, uniformity = Builder.before(loop), Uniformity(loop)
 
-    def group(first: Value, width: int, masked: bool) -> None:
-        widener = _Widener(b, uniformity, width)
-        widener.scalars[loop.induction_variable] = first
-        mask = None
+    def group(first: Value, carried: Sequence[Value] = (), masked: bool = False) -> list[Value]:
+        widener = _Widener(b, uniformity, count)
+        widener.bind(loop.body.arguments, [first, *carried])
         if masked:
             left = widener.splat(b.sub(loop.upper, first))
-            mask = b.compare("slt", b.value("lw.iota", (), left.type), left)
-        widener.block(loop.body, mask)
+            widener.present = b.compare("slt", b.value("lw.iota", (), left.type), left)
+        widener.block(loop.body, widener.present)
+        return [widener.vector(value) for value in loop.yielded]
 
     if shape == "whole":
-        group(loop.lower, count, masked=False)
+        group(loop.lower)
     elif shape == "part":
-        b.if_(
-            b.compare("slt", loop.lower, loop.upper), lambda: group(loop.lower, count, masked=True)
-        )
+        b.if_(b.compare("slt", loop.lower, loop.upper), lambda: group(loop.lower, masked=True))
     else:
         span = b.binary("maxsi", b.sub(loop.upper, loop.lower), 0)
         end = b.add(loop.lower, b.binary("andi", span, -count))
-        main = b.for_(loop.lower, end, lambda first, _: group(first, count, False), step=count)
+        starts = [b.value("lw.splat", [init], VectorType(count, init.type)) for init in loop.inits]
+        main = b.for_(loop.lower, end, group, starts, step=count)
         main.attributes[scf.PLAIN] = loop.attributes[scf.PLAIN] = UNIT
         if shape == "scalar rest":
-            loop.set_operand(0, end)
+            totals = [
+                b.value("lw.reduce_lanes", [vector], init.type, {"kind": _ACROSS_LANES[kind]})
+                for kind, vector, init in zip(kinds, main.results, loop.inits, strict=True)
+            ]
+            loop.set_operands((end, loop.upper, loop.step, *totals))
             return
-        b.if_(b.compare("slt", end, loop.upper), lambda: group(end, count, masked=True))
+        b.if_(b.compare("slt", end, loop.upper), lambda: group(end, masked=True))
     loop.erase()
 
 
@@ -68,6 +75,8 @@ class _Widener:
         self.b, self._shape, self._count = b, uniformity, count
         self.scalars: dict[Value, Value] = {}
         self._vectors: dict[Value, Value] = {}
+        #: The mask at the start of the innermost loop's body.
+        self.present: Value | None = None
 
     def _type(self, element: Type) -> VectorType:
         return VectorType(self._count, element)
@@ -78,7 +87,7 @@ class _Widener:
     def _scalar(self, value: Value) -> Value:
         return self.scalars.get(value, value)
 
-    def _vector(self, value: Value) -> Value:
+    def vector(self, value: Value) -> Value:
         if value in self._vectors:
             return self._vectors[value]
         b, result = self.b, self.splat(self._scalar(value))
@@ -91,9 +100,9 @@ class _Widener:
 
     def _like(self, models: Iterable[Value], values: Iterable[Value]) -> list[Value]:
         pairs = zip(models, values, strict=True)
-        return [self._vector(v) if self._shape.varies(m) else self._scalar(v) for m, v in pairs]
+        return [self.vector(v) if self._shape.varies(m) else self._scalar(v) for m, v in pairs]
 
-    def _bind(self, olds: Sequence[Value], news: Sequence[Value]) -> None:
+    def bind(self, olds: Sequence[Value], news: Sequence[Value]) -> None:
         for old, new in zip(olds, news, strict=True):
             new.name = new.name or old.name
             (self._vectors if isinstance(new.type, VectorType) else self.scalars)[old] = new
@@ -117,45 +126,56 @@ class _Widener:
             elif isinstance(op, memref.LoadOp | memref.StoreOp) and self._shape.in_lanes(op):
                 self._access(op, mask)
             elif isinstance(op, lw.AbandonOp):
-                self.b.insert(
-                    lw.AbandonOp([self._any(self._and(mask, self._vector(op.condition)))])
-                )
+                self.b.insert(lw.AbandonOp([self._any(self._and(mask, self.vector(op.condition)))]))
             elif any(map(self._shape.varies, op.results)):
                 self._elementwise(op, mask)
             else:
                 copy = self.b.insert(op.clone({v: self._scalar(v) for v in op.operands}))
-                self._bind(op.results, copy.results)
+                self.bind(op.results, copy.results)
+
+    def _loop_block(self, block: Block, mask: Value | None) -> None:
+        around, self.present = self.present, mask
+        self.block(block, mask)
+        self.present = around
 
     def _elementwise(self, op: Operation, mask: Value | None) -> None:
-        operands = [self._vector(operand) for operand in op.operands]
+        operands = [self.vector(operand) for operand in op.operands]
         if isinstance(op, arith.SelectOp) and self._shape.step(op.operands[0]) == 0:
             operands[0] = self._scalar(op.operands[0])
         if mask and op.effects().traps:
             operands[1] = self.b.select(mask, operands[1], 1)
         attributes = {k: v for k, v in op.attributes.items() if k != "overflowFlags"}
-        self._bind(
+        self.bind(
             op.results, [self.b.value(op.name, operands, self._type(op.result.type), attributes)]
         )
 
     def _access(self, op: memref.LoadOp | memref.StoreOp, mask: Value | None) -> None:
-        if isinstance(op, memref.LoadOp) and not mask and self._creeping_load(op):
-            return
-        self._bind(op.results, self._lane_access(op, self._like(op.indices, op.indices), mask))
+        indices = self._like(op.indices, op.indices)
+        stored = self.vector(op.value) if isinstance(op, memref.StoreOp) else None
+        if mask and mask is not self.present and scf.HARMLESS in op.attributes:
+            if stored:
+                stored = self.b.select(mask, stored, *self._lane_access(op, indices, self.present))
+            mask = self.present
+        if mask or not (isinstance(op, memref.LoadOp) and self._creeping_load(op)):
+            self.bind(op.results, self._lane_access(op, indices, mask, stored))
 
     def _lane_access(
         self,
         op: memref.LoadOp | memref.StoreOp,
         indices: list[Value],
         mask: Value | None,
+        stored: Value | None = None,
         creeps: int = -1,
     ) -> list[Value]:
+        """A load, unless something is `stored`. Along axis `creeps` the index is taken as linear."""
         steps = [1 if at == creeps else self._shape.step(v) or 0 for at, v in enumerate(op.indices)]
         attributes = op.attributes | {"steps": DenseArray(I64, tuple(steps))}
         operands = [self._scalar(op.array), *indices, *([mask] if mask else [])]
-        if isinstance(op, memref.StoreOp):
-            self.b.insert(lanes.StoreLanesOp([self._vector(op.value), *operands], (), attributes))
+        if stored:
+            self.b.insert(lanes.StoreLanesOp([stored, *operands], (), attributes))
             return []
-        return [self.b.value("lw.load_lanes", operands, self._type(op.result.type), attributes)]
+        type_ = self._type(memref.type_of(op.array).element)
+        return [self.b.value("lw.load_lanes", operands, type_, attributes)]
 
     def _creeping_load(self, op: memref.LoadOp) -> bool:
         """An index that is clamped or wraps round is mostly linear, as its two ends can tell."""
@@ -185,9 +205,9 @@ class _Widener:
         first = in_lane(0)
         indices = [first if at == axis else self._scalar(v) for at, v in enumerate(op.indices)]
         jumps = b.compare("ne", b.sub(in_lane(self._count - 1), first), self._count - 1)
-        choice = b.if_(jumps, gathered, lambda: self._lane_access(op, indices, None, axis))
+        choice = b.if_(jumps, gathered, lambda: self._lane_access(op, indices, None, creeps=axis))
         choice.attributes[scf.UNLIKELY] = UNIT
-        self._bind(op.results, choice.results)
+        self.bind(op.results, choice.results)
         return True
 
     def _side(self, op: scf.IfOp, block: Block | None, mask: Value | None) -> list[Value]:
@@ -202,9 +222,9 @@ class _Widener:
             sides = [lambda s=s: self._side(op, s, mask) for s in (op.then_block, op.else_block)]
             choice = b.if_(self._scalar(op.condition), *sides)
             choice.attributes = dict(op.attributes)
-            self._bind(op.results, choice.results)
+            self.bind(op.results, choice.results)
             return
-        condition, results = self._vector(op.condition), []
+        condition, results = self.vector(op.condition), []
         for block, taken in ((op.then_block, condition), (op.else_block, b.negate(condition))):
             inner = self._and(mask, taken)
             if block and self._needs_a_lane(block):
@@ -216,12 +236,17 @@ class _Widener:
                 results.append(choice.results)
             else:
                 results.append(self._side(op, block, inner))
-        self._bind(op.results, [b.select(condition, *pair) for pair in zip(*results, strict=False)])
+        self.bind(op.results, [b.select(condition, *pair) for pair in zip(*results, strict=False)])
 
     def _needs_a_lane(self, block: Block) -> bool:
         ops = block.without_terminator()
         return len(ops) > _WORTH_SKIPPING or any(
-            op.regions or (op.effects().traps and not self._shape.in_lanes(op)) for op in ops
+            op.regions
+            or (
+                op.effects().traps
+                and not (self._shape.in_lanes(op) or scf.HARMLESS in op.attributes)
+            )
+            for op in ops
         )
 
     def _counted(self, loop: scf.ForOp, mask: Value | None) -> None:
@@ -230,17 +255,17 @@ class _Widener:
         def iteration(
             index: Value, carried: list[Value], active: Value | None = mask
         ) -> list[Value]:
-            self._bind(loop.body.arguments, [index, *carried])
-            self.block(loop.body, active)
+            self.bind(loop.body.arguments, [index, *carried])
+            self._loop_block(loop.body, active)
             return self._like(loop.carried, loop.yielded)
 
         if not self._shape.diverges(loop):
             lower, upper, step = map(self._scalar, loop.operands[:3])
             new = b.for_(lower, upper, iteration, inits, step)
             new.attributes = loop.attributes | {scf.PLAIN: UNIT}
-            self._bind(loop.results, new.results)
+            self.bind(loop.results, new.results)
             return
-        upper, is_shared = self._vector(loop.upper), not self._shape.varies(loop.induction_variable)
+        upper, is_shared = self.vector(loop.upper), not self._shape.varies(loop.induction_variable)
 
         def active(index: Value) -> Value:
             return self._and(
@@ -256,7 +281,7 @@ class _Widener:
         first = self._like([loop.induction_variable], [loop.lower])
         repeat = b.while_([*first, *inits], lambda state: self._any(active(state[0])), step_all)
         repeat.attributes = {scf.FINITE: UNIT, scf.PLAIN: UNIT}
-        self._bind(loop.results, repeat.results[1:])
+        self.bind(loop.results, repeat.results[1:])
 
     def _repeated(self, loop: scf.WhileOp, mask: Value | None) -> None:
         """Lanes that have left keep the results with which they did."""
@@ -267,18 +292,18 @@ class _Widener:
         count, before, after = 1 + len(nothing), Block(v.type for v in inits), Block()
         with b.inside(before):
             active, *results = before.arguments[:count]
-            self._bind(loop.before.arguments, before.arguments[count:])
-            self.block(loop.before, active)
+            self.bind(loop.before.arguments, before.arguments[count:])
+            self._loop_block(loop.before, active)
             passed = self._like(loop.after.arguments, test.operands[1:])
             pairs = zip(test.operands[1:], results, strict=True)
-            results = [b.select(active, self._vector(new), old) for new, old in pairs]
-            active = b.binary("andi", active, self._vector(test.operands[0]))
+            results = [b.select(active, self.vector(new), old) for new, old in pairs]
+            active = b.binary("andi", active, self.vector(test.operands[0]))
             handed = [active, *results, *passed]
             b.insert(scf.ConditionOp([self._any(active), *handed]))
         with b.inside(after):
             state = [after.add_argument(value.type) for value in handed]
-            self._bind(loop.after.arguments, state[count:])
-            self.block(loop.after, state[0])
+            self.bind(loop.after.arguments, state[count:])
+            self._loop_block(loop.after, state[0])
             b.yield_(
                 [*state[:count], *self._like(loop.before.arguments, loop.after.terminator.operands)]
             )
@@ -286,7 +311,7 @@ class _Widener:
         new = b.insert(
             scf.WhileOp(inits, types, loop.attributes | {scf.PLAIN: UNIT}, regions=regions)
         )
-        self._bind(loop.results, new.results[1:count])
+        self.bind(loop.results, new.results[1:count])
 
 
 def can_widen(op: Operation) -> bool:

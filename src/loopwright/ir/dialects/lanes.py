@@ -20,7 +20,7 @@ from loopwright.ir.registry import register
 from loopwright.ir.types import (
     I1,
     INDEX,
-    IntegerType,
+    FloatType,
     VectorType,
     shaped_like,
 )
@@ -62,7 +62,7 @@ class AnyLaneOp(Pure):
 
 @register
 class ReduceLanesOp(Pure):
-    """The least or the greatest lane of an integer vector: `kind` is "minsi" or "maxsi"."""
+    """The least or the greatest lane of floats: `kind` is "minimumf" or "maximumf"."""
 
     NAME = "lw.reduce_lanes"
 
@@ -74,8 +74,8 @@ class ReduceLanesOp(Pure):
         expect_counts(self, 1, 1)
         element = _expect_vector(self, self.operands[0]).element
         expect_types(self, "a result", self.results, [element])
-        expect_kind(self, self.result, IntegerType)
-        self.require(self.kind in ("minsi", "maxsi"), "needs a 'kind' of minsi or maxsi")
+        expect_kind(self, self.result, FloatType)
+        self.require(self.kind in ("minimumf", "maximumf"), "has no such 'kind'")
 
 
 class LaneAccess(Access):

@@ -38,6 +38,9 @@ LANES = "lw.lanes"
 #: Beside `LANES`. The loop has that many iterations ("whole"), or at most that many ("part"), or
 #: any number, of which the last few run one by one ("scalar rest") or under a mask ("masked rest").
 LANE_SHAPE = "lw.lane_shape"
+#: On an access in a branch: it may be made where the branch is not taken, if a store then puts
+#: back what is there.
+HARMLESS = "lw.harmless"
 #: On a load: from one lane to the next, no index rises by more than one.
 CREEPS = "lw.creeps"
 #: Marks an `scf.if` whose condition is seldom true.

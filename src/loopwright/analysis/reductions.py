@@ -117,3 +117,22 @@ def combine(b: Builder, kind: str, earlier: Value, later: Value) -> Value:
     if kind in _FIRST_WINS:
         return b.select(b.compare(kind, later, earlier), later, earlier)
     return b.binary(kind, earlier, later)
+
+
+def is_order_free(update: Value) -> bool:
+    """Whether this is Python's `max` or `min` of floats whose terms are never a negative zero.
+
+    Equal terms then have the same bits, so it does not matter which of them comes first.
+    """
+    op = update.op
+    return op is not None and _keeps_first(op) and _has_no_sign(op.operands[1], depth=6)
+
+
+def _has_no_sign(value: Value, depth: int) -> bool:
+    op = value.op
+    if op is None or not depth:
+        return False
+    if op.name == "math.absf" or (op.name == "arith.mulf" and op.operands[0] is op.operands[1]):
+        return True
+    keeps = op.name in ("arith.addf", "arith.extf", "math.sqrt")
+    return keeps and all(_has_no_sign(operand, depth - 1) for operand in op.operands)

@@ -1,0 +1,101 @@
+"""The cost model's questions about statements: what vectors can do for them, and whether it pays."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from loopwright.ir.core import Operation
+from loopwright.ir.dialects import lw, scf
+from loopwright.ir.types import FloatType
+from loopwright.polyhedral.model import Access, Home, Irregular, Statement
+from loopwright.polyhedral.tree import Loop, leaves, moves
+from loopwright.transforms.vector_math import has_formula
+from loopwright.transforms.vectorize import can_widen
+
+#: A body that costs less than this needs more lanes, or more rows, to keep the processor busy.
+LIGHT = 24
+_LIBRARY = [f"math.{name}" for name in ("exp", "log", "sin", "cos", "tan", "tanh", "atan2", "erf")]
+_DIVISIONS = ("arith.remsi", "arith.remui", "arith.floordivsi", "arith.divui")
+
+
+def _moving_axes(access: Access, variable: str) -> list[int]:
+    return [axis for axis, index in enumerate(access.indices) if moves(index, variable)]
+
+
+def is_along(access: Access, variable: str) -> bool:
+    """Whether neighbouring iterations touch the same element or neighbouring ones."""
+    unit_axis = access.buffer.unit_axis(len(access.indices))
+    return access.buffer.private or _moving_axes(access, variable) in ([], [unit_axis])
+
+
+def _is_scattered(access: Access) -> bool:
+    return any(isinstance(index, Irregular) and not index.is_exact for index in access.indices)
+
+
+def outwardness(statements: Iterable[Statement], variable: str) -> int:
+    """Positive if the variable mostly jumps through memory, and negative if it walks along it."""
+    score = 0
+    for access in (a for s in statements for a in s.accesses if a.buffer.home is not Home.SCALAR):
+        buffer, count = access.buffer, len(access.indices)
+        if axes := [at for at in _moving_axes(access, variable) if at >= count - buffer.rank]:
+            weight = (2 if access.is_write else 1) * (4 if buffer.rank > 1 else 1)
+            score += -weight if axes == [buffer.unit_axis(count)] else weight
+    return score
+
+
+def can_vectorise(statements: Sequence[Statement]) -> bool:
+    """Not an inner sum of NumPy's, which LLVM vectorises, nor an inner loop over scattered data."""
+    for statement in statements:
+        ops = list(statement.body.walk())
+        if not all(map(can_widen, ops)) or any(scf.PAIRWISE in op.attributes for op in ops):
+            return False
+        for access in filter(_is_scattered, statement.accesses):
+            around = access.op.ancestors()
+            if access.is_write or any(isinstance(op, scf.ForOp | scf.WhileOp) for op in around):
+                return False
+    return True
+
+
+def _is_lane_by_lane(op: Operation) -> bool:
+    is_call = isinstance(op, lw.LibmOp) or (op.name in _LIBRARY and not has_formula(op))
+    return is_call or op.name in _DIVISIONS
+
+
+def is_worth_lanes(statements: Sequence[Statement], variable: str) -> bool:
+    """Gathers, integer divisions and calls of the C library are no quicker in lanes."""
+    accesses = (a for s in statements for a in s.accesses if a.buffer.home is not Home.SCALAR)
+    apart = sum(_is_scattered(a) or not is_along(a, variable) for a in accesses)
+    slow = sum(_is_lane_by_lane(op) for statement in statements for op in statement.body.walk())
+    return sum(statement.cost for statement in statements) - 24 * slow > 4 * (apart + slow)
+
+
+def streams_down_columns(
+    statements: Sequence[Statement], variable: str, inner: Sequence[Loop]
+) -> bool:
+    """Whether some array is walked once, with the variable along its rows and no element reused."""
+    for statement in statements:
+        around = [
+            each.variable
+            for each in inner
+            if each.variable in statement.variables and not each.is_short
+        ]
+        for access in statement.accesses if around else ():
+            unit = access.buffer.unit_axis(len(access.indices))
+            if unit is None or access.linear is None or not access.linear[unit][variable]:
+                continue
+            others = [index for axis, index in enumerate(access.linear) if axis != unit]
+            if all(any(index[name] for index in others) for name in around):
+                return True
+    return False
+
+
+def waits_on_itself(statements: Sequence[Statement], inner: Sequence[Loop]) -> bool:
+    """Whether inner loops carry floats, so that alone they leave the processor mostly idle."""
+    carried = [value.type for s in statements for loop in s.loops for value in loop.results]
+    stored = [
+        access.buffer.element
+        for statement in leaves(*(loop for loop in inner if not loop.is_short))
+        for access in statement.writes
+        if access.buffer.reduction in ("", "ogt", "olt")
+    ]
+    return any(isinstance(type_, FloatType) for type_ in (*carried, *stored))
