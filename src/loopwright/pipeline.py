@@ -88,7 +88,7 @@ PIPELINE = (
 
 
 def passes_named(names: Sequence[str]) -> list[Pass]:
-    """The passes for a list of names. Those on the model of a region get the others that they need."""
+    """Those that work on the model of a region come with the others that they need."""
     rows = {step.name: step for step in PIPELINE}
     if unknown := [name for name in names if name not in rows]:
         raise ValueError(f"there is no pass {unknown[0]!r}; choose from {', '.join(rows)}")

@@ -58,7 +58,8 @@ def _frontiers(region: Region) -> dict[Block, list[Block]]:
     backwards: nx.DiGraph[object] = nx.DiGraph()
     backwards.add_node(_EXIT)
     for block in region.blocks:
-        backwards.add_edges_from((to, block) for to in block.successors or [_EXIT])
+        targets: list[object] = [*block.successors] or [_EXIT]
+        backwards.add_edges_from((to, block) for to in targets)
     reached = nx.descendants(backwards, _EXIT)
     for block in reversed(region.blocks):
         if block not in reached:

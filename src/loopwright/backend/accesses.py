@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from loopwright.backend import text
 from loopwright.backend.text import Term, alike, lane_type, lanes_of, listed, llvm_type, word
-from loopwright.ir.dialects import lanes, memref
+from loopwright.ir.dialects import arith, lanes, memref
 from loopwright.ir.interfaces import Access
 from loopwright.ir.types import INDEX
 
@@ -52,7 +52,14 @@ def _read(w: FunctionWriter, op: Access, type_: str, pointer: Term) -> Term:
 
 
 def _write(w: FunctionWriter, op: Access, term: Term, pointer: Term) -> None:
-    w.add(f"store {term}, {pointer}, align 1{w.module.alias_tags(op)}")
+    """LLVM would turn a blend into a masked store, which before AVX-512 is several times slower."""
+    stored = op.operands[0].op
+    sides = stored.operands[1:] if isinstance(stored, arith.SelectOp) else ()
+    is_blend = any(
+        isinstance(side.op, lanes.LoadLanesOp) and side.op.array is op.array for side in sides
+    )
+    kind = "store volatile" if is_blend and not w.module.target.has("avx512f") else "store"
+    w.add(f"{kind} {term}, {pointer}, align 1{w.module.alias_tags(op)}")
 
 
 def load(w: FunctionWriter, op: memref.LoadOp) -> None:
@@ -77,11 +84,11 @@ def _reversed(w: FunctionWriter, vector: Term) -> Term:
 
 def _run(w: FunctionWriter, op: lanes.LaneAccess, count: int) -> tuple[Term, Term | None]:
     """The lowest address of neighbouring lanes, and their mask in the order of memory."""
-    pointer, mask = _address(w, op), op.mask and w.term(op.mask)
+    pointer, mask = _address(w, op), w.term(op.mask) if op.mask else None
     if _direction(op) > 0:
         return pointer, mask
     size = w.array(op.array).strides[memref.type_of(op.array).unit_axis or 0]
-    return w.offset(pointer, (1 - count) * int(size.name)), mask and _reversed(w, mask)
+    return w.offset(pointer, (1 - count) * int(size.name)), _reversed(w, mask) if mask else None
 
 
 def _lane_stride(w: FunctionWriter, op: lanes.LaneAccess) -> Term:

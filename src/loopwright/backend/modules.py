@@ -42,7 +42,7 @@ class ModuleWriter:
         self.callouts: dict[Site, int] = {}
         self.guards: dict[Site, int] = {}
         self.counters = Term("ptr", f"@{GUARD_FAILURES_SYMBOL}")
-        self._target = target
+        self.target = target
         self._effects = EffectAnalysis(program.module)
         self.calls = self._effects.calls
         self._metadata: dict[str, int] = {}
@@ -64,7 +64,7 @@ class ModuleWriter:
     def text(self) -> str:
         functions = [f for f in self.calls.functions if isinstance(f, func.FuncOp)]
         bodies = [FunctionWriter(self, function).text() for function in functions]
-        bits = 8 * self._target.vector_bytes
+        bits = 8 * self.target.vector_bytes
         widths = f'"prefer-vector-width"="{bits}" "min-legal-vector-width"="{bits}"'
         return "\n".join(
             [

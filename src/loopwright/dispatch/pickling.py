@@ -109,12 +109,13 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 def _name_of(value: Any, share_main: bool) -> Name:
+    name = f"{value.__module__}:{value.__qualname__}"
     found: object = sys.modules.get(value.__module__)
     for part in value.__qualname__.split("."):
         found = getattr(found, part, None)
     if found is not value or (value.__module__ in _MAIN and not share_main):
         return None
-    return f"{value.__module__}:{value.__qualname__}"
+    return name
 
 
 def _is_users(namespace: dict[str, Any]) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from loopwright.frontend import attributes, calls, forms, operators, subscripts
 from loopwright.frontend.emitter import Emitter
@@ -148,11 +149,14 @@ class Expressions:
         for operand in node.values[1:]:
             merged = self._either(
                 result if is_and else b.invert(result),
-                lambda operand=operand: Scalar.of(bool, self.condition(operand)),  # type: ignore[misc]
+                partial(self._truth, operand),
                 lambda: FALSE if is_and else TRUE,
             )
             result = operators.truth(b, merged)
         return result
+
+    def _truth(self, node: ast.expr) -> Item:
+        return Scalar.of(bool, self.condition(node))
 
     def local_function(self, node: ast.FunctionDef | ast.Lambda) -> Item:
         parameters = node.args

@@ -86,7 +86,7 @@ def form_of(item: Item) -> Form:
             return TupleForm(tuple(map(form_of, items)), kind)
         case Known(value):
             by_value = isinstance(value, str | np.dtype)
-            return KnownForm((type(value), value) if by_value else id(value), item)
+            return KnownForm((type(value).__name__, value) if by_value else id(value), item)
         case Mixed(members):
             return UnionForm(tuple(map(form_of, members)))
     raise AssertionError(f"{item} must be computed first")

@@ -25,10 +25,9 @@ def is_weak(kind: type) -> bool:
     return kind in PYTHON_KINDS
 
 
-@cache
 def canonical(kind: type) -> type | None:
     """The supported type that `kind` is, if any. `np.longlong` is `np.int64`, for example."""
-    if is_weak(kind):
+    if is_weak(kind) or kind in NUMPY_KINDS:
         return kind
     if not issubclass(kind, np.number | np.bool_) or issubclass(kind, np.timedelta64):
         return None
@@ -62,7 +61,6 @@ def real_kind(kind: type) -> type:
     return parts.get(kind, kind)
 
 
-@cache
 def promote(*kinds: type) -> type:
     if all(map(is_weak, kinds)):
         return max(kinds, key=level)
@@ -75,7 +73,7 @@ def limits(kind: type) -> tuple[int, int]:
     """The least and the greatest value of an integer or truth type."""
     if category(kind) == "b":
         return 0, 1
-    info = np.iinfo(np.dtype(kind))
+    info: np.iinfo[Any] = np.iinfo(kind)
     return int(info.min), int(info.max)
 
 

@@ -140,7 +140,7 @@ _simple(math.remainder, 2, lambda b, x, y: _no_new_nan(b, b.libm("remainder", x,
 
 
 def _in_library(function: object, body: Callable[..., Any], *kinds: type) -> None:
-    """`body` takes arguments of these kinds; a last `tuple` takes any number like the one before."""
+    """`body` takes arguments of these kinds; a last `tuple` means any number of the first."""
 
     def rule(b: Emitter, *items: Item) -> Item:
         is_variadic = kinds[-1] is tuple

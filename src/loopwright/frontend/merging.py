@@ -35,17 +35,19 @@ def branch(
     """
     if (known := constant_of(condition)) is not None:
         return then() if known else otherwise()
-    blocks, states = zip(*(_side(b, build) for build in (then, otherwise)), strict=True)
-    if states[0] is None or states[1] is None:
-        failing = 0 if states[0] is None else 1
+    (first, if_true), (second, if_false) = _side(b, then), _side(b, otherwise)
+    blocks = first, second
+    if if_true is None or if_false is None:
+        failing = 0 if if_true is None else 1
         reached = b.invert(condition) if failing else condition
         if not _flattened(b, [blocks[failing]], [reached]):
             _insert_if(b, reached, [blocks[failing], Block()], [[], []], unlikely=True)
         b.splice(blocks[1 - failing])
-        if (survivor := states[1 - failing]) is None:
+        if (survivor := if_true if failing else if_false) is None:
             raise Diverges
         return survivor
 
+    states = if_true, if_false
     merged: State = {}
     layout: dict[str, forms.Form] = {}
     for name in {**states[0], **states[1]}:

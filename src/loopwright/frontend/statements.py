@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from loopwright.frontend import forms, loops, operators, raising, subscripts
 from loopwright.frontend.emitter import Emitter
@@ -55,7 +56,7 @@ class Body(Expressions):
             ends = (at for at, s in enumerate(statements) if any(contains([s], j) for j in jumps))
             count = next(ends, len(statements) - 1) + 1
             run, statements = statements[:count], statements[count:]
-            self.unless(_FLAGS, lambda run=run: self.block(run), run[-1])  # type: ignore[misc]
+            self.unless(_FLAGS, partial(self.block, run), run[-1])
 
     def unless(self, flags: Sequence[str], build: Callable[[], None], last: ast.stmt) -> None:
         def cleared() -> None:
@@ -71,11 +72,11 @@ class Body(Expressions):
             self.locate(first)
             self._statement(first)
             return rest
-        sides, last = [first.body, first.orelse], first
+        sides, last = [first.body, first.orelse], statements[0]
         leaves = [always_leaves(side) for side in sides]
         nests = bool(rest) and leaves[0] != leaves[1] and self._tails < _DEEPEST_TAIL
         if nests:
-            sides[leaves[0]], last, rest = sides[leaves[0]] + rest, rest[-1], []  # type: ignore[assignment]
+            sides[leaves[0]], last, rest = sides[leaves[0]] + rest, rest[-1], []
         condition = self.condition(first.test)
         self.locate(first)
         self._tails += nests

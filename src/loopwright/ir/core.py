@@ -174,6 +174,9 @@ class Operation:
     def enclosing(self, kind: type[_Op]) -> _Op | None:
         return next((op for op in self.ancestors() if isinstance(op, kind)), None)
 
+    def is_inside(self, kind: type) -> bool:
+        return any(isinstance(op, kind) for op in self.ancestors())
+
     def defines(self, value: Value) -> bool:
         """Whether `value` is defined somewhere inside this operation's regions."""
         op = value.block.parent_op

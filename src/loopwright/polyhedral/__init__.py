@@ -189,4 +189,4 @@ def _is_worth_it(work: _Work) -> bool:
     is_located = all(
         getattr(index, "is_exact", True) for access in writes for index in access.indices
     )
-    return is_faster and (is_located or region.ops[0].enclosing(interfaces.Loop) is None)
+    return is_faster and (is_located or not region.ops[0].is_inside(interfaces.Loop))

@@ -9,8 +9,7 @@ from collections.abc import Callable
 
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import PURE, Operation, Value
-from loopwright.ir.dialects import arith, lw, memref
-from loopwright.ir.interfaces import Loop
+from loopwright.ir.dialects import arith, lw, memref, scf
 from loopwright.ir.types import I1, I64, INDEX
 from loopwright.polyhedral.assumptions import Assumptions
 from loopwright.polyhedral.linear import Linear
@@ -57,7 +56,7 @@ class Affine:
         if self._outside.get(value, value) is value:
             b, operands = Builder(self._region.preamble), {v: self.fixed(v) for v in op.operands}
             copy = op.clone(operands)
-            if (loop := op.enclosing(Loop)) and is_noteworthy(op):
+            if (loop := op.enclosing(scf.ForOp)) and is_noteworthy(op):
                 self._region.hoisted[op] = loop.location
             if op.effects().traps:
                 divisor = copy.operands[1]
@@ -232,16 +231,16 @@ class Affine:
             return sets.everything if number else sets.nothing
         if isinstance(op, arith.CompareOp):
             order = _ORDERS.get(op.predicate) if op.kind == "cmpi" else None
-            return self.compare(order, *op.operands, domain) if order else None
+            return self.compare(order, op, domain) if order else None
         if isinstance(op, arith.SelectOp) and op.is_rare and self.rules_out(op.operands[0], domain):
             return self.test(op.operands[2], domain)
         if op.name not in ("arith.andi", "arith.ori", "arith.xori", "arith.select"):
             return None
-        first, second, *third = parts = [self.test(operand, domain) for operand in op.operands]
-        if first is None or second is None or any(part is None for part in parts):
+        first, second, *third = [self.test(operand, domain) for operand in op.operands]
+        if first is None or second is None or (third and third[0] is None):
             return None
         if third:
-            found = first.intersect(second).union(third[0].subtract(first))  # type: ignore[union-attr]
+            found = first.intersect(second).union(first.complement().intersect(third[0]))
         elif op.name == "arith.xori":
             found = first.union(second).subtract(first.intersect(second))
         else:
@@ -249,7 +248,8 @@ class Affine:
         found = found.coalesce()
         return found if found.n_basic_set() <= _MOST_PIECES else None
 
-    def compare(self, order: str, left: Value, right: Value, domain: Set) -> Set | None:
+    def compare(self, order: str, op: Operation, domain: Set) -> Set | None:
+        left, right = op.operands
         x = self.form(left, domain)
         y = None if x is None else self.form(right, domain)
         return None if y is None else self.relate(order, x, y)

@@ -6,6 +6,9 @@ from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.model import Region
 from loopwright.polyhedral.sets import Set, only, used_names
 
+#: A bound on a symbol from here on, such as the largest `int16`, is likely to hold.
+_LARGE = 2**14
+
 
 class Assumptions:
     """Each method tries to make `condition` hold in all of `domain`, and says whether it does."""
@@ -47,6 +50,6 @@ class Assumptions:
         before = domain.intersect(self._region.context)
         for name in map(Linear.of, used_names(bad)):
             now = self._sets.maximum(reached, name)
-            if now is not None and now != self._sets.maximum(before, name):
+            if now is not None and now < _LARGE and now != self._sets.maximum(before, name):
                 return True
         return False

@@ -68,7 +68,7 @@ class Blocker:
         outer: tuple[str, ...],
         vectorised: Callable[[Loop], Loop],
     ) -> list[Node]:
-        """The loops, with one over `variable` inside them. Light ones take several rows at a time."""
+        """The loops, with one over `variable` inside them. Light ones take rows in fours."""
         region, result = self._region, list[Node]()
 
         def across(body: list[Node]) -> Node:
@@ -179,7 +179,7 @@ class Blocker:
             for variable in reversed(axes):
                 node = Loop(variable, [node])
             fills.append(node)
-            statement.redirect(lambda a, old=access, new=packed: new if a is old else a)  # type: ignore[misc]
+            statement.accesses = [packed if a is access else a for a in statement.accesses]
         return fills
 
     def _whole(self, nodes: list[Node], tiles: Sequence[Tile], outer: tuple[str, ...]) -> Set:

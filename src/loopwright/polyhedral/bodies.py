@@ -94,7 +94,7 @@ def _make_speculative(op: Operation) -> None:
         op.erase()
     elif isinstance(op, lw.CheckedOp):
         result = b.value(op.unchecked, op.operands, INDEX)
-        b.insert(lw.AbandonOp([_overflows(b, op.unchecked, *op.operands, result)]))
+        b.insert(lw.AbandonOp([_overflows(b, op.unchecked, op.operands, result)]))
         op.replace_with([result])
     elif isinstance(op, scf.WhileOp) and not op.always_ends:
         count = on_stack(b, INDEX)
@@ -104,7 +104,8 @@ def _make_speculative(op: Operation) -> None:
         b.insert(lw.AbandonOp([b.compare("sgt", done, _PATIENCE)]))
 
 
-def _overflows(b: Builder, name: str, x: Value, y: Value, result: Value) -> Value:
+def _overflows(b: Builder, name: str, operands: tuple[Value, ...], result: Value) -> Value:
+    x, y = operands
     if name == "arith.muli":
         exact = b.mul(b.convert(x, I128), b.convert(y, I128))
         return b.compare("ne", exact, b.convert(result, I128))

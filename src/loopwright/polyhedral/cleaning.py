@@ -116,7 +116,7 @@ class Cleaner:
         affine, test = self.affine, op.condition.op
         if isinstance(test, arith.CompareOp) and test.predicate == "ult" and test.kind == "cmpi":
             index, holds = affine.form(test.operands[0], place.domain), None
-            if index is not None and (below := affine.compare("lt", *test.operands, place.domain)):
+            if index is not None and (below := affine.compare("lt", test, place.domain)):
                 holds = below.intersect(affine.relate("le", Linear(), index))
         else:
             holds = affine.comparison(op.condition, place.domain)
@@ -210,13 +210,10 @@ class Cleaner:
 
     def _assume_a_trip(self, count: Linear) -> None:
         """That simplifies all else. A loop between two sizes may well be empty, though."""
-        if (
-            len(count.terms) == 1
-            and count.terms[0][1] > 0
-            and count.names <= self._region.symbols.keys()
-        ):
-            if self.affine.assume.if_possible(self._sets.everything, self._sets.below(0, count)):
-                self._region.assumptions["no loop is empty"] = None
+        is_simple = len(count.terms) == 1 and count.names <= self._region.symbols.keys()
+        everywhere, runs = self._sets.everything, self._sets.below(0, count)
+        if is_simple and count.terms[0][1] > 0 and self.affine.assume.if_possible(everywhere, runs):
+            self._region.assumptions["no loop is empty"] = None
 
     def _while(self, loop: scf.WhileOp, place: Place) -> None:
         inner = Place(place.domain, False, False)

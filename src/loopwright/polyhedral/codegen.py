@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from loopwright.analysis.context import PassContext
 from loopwright.analysis.reductions import combine, identity
@@ -37,13 +38,16 @@ class Generator:
         for node in nodes:
             self.memory.make_before(node)
             if isinstance(node, Statement):
-                self._where(node.domain, known, lambda _, node=node: self.bodies.emit(node))  # type: ignore[misc]
+                self._where(node.domain, known, partial(self._statement, node))
             elif isinstance(node, Choice):
                 self._choice(node, known)
             elif isinstance(node, Loop) and (node.unrolled or node.shape == "whole"):
                 self._whole_tile(node, known)
             else:
                 self._over_range(node, known)
+
+    def _statement(self, statement: Statement, known: Set) -> None:
+        self.bodies.emit(statement)
 
     def _where(self, points: Set, known: Set, build: Callable[[Set], None]) -> None:
         needed = points.gist(known)

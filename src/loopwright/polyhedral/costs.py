@@ -1,4 +1,4 @@
-"""The cost model's questions about statements: what vectors can do for them, and whether it pays."""
+"""The cost model: what vectors can do for some statements, and whether it pays."""
 
 from __future__ import annotations
 

@@ -13,7 +13,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 
 import islpy as isl
 
@@ -78,10 +78,12 @@ class _Collapse:
                 continue
             self._context.applied(where, f"{name_of(scalar)} now lives in {element}")
             for owner in dict(uses):
-                owner.redirect(lambda a, scalar=scalar: self._moved(a) if a.buffer is scalar else a)  # type: ignore[misc]
+                owner.redirect(partial(self._moved, scalar=scalar))
             pending += [each for owner, a in uses if a.is_write for each in _scalars_read(owner)]
 
-    def _moved(self, access: Access) -> Access:
+    def _moved(self, access: Access, scalar: Buffer | None = None) -> Access:
+        if scalar is not None and access.buffer is not scalar:
+            return access
         return replace(access, buffer=self._store.buffer, indices=self._store.indices)
 
     def _is_candidate(self, scalar: Buffer, uses: list[_Use]) -> bool:

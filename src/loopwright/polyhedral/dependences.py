@@ -77,7 +77,7 @@ class Dependences:
     def first_apart(self, dependence: Dependence, counter: str) -> Set:
         """Where this is the outermost source loop in which the two instances differ."""
         sets, source, target = self._sets, dependence.source, dependence.target
-        tests = []
+        tests: list[Set] = []
         for name, value in source.origin.items():
             other = in_later(target.origin[name], target.variables)
             if name == counter:

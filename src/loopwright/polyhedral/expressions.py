@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 from loopwright.ir.builder import Builder
@@ -70,19 +70,17 @@ class Expressions:
 
     def bounds(self, span: Span) -> tuple[Value, Value]:
         """The first value, and one beyond the last."""
-        b, name, ends = self.b, span.variable, []
-        for rising, inner, outer in ((True, "maxsi", "minsi"), (False, "minsi", "maxsi")):
-            tight = [
-                reduce(
-                    lambda x, y, k=inner: b.binary(k, x, y),
-                    (self._end(e, name) for e in piece if (e[name] > 0) == rising),
-                )  # type: ignore[misc]
+        b, name = self.b, span.variable
+
+        def side(rising: bool, tightest: str, loosest: str) -> Value:
+            ends = [
+                [self._end(e, name) for e in piece if (e[name] > 0) == rising]
                 for piece in span.pieces
             ]
-            ends.append(
-                reduce(lambda x, y, k=outer: b.binary(k, x, y), tight) if tight else b.constant(0)
-            )  # type: ignore[misc]
-        return ends[0], ends[1]
+            tight = [reduce(partial(b.binary, tightest), some) for some in ends]
+            return reduce(partial(b.binary, loosest), tight) if tight else b.constant(0)
+
+        return side(True, "maxsi", "minsi"), side(False, "minsi", "maxsi")
 
     def _end(self, bound: Linear, name: str) -> Value:
         factor = bound[name]

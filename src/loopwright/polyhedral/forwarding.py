@@ -16,7 +16,7 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import PURE, Operation, Value
 from loopwright.ir.dialects import memref
 from loopwright.polyhedral.dependences import Dependences
-from loopwright.polyhedral.model import Access, Home, Region, Statement
+from loopwright.polyhedral.model import Access, Home, Index, Irregular, Region, Statement
 from loopwright.polyhedral.reasons import name_of
 from loopwright.polyhedral.simplifying import simplify
 
@@ -108,14 +108,10 @@ class _Tree:
                 added.append(Access(load, step.buffer, step.indices, reader.domain))
         new, old = values.get(root, root), read.op.result
         read.op.replace_with([new])
-        reader.accesses = added + [
-            replace(
-                a,
-                indices=tuple(
-                    i if getattr(i, "value", None) is not old else replace(i, value=new)
-                    for i in a.indices
-                ),
-            )
-            for a in reader.accesses
-            if a.op is not read.op
-        ]
+
+        def renewed(index: Index) -> Index:
+            is_old = isinstance(index, Irregular) and index.value is old
+            return replace(index, value=new) if isinstance(index, Irregular) and is_old else index
+
+        kept = (access for access in reader.accesses if access.op is not read.op)
+        reader.accesses = added + [replace(a, indices=tuple(map(renewed, a.indices))) for a in kept]

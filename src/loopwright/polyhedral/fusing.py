@@ -1,4 +1,4 @@
-"""Joins loops that work on the same data, so that it stays in the cache or is never stored at all."""
+"""Joins loops that work on the same data, so that it stays in the cache or is never stored."""
 
 from __future__ import annotations
 

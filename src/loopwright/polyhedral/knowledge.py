@@ -1,4 +1,4 @@
-"""What is known about the contents of array elements over time, and whether two uses can share them."""
+"""What array elements hold over time, and whether two uses can share them."""
 
 from __future__ import annotations
 

@@ -26,7 +26,7 @@ from loopwright.polyhedral.tree import Loop, Node, Order, Tile, leaves, loops_in
 #: The most columns that one sweep covers: their partial results stay in the first-level cache.
 _SWEEP_COLUMNS = 2048
 #: The most rows that share one packed panel.
-_PANEL_ROWS = int(__import__("os").environ.get("MC", 192))
+_PANEL_ROWS = 192
 
 
 class _Way(Enum):

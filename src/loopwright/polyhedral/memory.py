@@ -37,7 +37,7 @@ class _Made:
 
 
 class Memory:
-    """`arrays` holds the buffers that exist in full. `task_sizes` is filled in as tasks are made."""
+    """`arrays` holds the buffers that exist in full. `task_sizes` fills as tasks are made."""
 
     def __init__(self, region: Region, plan: list[Storage], expressions: Expressions) -> None:
         self._region, self._plan, self._x = region, plan, expressions

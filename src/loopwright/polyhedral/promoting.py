@@ -39,11 +39,10 @@ def promote(region: Region, loop: Loop, outer: tuple[str, ...]) -> tuple[list[No
         held = replace(store, buffer=scalar, indices=tuple(map(Linear.of, outer)))
         domain = region.sets.any_of(only(access.domain, fixed) for access in same)
         for statement in statements:
-            statement.redirect(
-                lambda a, same=same, held=held: (
-                    replace(a, buffer=held.buffer, indices=held.indices) if a in same else a
-                )  # type: ignore[misc]
-            )
+            statement.accesses = [
+                replace(a, buffer=scalar, indices=held.indices) if a in same else a
+                for a in statement.accesses
+            ]
         before.append(region.copy(store, held, outer, domain))
         after.append(region.copy(held, store, outer, domain))
     return before, after

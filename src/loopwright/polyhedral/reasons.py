@@ -79,7 +79,7 @@ def _advice(found: list[Dependence], worst: Dependence) -> str:
         if all(each.buffer.home is Home.SCALAR for each in flows):
             return f"`fastmath=True` lets {name} be added up in any order, which rounds differently"
         if all(a.linear is not None for each in flows for pair in each.pairs for a in pair):
-            return f"add up in a plain variable, store it in {name} afterwards, and use `fastmath=True`"
+            return f"add up in a plain variable instead of {name}, and use `fastmath=True`"
     if worst.buffer.home is Home.SCALAR or worst.buffer.reduction:
         return ""
     if worst.buffer.home is Home.SCRATCH and not worst.buffer.escapes and not worst.buffer.private:

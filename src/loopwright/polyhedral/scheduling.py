@@ -33,7 +33,7 @@ _COSTLY = 24
 
 @dataclass(frozen=True)
 class _Level:
-    """`fixed` are the loops around. `freed` ones have a tile instead, so they bind no statements."""
+    """`fixed` are the loops around. `freed` ones have a tile instead, and tie nothing."""
 
     fixed: tuple[str, ...] = ()
     freed: tuple[str, ...] = ()
@@ -171,7 +171,7 @@ class Scheduler:
     def _by_pivots(
         self, group: list[Statement], found: list[Dependence], level: _Level
     ) -> Node | None:
-        """In a factorisation, a different loop of each statement can lead, and free all the others."""
+        """In a factorisation, another loop of each statement can lead, and free the rest."""
         choices = [[v for v in statement.variables if v not in level.fixed] for statement in group]
         if not 1 < len(group) <= 4 or max(map(len, choices)) != 3 or level.freed:
             return None

@@ -35,7 +35,7 @@ def split_at_pivots(region: Region, dependences: Dependences) -> None:
 
 
 def _pivots(statement: Statement) -> list[tuple[str, str]]:
-    """Pairs of a variable that indexes a write, and an outer one that indexes a read in its place."""
+    """Each variable that indexes a write, with an outer one that indexes a read there."""
     plain = {Linear.of(name): name for name in statement.variables}
     order, found = statement.variables.index, set()
     for write in statement.writes:

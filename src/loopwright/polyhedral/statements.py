@@ -134,7 +134,7 @@ class Cutter:
         tokens: list[_Slot],
     ) -> None:
         """`ends` are stored when the block ends."""
-        tokens, run = list(tokens), []
+        tokens, run = list(tokens), list[Operation]()
 
         def flush(stores: list[tuple[Value, _Slot]]) -> None:
             for ops in _cut(run, [value for value, _ in stores]):

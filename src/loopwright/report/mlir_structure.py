@@ -92,10 +92,12 @@ def _label(op: Operation) -> str:
     return f"{op.name} on line {op.location.line}"
 
 
+def _kind(edge: dict[str, object]) -> str:
+    return f"{edge['kind']} carried" if edge["carried"] else str(edge["kind"])
+
+
 def _as_text(name: str, labels: list[str], graph: Graph) -> list[str]:
-    edges = (
-        f"  {s} -> {t} {d['kind']}{' carried' * d['carried']}" for s, t, _, d in all_edges(graph)
-    )
+    edges = (f"  {s} -> {t} {_kind(d)}" for s, t, _, d in all_edges(graph))
     return [f"@{name}:", *(f"  {at}: {label}" for at, label in enumerate(labels)), *edges]
 
 
@@ -104,7 +106,7 @@ def _as_dot(name: str, labels: list[str], graph: Graph) -> list[str]:
         f"  {at} [shape=box, label={_quoted(f'{at}: {text}')}];" for at, text in enumerate(labels)
     )
     edges = (
-        f'  {s} -> {t} [label="{d["kind"]}{" carried" * d["carried"]}", style={_STYLES[d["kind"]]}];'
+        f'  {s} -> {t} [label="{_kind(d)}", style={_STYLES[d["kind"]]}];'
         for s, t, _, d in all_edges(graph)
     )
     return [f"digraph {_quoted(name)} {{", *nodes, *edges, "}"]

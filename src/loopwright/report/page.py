@@ -45,7 +45,8 @@ def page(reports: Sequence[Report]) -> str:
 def framed(document: str) -> str:
     """For a notebook, whose own styles and scripts must not mix with ours."""
     style = "width:100%;height:44em;border:0;resize:vertical"
-    return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(document)}"></iframe>'
+    source = html.escape(document)
+    return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{source}"></iframe>'
 
 
 def _section(report: Report) -> dict[str, object]:

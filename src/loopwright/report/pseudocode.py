@@ -1,4 +1,4 @@
-"""Structured IR as Python-like code, for reading. Checks and the loops behind guards are left out."""
+"""Structured IR as Python-like code. Checks, and the loops behind guards, are left out."""
 
 from __future__ import annotations
 
@@ -176,7 +176,9 @@ class _Printer:
         condition = self._text(op.condition)
         if op.else_block and _is_cold(op.else_block):
             condition = "the guard's assumptions hold"
-        yield f"if {'that was not so, or a check failed' if _is_cold(op.then_block) else condition}:"
+        elif _is_cold(op.then_block):
+            condition = "that was not so, or a check failed"
+        yield f"if {condition}:"
         taken = set(self._taken)
         yield from self._block(op.then_block, op.results)
         self._taken = set(taken)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import importlib
 import itertools
 import os
 import threading
@@ -11,7 +12,6 @@ from typing import Any
 
 import llvmlite.binding as llvm
 import numpy as np
-from numpy._core import _multiarray_umath
 
 from loopwright.runtime.layout import OBJECT_OFFSETS, Process
 from loopwright.runtime.processors import default_thread_count
@@ -42,7 +42,7 @@ class Runtime:
         self.process.ndarray = id(np.ndarray)
         self.process.memmap = id(np.memmap)
         start = ctypes.PYFUNCTYPE(None, ctypes.py_object)(library["lw_start"])
-        start(vars(_multiarray_umath)["_ARRAY_API"])
+        start(importlib.import_module("numpy._core._multiarray_umath")._ARRAY_API)
         os.register_at_fork(after_in_child=ctypes.PYFUNCTYPE(None)(library["lw_after_fork"]))
         #: Makes the native entry from a list: the fallback, an `Entry`'s address, and what to keep.
         self.new_callable = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object)(

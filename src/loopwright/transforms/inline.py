@@ -119,7 +119,7 @@ def _symbols_in(op: Operation) -> list[str]:
 
 
 def _is_invariant(call: Operation) -> bool:
-    """Whether `call` is in a loop, and its arguments are plain arithmetic on values from outside."""
+    """Whether `call` is in a loop, with arguments that are arithmetic on values from outside."""
     loop = next((op for op in call.ancestors() if isinstance(op, Loop)), None)
     if loop is None:
         return False

@@ -43,8 +43,8 @@ def outline_tasks(module: ModuleOp, context: PassContext) -> None:
 
 
 def _keep_single_task_inline(loop: scf.ForOp) -> None:
-    """A short body that is reached over and over should not pay for a fork that it does not need."""
-    if loop.enclosing(Loop) is None or sum(1 for _ in loop.walk()) > _SHORT_BODY:
+    """A short body that is reached over and over should not pay for a needless fork."""
+    if not loop.is_inside(Loop) or sum(1 for _ in loop.walk()) > _SHORT_BODY:
         return
     b, copy = Builder.before(loop), loop.clone()
     del copy.attributes[scf.THREADS]

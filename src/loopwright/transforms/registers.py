@@ -33,14 +33,18 @@ def promote_to_registers(module: ModuleOp, context: PassContext) -> None:
 def _between(user: Operation, cell: Operation) -> list[Operation]:
     """The operations around `user` that are not around `cell`."""
     around = []
-    while user.block is not cell.block and user.parent_op:
-        around.append(user := user.parent_op)
+    while user.block is not cell.block and (parent := user.parent_op):
+        around.append(user := parent)
     return around
+
+
+def _in_structured_code(op: Operation) -> bool:
+    return all(len(region.blocks) < 2 for outer in op.ancestors() for region in outer.regions)
 
 
 def _is_promotable(cell: Operation) -> bool:
     """An operation that only reads it may be of any kind; one that writes must have results."""
-    if memref.type_of(cell.result).rank or len(cell.block.parent.blocks) > 1:  # type: ignore[union-attr]
+    if memref.type_of(cell.result).rank or not _in_structured_code(cell):
         return False
     for user in cell.result.users:
         if isinstance(user, memref.StoreOp) and user.array is cell.result:

@@ -40,7 +40,7 @@ _ADDENDS = {"arith.addf": (0, 1), "arith.subf": (0,), "math.fma": (2,), "arith.s
 
 def expand_sums(module: ModuleOp, context: PassContext) -> None:
     for op in module.walk_post_order():
-        if isinstance(op, scf.ForOp) and op.attributes.pop(scf.PAIRWISE, None):
+        if isinstance(op, scf.ForOp) and op.attributes.pop(scf.PAIRWISE, False):
             _expand(op, context.target.vector_bytes // 8)
 
 

@@ -8,6 +8,7 @@ vector. A branch or a loop whose condition differs between lanes runs under a ma
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from loopwright.analysis.context import PassContext
 from loopwright.analysis.reductions import reduction_of
@@ -167,7 +168,7 @@ class _Widener:
         stored: Value | None = None,
         creeps: int = -1,
     ) -> list[Value]:
-        """A load, unless something is `stored`. Along axis `creeps` the index is taken as linear."""
+        """A load, unless something is `stored`. The index of axis `creeps` counts as linear."""
         steps = [1 if at == creeps else self._shape.step(v) or 0 for at, v in enumerate(op.indices)]
         attributes = op.attributes | {"steps": DenseArray(I64, tuple(steps))}
         operands = [self._scalar(op.array), *indices, *([mask] if mask else [])]
@@ -219,7 +220,7 @@ class _Widener:
     def _branch(self, op: scf.IfOp, mask: Value | None) -> None:
         b = self.b
         if not self._shape.varies(op.condition):
-            sides = [lambda s=s: self._side(op, s, mask) for s in (op.then_block, op.else_block)]
+            sides = [partial(self._side, op, s, mask) for s in (op.then_block, op.else_block)]
             choice = b.if_(self._scalar(op.condition), *sides)
             choice.attributes = dict(op.attributes)
             self.bind(op.results, choice.results)
@@ -230,7 +231,7 @@ class _Widener:
             if block and self._needs_a_lane(block):
                 choice = b.if_(
                     self._any(inner),
-                    lambda block=block, inner=inner: self._side(op, block, inner),  # type: ignore[misc]
+                    partial(self._side, op, block, inner),
                     lambda: [b.constant(0, self._type(result.type)) for result in op.results],
                 )
                 results.append(choice.results)

@@ -65,7 +65,7 @@ class Inputs:
 
 
 class Dependencies(Solver[frozenset[Value]]):
-    """Every value's transitive dependencies. For those of one value, `Inputs.closure` is quicker."""
+    """Every value's transitive dependencies. For one value, `Inputs.closure` is quicker."""
 
     bottom: frozenset[Value] = frozenset()
 

@@ -1,4 +1,4 @@
-"""For each integer, an interval that holds it. Intervals are of signed values; an `i1` is 0 or 1."""
+"""For each integer, an interval that holds it. Values are signed, but an `i1` is 0 or 1."""
 
 from __future__ import annotations
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from loopwright.analysis.dataflow.backward import BackwardAnalysis
+from loopwright.analysis.dataflow.linkage import Linkage
 from loopwright.ir.core import Operation
 from loopwright.ir.interfaces import Access, Call, ControlFlow, Return
 
@@ -46,8 +47,17 @@ class WrittenTo(BackwardAnalysis[frozenset[str]]):
 
 
 class UpstreamWrittenTo(WrittenTo):
-    """MLIR's test pass, which loses labels at the return of a function with unknown callers."""
+    """MLIR's test pass, which loses labels at the return of a function with unknown callers.
+
+    At that of any other function it follows the calls, `interprocedural` or not.
+    """
+
+    def start(self) -> None:
+        self._whole = Linkage(list(self.root.walk()))
+        super().start()
 
     def visit_return(self, op: Return) -> None:
-        if not self.linkage.has_unknown_callers(op.parent_op or op):
-            super().visit_return(op)
+        function = op.parent_op or op
+        if not self._whole.has_unknown_callers(function):
+            for call in self._whole.call_sites.get(function, ()):
+                self._absorb(op, range(len(op.operands)), call.results)

@@ -68,7 +68,7 @@ def clone_node(graph: Graph, node: int) -> int:
 def reaching(graph: Graph, outputs: list[int]) -> set[int]:
     """The statements whose values flow into an output. All others are dead."""
     flow: nx.DiGraph[int] = nx.DiGraph()
-    flow.add_edges_from((t, s) for s, t, kind in graph.edges(data="kind") if kind is Kind.RAW)
+    flow.add_edges_from((t, s) for s, t, _, data in all_edges(graph) if data["kind"] is Kind.RAW)
     flow.add_edges_from((-1, output) for output in outputs)
     return nx.descendants(flow, -1) if outputs else set()
 

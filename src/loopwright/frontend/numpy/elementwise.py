@@ -208,6 +208,6 @@ RULES |= {
     np.signbit: ("f", _real(_is_negative, np.bool_)),
     np.heaviside: ("f", _real(_step)),
     np.logaddexp: ("f", _real(_log_add_exp)),
-    **dict.fromkeys((np.degrees, np.rad2deg), ("f", partial(_scaled, top=180, bottom=math.pi))),
-    **dict.fromkeys((np.radians, np.deg2rad), ("f", partial(_scaled, top=math.pi, bottom=180))),
 }
+_rule("f", np.degrees, np.rad2deg)(partial(_scaled, top=180, bottom=math.pi))
+_rule("f", np.radians, np.deg2rad)(partial(_scaled, top=math.pi, bottom=180))

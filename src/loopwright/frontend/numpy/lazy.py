@@ -112,7 +112,7 @@ def sources_of(*items: Item) -> tuple[Value, ...]:
 def common_shape(b: Emitter, items: Sequence[Item], error: str = "ValueError") -> list[Value]:
     """The shape to which the items broadcast. That sizes differ at run time is taken as rare."""
     shapes = [b.shape(item) for item in items if isinstance(item, Array | LazyArray)]
-    result = list(max(shapes, key=len, default=[]))
+    result = sorted([[], *shapes], key=lambda shape: -len(shape))[0][:]
     for shape in shapes:
         for axis, size in enumerate(shape, len(result) - len(shape)):
             other = result[axis]

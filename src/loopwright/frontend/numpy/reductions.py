@@ -313,7 +313,7 @@ def _count_nonzero(b: Emitter, a: Item, axis: Item = NONE, *, keepdims: Item = F
         b, lambda x: casts.cast(b, x, np.bool_), [array_like(b, a)], np.dtype(bool)
     )
     count = sum_(b, truths, axis, keepdims=keepdims)
-    is_plain = type(np.count_nonzero(np.zeros(1))) is int and is_none(axis)
+    is_plain = not hasattr(np.count_nonzero(np.zeros(1)), "dtype") and is_none(axis)
     return casts.cast(b, count, int) if is_plain and isinstance(count, Scalar) else count
 
 

@@ -17,7 +17,7 @@ from loopwright.ir.interfaces import View
 
 @dataclass(frozen=True)
 class Axis:
-    """An axis of a view: each of its `size` steps moves by `step` along axis `along` of the base."""
+    """Each of its `size` steps moves by `step` along axis `along` of the base."""
 
     along: int
     size: Value

@@ -163,7 +163,7 @@ def integer_of(value: Value) -> int | None:
 
 
 def _converts(kind: str, source: Type, target: Type) -> bool:
-    """Whether the cast fits these types. Those that we do not model get the benefit of the doubt."""
+    """Whether the cast fits these types. Those that we do not model are taken to fit."""
     if not (
         isinstance(source, IntegerType | FloatType) and isinstance(target, IntegerType | FloatType)
     ):

@@ -120,7 +120,7 @@ class AbandonOp(Operation):
 
 
 class Marker(Operation):
-    """Says something about the point at which it stands. It counts as raising, so it stays there."""
+    """Says something about its place. It counts as raising, so it stays there."""
 
     def effects(self) -> Effects:
         return Effects(raises=True)

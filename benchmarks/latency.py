@@ -1,0 +1,97 @@
+"""The time to call, to start from the cache and to compile, beside Numba."""
+
+import compileall
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import timeit
+import warnings
+from pathlib import Path
+
+import numba
+import numpy as np
+
+import loopwright
+from benchmarks.kernels import LOOPS, hand_tuned, matmul
+from benchmarks.table import Ratio, Table
+from benchmarks.timing import compiled
+
+_SCRIPT = """
+import numpy as np
+from {package} import njit
+
+@njit(cache=True)
+def matmul(C, A, B):
+    for i in range(A.shape[0]):
+        for j in range(B.shape[1]):
+            s = 0.0
+            for k in range(A.shape[1]):
+                s += A[i, k] * B[k, j]
+            C[i, j] = s
+
+matmul(*np.ones((3, 8, 8)))
+"""
+
+
+def _seconds(action, *arguments, **keywords):
+    start = time.perf_counter()
+    action(*arguments, **keywords)
+    return time.perf_counter() - start
+
+
+def _call(function):
+    C, A, B = np.ones((3, 2, 2))
+    function(C, A, B)
+    return min(timeit.repeat(lambda: function(C, A, B), number=50_000, repeat=15)) / 50_000
+
+
+def _cached_process(package):
+    with tempfile.TemporaryDirectory() as folder:
+        script = Path(folder, "once.py")
+        script.write_text(_SCRIPT.format(package=package.__name__))
+        variables = os.environ | {"LOOPWRIGHT_CACHE_DIR": folder, "NUMBA_CACHE_DIR": folder}
+        runs = [
+            _seconds(subprocess.run, [sys.executable, script], env=variables, check=True)
+            for _ in range(6)
+        ]
+    return min(runs[1:])
+
+
+def _compile_times():
+    """Each side has compiled something before, so that neither pays for its imports."""
+    pairs = []
+    for function, make_arguments, _, size in (LOOPS["matmul"], *LOOPS.values()):
+        pairs.append(
+            [_seconds(how(function), *make_arguments(size)) for how in (hand_tuned, compiled)]
+        )
+    return list(zip(*pairs[1:], strict=True))
+
+
+def main():
+    warnings.simplefilter("ignore", numba.NumbaPerformanceWarning)
+    for folder in (Path(loopwright.__file__).parent, Path(numba.__file__).parents[1]):
+        compileall.compile_dir(folder, quiet=2)
+    compiles = _compile_times()
+    rows = {
+        "a call with three small arrays, ns": [
+            1e9 * _call(how(matmul)) for how in (numba.njit, compiled)
+        ],
+        "a process that calls a cached matmul, ms": [
+            1e3 * _cached_process(p) for p in (numba, loopwright)
+        ],
+        "median first compile, parallel=True, ms": [
+            1e3 * statistics.median(side) for side in compiles
+        ],
+        "longest first compile, ms": [1e3 * max(side) for side in compiles],
+    }
+
+    def cells(name):
+        theirs, ours = rows[name]
+        return f"{theirs:.0f}", f"{ours:.0f}", Ratio(ours / theirs)
+
+    Table("Latency", ("what", "Numba", "ours", "ours / Numba's")).fill(
+        list(rows), cells, summary=False
+    )

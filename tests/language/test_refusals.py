@@ -1,0 +1,139 @@
+"""What cannot be compiled is refused before anything runs, in a form that helps."""
+
+import importlib.util
+import random
+
+import numpy as np
+import pytest
+
+from loopwright import UnsupportedError, jit
+from tests.support.oracle import compiled
+
+LISTED = [1.0, 2.0]
+
+
+def keeps_a_list(a):
+    a[0] = 1
+    found = []
+    found.append(a[0])
+
+
+def keeps_a_dict(a):
+    return {1: a}
+
+
+def catches(a):
+    try:
+        return a[9]
+    except IndexError:
+        return 0
+
+
+def assigns_a_global(a):
+    global LISTED
+    LISTED = a
+
+
+def uses_a_helper(a):
+    return keeps_a_dict(a)
+
+
+REFUSED = [
+    (keeps_a_list, "Lists"),
+    (keeps_a_dict, "Dicts"),
+    (catches, "try"),
+    (assigns_a_global, "global"),
+    (uses_a_helper, "called from"),
+    (lambda a: [x for x in a], "List comprehensions"),  # noqa: C416
+    (lambda a: LISTED[0], "list"),
+    (lambda a: np.random.rand(3), "Random"),
+    (lambda a: random.random(), "[Rr]andom"),
+    (lambda a: a.sum(axis=int(a[0])), "axis"),
+    (lambda a: np.squeeze(a), "depends on the sizes"),
+    (lambda a: a.astype(np.float16), "float16"),
+    (lambda a: sorted(a), "sorted"),
+    (lambda a: np.save("never", a), "save"),
+    (lambda a: undefined_name, "not defined"),  # noqa: F821
+]
+
+
+@pytest.mark.parametrize(("function", "cause"), REFUSED, ids=[cause for _, cause in REFUSED])
+def test_a_refusal_has_the_line_a_caret_the_cause_and_a_rewrite(function, cause):
+    a = np.zeros(3)
+    with pytest.raises(UnsupportedError, match=cause) as raised:
+        compiled(function)(a)
+    lines = str(raised.value).splitlines()
+    assert len(lines) <= 6
+    assert "test_refusals.py" in lines[1]
+    assert lines[3].strip() == "^"
+    assert lines[-1].startswith("Instead: ")
+    assert not a.any()
+
+
+@pytest.mark.parametrize(
+    ("argument", "name"),
+    [
+        (np.ma.masked_array([1.0]), "masked array"),
+        (np.ones((1, 1)).view(np.matrix), "np.matrix"),
+        (np.ones(2, ">f8"), "byte order"),
+        (np.array(["text"]), "dtype"),
+        ([1.0], "list"),
+    ],
+)
+def test_an_argument_whose_meaning_would_be_lost_is_refused_by_name(argument, name):
+    with pytest.raises(UnsupportedError, match=name):
+        compiled(lambda a: a[0])(argument)
+
+
+def load(path, text, **how):
+    path.write_text(text, **({"encoding": "utf-8"} | how))
+    spec = importlib.util.spec_from_file_location(path.stem, path)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+SOURCE = 'def größe(α):\n\t"""é"""\n\tfor ı in range(2):\n\t\tα += ı\n\treturn α\n'  # noqa: RUF001
+
+
+@pytest.mark.parametrize("how", [{}, {"newline": "\r\n"}, {"encoding": "utf-8-sig"}])
+def test_files_as_people_save_them(tmp_path, how):
+    fast = jit(load(tmp_path / "naïve file.py", SOURCE, **how).größe)
+    assert fast(2) == 3
+    assert "größe" in str(fast.explain(2))
+
+
+def test_a_function_without_source():
+    with pytest.raises(UnsupportedError, match="not available"):
+        jit(eval("lambda x: x"))(1)
+
+
+def test_an_edit_after_decorating_changes_nothing_and_one_before_is_noticed(tmp_path):
+    module = load(
+        tmp_path / "edited.py", "def f(x):\n    return x + 1\ndef g(x):\n    return x + 1\n"
+    )
+    fast = jit(module.f)
+    (tmp_path / "edited.py").write_text(
+        "def f(x):\n    return x + 22\ndef g(x):\n    return x - 1\n"
+    )
+    assert fast(1) == 2
+    with pytest.raises(UnsupportedError, match="not the code that Python has loaded"):
+        jit(module.g)(1)
+
+
+def test_a_notebook_cell():
+    shell = pytest.importorskip("IPython").InteractiveShell()
+    shell.run_cell("import math\nfrom loopwright import jit\ndef half(x):\n    return x / 2")
+    shell.run_cell("import math\n@jit\ndef f(x):\n    return math.sqrt(half(x))\nfirst = f(8)")
+    shell.run_cell("def half(x):\n    return x * 2\nsecond = f(8)").raise_error()
+    assert (shell.user_ns["first"], shell.user_ns["second"]) == (2.0, 4.0)
+
+
+def test_long_functions_compile_and_longer_ones_are_refused(tmp_path):
+    def lines(count):
+        return "def f(x):\n" + "    x = x * 0.5 + 1\n" * count + "    return x" + " + x" * 400
+
+    function = load(tmp_path / "long.py", lines(500)).f
+    assert jit(function)(1.0) == function(1.0)
+    with pytest.raises(UnsupportedError, match="too large"):
+        jit(load(tmp_path / "longer.py", lines(5000)).f)(1.0)

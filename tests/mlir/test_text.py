@@ -1,0 +1,77 @@
+"""Reading MLIR: what is kept, and what bad input is told."""
+
+import pytest
+
+from loopwright.ir.text import ParseError, parse, print_module
+
+UNKNOWN = """
+func.func @f(%x: !my.type<3, "a>b">) -> i32 attributes {kept = #my.attr<[1, 2]>} {
+  %y = "my.op"(%x) ({
+  ^bb0(%z: tensor<4x?xf32>):
+    "my.end"() : () -> ()
+  }) {flag} : (!my.type<3, "a>b">) -> i32
+  return %y : i32
+}
+"""
+
+
+def test_unknown_operations_types_and_attributes_are_kept():
+    text = print_module(parse(UNKNOWN))
+    for piece in ('!my.type<3, "a>b">', "#my.attr<[1, 2]>", '"my.op"', "tensor<4x?xf32>", "{flag}"):
+        assert piece in text
+    assert print_module(parse(print_module(parse(text), generic=True))) == text
+
+
+def test_line_ends_and_tabs_change_nothing():
+    saved = UNKNOWN.replace("  ", "\t").replace("\n", "\r\n")
+    assert print_module(parse(saved)) == print_module(parse(UNKNOWN))
+
+
+def function(*lines):
+    return "\n".join(["func.func @f(%x: i32, %c: i1) {", *lines, "}"])
+
+
+BAD = {
+    "undefined value": (function("%y = arith.addi %x, %z : i32", "return"), 2),
+    "wrong type": (function("%y = arith.addf %x, %x : i32", "return"), 2),
+    "use before definition": (
+        function("%y = arith.addi %z, %x : i32", "%z = arith.addi %x, %x : i32", "return"),
+        2,
+    ),
+    "no dominance": (
+        function(
+            "cf.cond_br %c, ^a, ^b",
+            "^a:",
+            "%y = arith.addi %x, %x : i32",
+            "cf.br ^b",
+            "^b:",
+            "%z = arith.addi %y, %y : i32",
+            "return",
+        ),
+        7,
+    ),
+    "forwarded operands": (function("cf.br ^a(%x : i32)", "^a(%y: f32):", "return"), 2),
+    "yield": (
+        function(
+            "%y = scf.if %c -> i32 {",
+            "scf.yield %c : i1",
+            "} else {",
+            "scf.yield %x : i32",
+            "}",
+            "return",
+        ),
+        3,
+    ),
+    "return": (function("return %x : i32"), 2),
+    "unknown callee": (function("func.call @g() : () -> ()", "return"), 2),
+    "unknown custom form": (function("my.op %x", "return"), 2),
+    "cut short": ("func.func @f(", 1),
+    "too deep": (function(*["scf.if %c {"] * 5000), 101),
+}
+
+
+@pytest.mark.parametrize("name", BAD)
+def test_bad_input_is_told_where_and_why(name):
+    text, line = BAD[name]
+    with pytest.raises(ParseError, match=rf"^bad\.mlir:{line}:\d+: error: \S"):
+        parse(text, "bad.mlir")

@@ -1,0 +1,190 @@
+"""DeLICM, forwarding and privatising: where each fires, and where it must not."""
+
+import math
+
+import numpy as np
+import pytest
+
+from benchmarks.kernels import gemm
+from loopwright.polyhedral import sets
+from tests.support.data import given
+from tests.support.oracle import assert_agrees
+from tests.support.remarks import checked_report, said, verdicts
+
+PRODUCT = given([19], [19, 23], [23]), given([19], [19, 0], [0])
+
+
+def accumulates(y, A, x):
+    for i in range(len(y)):
+        s = 0.0
+        for j in range(len(x)):
+            s += A[i, j] * x[j]
+        y[i] = s
+
+
+def starts_from_the_element(y, A, x):
+    for i in range(len(y)):
+        s = y[i]
+        for j in range(len(x)):
+            s += A[i, j] * x[j]
+        y[i] = s
+
+
+def stores_as_it_goes(y, A, x):
+    for i in range(len(y)):
+        s = 1.0
+        for j in range(len(x)):
+            s += A[i, j] * x[j]
+            y[i] = s
+        y[i] = 2 * s
+
+
+def triangular(y, A, x):
+    for i in range(len(y)):
+        s = 0.0
+        for j in range(min(i, len(x))):
+            s += A[i, j] * x[j]
+        y[i] = s
+
+
+@pytest.mark.parametrize(
+    "function", [accumulates, starts_from_the_element, stores_as_it_goes, triangular]
+)
+def test_an_accumulator_moves_into_the_output(function):
+    report = checked_report(function, *PRODUCT)
+    assert "`s` now lives in `y[i]`" in said(report, "delicm")
+    assert "on threads" in verdicts(report, "for i")
+
+
+def reads_the_element(y, A, x):
+    for i in range(len(y)):
+        s = 0.0
+        for j in range(len(x)):
+            s += A[i, j] * y[i]
+        y[i] = s
+
+
+def stores_conditionally(y, A, x):
+    for i in range(len(y)):
+        s = 0.0
+        for j in range(len(x)):
+            s += A[i, j] * x[j]
+        if s > 0:
+            y[i] = s
+
+
+def may_raise(y, A, x):
+    for i in range(len(y)):
+        s = 0.0
+        for j in range(len(x)):
+            s += math.sqrt(A[i, j] + 3.99)
+        y[i] = s
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments", "reason"),
+    [
+        (reads_the_element, PRODUCT[0], "still needed"),
+        (stores_conditionally, PRODUCT[0], "not stored in every iteration"),
+        (may_raise, given([99], [99, 23], [23]), "may raise"),
+        (accumulates, given([19, np.float32], [19, 23], [23]), "types differ"),
+    ],
+)
+def test_an_accumulator_stays_and_the_loop_still_goes_on_threads(function, arguments, reason):
+    report = checked_report(function, arguments)
+    assert not said(report, "delicm")
+    assert reason in said(report, "delicm", applied=False)
+    assert "on threads" in verdicts(report, "for i")
+
+
+def test_a_scalar_that_escapes_keeps_its_last_value():
+    def escapes(y, A, x):
+        s = -1.0
+        for i in range(len(y)):
+            s = 0.0
+            for j in range(len(x)):
+                s += A[i, j] * x[j]
+            y[i] = s
+        return s
+
+    checked_report(escapes, *PRODUCT, given([0], [0, 3], [3]))
+
+
+def test_only_the_first_of_two_scalars_gets_the_element():
+    def two(y, A, x):
+        for i in range(len(y)):
+            y[i] = 0.0
+            t = s = 0.0
+            for j in range(len(x)):
+                t += A[i, j] * A[i, j]
+                s += A[i, j] + x[j]
+            y[i] = t * s
+
+    report = checked_report(two, *PRODUCT)
+    assert said(report, "delicm").count("now lives") == 1
+    assert "still needed" in said(report, "delicm", applied=False)
+
+
+def test_a_sum_with_no_free_element_is_kept_per_tile():
+    report = checked_report(gemm, given(1.5, 1.2, [13, 17], [13, 9], [9, 17]))
+    assert not said(report, "delicm")
+    assert {"on threads", "unrolled"} <= verdicts(report, "for i")
+
+
+def test_a_value_that_was_hoisted_by_hand_is_forwarded():
+    def scaled(B, y):
+        for j in range(B.shape[1]):
+            scale = 2.0 * y[j]
+            for i in range(B.shape[0]):
+                B[i, j] *= scale
+
+    report = checked_report(scaled, given([9, 21], [21]))
+    assert "`scale` is computed where it is used" in said(report, "forward")
+    assert "interchanged" in verdicts(report, "for i")
+
+
+def test_a_costly_value_is_reloaded_from_the_element_that_holds_it():
+    def reloads(B, y):
+        for j in range(B.shape[1]):
+            y[j] = t = y[j] / 3.0
+            for i in range(B.shape[0]):
+                B[i, j] *= t
+
+    checked_report(reloads, given([9, 21], [21]))
+
+
+def test_a_value_whose_element_is_overwritten_is_not_forwarded():
+    def normalised(B):
+        for i in range(B.shape[0]):
+            first = 2.0 * B[i, 0]
+            for j in range(B.shape[1]):
+                B[i, j] += first
+
+    report = checked_report(normalised, given([9, 21]))
+    assert not said(report, "forward")
+    assert "may change" in said(report, "forward", applied=False)
+
+
+@pytest.mark.parametrize(("start", "is_private"), [(0, True), (1, False)])
+def test_a_scratch_row_is_private_only_if_each_iteration_fills_it(start, is_private):
+    def reverses(A):
+        n = A.shape[1]
+        row = np.zeros(n)
+        for i in range(len(A)):
+            for j in range(start, n):
+                row[j] = A[i, j]
+            for j in range(n):
+                A[i, j] = row[n - 1 - j]
+            row[0] = A[i, 1]
+
+    report = checked_report(reverses, given([9, 21]))
+    assert bool(said(report, "privatise")) == is_private
+    assert ("on threads" in verdicts(report, "for i")) == is_private
+
+
+def test_past_its_budget_a_region_stays_as_written(monkeypatch):
+    monkeypatch.delenv("LWDEBUG", raising=False)
+    monkeypatch.setattr(sets, "BUDGET", 300)
+    report = assert_agrees(accumulates, *PRODUCT).explain(*PRODUCT[0]())
+    assert verdicts(report, "for i") == {"left alone"}
+    assert "too complex" in str(report)

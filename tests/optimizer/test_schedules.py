@@ -1,0 +1,247 @@
+"""What happens to loops: order, threads, vectors, directions, fusion and speculation."""
+
+import math
+
+import numpy as np
+import pytest
+
+from benchmarks.fields import FIELDS
+from benchmarks.kernels import ARRAYS, LOOPS, matmul
+from benchmarks.spellings import SPELLINGS
+from tests.support.data import array, given
+from tests.support.oracle import assert_agrees, compiled
+from tests.support.remarks import checked_report, said, verdicts
+
+
+def report_on(kernel, **options):
+    function, make_arguments, _, size = kernel
+    return compiled(function, **options).explain(*make_arguments(size))
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_every_spelling_of_the_product_gets_register_tiles(name):
+    assert {"on threads", "unrolled"} <= verdicts(report_on(SPELLINGS[name]), "for i")
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "verdict"),
+    [
+        ("seidel_2d", "for j", "skewed"),
+        ("floyd_warshall", "for i", "on threads"),
+        ("lu", "for k", "interchanged"),
+        ("trmm", "for j", "vectorised"),
+        ("atax", "for i", "on threads"),
+        ("pagerank", "for row", "on threads"),
+        ("nbody", "for i", "vectorised"),
+        ("mandelbrot", "for column", "vectorised"),
+        ("kendall_tau", "for i", "on threads"),
+        ("poisson", "for j", "vectorised"),
+        ("edit_distance", "for j", "left alone"),
+    ],
+)
+def test_verdicts_on_kernels(name, line, verdict):
+    assert verdict in verdicts(report_on((LOOPS | FIELDS)[name]), line)
+
+
+def test_the_guard_sends_odd_calls_to_the_loops_as_written():
+    def aliased():
+        a = array(67, 67)
+        return a, a, array(67, 67, seed=1)
+
+    def transposed():
+        return array(67, 67).T, array(67, 67, seed=1).T, array(67, 67, seed=2)
+
+    sizes = (given([n, n], [n, n], [n, n]) for n in (0, 1, 67))
+    fast = assert_agrees(matmul, *sizes, aliased, given([9, 9], [9, 9], [8, 9]), transposed)
+    assert [each["count"] for each in fast.explain(*aliased()).to_dict()["guard_failures"]] == [3]
+
+
+def test_options_switch_things_off():
+    assert verdicts(report_on(LOOPS["matmul"], disable=["schedule"]), "for i") == {"left alone"}
+    assert "on threads" not in verdicts(report_on(LOOPS["matmul"], parallel=False), "for i")
+    assert not said(report_on(LOOPS["matmul"], disable=["delicm"]), "delicm")
+
+
+def total(a):
+    s = 0.0
+    for i in range(len(a)):
+        s += a[i]
+    return s
+
+
+def test_a_float_sum_is_reordered_only_with_fastmath():
+    assert verdicts(checked_report(total, given([999])), "for i") == {"left alone"}
+    assert "on threads" in verdicts(
+        checked_report(total, given([999]), fastmath=True, tolerance=1e-12), "for i"
+    )
+
+
+def test_a_maximum_on_threads_keeps_the_first_of_two_zeros():
+    def largest(a):
+        best = a[0]
+        for i in range(len(a)):
+            best = max(best, a[i])
+        return best
+
+    zeros = np.array([-1.0] * 40 + [-0.0] + [0.0] * 40 + [np.nan])
+    assert "on threads" in verdicts(
+        checked_report(largest, given(zeros), given(zeros[::-1].copy())), "for i"
+    )
+
+
+def test_clamped_and_periodic_indices_are_vectorised():
+    def smooth(a, out):
+        n = len(a)
+        for i in range(n):
+            out[i] = a[i - 1] + a[(i + 1) % n] + a[min(i + 2, n - 1)] * 0.5
+
+    report = checked_report(smooth, given([50], [50]), given([1], [1]))
+    assert {"on threads", "vectorised"} <= verdicts(report, "for i")
+    assert "run again" not in said(report, "guard")
+
+
+def two_sweeps(x):
+    n = len(x)
+    drive, ahead, behind = np.empty(n), np.zeros(n), np.zeros(n)
+    for i in range(n):
+        drive[i] = x[i] * x[i] + 0.5
+    for j in range(1, n):
+        ahead[j] = 0.9 * ahead[j - 1] + drive[j]
+    for k in range(n - 2, -1, -1):
+        behind[k] = 0.9 * behind[k + 1] + drive[k]
+    return ahead + behind
+
+
+def test_a_temporary_of_two_sweeps_is_recomputed_and_never_stored():
+    report = checked_report(two_sweeps, given([50]), given([2]), given([1]))
+    assert "`drive` is computed once for the forward and once" in said(report, "directions")
+    assert "`drive` is never stored" in said(report, "fuse")
+    without = checked_report(two_sweeps, given([50]), disable=["directions"])
+    assert "`drive`" not in said(without, "fuse")
+
+
+def test_a_producer_turns_round_for_its_sweep_unless_it_is_a_recurrence():
+    def backward(x, out):
+        squares = x * x
+        for k in range(len(x) - 2, -1, -1):
+            out[k] = 0.9 * out[k + 1] + squares[k]
+
+    def pinned(x, out):
+        sums = np.cumsum(x)
+        for k in range(len(x) - 2, -1, -1):
+            out[k] = 0.9 * out[k + 1] + sums[k]
+
+    assert "reversed" in verdicts(checked_report(backward, given([50], [50])), "squares =")
+    assert not said(checked_report(pinned, given([50], [50])), "directions")
+
+
+@pytest.mark.parametrize(
+    ("name", "temporary"),
+    [
+        ("layer_norm", "centred"),
+        ("two_way_smooth", "drive"),
+        ("diffuse", "around"),
+        ("mixture_density", "z"),
+    ],
+)
+def test_temporaries_of_array_code_shrink(name, temporary):
+    assert f"`{temporary}` is " in said(report_on(ARRAYS[name]), "fuse")
+
+
+def test_loops_over_lengths_that_are_asserted_equal_fuse_and_lose_their_checks():
+    def both(a, b):
+        assert len(a) == len(b)
+        for i in range(len(a)):
+            a[i] += 1.0
+        for j in range(len(b)):
+            b[j] *= a[j]
+
+    report = checked_report(both, given([40], [40]), given([40], [41]))
+    assert "fused" in verdicts(report, "for j")
+    assert "IndexError" not in report.mlir()
+
+
+def test_loops_are_not_fused_where_the_second_reads_ahead():
+    def ahead(a, b):
+        for i in range(len(a) - 1):
+            a[i] += 1.0
+        for j in range(len(a) - 1):
+            b[j] = a[j] + a[j + 1]
+
+    assert "fused" not in verdicts(checked_report(ahead, given([40], [40])), "for j")
+
+
+def test_an_array_that_nothing_needs_is_not_filled():
+    def wasteful(a):
+        first = a * 2.0
+        second = first + 1.0
+        return a[0]
+
+    assert "lw.empty" not in checked_report(wasteful, given([40])).mlir()
+
+
+def roots(a, out):
+    for i in range(len(a)):
+        out[i] += math.sqrt(a[i])
+
+
+def steps_to_one(a, out):
+    for i in range(len(a)):
+        n, count = int(a[i]), 0
+        while n != 1:
+            n, count = (n // 2 if n % 2 == 0 else 3 * n + 1), count + 1
+        out[i] = 1000 // (count - 7)
+
+
+def compressed_rows(starts, columns, x, out):
+    for i in range(len(out)):
+        for at in range(starts[i], starts[i + 1]):
+            out[i] += x[columns[at]]
+
+
+def with_one(a, at, value):
+    a[at] = value
+    return a
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        (roots, given(np.arange(99.0), [99]), given(with_one(np.arange(99.0), 60, -1), [99])),
+        # 3 takes seven steps, so Python raises before it meets the 0, which would never end.
+        (
+            steps_to_one,
+            given(np.arange(200, 260), [60]),
+            given(np.array([4, 5, 3, *[0] * 40]), [43]),
+        ),
+        (
+            compressed_rows,
+            *(
+                given(np.arange(41) * 2, with_one(np.arange(80) % 9, 50, k), [9], [40])
+                for k in (-1, 9)
+            ),
+        ),
+    ],
+    ids=lambda case: case[0].__name__,
+)
+def test_what_may_raise_goes_on_threads_and_still_fails_as_python_does(case):
+    report = checked_report(*case)
+    assert "on threads" in verdicts(report, "for i")
+    assert "run again" in said(report, "guard")
+
+
+def test_a_deep_nest():
+    def deep(a):
+        for i in range(a.shape[0]):
+            for j in range(a.shape[1]):
+                for k in range(a.shape[2]):
+                    for m in range(a.shape[3]):
+                        s = 0
+                        for n in range(a.shape[4]):
+                            for p in range(a.shape[5]):
+                                for q in range(a.shape[6]):
+                                    for r in range(a.shape[7]):
+                                        s += a[i, j, k, m, n, p, q, r]
+                        a[i, j, k, m, 0, 0, 0, 0] = s
+
+    assert "on threads" in verdicts(checked_report(deep, given([2] * 8)), "for i")
