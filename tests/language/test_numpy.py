@@ -296,7 +296,7 @@ EXACT = {
     "complex": (complex_parts, given([4, complex])),
     "called in NumPy": (by_numpy, M),
     "singular": (lambda a: np.linalg.inv(a), given(np.zeros((2, 2)))),
-    "too large": (lambda n: np.empty((n, n)), given(2**25), given(2**40)),
+    "too many elements": (lambda n: np.empty((n, n)), given(2**40)),
 }
 ROUNDED = {
     "sums": (
@@ -371,3 +371,8 @@ def test_a_memmap_is_written_in_place(tmp_path):
     compiled(in_place)(mapped, 6)
     mapped.flush()
     assert np.fromfile(tmp_path / "data", np.int32).tolist() == [3] * 50
+
+
+def test_an_array_that_does_not_fit_in_memory_raises():
+    with pytest.raises(MemoryError):
+        compiled(lambda n: np.empty((n, n)))(2**25)

@@ -10,9 +10,16 @@ from tests.support.data import given
 from tests.support.remarks import checked_report, said
 
 
+def damped(x):
+    total = 0.0
+    for _ in range(400):
+        total = total * 0.99 + x
+    return total
+
+
 def test_a_pure_helper_runs_once():
     report = checked_report(add_twice, given([50], 0.3), given([0], 0.3))
-    assert "`series(x)` moved out of the loop" in said(report, "licm")
+    assert "`series(x) + series(x)` moved out of the loop" in said(report, "licm")
     assert report.mlir().count("call @series") <= 2, "once in the fast code, once behind the guard"
 
 
@@ -58,9 +65,13 @@ def test_an_invariant_inner_loop_leaves_and_a_clobbered_load_stays():
 def test_effects_become_llvm_attributes():
     from loopwright.backend.modules import ModuleWriter
 
-    made = checked_report(add_twice, given([50], 0.3)).compilation
+    def scales(A, x):
+        for i in range(len(A)):
+            A[i] *= damped(x)
+
+    made = checked_report(scales, given([50], 0.3)).compilation
     text = ModuleWriter(made.program, made.options, made.target).text()
-    assert re.search(r"define .*series.*willreturn memory\(none\)", text)
+    assert re.search(r"define .*damped.*willreturn memory\(none\)", text)
 
 
 def test_ranges_remove_the_checks_that_cannot_fail():

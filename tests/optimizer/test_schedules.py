@@ -100,6 +100,45 @@ def test_clamped_and_periodic_indices_are_vectorised():
     assert "run again" not in said(report, "guard")
 
 
+@pytest.mark.parametrize("shape", [[70, 150], [1, 1], [2, 3], [3, 65]])
+def test_a_periodic_grid_with_conditional_stores_is_vectorised(shape):
+    def step(old, new):
+        n, m = old.shape
+        for i in range(n):
+            for j in range(m):
+                around = old[(i - 1) % n, (j - 1) % m] + old[i, (j + 1) % m] + old[i, (j - 2) % m]
+                if around > 0.1:
+                    new[i, j] = around
+
+    report = checked_report(step, given(shape, shape))
+    assert "vectorised" in verdicts(report, "for j")
+    assert "run again" not in said(report, "guard")
+
+
+def test_sums_of_unequal_length_run_side_by_side():
+    def autocorrelation(x, out):
+        for lag in range(len(out)):
+            s = 0.0
+            for t in range(len(x) - lag):
+                s += x[t] * x[t + lag]
+            out[lag] = s
+
+    report = checked_report(autocorrelation, given([90], [37]), given([20], [37]), given([0], [3]))
+    assert "lw.iota" in report.mlir("vectorize"), "the lanes that are done are masked"
+
+
+def test_a_later_nest_may_use_the_sizes_that_an_earlier_one_computes():
+    def two_parts(a, b, out, grid):
+        part = (a[2:] - a[1:-1]) * b[1:-1]
+        out[:-2] = part + a[1:-1]
+        low = grid[:-2, ::-1] * 2.0
+        high = (low - np.abs(low).max(axis=0, keepdims=True)) + grid[2:, ::-1]
+        wide = (high - np.abs(high).max(axis=1, keepdims=True)) + grid[2:, ::-1]
+        return (wide - np.abs(wide).min(axis=1, keepdims=True)) + a[2:, None]
+
+    checked_report(two_parts, given([27], [27], [27], [27, 27]))
+
+
 def two_sweeps(x):
     n = len(x)
     drive, ahead, behind = np.empty(n), np.zeros(n), np.zeros(n)

@@ -109,7 +109,9 @@ class _Writer:
         ]
         side = self.block([*values, "%x"], 1, callees)
         self.lines += [f"cf.br ^join({self.random.choice(side)} : index)", "^join(%y: index):"]
-        self.end("func.return", self.block([*values, "%y"], 1, callees), 2)
+        # MLIR's own analysis crashes on a private function that nothing calls.
+        last = self.call([*values, "%y"], 0, callees[:1])
+        self.end("func.return", self.block([*values, "%y", *last], 1, callees), 2)
         self.lines.append("}")
 
 

@@ -88,9 +88,12 @@ def _simplify(work: _Work, context: PassContext) -> None:
 
 @_each_region
 def privatise_scratch(work: _Work, context: PassContext) -> None:
-    for buffer in privatising.privatise(work.region):
+    changed = privatising.privatise(work.region)
+    for buffer in changed:
         where = work.region.uses(buffer)[0][1].op.location
         context.applied(where, f"each iteration gets a {name_of(buffer)} of its own")
+    if changed:
+        simplifying.simplify(work.region)
 
 
 @_each_region

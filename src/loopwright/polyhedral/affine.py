@@ -39,6 +39,10 @@ class Affine:
 
     # What does not change in the region
 
+    def _maker(self, value: Value) -> Operation | None:
+        """An earlier region is about to be replaced, and keeps only the values already in use."""
+        return None if value.op in self._region.earlier else value.op
+
     def is_fixed(self, value: Value) -> bool:
         if value not in self.inside:
             return True
@@ -88,7 +92,7 @@ class Affine:
         if array in self.inside and not isinstance(array.op, lw.EmptyOp):
             return []
         b, axes = Builder(self._region.preamble), range(memref.type_of(array).rank)
-        made = array.op.operands if isinstance(array.op, lw.EmptyOp) else None
+        made = op.operands if isinstance(op := self._maker(array), lw.EmptyOp) else None
         forms = (
             self.form(made[at] if made else b.dim(array, at), self._sets.everything) for at in axes
         )
@@ -114,7 +118,7 @@ class Affine:
             found = None
             if value.type in (INDEX, I64):
                 where = domain if value in self.inside else self._sets.everything
-                found = self._of_operation(value.op, where) if value.op else None
+                found = self._of_operation(op, where) if (op := self._maker(value)) else None
                 found = self._tidied(found, where)
                 is_constant = arith.integer_of(value) is not None
                 if not isinstance(found, Linear) and not is_constant and self.is_fixed(value):
@@ -224,7 +228,7 @@ class Affine:
 
     def comparison(self, value: Value, domain: Set) -> Set | None:
         """As `test`, but without making a symbol of the whole condition."""
-        op, sets = value.op, self._sets
+        op, sets = self._maker(value), self._sets
         if op is None or value.type != I1:
             return None
         if (number := arith.integer_of(value)) is not None:
@@ -250,9 +254,21 @@ class Affine:
 
     def compare(self, order: str, op: Operation, domain: Set) -> Set | None:
         left, right = op.operands
+        mixed = self._maker(left)
+        if order == "lt" and arith.integer_of(right) == 0 and mixed and mixed.name == "arith.xori":
+            return self._differ_in_sign(mixed, domain)
         x = self.form(left, domain)
         y = None if x is None else self.form(right, domain)
         return None if y is None else self.relate(order, x, y)
+
+    def _differ_in_sign(self, op: Operation, domain: Set) -> Set | None:
+        """Python's `%` and `//` ask this of a remainder and its divisor."""
+        forms = [self.form(operand, domain) for operand in op.operands]
+        if any(form is None for form in forms):
+            return None
+        first, second = (self.relate("lt", form, Linear()) for form in forms)
+        differ = first.union(second).subtract(first.intersect(second))
+        return differ.gist(self._region.context).coalesce()
 
     def relate(self, order: str, x: Form, y: Form) -> Set:
         sets = self._sets

@@ -16,7 +16,7 @@ from loopwright.polyhedral.costs import LIGHT, is_along
 from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.model import Access, Home, Region, Statement
 from loopwright.polyhedral.promoting import promote_within
-from loopwright.polyhedral.sets import Set, meets, only
+from loopwright.polyhedral.sets import Set, inequalities, meets, only
 from loopwright.polyhedral.tree import (
     Choice,
     Loop,
@@ -121,7 +121,7 @@ class Blocker:
         """Whether neighbouring iterations run the same inner iterations: all do, or most."""
         sets, region = self._sets, self._region
         for statement in leaves(*nodes):
-            domain = statement.domain.intersect(region.context)
+            domain = statement.domain.intersect(region.context_of(statement.domain))
             if domain.n_basic_set() > _MOST_PIECES or not domain.is_equal(domain.remove_divs()):
                 return False
             around = only(domain, {*fixed, *region.symbols})
@@ -194,9 +194,11 @@ class Blocker:
         for domain in {id(s.domain): s.domain for s in leaves(*nodes)}.values():
             first = sets.substitute(domain, starts).intersect(windows)
             differ = first.subtract(domain).union(domain.intersect(windows).subtract(first))
-            result = result.subtract(only(differ.intersect(region.context), kept)).coalesce()
+            context = region.context_of(domain)
+            differ = only(differ.intersect(context), kept).gist(only(context, kept))
+            result = result.subtract(differ).coalesce()
             somewhere.append(only(first, kept))
-        return result.intersect(sets.any_of(somewhere)).intersect(region.context).coalesce()
+        return result.intersect(sets.any_of(somewhere)).coalesce()
 
     def _versions(
         self, body: list[Node], tiles: Sequence[Tile], outer: tuple[str, ...]
@@ -233,6 +235,19 @@ class Blocker:
         fast = Loop(variable, whole, Order.PARALLEL, count, "whole")
         tile.children = [*fills, Choice(condition, [fast], [rest])]
         return tile
+
+    def only_ends_differ(self, variable: str, node: Node) -> bool:
+        """Whether the inner loops start alike in neighbouring lanes, and read side by side."""
+        inner = [loop.variable for loop in loops_in(node)]
+        for statement in leaves(node):
+            bounds = (b for p in statement.domain.get_basic_sets() for b in inequalities(p))
+            if any(bound[variable] and any(bound[name] > 0 for name in inner) for bound in bounds):
+                return False
+        return all(is_along(a, variable) for s in leaves(node) for a in s.accesses)
+
+    def ragged(self, variable: str, nodes: list[Node], outer: tuple[str, ...]) -> Loop:
+        body = promote_within(self._region, nodes, (*outer, variable))
+        return Loop(variable, body, Order.PARALLEL, self.lanes(leaves(*body), 4), "masked rest")
 
     def block(self, rows: str, loops: list[Node], outer: tuple[str, ...]) -> tuple[list[Node], int]:
         """The code for a panel of rows, and how many of them are unrolled."""

@@ -32,6 +32,7 @@ class Bodies:
         self.flag: Value | None = None
         self.classes: dict[Buffer, DenseArray] = {}
         self.lanes: str | None = None
+        self.stand_ins: dict[Access, Access] = {}
 
     def attempt(self, build: Callable[[], None]) -> None:
         if self.flag is None:
@@ -56,12 +57,12 @@ class Bodies:
             copies.update(zip(op.walk(), b.insert(op.clone(values)).walk(), strict=True))
         x.values.update({name: values[value] for name, value in statement.inner.items()})
         place = b.block, b.anchor
-        for access in statement.accesses:
+        for access in (self.stand_ins.get(each, each) for each in statement.accesses):
             op = copies[access.op]
             b.block, b.anchor = op.block, op
             array, indices = self._memory.element(statement, access, values)
             op.set_operands([*op.operands[: access.is_write], array, *indices])
-            if access.buffer.is_ours and indices:
+            if access.buffer.is_ours and indices and not access.is_write:
                 # Its storage covers only what the statements do touch.
                 op.attributes.pop(scf.HARMLESS, None)
             if indices and access.buffer in self.classes:

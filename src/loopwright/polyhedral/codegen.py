@@ -16,6 +16,7 @@ from loopwright.polyhedral.expressions import Expressions, Span
 from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.memory import Memory, on_stack
 from loopwright.polyhedral.model import Region, Statement
+from loopwright.polyhedral.peeling import interior
 from loopwright.polyhedral.sets import Set, meets, names_in, only, without
 from loopwright.polyhedral.storage import Storage
 from loopwright.polyhedral.tasks import ceiling, task_size
@@ -101,7 +102,8 @@ class Generator:
             self._b.location = self._location(node)
             lower, upper = self._x.bounds(span)
             if isinstance(node, Loop):
-                self._loop(node, lower, upper, inside.intersect(limits))
+                build_loop = self._peeled if node.shape == "scalar rest" else self._loop
+                build_loop(node, lower, upper, inside.intersect(limits))
             else:
                 inside = inside.intersect(
                     sets.substitute(limits, {variable: Linear.of(node.start)})
@@ -119,6 +121,30 @@ class Generator:
         self._x.values[name] = value
         self.sequence(nodes, known)
         del self._x.values[name]
+
+    def _peeled(self, node: Loop, lower: Value, upper: Value, known: Set) -> None:
+        """The interior runs in vectors, and then one scalar loop runs the borders on both sides."""
+        b, found = self._b, interior(self._region, leaves(node), node.variable)
+        if found is None:
+            self._loop(node, lower, upper, known)
+            return
+        first, end = lower, upper
+        for bound in found.bounds:
+            if bound[node.variable] > 0:
+                first = b.binary("maxsi", first, self._x.end(bound, node.variable))
+            else:
+                end = b.binary("minsi", end, self._x.end(bound, node.variable))
+        count = b.binary("maxsi", b.sub(end, first), 0)
+        self.bodies.stand_ins = found.accesses
+        inside = self._sets.all_of(self._sets.at_most(0, bound) for bound in found.bounds)
+        self._loop(node, first, end, known.intersect(inside))
+        self.bodies.stand_ins = {}
+
+        def border(at: Value, _: list[Value]) -> None:
+            index = b.select(b.compare("slt", at, first), at, b.add(at, count))
+            self._bound(node.variable, index, node.children, known)
+
+        b.for_(lower, b.sub(upper, count), border).attributes[scf.PLAIN] = UNIT
 
     def _loop(self, node: Loop, lower: Value, upper: Value, known: Set) -> None:
         sources = [
@@ -173,7 +199,8 @@ class Generator:
         b, memory, name = self._b, self.memory, self._region.fresh("v")
         hot = max(general_leaves(node), key=lambda s: (len(s.variables), s.cost))
         inner = [v for v in hot.variables if v not in self._x.values and v != node.variable]
-        extents = [self._x.bounds(self._span([hot], variable, known)[0]) for variable in inner]
+        spans = (self._span([hot], variable, known)[0] for variable in inner)
+        extents = [self._x.bounds(span) for span in spans if span.pieces]
         size = task_size(b, node, (lower, upper), extents, self._options.stress)
         count = ceiling(b, b.binary("maxsi", b.sub(upper, lower), 0), size)
         self._x.values[name] = memory.task_sizes[node] = size

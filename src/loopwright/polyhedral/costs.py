@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from loopwright.ir.core import Operation
 from loopwright.ir.dialects import lw, scf
-from loopwright.ir.types import FloatType
+from loopwright.ir.types import INDEX, FloatType
 from loopwright.polyhedral.model import Access, Home, Irregular, Statement
 from loopwright.polyhedral.tree import Loop, leaves, moves
 from loopwright.transforms.vector_math import has_formula
@@ -61,11 +61,13 @@ def _is_lane_by_lane(op: Operation) -> bool:
     return is_call or op.name in _DIVISIONS
 
 
-def is_worth_lanes(statements: Sequence[Statement], variable: str) -> bool:
+def is_worth_lanes(statements: Sequence[Statement], variable: str, is_peeled: bool) -> bool:
     """Gathers, integer divisions and calls of the C library are no quicker in lanes."""
     accesses = (a for s in statements for a in s.accesses if a.buffer.home is not Home.SCALAR)
     apart = sum(_is_scattered(a) or not is_along(a, variable) for a in accesses)
-    slow = sum(_is_lane_by_lane(op) for statement in statements for op in statement.body.walk())
+    ops = (op for statement in statements for op in statement.body.walk())
+    # In an interior, the remainders that wrap indices round are not computed.
+    slow = sum(_is_lane_by_lane(op) and not (is_peeled and op.result.type == INDEX) for op in ops)
     return sum(statement.cost for statement in statements) - 24 * slow > 4 * (apart + slow)
 
 

@@ -74,7 +74,7 @@ class Expressions:
 
         def side(rising: bool, tightest: str, loosest: str) -> Value:
             ends = [
-                [self._end(e, name) for e in piece if (e[name] > 0) == rising]
+                [self.end(e, name) for e in piece if (e[name] > 0) == rising]
                 for piece in span.pieces
             ]
             tight = [reduce(partial(b.binary, tightest), some) for some in ends]
@@ -82,7 +82,8 @@ class Expressions:
 
         return side(True, "maxsi", "minsi"), side(False, "minsi", "maxsi")
 
-    def _end(self, bound: Linear, name: str) -> Value:
+    def end(self, bound: Linear, name: str) -> Value:
+        """The first value that a lower bound allows, or the first that an upper one does not."""
         factor = bound[name]
         rest = bound - Linear.of(name) * factor
         top = rest * -1 + (factor - 1) if factor > 0 else rest - factor

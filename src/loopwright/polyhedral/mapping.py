@@ -5,7 +5,8 @@ goes into the lanes in one of three ways, by what is inside it:
 
 - straight code: it is simply vectorised;
 - a sequential loop that sweeps down columns: a wide tile of it moves inside that loop;
-- any other sequential loop: the lanes run that loop side by side (see `blocking`).
+- any other sequential loop: the lanes run that loop side by side (see `blocking`), under a mask
+  if it is longer in some lanes than in others.
 """
 
 from __future__ import annotations
@@ -20,6 +21,7 @@ from loopwright.polyhedral import costs
 from loopwright.polyhedral.blocking import Blocker
 from loopwright.polyhedral.costs import outwardness
 from loopwright.polyhedral.model import Buffer, Home, Region, Statement
+from loopwright.polyhedral.peeling import interior
 from loopwright.polyhedral.promoting import promote
 from loopwright.polyhedral.tree import Loop, Node, Order, Tile, leaves, loops_in, moves, walk
 
@@ -33,6 +35,7 @@ class _Way(Enum):
     PLAIN = auto()
     SWEEP = auto()
     SIDE_BY_SIDE = auto()
+    RAGGED = auto()
     BLOCK = auto()
 
 
@@ -94,6 +97,9 @@ class Mapper:
             elif way is _Way.SIDE_BY_SIDE:
                 nodes.append(tile := self._blocker.side_by_side(variable, children, outer))
                 granule, span = max(granule, tile.size), max(span, tile.size)
+            elif way is _Way.RAGGED:
+                nodes.append(lanes := self._blocker.ragged(variable, children, outer))
+                granule, span = max(granule, lanes.lanes), max(span, lanes.lanes)
             else:
                 block, rows = self._blocker.block(variable, children, outer)
                 size = rows * (2 if self._options.stress else _PANEL_ROWS // rows)
@@ -138,7 +144,10 @@ class Mapper:
         if own < 0 and costs.streams_down_columns(statements, variable, inner):
             return _Way.SWEEP
         if not self._blocker.can_run_side_by_side(variable, [child], outer):
-            return _Way.PLAIN
+            is_ragged = costs.waits_on_itself(statements, inner) and self._blocker.only_ends_differ(
+                variable, child
+            )
+            return _Way.RAGGED if is_ragged else _Way.PLAIN
         return (
             _Way.SIDE_BY_SIDE if own < 0 or costs.waits_on_itself(statements, inner) else _Way.PLAIN
         )
@@ -149,7 +158,10 @@ class Mapper:
         stores = [a.op for s in statements for a in s.writes if a.buffer in shared]
         if not all(is_order_free(store.operands[0]) for store in stores):
             return loop
-        if costs.can_vectorise(statements) and costs.is_worth_lanes(statements, loop.variable):
+        is_peeled = interior(self._region, statements, loop.variable) is not None
+        if costs.can_vectorise(statements) and costs.is_worth_lanes(
+            statements, loop.variable, is_peeled
+        ):
             is_light = sum(statement.cost for statement in statements) < costs.LIGHT
             loop.lanes = self._blocker.lanes(statements, 2 if is_light else 1)
             loop.shape = "scalar rest"

@@ -20,7 +20,7 @@ from loopwright.ir.dialects.math import MathOp
 from loopwright.ir.interfaces import Call, Loop
 from loopwright.ir.types import INDEX, MemRefType, Type
 from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.sets import Set, Sets, renamed
+from loopwright.polyhedral.sets import Set, Sets, names_in, only, renamed
 
 #: What the value of an irregular index is called in its relation.
 INDEX_VALUE = "at"
@@ -232,6 +232,8 @@ class Region:
     ops: list[Operation]
     sets: Sets
     effects: EffectAnalysis
+    #: The operations of the regions that were found before this one.
+    earlier: frozenset[Operation] = frozenset()
     preamble: Block = field(default_factory=Block)
     cleaned: Block = field(default_factory=Block)
     copies: dict[Value, Value] = field(default_factory=dict)
@@ -270,6 +272,10 @@ class Region:
         """Whether some checks depend on data, so that the guard cannot make them."""
         ops = (op for statement in self.statements for op in statement.body.walk())
         return any(isinstance(op, lw.CheckOp | lw.CheckedOp) for op in ops)
+
+    def context_of(self, points: Set) -> Set:
+        """What the guard says of the symbols in `points`; isl is slow with all the others."""
+        return only(self.context, names_in(points))
 
     def uses(self, buffer: Buffer) -> list[tuple[Statement, Access]]:
         return [(s, a) for s in self.statements for a in s.accesses if a.buffer is buffer]

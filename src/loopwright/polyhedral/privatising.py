@@ -17,17 +17,28 @@ def privatise(region: Region) -> list[Buffer]:
         if buffer.home is not Home.SCRATCH or buffer.private or buffer.escapes:
             continue
         uses = region.uses(buffer)
+        last_nest = uses[-1][0].position[0]
+        fills = [use for use in uses if use[0].position[0] < last_nest and use[1].is_write]
+        uses = [use for use in uses if use not in fills]
         scope = [
             c for c in uses[0][0].origin if all(c in statement.origin for statement, _ in uses)
         ]
         while scope and not _is_filled_first(region, uses, scope):
             scope.pop()
         if scope:
+            for statement, _ in fills:
+                _divert(statement, buffer)
             buffer.private = True
             changed.append(buffer)
             for statement in dict(uses):
                 _extend(statement, buffer, tuple(statement.origin[counter] for counter in scope))
     return changed
+
+
+def _divert(statement: Statement, buffer: Buffer) -> None:
+    """Send the stores of `np.zeros` and the like to an array that nothing reads."""
+    unread = replace(buffer)
+    statement.redirect(lambda a: replace(a, buffer=unread) if a.buffer is buffer else a)
 
 
 def _extend(statement: Statement, buffer: Buffer, axes: tuple[Linear, ...]) -> None:

@@ -11,7 +11,7 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import PURE, Block, Operation, Value
 from loopwright.ir.dialects import arith, lw, memref, scf
 from loopwright.ir.interfaces import Call, Loop, View
-from loopwright.ir.types import IntegerType
+from loopwright.ir.types import I64, INDEX, IntegerType
 from loopwright.polyhedral.affine import is_movable
 from loopwright.polyhedral.cleaning import Cleaner
 from loopwright.polyhedral.dependences import Dependences
@@ -36,6 +36,7 @@ class Finder:
     def __init__(self, context: PassContext) -> None:
         self._context, self._sets = context, Sets()
         self._effects = EffectAnalysis(context.module)
+        self._taken: frozenset[Operation] = frozenset()
 
     def regions(self, block: Block) -> Iterator[Region]:
         run: list[Operation] = []
@@ -90,7 +91,8 @@ class Finder:
     def _modelled(self, run: list[Operation]) -> Iterator[Region]:
         if not run:
             return
-        region = Region(_with_allocations(run), self._sets, self._effects)
+        run = _without_fixed_sizes(run)
+        region = Region(_with_allocations(run), self._sets, self._effects, self._taken)
         try:
             with self._sets.budget():
                 self._extract(region)
@@ -104,6 +106,7 @@ class Finder:
                 yield from self._modelled(_trimmed(run[:middle]))
                 yield from self._modelled(run[middle:])
         else:
+            self._taken |= frozenset(region.ops)
             yield region
 
     def _extract(self, region: Region) -> None:
@@ -159,6 +162,18 @@ def _continues(run: list[Operation], op: Operation) -> bool:
 def _trimmed(run: list[Operation]) -> list[Operation]:
     last = max((at for at, op in enumerate(run) if isinstance(op, scf.ForOp)), default=-1)
     return run[: last + 1]
+
+
+def _without_fixed_sizes(run: list[Operation]) -> list[Operation]:
+    """Move ahead of the run what does not depend on it, so that later regions can see into it."""
+    kept: dict[Operation, None] = {}
+    for op in run:
+        is_size = is_movable(op) and op.effects() is PURE and op.result.type in (INDEX, I64)
+        if kept and is_size and not any(value.op in kept for value in op.operands):
+            op.move_before(run[0])
+        else:
+            kept[op] = None
+    return list(kept)
 
 
 def _with_allocations(run: list[Operation]) -> list[Operation]:

@@ -11,6 +11,9 @@ from loopwright.polyhedral.tree import Tile, general_leaves, loops_in
 
 #: The least work, in scalar operations, that is worth handing to another thread.
 _GRAIN = 40_000
+#: Vector loops that cost less than this all go on threads at the same size. If only one of two
+#: neighbours did, their data would cross between the processors' caches every time.
+_BOUND_BY_MEMORY = 32
 #: Tasks beyond one for each thread let the threads balance uneven work.
 _TASKS_PER_THREAD = 8
 #: A reduction's tasks do not depend on the number of threads, so neither does its rounding.
@@ -29,8 +32,9 @@ def task_size(
     statements = general_leaves(tile)
     deepest = max(len(statement.variables) for statement in statements)
     cost = sum({s.body: s.cost for s in statements if len(s.variables) == deepest}.values())
-    speed = 3 if any(loop.lanes for loop in loops_in(tile)) else 1
-    work = b.binary("mulf", b.convert(count, F64), cost / speed / _GRAIN)
+    if any(loop.lanes for loop in loops_in(tile)):
+        cost = 1 if cost < _BOUND_BY_MEMORY else cost // 4
+    work = b.binary("mulf", b.convert(count, F64), cost / _GRAIN)
     for lower, upper in inner:
         work = b.binary("mulf", work, b.convert(b.binary("maxsi", b.sub(upper, lower), 0), F64))
     worth = b.constant(3) if stress else b.convert(b.binary("minnumf", work, 1e6), INDEX)

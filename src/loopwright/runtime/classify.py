@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from types import BuiltinFunctionType, EllipsisType, FunctionType, ModuleType, NoneType
 from typing import Any
 
@@ -75,7 +76,8 @@ def classify(value: object, name: str = "value") -> BoundaryType:
     if isinstance(value, tuple) and kind is tuple:
         _check_size(value, name)
         return Tuple(tuple(classify(item, f"{name}[{at}]") for at, item in enumerate(value)))
-    if kind is str or isinstance(value, _CONSTANTS) or is_compiled(value):
+    is_label = isinstance(value, enum.Enum) and not isinstance(value, int | float)
+    if kind is str or is_label or isinstance(value, _CONSTANTS) or is_compiled(value):
         return Constant(value)
     if isinstance(value, np.generic):
         _native(value.dtype, name, "a scalar")

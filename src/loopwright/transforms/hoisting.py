@@ -188,9 +188,8 @@ class Hoister:
     def _is_noted(self, op: Operation) -> bool:
         """Not what was added to steer a loop, which has the loop's own location."""
         is_steering = op.location == self._entry.location and bool(op.location.text)
-        return is_noteworthy(op) and not (
-            self._entry.is_cold or is_steering or op.location.text.endswith(":")
-        )
+        is_steering |= op.location.text.endswith(":") and not isinstance(op, Loop)
+        return is_noteworthy(op) and not (self._entry.is_cold or is_steering)
 
     def _decline(self, op: Operation, reason: str) -> bool:
         # LLVM still moves a load that a guard keeps apart from the loop's stores.

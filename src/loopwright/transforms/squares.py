@@ -12,9 +12,11 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import math, scf
 from loopwright.ir.dialects.builtin import ModuleOp
+from loopwright.ir.interfaces import Loop
 from loopwright.ir.types import I1
 from loopwright.transforms.exact_floats import Real
 from loopwright.transforms.fold.algebra import number_of
+from loopwright.transforms.hoisting import describe
 
 #: For double and single precision: the squares for which glibc and musl state an error of at most
 #: 0.514 and 0.56 units, and by how much the rounding error of `x * x` may grow and still vanish.
@@ -28,12 +30,20 @@ def is_square(op: Operation) -> bool:
 
 def expand_squares(module: ModuleOp, context: PassContext) -> None:
     target = context.target
-    for op in [op for op in module.walk() if is_square(op)]:
+    squares = [op for op in module.walk() if is_square(op)]
+    in_loops = {op for op in squares if op.is_inside(Loop)}
+    for op in squares:
         b = Builder.before(op)
         if context.options.fastmath:
             op.replace_with([b.binary("mulf", op.operands[0], op.operands[0])])
         elif target.has("fma") or not target.triple.startswith("x86"):
             op.replace_with([_square(b, op)])
+        if not context.options.fastmath and op in in_loops:
+            context.declined(
+                op.location,
+                f"{describe(op)} rounds as the C library's `pow` does, which takes longer",
+                advice="multiply the number by itself; the last bit then differs in rare cases",
+            )
 
 
 def _square(b: Builder, op: Operation) -> Value:

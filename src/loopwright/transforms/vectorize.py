@@ -322,4 +322,5 @@ def can_widen(op: Operation) -> bool:
         return False
     structure = scf.IfOp | scf.ForOp | scf.WhileOp | scf.YieldOp | scf.ConditionOp
     simple = arith.Elementwise | arith.ConstantOp | lw.UndefinedOp | lw.CheckOp | lw.AbandonOp
-    return isinstance(op, structure | simple | memref.LoadOp | memref.StoreOp | memref.DimOp)
+    on_arrays = memref.LoadOp | memref.StoreOp | memref.DimOp | lw.WritableOp
+    return isinstance(op, structure | simple | on_arrays)
