@@ -4,6 +4,7 @@ import argparse
 import os
 import time
 from collections import Counter
+from itertools import count, islice
 from pathlib import Path
 
 from tests.fuzz.campaign import Tally, numbered_case
@@ -19,11 +20,19 @@ def _parse_arguments():
     parser.add_argument("--programs", type=int, default=200, help="how many to run")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--first", type=int, default=0, help="the number of the first program")
+    parser.add_argument("--longest", type=int, help="skip programs of more characters than this")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="stop after this long")
     parser.add_argument("--failures", type=Path, default=Path("fuzz-failures"), metavar="FOLDER")
     parser.add_argument("--shrink", type=float, default=20, help="seconds to spend on a failure")
     parser.add_argument("--patience", type=float, default=60, help="seconds until a program hangs")
     return parser.parse_args()
+
+
+def _cases(settings):
+    for number in count(settings.first):
+        case = numbered_case(settings.seed, number)
+        if settings.longest is None or len(case.program) <= settings.longest:
+            yield number, case
 
 
 def _save(path, case, verdict):
@@ -39,10 +48,9 @@ def main():
     deadline = time.monotonic() + settings.seconds
     tally, causes = Tally(), Counter()
     with Worker(settings.patience) as worker:
-        for number in range(settings.first, settings.first + settings.programs):
+        for number, case in islice(_cases(settings), settings.programs):
             if time.monotonic() > deadline:
                 break
-            case = numbered_case(settings.seed, number)
             verdict = worker.judge(case)
             tally.add(verdict)
             if verdict.status != AGREES:

@@ -1,10 +1,11 @@
 """Compare one generated program with CPython, on each of its sets of arguments."""
 
 from dataclasses import dataclass, field, replace
+from unittest import mock
 
 import numpy as np
 
-from loopwright import UnsupportedError
+from loopwright import UnsupportedError, pipeline
 from tests.support.oracle import assert_same, assert_same_outcome, compiled, outcome_of
 
 
@@ -27,7 +28,17 @@ class Comparison:
 
     def run(self):
         """Raise at the first difference; otherwise return the names of the passes that applied."""
-        fast = compiled(self.program, **self.options)
+        made, optimize = [], pipeline.optimize
+
+        def recording(*arguments, **keywords):
+            made.append(optimize(*arguments, **keywords))
+            return made[-1]
+
+        with mock.patch.object(pipeline, "optimize", recording):
+            self._compare(compiled(self.program, **self.options))
+        return sorted({r.pass_name for each in made for r in each.remarks if r.applied})
+
+    def _compare(self, fast):
         for make in self.makers:
             self.begun.append(make.__name__)
             expected, actual = outcome_of(self.program, make()), outcome_of(fast, make())
@@ -38,5 +49,3 @@ class Comparison:
             assert_same(_buffers(actual.arguments), _buffers(expected.arguments))
             if expected.error is None:
                 self.valid.append(make.__name__)
-        remarks = fast.explain(*self.makers[0]()).to_dict()["remarks"]
-        return sorted({remark["pass"] for remark in remarks if remark["applied"]})

@@ -183,7 +183,6 @@ def test_a_scratch_row_is_private_only_if_each_iteration_fills_it(start, is_priv
 
 
 def test_past_its_budget_a_region_stays_as_written(monkeypatch):
-    monkeypatch.delenv("LWDEBUG", raising=False)
     monkeypatch.setattr(sets, "BUDGET", 300)
     report = assert_agrees(accumulates, *PRODUCT).explain(*PRODUCT[0]())
     assert verdicts(report, "for i") == {"left alone"}

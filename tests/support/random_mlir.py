@@ -111,7 +111,12 @@ class _Writer:
         self.lines += [f"cf.br ^join({self.random.choice(side)} : index)", "^join(%y: index):"]
         # MLIR's own analysis crashes on a private function that nothing calls.
         last = self.call([*values, "%y"], 0, callees[:1])
-        self.end("func.return", self.block([*values, "%y", *last], 1, callees), 2)
+        last = self.block([*values, "%y", *last], 1, callees)
+        # It also wipes the labels of whatever a public function returns, whichever use gave them.
+        self.lines += [
+            f"%r{at} = arith.addi {', '.join(self.pick(last, 2))} : index" for at in (0, 1)
+        ]
+        self.lines.append("func.return %r0, %r1 : index, index")
         self.lines.append("}")
 
 

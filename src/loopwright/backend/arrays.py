@@ -105,21 +105,27 @@ def _reaches(w: FunctionWriter, array: Descriptor) -> list[Term]:
 
 
 def _byte_range(w: FunctionWriter, value: Value) -> tuple[Term, Term]:
+    """That of an empty array meets no other."""
     array = w.array(value)
     low = w.cast("ptrtoint", array.data, "i64")
     high = w.binary("add", low, item_size(value))
     for reach in _reaches(w, array):
         low = w.binary("add", low, w.intrinsic("smin", reach, word(0)))
         high = w.binary("add", high, w.intrinsic("smax", reach, word(0)))
-    return low, high
+    some = _has_elements(w, array)
+    return w.select(some, low, -1), w.select(some, high, 0)
 
 
 def overlap(w: FunctionWriter, op: Operation) -> None:
-    (low, high), (other_low, other_high) = (_byte_range(w, array) for array in op.operands)
-    result = w.binary("and", w.compare("ult", low, other_high), w.compare("ult", other_low, high))
+    """A guard tests every pair, so each array's range is computed once: LLVM is slow to merge them."""
     for array in op.operands:
-        result = w.binary("and", result, _has_elements(w, w.array(array)))
-    w.define(op.result, result)
+        if (op.block, array) not in w.byte_ranges:
+            w.byte_ranges[op.block, array] = _byte_range(w, array)
+    (low, high), (other_low, other_high) = (w.byte_ranges[op.block, each] for each in op.operands)
+    w.define(
+        op.result,
+        w.binary("and", w.compare("ult", low, other_high), w.compare("ult", other_low, high)),
+    )
 
 
 def self_overlap(w: FunctionWriter, op: Operation) -> None:

@@ -29,6 +29,7 @@ DEPTH = Term("i64", "%depth")
 class FunctionWriter(Lines):
     def __init__(self, module: ModuleWriter, function: func.FuncOp) -> None:
         super().__init__()
+        self.byte_ranges: dict[tuple[Block, Value], tuple[Term, Term]] = {}
         self.module = module
         self._function = function
         self._terms: dict[Value, Sequence[Term]] = {}

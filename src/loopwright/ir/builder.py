@@ -124,9 +124,11 @@ class Builder:
         return self.binary("xori", condition, 1)
 
     def all_of(self, conditions: Sequence[Value]) -> Value:
-        if not conditions:
-            return self.boolean(True)
-        return reduce(lambda a, b: self.binary("andi", a, b), conditions)
+        """A balanced tree, since LLVM takes quadratic time over a long chain."""
+        if len(conditions) < 2:
+            return conditions[0] if conditions else self.boolean(True)
+        half = (len(conditions) + 1) // 2
+        return self.binary("andi", self.all_of(conditions[:half]), self.all_of(conditions[half:]))
 
     def any_of(self, conditions: Sequence[Value]) -> Value:
         if not conditions:

@@ -116,7 +116,8 @@ class Cleaner:
         affine, test = self.affine, op.condition.op
         if isinstance(test, arith.CompareOp) and test.predicate == "ult" and test.kind == "cmpi":
             index, holds = affine.form(test.operands[0], place.domain), None
-            if index is not None and (below := affine.compare("lt", test, place.domain)):
+            below = affine.compare("lt", test, place.domain)
+            if below is not None:
                 holds = below.intersect(affine.relate("le", Linear(), index))
         else:
             holds = affine.comparison(op.condition, place.domain)
@@ -249,7 +250,10 @@ class Cleaner:
             self._sets.within(x, 0, n) for x, n in pairs if isinstance(x, Linear)
         )
         is_known = domain.intersect(self._region.context).is_subset(inside)
-        if len(sizes) == len(indices) and is_known:
+        # Where only data decide the branch, the guard assumes as much already, of equal sizes.
+        if len(sizes) == len(indices) and (
+            is_known or (place.domain is domain and self.affine.assume.if_plausible(domain, inside))
+        ):
             op.attributes[scf.HARMLESS] = UNIT
 
 

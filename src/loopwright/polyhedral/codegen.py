@@ -199,7 +199,8 @@ class Generator:
         b, memory, name = self._b, self.memory, self._region.fresh("v")
         hot = max(general_leaves(node), key=lambda s: (len(s.variables), s.cost))
         inner = [v for v in hot.variables if v not in self._x.values and v != node.variable]
-        spans = (self._span([hot], variable, known)[0] for variable in inner)
+        ahead = without(known, [node.start])
+        spans = (self._span([hot], variable, ahead)[0] for variable in inner)
         extents = [self._x.bounds(span) for span in spans if span.pieces]
         size = task_size(b, node, (lower, upper), extents, self._options.stress)
         count = ceiling(b, b.binary("maxsi", b.sub(upper, lower), 0), size)

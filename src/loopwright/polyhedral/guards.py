@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import itertools
 from dataclasses import replace
+from functools import partial, reduce
 
 from loopwright.analysis.context import PassContext
 from loopwright.ir.attributes import UNIT, DenseArray
@@ -113,10 +114,9 @@ class Installer:
         region, x = self._region, Expressions(b, self._region.symbols)
         tests = [*region.required, x.condition(region.context)]
         tests += [b.negate(x.condition(points)) for points in region.forbidden]
-        tests += [
-            b.compare("ule", b.add(v, SYMBOL_LIMIT), 2 * SYMBOL_LIMIT)
-            for v in region.symbols.values()
-        ]
+        shifted = [b.add(symbol, SYMBOL_LIMIT) for symbol in dict.fromkeys(region.symbols.values())]
+        bits = reduce(partial(b.binary, "ori"), shifted, b.constant(0))
+        tests.append(b.compare("ult", bits, 2 * SYMBOL_LIMIT))
         outside = [buffer for buffer in self._arrays if buffer.home is Home.OUTSIDE]
         aliases = region.effects.aliases
         for first, second in itertools.combinations(outside, 2):

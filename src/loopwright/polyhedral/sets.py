@@ -14,7 +14,7 @@ import islpy as isl
 
 from loopwright.polyhedral.linear import Linear
 
-#: islpy's own annotations lack many of its methods.
+#: islpy's own annotations lack many of its methods. Its set of all points is false in an `if`.
 Set: TypeAlias = Any
 Map: TypeAlias = Any
 Piecewise: TypeAlias = Any
@@ -45,8 +45,6 @@ class Sets:
         try:
             yield
         except isl.Error as error:
-            if __import__("os").environ.get("LWDEBUG"):
-                raise
             raise OverBudget from error
         finally:
             self.context.set_max_operations(0)

@@ -157,8 +157,21 @@ class _Widener:
             if stored:
                 stored = self.b.select(mask, stored, *self._lane_access(op, indices, self.present))
             mask = self.present
-        if mask or not (isinstance(op, memref.LoadOp) and self._creeping_load(op)):
+        if stored and mask and mask is not self.present:
+            self._masked_store(op, indices, mask, stored)
+        elif mask or not (isinstance(op, memref.LoadOp) and self._creeping_load(op)):
             self.bind(op.results, self._lane_access(op, indices, mask, stored))
+
+    def _masked_store(
+        self, op: memref.LoadOp | memref.StoreOp, indices: list[Value], mask: Value, stored: Value
+    ) -> None:
+        """Such a store is slow on many processors, and mostly all the lanes agree."""
+        b, store = self.b, partial(self._lane_access, op, indices, stored=stored)
+
+        def some() -> None:
+            b.if_(self._any(mask), lambda: store(mask))
+
+        b.if_(self._any(b.negate(mask)), some, lambda: store(None))
 
     def _lane_access(
         self,
