@@ -42,10 +42,14 @@ def _seconds(action, *arguments, **keywords):
     return time.perf_counter() - start
 
 
-def _call(function):
+def _calls(functions):
+    """The functions take turns, so that a change in the machine's speed touches all alike."""
     C, A, B = np.ones((3, 2, 2))
-    function(C, A, B)
-    return min(timeit.repeat(lambda: function(C, A, B), number=50_000, repeat=15)) / 50_000
+    timers = [
+        timeit.Timer("f(C, A, B)", globals={"f": f, "C": C, "A": A, "B": B}) for f in functions
+    ]
+    rounds = [[timer.timeit(20_000) / 20_000 for timer in timers] for _ in range(40)]
+    return [min(times) for times in zip(*rounds, strict=True)]
 
 
 def _cached_process(package):
@@ -77,7 +81,7 @@ def main():
     compiles = _compile_times()
     rows = {
         "a call with three small arrays, ns": [
-            1e9 * _call(how(matmul)) for how in (numba.njit, compiled)
+            1e9 * seconds for seconds in _calls([numba.njit(matmul), compiled(matmul)])
         ],
         "a process that calls a cached matmul, ms": [
             1e3 * _cached_process(p) for p in (numba, loopwright)

@@ -76,7 +76,12 @@ class _Planner:
         ):
             is_task = isinstance(node, Tile) and node.threads
             bound = (*outer, node.variable) if isinstance(node, Loop) else outer
+            count = len(self.found)
             self.place(inner, node.children, bound, None if is_task else shared)
+            is_per_lane = isinstance(node, Loop) and node.lanes and inner is not room
+            if is_per_lane and not all(each.in_registers for each in self.found[count:]):
+                # Only registers come in a copy for each lane.
+                self.found[count:] = [self._finished(room, users, shared)]
         else:
             self.found.append(self._finished(room, users, shared))
 
@@ -101,8 +106,7 @@ class _Planner:
             origin = following[first].substitute({variable: Linear.of(node.start)})
             axes = [axis for axis in room.axes if axis not in others]
             return replace(room, axes=axes, windows=room.windows | {first: Window(origin, node)})
-        inner = replace(room, axes=[axis for axis in room.axes if axis not in following])
-        return inner if not node.lanes or _fits_registers(inner, [node]) else None
+        return replace(room, axes=[axis for axis in room.axes if axis not in following])
 
     def _finished(self, room: Storage, users: list[Node], shared: Node) -> Storage:
         lanes = {loop.variable for loop in loops_in(*users) if loop.lanes}
