@@ -115,6 +115,24 @@ def test_a_periodic_grid_with_conditional_stores_is_vectorised(shape):
     assert "run again" not in said(report, "guard")
 
 
+@pytest.mark.parametrize(("reach", "is_fused"), [(1, True), (2, True), (3, False)])
+def test_a_second_sweep_follows_the_first_a_few_rows_behind(reach, is_fused):
+    def relax(A, B):
+        n, m = A.shape
+        for _ in range(3):
+            for i in range(reach, n - reach):
+                for j in range(m):
+                    B[i, j] = A[i - reach, j] * 0.5 + A[i + reach, j]
+            for y in range(1, n - 1):
+                for x in range(m):
+                    A[y, x] = B[y + 1, x] - B[y - 1, x]
+
+    shapes = [100, 19], [33, 9], [4, 4]
+    report = checked_report(relax, *(given(shape, shape) for shape in shapes))
+    assert ("fused" in verdicts(report, "for y")) == is_fused
+    assert "on threads" in verdicts(report, "for y")
+
+
 def test_sums_of_unequal_length_run_side_by_side():
     def autocorrelation(x, out):
         for lag in range(len(out)):

@@ -29,6 +29,7 @@ from loopwright.polyhedral.reasons import name_of, obstacle
 from loopwright.polyhedral.regions import TOO_COMPLEX, Finder
 from loopwright.polyhedral.scheduling import Scheduler
 from loopwright.polyhedral.sets import OverBudget
+from loopwright.polyhedral.shifting import Shifter
 from loopwright.polyhedral.splitting import split_at_pivots
 from loopwright.polyhedral.tree import Loop, Node, Tile, copied, walk
 from loopwright.transforms.scoped_walk import defined_functions
@@ -140,7 +141,8 @@ def schedule_loops(work: _Work, context: PassContext) -> None:
 @_each_region
 def fuse_loops(work: _Work, context: PassContext) -> None:
     if work.nodes is not None:
-        work.nodes = fusing.Fuser(work.region, work.dependences, context).run(work.nodes)
+        for way in (fusing.Fuser, Shifter):
+            work.nodes = way(work.region, work.dependences, context).run(work.nodes)
 
 
 @_each_region

@@ -134,7 +134,7 @@ class Fuser:
             )
             if behind or (ahead and order is not Order.SEQUENTIAL):
                 return False
-        self._remark(first, second)
+        remark_on_fusion(self._region, first, second, self._context)
         for statement in () if is_same else late:
             statement.substitute(self._region.sets, values, {second.variable: own})
         first.children, first.order = first.children + second.children, order
@@ -189,21 +189,22 @@ class Fuser:
                 return False
         return True
 
-    def _remark(self, first: Loop, second: Loop) -> None:
-        loops = self._region.loops
-        lines = [
-            [
-                loops[c].location
-                for s in leaves(loop)
-                for c, value in s.origin.items()
-                if value[loop.variable]
-            ]
-            for loop in (first, second)
+
+def remark_on_fusion(region: Region, first: Loop, second: Loop, context: PassContext) -> None:
+    loops = region.loops
+    lines = [
+        [
+            loops[c].location
+            for s in leaves(loop)
+            for c, value in s.origin.items()
+            if value[loop.variable]
         ]
-        if lines[0][0] != lines[1][0] and lines[1][0] not in lines[0]:
-            self._context.applied(
-                lines[1][0], f"this is fused with the loop on line {lines[0][0].line}", "fused"
-            )
+        for loop in (first, second)
+    ]
+    if lines[0][0] != lines[1][0] and lines[1][0] not in lines[0]:
+        context.applied(
+            lines[1][0], f"this is fused with the loop on line {lines[0][0].line}", "fused"
+        )
 
 
 def _keeps_order(

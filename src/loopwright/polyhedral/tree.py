@@ -14,6 +14,9 @@ from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.model import Buffer, Index, Statement
 from loopwright.polyhedral.sets import Set, used_names
 
+#: The rows in a strip that has a variable of its own, normally and under stress.
+STRIP_ROWS = 32, 5
+
 
 class Order(Enum):
     SEQUENTIAL = auto()

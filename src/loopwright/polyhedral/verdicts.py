@@ -10,7 +10,16 @@ from loopwright.ir.dialects import scf
 from loopwright.polyhedral.model import Home, Region, Statement
 from loopwright.polyhedral.reasons import name_of
 from loopwright.polyhedral.storage import Storage
-from loopwright.polyhedral.tree import Choice, Loop, Node, Tile, children_of, leaves, walk
+from loopwright.polyhedral.tree import (
+    STRIP_ROWS,
+    Choice,
+    Loop,
+    Node,
+    Tile,
+    children_of,
+    leaves,
+    walk,
+)
 from loopwright.transforms.hoisting import describe
 
 _ANOTHER_IS_BETTER = "another loop of its nest is the one to speed up"
@@ -65,7 +74,7 @@ def _verdicts(region: Region, nodes: Sequence[Node]) -> dict[str, dict[str, str]
             for counter, value in statement.origin.items()
         }
         for at, (counter, value) in enumerate(statement.origin.items()):
-            if sum(bool(value[v]) for v in path) > 1:
+            if sum(value[v] not in (0, *STRIP_ROWS) for v in path) > 1:
                 note(counter, "skewed")
             elif 0 <= depths[counter] < max(list(depths.values())[:at], default=-1):
                 note(counter, "interchanged")
