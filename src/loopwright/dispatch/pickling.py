@@ -84,6 +84,9 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
             self._spare_bytes -= value.nbytes
             if self._spare_bytes < 0:
                 raise _TooLarge
+        if isinstance(value, CodeType):
+            # cloudpickle would drop the file's name, by which the source is matched to the code.
+            return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, Dispatcher):
             name = _name_of(value, self._share_main)
             return _dispatcher, (name, value.py_func, value.options, value.cache, value.declared)

@@ -36,10 +36,18 @@ def call(b: Emitter, callee: Item, arguments: Sequence[Item], keywords: Keywords
     return dispatch(b, lambda one: _call(b, one, arguments, keywords), callee)
 
 
+def _is_numbas_prange(value: object) -> bool:
+    return (
+        isinstance(value, type)
+        and value.__name__ == "prange"
+        and value.__module__.startswith("numba.")
+    )
+
+
 def _call(b: Emitter, callee: Item, arguments: Sequence[Item], keywords: Keywords) -> Item:
     if not isinstance(callee, Known) or callee.value is None:
         b.fail("TypeError", f"'{type_name(callee)}' object is not callable")
-    function = callee.value
+    function = range if _is_numbas_prange(callee.value) else callee.value
     if id(function) in FUNCTIONS:
         return _by_row(b, FUNCTIONS[id(function)], function, (), arguments, keywords)
     if isinstance(function, np.ufunc):

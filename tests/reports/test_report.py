@@ -1,0 +1,106 @@
+"""What `explain` returns: verdicts, reasons, advice and dependencies, in the user's words."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+
+from benchmarks.kernels import LOOPS, matmul
+from tests.support.data import array
+from tests.support.oracle import compiled
+from tests.support.remarks import verdicts
+
+
+def power(x, n, unused):
+    result = 1.0
+    for _ in range(n):
+        result *= x
+    return result
+
+
+def through_memory(a, b, c, k):
+    kept, other = np.zeros(4), np.zeros(4)
+    kept[0] = a
+    other[0] = b
+    side = other[0]
+    if k > 0:
+        kept[1] = c
+    return kept[0] + kept[1]
+
+
+def test_dependencies_with_and_without_control():
+    report = compiled(power).explain(2.0, 3, 0)
+    assert report.dependencies() == {"x"}
+    assert report.dependencies(control=True) == {"x", "n"}
+    with pytest.raises(ValueError, match="no variable `total`"):
+        report.dependencies("total")
+
+
+def test_dependencies_follow_values_through_arrays():
+    report = compiled(through_memory).explain(1.0, 2.0, 3.0, 1)
+    assert report.dependencies() == {"a", "c"}
+    assert report.dependencies(control=True) == {"a", "c", "k"}
+    assert report.dependencies("side") == {"b"}
+
+
+def test_explaining_runs_nothing_and_shows_every_level():
+    C = np.zeros((9, 9))
+    report = compiled(matmul).explain(C, array(9, 9), array(9, 9))
+    assert not C.any()
+    assert "`s` now lives in `C[i, j]`" in str(report)
+    assert {"pass", "applied", "line", "message"} <= report.to_dict()["remarks"][0].keys()
+    assert json.loads(json.dumps(report.to_dict())) == report.to_dict()
+    assert "scf.for" in report.mlir("frontend")
+    assert "scf.for" not in report.mlir()
+    assert "fmul <" in report.llvm()
+    assert "mul" in report.assembly()
+    assert "<iframe" in report._repr_html_()
+
+
+def test_following_the_advice_frees_a_loop():
+    def dot(a, b):
+        s = 0.0
+        for i in range(len(a)):
+            s += a[i] * b[i]
+        return s
+
+    a = array(99)
+    exact, free = (compiled(dot, fastmath=flag).explain(a, a) for flag in (False, True))
+    assert verdicts(exact, "for i") == {"left alone"}
+    assert "`fastmath=True`" in str(exact)
+    assert "on threads" in verdicts(free, "for i")
+
+
+def test_a_recurrence_is_named_with_its_lines():
+    def running(a):
+        for i in range(1, len(a)):
+            a[i] += a[i - 1]
+
+    line = running.__code__.co_firstlineno + 2
+    expected = f"`a[i - 1]` on line {line} reads what line {line} wrote one iteration earlier"
+    assert expected in str(compiled(running).explain(array(99)))
+
+
+def test_verdicts_follow_the_options():
+    arguments = array(9, 9), array(9, 9), array(9, 9)
+    assert "on threads" in str(compiled(matmul).explain(*arguments))
+    assert "on threads" not in str(compiled(matmul, parallel=False).explain(*arguments))
+    assert "vectorised" not in str(compiled(matmul, disable=["schedule"]).explain(*arguments))
+
+
+def test_failed_guards_are_counted():
+    fast, A, B = compiled(matmul), array(9, 9), array(9, 9)
+    for C in (A, A, np.zeros((9, 9))):
+        fast(C, A, B)
+    assert [each["count"] for each in fast.explain(A, A, B).to_dict()["guard_failures"]] == [2]
+
+
+@pytest.mark.parametrize("name", ["two_mm", "lu", "jacobi_2d", "seidel_2d", "deriche"])
+def test_every_loop_has_a_verdict_and_no_word_of_the_ir(name):
+    function, make_arguments, _, size = LOOPS[name]
+    report = compiled(function).explain(*make_arguments(size))
+    assert all(
+        line.verdicts for line in report.listing.lines if line.text.lstrip().startswith("for ")
+    )
+    assert not re.search(r"%\w|\b[vp]\d+\b|scf\.|memref|isl", str(report).split("\n", 2)[2])

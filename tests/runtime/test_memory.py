@@ -1,0 +1,74 @@
+"""What compiled code allocates is freed on every path, and not before."""
+
+import ctypes
+import gc
+import sys
+
+import numpy as np
+import pytest
+
+from tests.support.oracle import compiled
+
+
+class _Statistics(ctypes.Structure):
+    _fields_ = [(name, ctypes.c_size_t) for name in "a b c d mapped f g in_use i j".split()]
+
+
+def bytes_in_use():
+    """By the C library's count, which unlike the resident size is exact."""
+    if not hasattr(library := ctypes.CDLL(None), "mallinfo2"):
+        pytest.skip("needs glibc")
+    library.mallinfo2.restype = _Statistics
+    gc.collect()
+    found = library.mallinfo2()
+    return found.in_use + found.mapped
+
+
+def returns(a, k):
+    return (a * 2.0)[1:], np.zeros(k)
+
+
+def swaps(a, k):
+    old, new = a.copy(), np.empty_like(a)
+    for _ in range(k):
+        new[:] = old + 1.0
+        old, new = new, old * 2.0
+    return old[0]
+
+
+def raises(a, k):
+    b = np.cumsum(a)
+    for i in range(k):
+        c = np.sort(b) if i else b + 1.0
+        c[i * 200] = 1.0
+
+
+@pytest.mark.parametrize("function", [returns, swaps, raises])
+def test_memory_is_flat_over_many_calls(function):
+    fast, a = compiled(function), np.ones(100)
+
+    def call(count):
+        failures = 0
+        for _ in range(count):
+            try:
+                fast(a, 3)
+            except IndexError:
+                failures += 1
+        assert failures == (count if function is raises else 0)
+        return bytes_in_use(), sys.getallocatedblocks(), sys.getrefcount(a)
+
+    before, after = call(1000), call(100_000)
+    assert after[0] - before[0] < 200_000
+    assert after[1] - before[1] < 2000
+    assert after[2] == before[2]
+
+
+def test_a_returned_view_keeps_its_base_alive():
+    of_argument, of_own = compiled(lambda a: (a[2:], (a + 1.0)[2:]))(np.full(100_000, 7.0))
+    gc.collect()
+    others = [np.zeros(100_000) for _ in range(8)]
+    assert not any(
+        np.shares_memory(view, other) for view in (of_argument, of_own) for other in others
+    )
+    assert (of_argument == 7).all()
+    assert (of_own == 8).all()

@@ -1,0 +1,78 @@
+"""Code written for Numba runs once its import is changed."""
+
+import numba
+import numpy as np
+import pytest
+
+from loopwright import jit, njit, prange
+from tests.support.remarks import said
+
+
+def test_options_and_signatures():
+    @njit(
+        "float64(float64[::1], int64)",
+        cache=True,
+        parallel=True,
+        fastmath=False,
+        nogil=True,
+        nopython=True,
+        inline="always",
+        boundscheck=False,
+        error_model="numpy",
+    )
+    def head(a, n):
+        s = 0.0
+        for i in prange(n):
+            s += a[i]
+        return s
+
+    a = np.arange(5.0)
+    assert head(a, 4) == head.py_func(a, 4) == 6.0
+    with pytest.raises(IndexError):
+        head(a, 6)
+
+
+def test_a_signature_that_would_narrow_is_warned_of():
+    with pytest.warns(UserWarning, match="convert nothing"):
+        assert njit("int64(float64)")(lambda x: x / 2)(3.0) == 1.5
+
+
+@pytest.mark.parametrize(
+    ("options", "error"),
+    [
+        ({"paralel": True}, TypeError),
+        ({"error_model": "c"}, ValueError),
+        ({"disable": ["x"]}, ValueError),
+    ],
+)
+def test_an_unknown_option_is_an_error(options, error):
+    with pytest.raises(error):
+        jit(**options)
+
+
+def test_a_racy_prange_runs_in_order_and_says_why():
+    @njit(parallel=True)
+    def running(a):
+        for i in prange(1, len(a)):
+            a[i] += a[i - 1]
+
+    a = np.ones(1_000_000)
+    running(a)
+    np.testing.assert_array_equal(a, np.arange(1, len(a) + 1))
+    assert "`a[i - 1]`" in said(running.explain(a), "schedule", applied=False)
+
+
+def test_both_compilers_share_a_process():
+    @numba.njit
+    def theirs(x):
+        return x * 2.0
+
+    @jit
+    def ours(a):
+        for i in numba.prange(len(a)):
+            a[i] = theirs(a[i])
+        return a
+
+    assert theirs(1.0) == 2.0
+    assert ours(np.ones(100)).sum() == 200
+    assert theirs(np.float32(3)) == 6.0
