@@ -376,3 +376,14 @@ def test_a_memmap_is_written_in_place(tmp_path):
 def test_an_array_that_does_not_fit_in_memory_raises():
     with pytest.raises(MemoryError):
         compiled(lambda n: np.empty((n, n)))(2**25)
+
+
+def test_overlapping_lines_with_unlike_strides_are_copied_as_numpy_does():
+    def copies(a, grid):
+        a[::2] = a[:4]
+        a[:4] = a[::-2]
+        for i in range(len(grid) - 1):
+            grid[:, i - 1] = grid[i + 1, :]
+            grid[:, i] = grid[::-1, i]
+
+    assert_agrees(copies, given([8], [9, 9]), given([8], [9, 8]))

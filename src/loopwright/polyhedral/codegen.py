@@ -15,11 +15,11 @@ from loopwright.polyhedral.bodies import Bodies
 from loopwright.polyhedral.expressions import Expressions, Span
 from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.memory import Memory, on_stack
-from loopwright.polyhedral.model import Region, Statement
+from loopwright.polyhedral.model import Region, SourceLoop, Statement
 from loopwright.polyhedral.peeling import interior
 from loopwright.polyhedral.sets import Set, meets, names_in, only, without
 from loopwright.polyhedral.storage import Storage
-from loopwright.polyhedral.tasks import ceiling, task_size
+from loopwright.polyhedral.tasks import ceiling, in_words, task_size
 from loopwright.polyhedral.tree import Choice, Loop, Node, Tile, general_leaves, leaves, loops_in
 
 
@@ -70,11 +70,12 @@ class Generator:
             self.sequence(node.otherwise, known)
             return
         condition = condition.gist(known)
-        self._b.if_(
+        choice = self._b.if_(
             self._x.condition(condition),
             lambda: self.sequence(node.children, known.intersect(condition)),
             lambda: self.sequence(node.otherwise, known),
         )
+        choice.attributes[scf.MEANING] = "the tile is whole"
 
     def _span(self, statements: Sequence[Statement], variable: str, known: Set) -> tuple[Span, Set]:
         """The values of a variable that the statements need here, and the same as a set."""
@@ -113,9 +114,15 @@ class Generator:
         ahead = without(points, [variable]).gist(without(limits, [variable]))
         self._where(ahead if ahead.n_basic_set() == 1 else sets.everything, known, build)
 
-    def _location(self, node: Loop | Tile) -> Location:
+    def _sources(self, node: Loop | Tile) -> list[SourceLoop]:
         origins = (c for s in leaves(node) for c, value in s.origin.items() if value[node.variable])
-        return next((self._region.loops[counter].location for counter in origins), self._b.location)
+        return [self._region.loops[counter] for counter in origins]
+
+    def _name(self, node: Loop | Tile) -> str | None:
+        return next((loop.name for loop in self._sources(node) if loop.name), None)
+
+    def _location(self, node: Loop | Tile) -> Location:
+        return next((loop.location for loop in self._sources(node)), self._b.location)
 
     def _bound(self, name: str, value: Value, nodes: Sequence[Node], known: Set) -> None:
         self._x.values[name] = value
@@ -147,12 +154,6 @@ class Generator:
         b.for_(lower, b.sub(upper, count), border).attributes[scf.PLAIN] = UNIT
 
     def _loop(self, node: Loop, lower: Value, upper: Value, known: Set) -> None:
-        sources = [
-            self._region.loops[c]
-            for s in leaves(node)
-            for c, v in s.origin.items()
-            if v[node.variable]
-        ]
         around, self.bodies.lanes = (
             self.bodies.lanes,
             node.variable if node.lanes else self.bodies.lanes,
@@ -161,10 +162,10 @@ class Generator:
             lower, upper, lambda index, _: self._bound(node.variable, index, node.children, known)
         )
         self.bodies.lanes = around
-        loop.induction_variable.name = next((each.name for each in sources if each.name), None)
+        loop.induction_variable.name = self._name(node)
         if node.lanes:
             loop.attributes |= {scf.LANES: node.lanes, scf.LANE_SHAPE: node.shape}
-        elif any(each.is_pairwise for each in sources):
+        elif any(each.is_pairwise for each in self._sources(node)):
             loop.attributes[scf.PAIRWISE] = UNIT
         elif loops_in(*node.children) or any(other.unrolled for other in loops_in(node)):
             loop.attributes[scf.PLAIN] = UNIT
@@ -194,6 +195,7 @@ class Generator:
             lower, upper, lambda start, _: self._in_tile(node, start, size, known), step=node.size
         )
         loop.attributes[scf.PLAIN] = UNIT
+        loop.induction_variable.name = f"{self._name(node) or 'row'}_tile"
 
     def _tasks(self, node: Tile, lower: Value, upper: Value, known: Set) -> None:
         b, memory, name = self._b, self.memory, self._region.fresh("v")
@@ -204,6 +206,8 @@ class Generator:
         extents = [self._x.bounds(span) for span in spans if span.pieces]
         size = task_size(b, node, (lower, upper), extents, self._options.stress)
         count = ceiling(b, b.binary("maxsi", b.sub(upper, lower), 0), size)
+        size.name = "share"
+        in_words(count, "as many as cover the loop")
         self._x.values[name] = memory.task_sizes[node] = size
         parts = {buffer: b.empty([count], buffer.element) for buffer in node.reductions}
 
@@ -217,7 +221,7 @@ class Generator:
                 b.store(b.load(memory.partials.pop(buffer), []), array, [number])
 
         loop = b.for_(0, count, lambda number, _: self.bodies.attempt(lambda: task(number, [])))
-        loop.attributes[scf.THREADS] = UNIT
+        loop.attributes[scf.THREADS], loop.induction_variable.name = UNIT, "task"
         self.bodies.leave_if_abandoned()
         del self._x.values[name]
         for buffer, array in parts.items():

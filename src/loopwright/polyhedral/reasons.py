@@ -82,7 +82,8 @@ def _advice(found: list[Dependence], worst: Dependence) -> str:
             return f"add up in a plain variable instead of {name}, and use `fastmath=True`"
     if worst.buffer.home is Home.SCALAR or worst.buffer.reduction:
         return ""
-    if worst.buffer.home is Home.SCRATCH and not worst.buffer.escapes and not worst.buffer.private:
+    is_scratch = worst.buffer.is_ours and not worst.buffer.private
+    if is_scratch and any(each.source is not each.target for each in flows):
         return f"if each iteration only needs {name} for itself, allocate it inside this loop"
     if worst.kind is Kind.WAR and not flows:
         return f"read from a copy of {name}, or write to another array"

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
+from loopwright.ir.dialects import scf
 from loopwright.ir.types import F64, INDEX
 from loopwright.polyhedral.tree import Tile, general_leaves, loops_in
 
@@ -46,7 +47,14 @@ def task_size(
         wanted = b.mul(threads, b.binary("minsi", each, _TASKS_PER_THREAD))
         wanted = wanted if stress else b.select(b.compare("eq", threads, 1), 1, wanted)
     tasks = b.binary("maxsi", b.binary("minsi", worth, wanted), 1)
-    return b.mul(ceiling(b, count, b.mul(tasks, tile.size)), tile.size)
+    groups = in_words(ceiling(b, count, b.mul(tasks, tile.size)), "enough to be worth a task")
+    return b.mul(groups, tile.size)
+
+
+def in_words(value: Value, meaning: str) -> Value:
+    assert value.op is not None
+    value.op.attributes[scf.MEANING] = meaning
+    return value
 
 
 def ceiling(b: Builder, top: Value, bottom: Value) -> Value:

@@ -46,6 +46,10 @@ def _is_cold(block: Block) -> bool:
     return any(isinstance(op, lw.GuardFailedOp) or scf.COLD in op.attributes for op in block)
 
 
+def _in_words(op: Operation) -> str:
+    return str(op.attributes.get(scf.MEANING, ""))
+
+
 class _Printer:
     def __init__(self, function: func.FuncOp) -> None:
         self._function = function
@@ -61,7 +65,8 @@ class _Printer:
             for inner in (each for each in blocks if not _is_cold(each)):
                 self._count_uses(inner)
             is_guard = any(map(_is_cold, blocks))
-            for value in op.operands if self._is_shown(op) and not is_guard else ():
+            is_summed_up = is_guard or _in_words(op)
+            for value in op.operands if self._is_shown(op) and not is_summed_up else ():
                 self._shown[value] = self._shown.get(value, 0) + 1
 
     def _is_shown(self, op: Operation) -> bool:
@@ -173,7 +178,7 @@ class _Printer:
 
     def _if(self, op: scf.IfOp) -> Iterator[str]:
         self._share(op.results, op.results)
-        condition = self._text(op.condition)
+        condition = _in_words(op) or self._text(op.condition)
         if op.else_block and _is_cold(op.else_block):
             condition = "the guard's assumptions hold"
         elif _is_cold(op.then_block):
@@ -191,8 +196,12 @@ class _Printer:
         if isinstance(op, arith.ConstantOp):
             number = arith.constant_of(op.result)
             return str(bool(number) if str(op.result.type) == "i1" else number), _ATOM
+        if words := _in_words(op):
+            return f"<{words}>", _ATOM
         if kind in _OPERATORS:
             symbol, strength = _OPERATORS[kind]
+            if symbol == "*" and arith.integer_of(operands[1]) == -1:
+                return f"-{self._text(operands[0], _ATOM)}", strength
             right = self._text(operands[1], strength + 1)
             symbol, right = (
                 ("-", right[1:]) if symbol == "+" and right.startswith("-") else (symbol, right)

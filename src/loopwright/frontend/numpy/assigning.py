@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from loopwright.frontend import casts
 from loopwright.frontend.emitter import Emitter
 from loopwright.frontend.numpy import lazy
@@ -10,7 +12,8 @@ from loopwright.frontend.numpy.lazy import Computed
 from loopwright.frontend.numpy.views import origin
 from loopwright.frontend.values import Array, Item, is_number
 from loopwright.ir.core import Value
-from loopwright.ir.dialects import func, lw
+from loopwright.ir.dialects import arith, func, lw
+from loopwright.runtime import boundary
 
 
 def prepared(b: Emitter, target: Array, value: Item) -> Item:
@@ -38,6 +41,33 @@ def assign(b: Emitter, target: Array, value: Item) -> None:
     else:
         lazy.fill(b, target, result.element)
     b.writes += 1
+
+
+def assign_to_slice(b: Emitter, target: Array, value: Item) -> None:
+    """Between lines of one array with unlike strides, NumPy may read what it has just written.
+
+    What comes out then depends on its version, so NumPy itself does that copy.
+    """
+    if (
+        isinstance(value, Array)
+        and len(b.shape(value)) == len(b.shape(target)) == 1
+        and _have_unlike_strides(target.value, value.value)
+    ):
+        b.callout(np.copyto, [target, value], {}, boundary.Constant(None), fresh=False)
+    else:
+        assign(b, target, value)
+
+
+def _have_unlike_strides(first: Value, second: Value) -> bool:
+    strides = []
+    for line in (first, second):
+        axis, steps = 0, []
+        while isinstance(view := line.owner, lw.ViewOp) and axis != lw.NEW_AXIS:
+            step = arith.integer_of(view.steps[axis])
+            steps += [view.steps[axis]] if step is None else [abs(step)] * (abs(step) != 1)
+            axis, line = view.axes[axis], view.base
+        strides.append((line, axis, steps))
+    return origin(first) is origin(second) and strides[0] != strides[1]
 
 
 def _are_apart(first: Value, second: Value) -> bool:

@@ -72,7 +72,7 @@ def write(b: Emitter, array: Array, keys: Sequence[Item], value: Item) -> None:
     if selection.picks:
         _scatter(b, view, selection, value)
     else:
-        assigning.assign(b, view, value)
+        assigning.assign_to_slice(b, view, value)
 
 
 def _write_element(b: Emitter, array: Array, at: list[Value], value: Item) -> None:

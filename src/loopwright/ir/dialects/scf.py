@@ -33,6 +33,8 @@ ENTRY_TEST = "lw.entry_test"
 PLAIN = "lw.plain"
 #: Marks a loop that runs only when a guard has failed, of which remarks say nothing.
 COLD = "lw.cold"
+#: What a condition or a value stands for, which a report shows instead of its formula.
+MEANING = "lw.meaning"
 #: On an `scf.for` of independent iterations: how many of them to run in the lanes of one vector.
 LANES = "lw.lanes"
 #: Beside `LANES`. The loop has that many iterations ("whole"), or at most that many ("part"), or
