@@ -133,6 +133,18 @@ def test_a_second_sweep_follows_the_first_a_few_rows_behind(reach, is_fused):
     assert "on threads" in verdicts(report, "for y")
 
 
+def test_a_domain_in_several_pieces_runs_each_point_in_one_task_only():
+    def gaps(at, out):
+        for i in range(0, len(at), 2):
+            if 2 <= i < 11:
+                continue
+            for j in range(i + 1):
+                out[at[i], j] -= 0.5
+
+    report = checked_report(gaps, given(np.arange(29) % 7, [29, 29]))
+    assert "on threads" in verdicts(report, "for j")
+
+
 def test_sums_of_unequal_length_run_side_by_side():
     def autocorrelation(x, out):
         for lag in range(len(out)):

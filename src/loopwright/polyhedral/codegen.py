@@ -88,7 +88,13 @@ class Generator:
         points = self._sets.any_of(only(domain.intersect(windows), kept) for domain in domains)
         points = points.remove_divs().intersect(known).coalesce()
         points = self._sets.nothing if points.is_empty() else points.gist(known)
-        return Span.of(points, variable), points
+        span = Span.of(points, variable)
+        if len(span.pieces) > 1:
+            # The range covers all pieces, also one that is in another tile, so the tiles must cut it.
+            own = self._sets.all_of(w for tile, w in self._tiles if tile.variable == variable)
+            (edges,) = Span.of(own, variable).pieces
+            span = Span(variable, [[*piece, *edges] for piece in span.pieces])
+        return span, points
 
     def _over_range(self, node: Loop | Tile, known: Set) -> None:
         sets, variable = self._sets, node.variable
