@@ -81,7 +81,8 @@ def test_idle_workers_sleep(tmp_path):
     rest = """
     def states():
         others = set(os.listdir("/proc/self/task")) - {str(os.getpid())}
-        return {open(f"/proc/self/task/{t}/stat").read().rpartition(")")[2].split()[0] for t in others}
+        texts = [open(f"/proc/self/task/{task}/stat").read() for task in others]
+        return {text.rpartition(")")[2].split()[0] for text in texts}
 
     for _ in range(200):
         if (seen := states()) == {"S"}:

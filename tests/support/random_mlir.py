@@ -1,4 +1,4 @@
-"""Seeded random MLIR: nested for, if and while, branches and calls, with a tag on every operation."""
+"""Seeded random MLIR: nested for, if and while, branches and calls, all with tags."""
 
 import itertools
 import random
@@ -99,7 +99,8 @@ class _Writer:
 
     def function(self, header, callees):
         self.lines.append(
-            f"func.func {header}(%a: index, %b: index, %c: index, %m: memref<index>) -> (index, index) {{"
+            f"func.func {header}(%a: index, %b: index, %c: index, %m: memref<index>)"
+            " -> (index, index) {"
         )
         values = self.block(["%a", "%b", "%c"], 2, callees)
         test, (left, right) = self.test(values), self.pick(values, 2)

@@ -21,11 +21,10 @@ _observers: dict[object, list[Use]] = {}
 
 @dataclass(frozen=True)
 class Use:
-    """A specialisation that was loaded for a call. `cached` says that nothing was compiled."""
+    """A specialisation that was loaded for a call."""
 
     dispatcher: Dispatcher
     types: tuple[BoundaryType, ...]
-    cached: bool
     native: Specialisation
     _explain: Callable[[tuple[BoundaryType, ...], Sequence[tuple[Site, int]]], Report]
 

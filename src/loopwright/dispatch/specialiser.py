@@ -67,17 +67,14 @@ class Specialiser:
             self._count_rebindings(relatives[0].interface, arguments)
         options = self._dispatcher.options
         request = Request(self._function, arguments, types, options, self._changing())
-        found = self._store.find(request)
-        built = found or self._build(request)
+        built = self._store.find(request) or self._build(request)
         native = load(built.code, self._function, built.interface, self._function)
         self._admit(_Loaded(kinds, built.interface, native), relatives, arguments)
         if signatures := self._dispatcher.declared:
             from loopwright.dispatch.signatures import warn_of_conversions
 
             warn_of_conversions(self._function, signatures, types, built.interface.result)
-        observing.announce(
-            observing.Use(self._dispatcher, types, bool(found), native, self.explain)
-        )
+        observing.announce(observing.Use(self._dispatcher, types, native, self.explain))
         return native
 
     def chain(self, last: Callable[..., Any]) -> Callable[..., Any]:

@@ -121,8 +121,6 @@ class OpaqueType(Type):
 
 
 I1 = IntegerType(1)
-I8 = IntegerType(8)
-I16 = IntegerType(16)
 I32 = IntegerType(32)
 I64 = IntegerType(64)
 I128 = IntegerType(128)

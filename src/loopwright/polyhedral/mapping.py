@@ -25,8 +25,8 @@ from loopwright.polyhedral.peeling import interior
 from loopwright.polyhedral.promoting import promote
 from loopwright.polyhedral.tree import Loop, Node, Order, Tile, leaves, loops_in, moves, walk
 
-#: The most columns that one sweep covers: their partial results stay in the first-level cache.
-_SWEEP_COLUMNS = 2048
+#: A sweep covers as many columns as fit the first-level cache, with this much room for each.
+_COLUMN_BYTES = 16
 #: The most rows that share one packed panel.
 _PANEL_ROWS = 192
 
@@ -88,7 +88,7 @@ class Mapper:
                     Loop(variable, self.run(children, (*outer, variable), True), loop.order)
                 )
             elif way is _Way.SWEEP:
-                size = 5 if self._options.stress else _SWEEP_COLUMNS
+                size = 5 if self._options.stress else self._target.level1 // _COLUMN_BYTES
                 inner = self._blocker.sweep(variable, children, outer, self._vectorised)
                 nodes.append(self._tile(variable, size, inner))
                 granule, least = max(granule, 16), max(least, size)

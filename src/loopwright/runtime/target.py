@@ -13,13 +13,12 @@ _CACHE_FOLDER = Path("/sys/devices/system/cpu/cpu0/cache")
 
 @dataclass(frozen=True)
 class Target:
-    """`features` is LLVM's list. Cache sizes are in bytes, for one core."""
+    """`features` is LLVM's list. `level1` is the size of the first data cache, in bytes."""
 
     triple: str
     cpu: str
     features: str
     level1: int = 32 * 1024
-    level2: int = 512 * 1024
 
     def has(self, feature: str) -> bool:
         return f"+{feature}" in self.features.split(",")
@@ -35,11 +34,11 @@ class Target:
 
 @cache
 def host() -> Target:
-    """This machine. Where the system does not tell its cache sizes, common ones stand in."""
+    """This machine. Where the system does not tell its cache's size, a common one stands in."""
     sizes = {
-        f"level{level}": int((entry / "size").read_text().strip().removesuffix("K")) * 1024
+        "level1": int((entry / "size").read_text().strip().removesuffix("K")) * 1024
         for entry in sorted(_CACHE_FOLDER.glob("index*"))
-        if (level := int((entry / "level").read_text())) <= 2
+        if int((entry / "level").read_text()) == 1
         and (entry / "type").read_text().strip() != "Instruction"
         and (entry / "size").exists()
     }

@@ -61,7 +61,7 @@ def assign_to_slice(b: Emitter, target: Array, value: Item) -> None:
 def _have_unlike_strides(first: Value, second: Value) -> bool:
     strides = []
     for line in (first, second):
-        axis, steps = 0, []
+        axis, steps = 0, list[Value | int]()
         while isinstance(view := line.owner, lw.ViewOp) and axis != lw.NEW_AXIS:
             step = arith.integer_of(view.steps[axis])
             steps += [view.steps[axis]] if step is None else [abs(step)] * (abs(step) != 1)
