@@ -387,3 +387,16 @@ def test_overlapping_lines_with_unlike_strides_are_copied_as_numpy_does():
             grid[:, i] = grid[::-1, i]
 
     assert_agrees(copies, given([8], [9, 9]), given([8], [9, 8]))
+
+
+def test_a_column_is_broadcast_by_the_fast_code_and_is_not_taken_for_a_matrix():
+    def scaled(a, by):
+        return a * by + by.shape[1]
+
+    makers = given([40, 9], [40, 1]), given([40, 9], [1, 9]), given([40, 9], [40, 9])
+    fast = assert_agrees(scaled, *makers[::-1], *makers, given([40, 9], [40, 2]))
+    assert not fast.explain(*makers[0]()).to_dict()["guard_failures"]
+
+
+def test_a_grid_whose_bound_is_a_power():
+    assert_agrees(lambda k: np.mgrid[0:2, 0 : 2**k], given(3), given(-1))

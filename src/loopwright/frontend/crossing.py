@@ -60,8 +60,13 @@ def receive(
     match type_:
         case boundary.Scalar(kind):
             return Scalar(kind, tuple(next(values) for _ in machine_types(type_)))
-        case boundary.Array(dtype, _, _):
-            return Array(next(values), dtype)
+        case boundary.Array(dtype, ndim, _, single_axes):
+            array = Array(next(values), dtype)
+            for axis in (axis for axis in range(ndim) if single_axes >> axis & 1):
+                # This cannot fail. It tells `equalities` the size, also in inlined helpers.
+                is_single = b.compare("eq", b.dim(array.value, axis), 1)
+                b.check(is_single, "RuntimeError", "the array's shape has changed")
+            return array
         case boundary.Tuple(items):
             paths = [path and (*path, Step("item", at)) for at in range(len(items))]
             return Tuple(tuple(map(lambda t, p: receive(b, t, values, p), items, paths)))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from loopwright.frontend import elements
@@ -32,7 +34,7 @@ def read(b: Emitter, container: Item, key: Item) -> Item:
         if isinstance(base, Tuple) and base.kind not in (slice, enumerate, zip, reversed):
             return _from_tuple(b, base, keys[0] if len(keys) == 1 else key)
         if isinstance(base, Known) and base.value is np.mgrid:
-            return grids.dense_grid(b, keys, stacked=_is_tuple(key))
+            return _grid(b, keys, stacked=_is_tuple(key))
         if isinstance(base, Known) and base.value is not None:
             b.refuse(f"A {type_name(base)} cannot be indexed", "use an array or a tuple")
         b.fail("TypeError", f"'{type_name(base)}' object is not subscriptable")
@@ -72,6 +74,19 @@ def _keys(b: Emitter, key: Item) -> list[Item]:
         as_int(b, part, "IndexError") if isinstance(part, Mixed) and is_number(part) else part
         for part in parts
     ]
+
+
+def _grid(b: Emitter, keys: Sequence[Item], stacked: bool) -> Item:
+    """A bound such as `2**k` is an int or a float, as only the run decides."""
+    slices = [key for key in keys if isinstance(key, Tuple) and key.kind is slice]
+    if len(slices) < len(keys):
+        return grids.dense_grid(b, keys, stacked)
+
+    def with_bounds(*bounds: Item) -> Item:
+        chosen = [Tuple(bounds[at : at + 3], slice) for at in range(0, len(bounds), 3)]
+        return grids.dense_grid(b, chosen, stacked)
+
+    return dispatch(b, with_bounds, *(bound for key in slices for bound in key.items))
 
 
 def _from_tuple(b: Emitter, base: Tuple, key: Item) -> Item:

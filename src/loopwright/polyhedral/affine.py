@@ -126,6 +126,9 @@ class Affine:
             self._forms[value] = found
         return self._forms[value]
 
+    def _linear(self, value: Value, domain: Set) -> Linear | None:
+        return form if isinstance(form := self.form(value, domain), Linear) else None
+
     def is_known(self, value: Value) -> bool:
         return self._forms.get(value) is not None
 
@@ -285,7 +288,9 @@ class Affine:
         if rare is None:
             return False
         if isinstance(op, arith.CompareOp) and op.predicate == "ne":
-            return self.assume.if_possible(where, rare.complement())
+            # Sizes are likely to agree, unless one of them is 1 and so there to be broadcast.
+            is_single = Linear.of(1) in (self._linear(size, where) for size in op.operands)
+            return not is_single and self.assume.if_possible(where, rare.complement())
         return self.assume.if_plausible(where, rare.complement())
 
 

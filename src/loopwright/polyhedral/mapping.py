@@ -129,20 +129,23 @@ class Mapper:
         statements, variable = leaves(child), loop.variable
         inner = loops_in(child)
         own = outwardness(statements, variable)
-        if not costs.can_vectorise(statements) or any(
-            isinstance(node, Tile) for node in walk([child])
-        ):
+        if any(isinstance(node, Tile) for node in walk([child])):
             return _Way.PLAIN
+        can_vectorise = costs.can_vectorise(statements)
         if any(
             each.order is Order.PARALLEL and outwardness(leaves(each), each.variable) <= own
             for each in inner
         ):
-            is_block = isinstance(child, Loop) and self._blocker.is_contraction(
-                variable, child, outer
+            is_block = (
+                can_vectorise
+                and isinstance(child, Loop)
+                and self._blocker.is_contraction(variable, child, outer)
             )
             return _Way.BLOCK if is_block else _Way.PLAIN
         if own < 0 and costs.streams_down_columns(statements, variable, inner):
             return _Way.SWEEP
+        if not can_vectorise:
+            return _Way.PLAIN
         if not self._blocker.can_run_side_by_side(variable, [child], outer):
             is_ragged = costs.waits_on_itself(statements, inner) and self._blocker.only_ends_differ(
                 variable, child

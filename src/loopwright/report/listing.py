@@ -97,8 +97,11 @@ def _describe(type_: BoundaryType) -> str:
     match type_:
         case Scalar(kind):
             return kind.__name__ if kind.__module__ == "builtins" else f"np.{kind.__name__}"
-        case Array(dtype, ndim, unit_axis):
-            axes = ("::1" if axis == unit_axis else ":" for axis in range(ndim))
+        case Array(dtype, ndim, unit_axis, single_axes):
+            axes = (
+                "1" if single_axes >> at & 1 else "::1" if at == unit_axis else ":"
+                for at in range(ndim)
+            )
             return f"{dtype}[{', '.join(axes) or '()'}]"
         case Tuple(items) | Either(items):
             return f"({', '.join(map(_describe, items))})"

@@ -18,11 +18,15 @@ class Scalar:
 
 @dataclass(frozen=True)
 class Array:
-    """An array whose stride along `unit_axis`, if there is one, is the item size."""
+    """An array whose stride along `unit_axis`, if there is one, is the item size.
+
+    Each bit of `single_axes` stands for an axis that is known to have one element.
+    """
 
     dtype: np.dtype[Any]
     ndim: int
     unit_axis: int | None
+    single_axes: int = 0
 
 
 @dataclass(frozen=True)

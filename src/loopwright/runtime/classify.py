@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from loopwright.runtime.boundary import Array, BoundaryType, Constant, Scalar, Tuple
+from loopwright.runtime.layout import SHAPED_ELEMENTS
 
 #: The most values, nested ones included, that a tuple may hold.
 MAX_TUPLE_VALUES = 256
@@ -72,7 +73,8 @@ def classify(value: object, name: str = "value") -> BoundaryType:
     if kind in _SCALARS:
         return Scalar(kind)
     if isinstance(value, np.ndarray) and kind in (np.ndarray, np.memmap):
-        return Array(_native(value.dtype, name, "an array"), value.ndim, unit_axis(value))
+        dtype = _native(value.dtype, name, "an array")
+        return Array(dtype, value.ndim, unit_axis(value), _single_axes(value))
     if isinstance(value, tuple) and kind is tuple:
         _check_size(value, name)
         return Tuple(tuple(classify(item, f"{name}[{at}]") for at, item in enumerate(value)))
@@ -101,6 +103,12 @@ def unit_axis(array: np.ndarray[Any, Any]) -> int | None:
         return last
     axes = (last, *range(last))
     return next((axis for axis in axes if array.strides[axis] == array.itemsize), None)
+
+
+def _single_axes(array: np.ndarray[Any, Any]) -> int:
+    """A row or a column is compiled for as such, since it is mostly there to be broadcast."""
+    bits = (1 << axis for axis, size in enumerate(array.shape) if size == 1)
+    return sum(bits) if array.size >= SHAPED_ELEMENTS else 0
 
 
 def _native(dtype: np.dtype[Any], name: str, noun: str) -> np.dtype[Any]:

@@ -8,6 +8,8 @@ from ctypes import Structure, c_int64, c_void_p
 #: The most values that one error message can show: two shapes of NumPy's highest rank, and more.
 MAX_DETAILS = 136
 MAX_THREADS = 256
+#: An array with fewer elements than this is not worth compiling again for its axes of length 1.
+SHAPED_ELEMENTS = 32
 CACHE_SLOTS = 8
 #: The alignment of an allocation's elements, and the room before them for its `Block`.
 ALIGNMENT = 64
@@ -56,6 +58,7 @@ class Node(Structure):
         ("dtype_kind", c_int64),
         ("itemsize", c_int64),
         ("unit_axis", c_int64),
+        ("single_axes", c_int64),
     )
 
 

@@ -116,7 +116,7 @@ class Tables:
                 return Node(_PAIRS[kind], 2, self.address(kind))
             case Scalar(kind):
                 return Node(NodeKind.INT if kind is int else NodeKind.WORD, 1, self.address(kind))
-            case Array(dtype, ndim, unit_axis):
+            case Array(dtype, ndim, unit_axis, single_axes):
                 return Node(
                     NodeKind.ARRAY,
                     ARRAY_HEADER_WORDS + 2 * (ndim + (dtype.kind == "c")),
@@ -125,6 +125,7 @@ class Tables:
                     dtype_kind=ord(dtype.kind),
                     itemsize=dtype.itemsize,
                     unit_axis=-1 if unit_axis is None else unit_axis,
+                    single_axes=single_axes,
                 )
             case Tuple(items):
                 return self._parent(NodeKind.TUPLE, 0, items)

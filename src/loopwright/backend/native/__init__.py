@@ -91,6 +91,7 @@ _SYSTEM = {
 }
 _NUMBERS = {
     **_TUNING,
+    "SHAPED_ELEMENTS": layout.SHAPED_ELEMENTS,
     **_SYSTEM,
     **{f"sizeof.{record.__name__}": ctypes.sizeof(record) for record in _RECORDS},
     **{

@@ -243,7 +243,8 @@ define internal ptr @strides_in(ptr %node, ptr %words) {
   ret ptr %strides
 }
 
-; Copies sizes and strides. Returns whether they suit the node's unit axis, or its lack of one.
+; Copies sizes and strides. Returns whether they suit the node's unit axis, or its lack of one,
+; and its axes of one element.
 define internal i1 @unbox_axes(ptr %thread, ptr %node, ptr %object, ptr %words, i1 %adopting) {
 start:
   %ndim = load i64, ptr %node[Node.count]
@@ -259,6 +260,7 @@ test:
   %axis = phi i64 [0, %start], [%next, %copy]
   %elements = phi i64 [1, %start], [%product, %copy]
   %unfit = phi i1 [false, %start], [%any_unfit, %copy]
+  %singles = phi i64 [0, %start], [%more_singles, %copy]
   %all = icmp eq i64 %axis, %ndim
   br i1 %all, label %done, label %copy
 copy:
@@ -277,11 +279,21 @@ copy:
   %moves = icmp sgt i64 %size, 1
   %axis_unfit = and i1 %differs, %moves
   %any_unfit = or i1 %unfit, %axis_unfit
+  %is_single = icmp eq i64 %size, 1
+  %single = zext i1 %is_single to i64
+  %bit = shl i64 %single, %axis
+  %more_singles = or i64 %singles, %bit
   %next = add i64 %axis, 1
   br label %test
 done:
   call void @note_work(ptr %thread, i64 %elements)
   %empty = icmp eq i64 %elements, 0
   %fits = select i1 %unfit, i1 %empty, i1 true
-  ret i1 %fits
+  %is_shaped = icmp sge i64 %elements, $SHAPED_ELEMENTS
+  %noted = select i1 %is_shaped, i64 %singles, i64 0
+  %wanted = load i64, ptr %node[Node.single_axes]
+  %same = icmp eq i64 %noted, %wanted
+  %allowed = or i1 %same, %adopting
+  %suits = and i1 %fits, %allowed
+  ret i1 %suits
 }

@@ -115,7 +115,10 @@ def dense_grid(b: Emitter, keys: Sequence[Item], stacked: bool) -> Item:
         lines = [_line(b, key) for key in keys]
     except NotNative:
         b.refuse("`np.mgrid` takes slices of ints and floats here", "use `np.meshgrid`")
-    kind = np.int64 if all(level(x.kind) == 1 for line in lines for x in line[1:]) else np.float64
+    bounds = (x for key in keys if isinstance(key, Tuple) for x in key.items)
+    kind = (
+        np.float64 if any(isinstance(x, Scalar) and level(x.kind) > 1 for x in bounds) else np.int64
+    )
     if not stacked and isinstance(keys[0], Tuple) and not _is_count(keys[0].items[2]):
         start, stop, step = keys[0].items
         return arange(b, _ZERO if is_none(start) else start, stop, step)
