@@ -400,3 +400,15 @@ def test_a_column_is_broadcast_by_the_fast_code_and_is_not_taken_for_a_matrix():
 
 def test_a_grid_whose_bound_is_a_power():
     assert_agrees(lambda k: np.mgrid[0:2, 0 : 2**k], given(3), given(-1))
+
+
+def test_lines_of_two_arguments_that_overlap():
+    def transposes(out, a):
+        for i in range(len(a)):
+            out[:, i] = a[i, :]
+
+    def overlapping():
+        pool = array(56)
+        return pool[7:].reshape(7, 7), pool[:49].reshape(7, 7)
+
+    assert_agrees(transposes, overlapping, given([7, 7], [7, 7]), given([7, 7], [7, 6]))

@@ -10,9 +10,10 @@ from loopwright.frontend.numpy import lazy
 from loopwright.frontend.numpy.arguments import array_like, converted, kind_of
 from loopwright.frontend.numpy.lazy import Computed
 from loopwright.frontend.numpy.views import origin
-from loopwright.frontend.values import Array, Item, is_number
+from loopwright.frontend.values import Array, Item, Known, is_number
 from loopwright.ir.core import Value
-from loopwright.ir.dialects import arith, func, lw
+from loopwright.ir.dialects import arith, func, lw, memref
+from loopwright.ir.types import I1
 from loopwright.runtime import boundary
 
 
@@ -44,30 +45,38 @@ def assign(b: Emitter, target: Array, value: Item) -> None:
 
 
 def assign_to_slice(b: Emitter, target: Array, value: Item) -> None:
-    """Between lines of one array with unlike strides, NumPy may read what it has just written.
+    """Between lines that overlap with unlike strides, NumPy may read what it has just written.
 
     What comes out then depends on its version, so NumPy itself does that copy.
     """
-    if (
-        isinstance(value, Array)
-        and len(b.shape(value)) == len(b.shape(target)) == 1
-        and _have_unlike_strides(target.value, value.value)
-    ):
-        b.callout(np.copyto, [target, value], {}, boundary.Constant(None), fresh=False)
-    else:
+    if not (isinstance(value, Array) and _may_be_misread(target, value)):
         assign(b, target, value)
+        return
+
+    def by_numpy() -> None:
+        keywords = {"casting": Known("unsafe")}
+        b.callout(np.copyto, [target, value], keywords, boundary.Constant(None), fresh=False)
+
+    meet = b.value("lw.overlap", (target.value, value.value), I1)
+    b.if_(meet, by_numpy, lambda: assign(b, target, value))
 
 
-def _have_unlike_strides(first: Value, second: Value) -> bool:
-    strides = []
-    for line in (first, second):
-        axis, steps = 0, list[Value | int]()
-        while isinstance(view := line.owner, lw.ViewOp) and axis != lw.NEW_AXIS:
-            step = arith.integer_of(view.steps[axis])
-            steps += [view.steps[axis]] if step is None else [abs(step)] * (abs(step) != 1)
-            axis, line = view.axes[axis], view.base
-        strides.append((line, axis, steps))
-    return origin(first) is origin(second) and strides[0] != strides[1]
+def _may_be_misread(target: Array, source: Array) -> bool:
+    if target.ndim != 1 or source.ndim == 0 or _are_apart(target.value, source.value):
+        return False
+    are_dense = all(memref.type_of(each.value).unit_axis == 0 for each in (target, source))
+    is_alike = are_dense or _stride(target.value) == _stride(source.value)
+    return source.ndim > 1 or target.dtype.itemsize != source.dtype.itemsize or not is_alike
+
+
+def _stride(line: Value) -> tuple[Value, int, list[Value | int]]:
+    """The array that a line is cut from, its axis there, and the steps, whichever way they go."""
+    axis, steps = 0, list[Value | int]()
+    while isinstance(view := line.owner, lw.ViewOp) and axis != lw.NEW_AXIS:
+        step = arith.integer_of(view.steps[axis])
+        steps += [view.steps[axis]] if step is None else [abs(step)] * (abs(step) != 1)
+        axis, line = view.axes[axis], view.base
+    return line, axis, steps
 
 
 def _are_apart(first: Value, second: Value) -> bool:
