@@ -69,7 +69,10 @@ def test_licm_leaves_a_clobbered_load_and_an_allocation():
 
 def test_licm_on_blocks_makes_a_preheader_and_tests_before_it_divides():
     body = f"%p = arith.muli %x, %x : i64\n{DIVISION}\nmemref.store %p, %b[%i] : memref<?xi64>"
-    checks = "// CHECK: arith.muli\n// CHECK: cf.cond_br\n// CHECK: arith.divsi\n// CHECK: cf.cond_br\n// CHECK-NOT: arith.divsi"
+    checks = (
+        "// CHECK: arith.muli\n// CHECK: cf.cond_br\n// CHECK: arith.divsi\n"
+        "// CHECK: cf.cond_br\n// CHECK-NOT: arith.divsi"
+    )
     check_pass("lower,licm", loop(body, checks))
 
 

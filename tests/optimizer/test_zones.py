@@ -38,7 +38,7 @@ def test_unused_gaps_and_reaching_definitions():
 
 
 def test_a_value_that_has_been_replaced_is_not_known_any_more():
-    """`y = 0` at 0, then `t` lives there from 1 to 3; `s = 0` at 2 must not rely on the old zero."""
+    """`y = 0` at 0, then `t` lives there from 1 to 3; `s = 0` at 2 must not reuse the old zero."""
     nothing = isl.UnionMap("{ }")
     existing = Knowledge(
         None,

@@ -19,7 +19,8 @@ const found = {
   injected: [all("img, svg script, svg b").length, window.injected ?? null],
   source: document.querySelector(".source").textContent,
   graph: document.querySelector("svg").textContent,
-  dashes: Object.fromEntries(all(".arc").map(a => [a.classList[1], getComputedStyle(a).strokeDasharray])),
+  dashes: Object.fromEntries(
+    all(".arc").map(arc => [arc.classList[1], getComputedStyle(arc).strokeDasharray])),
   carried: all(".arc.carried").length,
   stages: all("summary").map(summary => summary.textContent),
   code: document.querySelector(".code").textContent,

@@ -117,7 +117,7 @@ def _byte_range(w: FunctionWriter, value: Value) -> tuple[Term, Term]:
 
 
 def overlap(w: FunctionWriter, op: Operation) -> None:
-    """A guard tests every pair, so each array's range is computed once: LLVM is slow to merge them."""
+    """A guard tests every pair, so each range is computed once: LLVM is slow to merge them."""
     for array in op.operands:
         if (op.block, array) not in w.byte_ranges:
             w.byte_ranges[op.block, array] = _byte_range(w, array)

@@ -90,7 +90,7 @@ class Generator:
         points = self._sets.nothing if points.is_empty() else points.gist(known)
         span = Span.of(points, variable)
         if len(span.pieces) > 1:
-            # The range covers all pieces, also one that is in another tile, so the tiles must cut it.
+            # The range covers all pieces, also those in other tiles, so the tiles must cut it.
             own = self._sets.all_of(w for tile, w in self._tiles if tile.variable == variable)
             (edges,) = Span.of(own, variable).pieces
             span = Span(variable, [[*piece, *edges] for piece in span.pieces])

@@ -35,12 +35,12 @@ class Target:
 @cache
 def host() -> Target:
     """This machine. Where the system does not tell its cache's size, a common one stands in."""
-    sizes = {
-        "level1": int((entry / "size").read_text().strip().removesuffix("K")) * 1024
+    sizes = [
+        int((entry / "size").read_text().strip().removesuffix("K")) * 1024
         for entry in sorted(_CACHE_FOLDER.glob("index*"))
         if int((entry / "level").read_text()) == 1
         and (entry / "type").read_text().strip() != "Instruction"
         and (entry / "size").exists()
-    }
+    ]
     features = llvm.get_host_cpu_features().flatten()
-    return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features, **sizes)
+    return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features, *sizes[:1])
