@@ -14,7 +14,7 @@ from loopwright.ir.types import I1, I64, INDEX
 from loopwright.polyhedral.assumptions import Assumptions
 from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.model import Region
-from loopwright.polyhedral.sets import Piecewise, Set, as_linear, names_in
+from loopwright.polyhedral.sets import Piecewise, Set, as_linear, in_just_one, names_in
 from loopwright.transforms.hoisting import is_noteworthy
 
 Form = Linear | Piecewise
@@ -249,7 +249,7 @@ class Affine:
         if third:
             found = first.intersect(second).union(first.complement().intersect(third[0]))
         elif op.name == "arith.xori":
-            found = first.union(second).subtract(first.intersect(second))
+            found = in_just_one(first, second)
         else:
             found = first.intersect(second) if op.name == "arith.andi" else first.union(second)
         found = found.coalesce()
@@ -270,8 +270,7 @@ class Affine:
         if any(form is None for form in forms):
             return None
         first, second = (self.relate("lt", form, Linear()) for form in forms)
-        differ = first.union(second).subtract(first.intersect(second))
-        return differ.gist(self._region.context).coalesce()
+        return in_just_one(first, second).gist(self._region.context).coalesce()
 
     def relate(self, order: str, x: Form, y: Form) -> Set:
         sets = self._sets

@@ -16,7 +16,7 @@ from loopwright.polyhedral.costs import LIGHT, is_along
 from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.model import Access, Home, Region, Statement
 from loopwright.polyhedral.promoting import promote_within
-from loopwright.polyhedral.sets import Set, inequalities, meets, only
+from loopwright.polyhedral.sets import Set, in_just_one, inequalities, meets, only
 from loopwright.polyhedral.tree import (
     Choice,
     Loop,
@@ -128,7 +128,7 @@ class Blocker:
             following = {variable: Linear.of(variable) + (1 if always else 64)}
             both = around.intersect(sets.substitute(around, following))
             moved = sets.substitute(domain, following)
-            differ = domain.union(moved).subtract(domain.intersect(moved)).intersect(both)
+            differ = in_just_one(domain, moved).intersect(both)
             if (
                 meets(differ, both)
                 if always

@@ -139,6 +139,10 @@ def meets(first: Set, second: Set) -> bool:
     return not first.intersect(second).is_empty()
 
 
+def in_just_one(first: Set, second: Set) -> Set:
+    return first.union(second).subtract(first.intersect(second))
+
+
 def as_linear(expression: Any) -> Linear | None:
     """An `isl.Aff` that has no division."""
     divisions = range(expression.dim(isl.dim_type.div))

@@ -13,15 +13,13 @@ from collections.abc import Callable
 from typing import Any
 
 from loopwright.analysis.context import PassContext
-from loopwright.ir.attributes import UNIT, DenseArray, Opaque
+from loopwright.ir.attributes import UNIT, DenseArray
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Region, Value
-from loopwright.ir.dialects import cf, lw, scf
+from loopwright.ir.dialects import arith, cf, lw, scf
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Function
 from loopwright.ir.types import I64
-
-_NO_SIGNED_WRAP = Opaque("#arith.overflow<nsw>")
 
 
 def lower_to_branches(module: ModuleOp, context: PassContext) -> None:
@@ -85,7 +83,7 @@ def _lower_for(loop: scf.ForOp, rest: Block) -> list[Block]:
     going_on = test.compare("ult" if unsigned else "slt", index, loop.upper)
     test.insert(cf.CondBranchOp.between(going_on, (body, ()), (rest, carried)))
 
-    flags = {} if unsigned else {"overflowFlags": _NO_SIGNED_WRAP}
+    flags = {} if unsigned else {"overflowFlags": arith.NO_SIGNED_WRAP}
     latch = Builder(body, body.terminator, loop.location)
     following = latch.value("arith.addi", (index, loop.step), index.type, flags)
     jump = _jump_instead(body.terminator, header, following)

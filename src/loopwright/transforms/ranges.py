@@ -12,7 +12,6 @@ from loopwright.analysis.context import PassContext
 from loopwright.analysis.dataflow.dependencies import Inputs
 from loopwright.analysis.dataflow.ranges import Range, Ranges, exact, limits
 from loopwright.analysis.orders import post_order
-from loopwright.ir.attributes import Opaque
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, lw, scf
@@ -20,7 +19,7 @@ from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import ControlFlow
 from loopwright.ir.types import I1, FloatType
 
-_NO_SIGNED_WRAP = {"overflowFlags": Opaque("#arith.overflow<nsw>")}
+_NO_SIGNED_WRAP = {"overflowFlags": arith.NO_SIGNED_WRAP}
 #: Counting from here in steps of this size would take years to overflow.
 _COUNTER_START, _COUNTER_STEP = Range(-(2**61), 2**61), Range(-8, 8)
 _NEVER_NEGATIVE = ("math.absf", "math.exp", "math.exp2", "math.cosh", "arith.uitofp")

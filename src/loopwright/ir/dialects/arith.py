@@ -44,6 +44,8 @@ FLOAT_PREDICATES = (
 )
 #: The `fastmath` attribute of an addition whose order is open.
 REASSOCIATE = Opaque("#arith.fastmath<reassoc>")
+#: The `overflowFlags` of an operation that is known not to overflow.
+NO_SIGNED_WRAP = Opaque("#arith.overflow<nsw>")
 #: Marks a select whose condition is seldom true, so that a guard may assume it false.
 RARE = "lw.rare"
 
