@@ -21,7 +21,7 @@ from loopwright.transforms.arrays import simplify_arrays
 from loopwright.transforms.dce import eliminate_dead_code
 from loopwright.transforms.equalities import propagate_equalities
 from loopwright.transforms.fold import fold
-from loopwright.transforms.indices import branch_on_negative_indices
+from loopwright.transforms.indices import cheapen_checks
 from loopwright.transforms.inline import inline_calls
 from loopwright.transforms.licm import hoist_invariants
 from loopwright.transforms.lower import lower_to_branches
@@ -79,7 +79,7 @@ PIPELINE = (
     Pass("squares", expand_squares),
     Pass("vector-math", expand_approximate),
     Pass("fold", fold),
-    Pass("indices", branch_on_negative_indices),
+    Pass("indices", cheapen_checks),
     Pass("ownership", count_references, required=True),
     Pass("outline", outline_tasks, required=True),
     Pass("lower", lower_to_branches, required=True),

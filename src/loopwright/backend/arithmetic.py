@@ -9,7 +9,7 @@ from loopwright.backend.text import Lines, Term, alike, lane_type, lanes_of, lis
 from loopwright.ir.attributes import Number
 from loopwright.ir.core import Operation
 from loopwright.ir.dialects import arith, lanes, lw, math
-from loopwright.ir.types import MemRefType
+from loopwright.ir.types import F64, MemRefType
 
 if TYPE_CHECKING:
     from loopwright.backend.functions import FunctionWriter
@@ -102,9 +102,21 @@ def negate(w: FunctionWriter, op: Operation) -> None:
 
 def cast(w: FunctionWriter, op: arith.CastOp) -> None:
     (result,), to = w.operands(op), llvm_type(op.result.type)
-    if result.type != to:
+    is_wide = op.kind == "sitofp" and (lane_type(result.type), lane_type(to)) == ("i64", "double")
+    if is_wide and lanes_of(to) and w.module.target.converts_lane_by_lane:
+        result = _in_halves(w, result, to)
+    elif result.type != to:
         result = w.cast(_CASTS.get(op.kind, op.kind), result, to)
     w.define(op.result, _frozen(w, result) if op.kind.startswith("fpto") else result)
+
+
+def _in_halves(w: Lines, integers: Term, to: str) -> Term:
+    """Each half becomes the last bits of a large float. Only adding the two rounds."""
+    low = w.binary("or", w.binary("and", integers, 2**32 - 1), 0x43300000 << 32)
+    high = w.binary("xor", w.binary("lshr", integers, 32), (0x45300000 << 32) + 2**31)
+    excess = w.splat(text.constant(Number(float(2**84 + 2**63 + 2**52), F64)), lanes_of(to))
+    upper = w.binary("fsub", w.cast("bitcast", high, to), excess)
+    return w.binary("fadd", upper, w.cast("bitcast", low, to))
 
 
 def compare(w: FunctionWriter, op: arith.CompareOp) -> None:
@@ -228,8 +240,14 @@ def any_lane(w: FunctionWriter, op: Operation) -> None:
 
 
 def reduce_lanes(w: FunctionWriter, op: lanes.ReduceLanesOp) -> None:
-    name = f"llvm.vector.reduce.f{_INTRINSICS[op.kind]}"
-    w.define(op.result, w.call(llvm_type(op.result.type), name, *w.operands(op)))
+    (vector,), type_ = w.operands(op), llvm_type(op.result.type)
+    if op.kind in _FLOAT:
+        start = f"{type_} {'-0.0' if op.kind == 'addf' else '1.0'}"
+        call = f"call reassoc {type_} @llvm.vector.reduce.{_FLOAT[op.kind]}({start}, {vector})"
+        w.define(op.result, w.let(type_, call))
+        return
+    name = _INTEGER.get(op.kind) or "f" * op.kind.endswith("f") + _INTRINSICS[op.kind]
+    w.define(op.result, w.call(type_, f"llvm.vector.reduce.{name}", vector))
 
 
 RULES = {

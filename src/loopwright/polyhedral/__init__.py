@@ -32,6 +32,7 @@ from loopwright.polyhedral.sets import OverBudget
 from loopwright.polyhedral.shifting import Shifter
 from loopwright.polyhedral.splitting import split_at_pivots
 from loopwright.polyhedral.tree import Loop, Node, Tile, copied, walk
+from loopwright.polyhedral.windows import anchor_windows
 from loopwright.transforms.scoped_walk import defined_functions
 
 
@@ -134,6 +135,7 @@ def merge_temporaries(work: _Work, context: PassContext) -> None:
 
 @_each_region
 def schedule_loops(work: _Work, context: PassContext) -> None:
+    anchor_windows(work.region)
     split_at_pivots(work.region, work.dependences)
     work.nodes = Scheduler(work.region, work.dependences, context.options.stress).run()
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import PURE, Operation, Value
 from loopwright.ir.dialects import arith, lw, memref, scf
-from loopwright.ir.types import I1, I64, INDEX
+from loopwright.ir.types import I1, I64, INDEX, IntegerType
 from loopwright.polyhedral.assumptions import Assumptions
 from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.model import Region
@@ -48,9 +48,21 @@ class Affine:
             return True
         if value not in self._outside:
             op = value.op
-            fixed = op is not None and is_movable(op) and all(map(self.is_fixed, op.operands))
+            can_move = op is not None and (is_movable(op) or self._is_steady_load(op))
+            fixed = op is not None and can_move and all(map(self.is_fixed, op.operands))
             self._outside[value] = value if fixed else None
         return self._outside[value] is not None
+
+    def _is_steady_load(self, op: Operation) -> bool:
+        """An integer, such as an offset, from an array that nothing here writes."""
+        if not isinstance(op, memref.LoadOp) or op.array in self.inside:
+            return False
+        stores = (each for each in self._region.cleaned.walk() if isinstance(each, memref.StoreOp))
+        may_overlap = self._region.effects.aliases.may_overlap
+        originals = {copy: original for original, copy in self._region.copies.items()}
+        return isinstance(op.result.type, IntegerType) and not any(
+            may_overlap(op.array, originals.get(store.array, store.array)) for store in stores
+        )
 
     def fixed(self, value: Value) -> Value:
         """The same value, ahead of the region."""
@@ -62,6 +74,9 @@ class Affine:
             copy = op.clone(operands)
             if (loop := op.enclosing(scf.ForOp)) and is_noteworthy(op):
                 self._region.hoisted[op] = loop.location
+            if isinstance(copy, memref.LoadOp):
+                self._outside[value] = _if_in_bounds(b, copy)
+                return self.fixed(value)
             if op.effects().traps:
                 divisor = copy.operands[1]
                 self._region.required.append(b.compare("sgt", divisor, 0))
@@ -260,6 +275,8 @@ class Affine:
         mixed = self._maker(left)
         if order == "lt" and arith.integer_of(right) == 0 and mixed and mixed.name == "arith.xori":
             return self._differ_in_sign(mixed, domain)
+        if not self.is_fixed(right) and self.form(right, domain) is None:
+            return None  # Before a symbol is made of the other side, which the guard would bound.
         x = self.form(left, domain)
         y = None if x is None else self.form(right, domain)
         return None if y is None else self.relate(order, x, y)
@@ -297,6 +314,15 @@ def is_movable(op: Operation) -> bool:
     """Whether `op` may run ahead of the region: it is pure, or a division that can be made safe."""
     is_pure = op.effects() is PURE or (isinstance(op, arith.BinaryOp) and op.result.type == INDEX)
     return is_pure and not op.regions and len(op.results) == 1
+
+
+def _if_in_bounds(b: Builder, load: memref.LoadOp) -> Value:
+    """Where it is not, the check of its index fails before anything uses it."""
+    pairs = zip(load.indices, b.sizes(load.array), strict=True)
+    inside = b.all_of([b.compare("ult", index, size) for index, size in pairs])
+    return b.if_(
+        inside, lambda: b.insert(load).results, lambda: [b.constant(0, load.result.type)]
+    ).result
 
 
 def _has_constant(op: Operation) -> bool:

@@ -12,6 +12,7 @@ from loopwright.ir.attributes import UNIT, DenseArray
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Region, Value
 from loopwright.ir.dialects import lw, scf
+from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.types import I128, INDEX
 from loopwright.polyhedral import model
 from loopwright.polyhedral.expressions import Expressions
@@ -107,6 +108,9 @@ def _make_speculative(op: Operation) -> None:
 
 def _overflows(b: Builder, name: str, operands: tuple[Value, ...], result: Value) -> Value:
     x, y = operands
+    if name == "arith.muli" and (factor := integer_of(y)) and factor > 0:
+        most, least = (2**63 - 1) // factor, -(2**63 // factor)
+        return b.any_of([b.compare("sgt", x, most), b.compare("slt", x, least)])
     if name == "arith.muli":
         exact = b.mul(b.convert(x, I128), b.convert(y, I128))
         return b.compare("ne", exact, b.convert(result, I128))

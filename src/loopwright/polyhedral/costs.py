@@ -71,6 +71,11 @@ def is_worth_lanes(statements: Sequence[Statement], variable: str, is_peeled: bo
     return sum(statement.cost for statement in statements) - 24 * slow > 4 * (apart + slow)
 
 
+def is_worth_threads(statements: Sequence[Statement]) -> bool:
+    """Whether the work outweighs passing its results to another processor."""
+    return sum(statement.cost for statement in statements) >= 2 * LIGHT
+
+
 def streams_down_columns(
     statements: Sequence[Statement], variable: str, inner: Sequence[Loop]
 ) -> bool:

@@ -8,15 +8,13 @@ for i in range(n):                for i in range(n):
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from loopwright.analysis.context import PassContext
 from loopwright.analysis.statements.graph import Kind
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import PURE, Operation, Value
 from loopwright.ir.dialects import memref
 from loopwright.polyhedral.dependences import Dependences
-from loopwright.polyhedral.model import Access, Home, Index, Irregular, Region, Statement
+from loopwright.polyhedral.model import Access, Home, Region, Statement
 from loopwright.polyhedral.reasons import name_of
 from loopwright.polyhedral.simplifying import simplify
 
@@ -108,10 +106,5 @@ class _Tree:
                 added.append(Access(load, step.buffer, step.indices, reader.domain))
         new, old = values.get(root, root), read.op.result
         read.op.replace_with([new])
-
-        def renewed(index: Index) -> Index:
-            is_old = isinstance(index, Irregular) and index.value is old
-            return replace(index, value=new) if isinstance(index, Irregular) and is_old else index
-
         kept = (access for access in reader.accesses if access.op is not read.op)
-        reader.accesses = added + [replace(a, indices=tuple(map(renewed, a.indices))) for a in kept]
+        reader.accesses = added + [access.with_values({old: new}) for access in kept]

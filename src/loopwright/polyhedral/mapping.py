@@ -23,12 +23,16 @@ from loopwright.polyhedral.costs import outwardness
 from loopwright.polyhedral.model import Buffer, Home, Region, Statement
 from loopwright.polyhedral.peeling import interior
 from loopwright.polyhedral.promoting import promote
+from loopwright.polyhedral.running_ahead import separate
 from loopwright.polyhedral.tree import Loop, Node, Order, Tile, leaves, loops_in, moves, walk
 
 #: A sweep covers as many columns as fit the first-level cache, with this much room for each.
 _COLUMN_BYTES = 16
 #: The most rows that share one packed panel.
 _PANEL_ROWS = 192
+#: How far work runs ahead: if it has inner loops, if threads share it, and otherwise. The last is
+#: so near that the processor overlaps it with the rest.
+_DEEP_STRIP, _SHARED_STRIP, _NEAR_STRIP = 256, 8192, int(__import__("os").environ.get("NS", 32))
 
 
 class _Way(Enum):
@@ -61,11 +65,27 @@ class Mapper:
         ):
             nodes, granule, least = self._parallel(node, outer)
             return nodes if threaded else [self._tasks(node, nodes, granule, least)]
-        if node.order is Order.REDUCING:
-            self._vectorised(node)
+        if node.order is Order.REDUCING and self._vectorised(node).lanes:
+            return [node]
         before, after = promote(self._region, node, outer)
+        strips = self._strips(node, outer, threaded)
         node.children = self.run(node.children, (*outer, node.variable), threaded)
-        return [*before, node, *after]
+        return [*before, strips or node, *after]
+
+    def _strips(self, loop: Loop, outer: tuple[str, ...], threaded: bool) -> Tile | None:
+        """Takes out of `loop` what can run ahead of it, and returns the tile that holds both."""
+        parts = separate(self._region, loop, outer)
+        if parts is None:
+            return None
+        ahead = Loop(loop.variable, parts[0], Order.PARALLEL)
+        is_deep = bool(loops_in(*ahead.children))
+        is_heavy = not threaded and (is_deep or costs.is_worth_threads(leaves(ahead)))
+        nodes = self._node(ahead, outer, threaded=not is_heavy)
+        if not is_heavy and not any(each.lanes for each in loops_in(*nodes)):
+            return None
+        loop.children = parts[1]
+        size = _DEEP_STRIP if is_deep else _SHARED_STRIP if is_heavy else _NEAR_STRIP
+        return self._tile(loop.variable, 9 if self._options.stress else size, [*nodes, loop])
 
     def _tasks(self, loop: Loop, nodes: list[Node], granule: int, least: int) -> Tile:
         size, least = (1, 1) if self._options.stress else (granule, least)
@@ -156,17 +176,25 @@ class Mapper:
         )
 
     def _vectorised(self, loop: Loop) -> Loop:
-        """LLVM vectorises most reductions by itself, but not Python's `max` and `min` of floats."""
+        """NumPy's sums are left to `sums`, which keeps them accurate."""
         statements, shared = leaves(loop), _shared(loop)
-        stores = [a.op for s in statements for a in s.writes if a.buffer in shared]
-        if not all(is_order_free(store.operands[0]) for store in stores):
+        stores = [a for s in statements for a in s.writes if a.buffer in shared]
+        ties_matter = any(
+            a.buffer.reduction in ("ogt", "olt") and not is_order_free(a.op.operands[0])
+            for a in stores
+        )
+        sources = (c for s in statements for c, at in s.origin.items() if at[loop.variable])
+        if ties_matter or (shared and any(self._region.loops[c].is_pairwise for c in sources)):
             return loop
         is_peeled = interior(self._region, statements, loop.variable) is not None
         if costs.can_vectorise(statements) and costs.is_worth_lanes(
             statements, loop.variable, is_peeled
         ):
             is_light = sum(statement.cost for statement in statements) < costs.LIGHT
-            loop.lanes = self._blocker.lanes(statements, 2 if is_light else 1)
+            is_chain = is_light and any(each.reduction in ("addf", "mulf") for each in shared)
+            is_deep = any(statement.loops for statement in statements)
+            vectors = 4 if is_chain else 2 if is_light or is_deep else 1
+            loop.lanes = self._blocker.lanes(statements, vectors)
             loop.shape = "scalar rest"
         return loop
 

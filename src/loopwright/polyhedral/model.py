@@ -57,6 +57,8 @@ class Buffer:
     reduction: str = ""
     #: For scratch memory: it is dead after each iteration of the innermost loop around all uses.
     transient: bool = False
+    #: A scalar that only keeps the statements that load it behind the checks of its writer.
+    is_token: bool = False
 
     @property
     def element(self) -> Type:
@@ -116,6 +118,14 @@ class Access:
             for axis, index in enumerate(self.indices)
         )
         return sets.all_of(axes).intersect(self.domain)
+
+    def with_values(self, values: Mapping[Value, Value]) -> Access:
+        """For a body in which these values have been replaced."""
+        indices = tuple(
+            i if isinstance(i, Linear) else replace(i, value=values.get(i.value, i.value))
+            for i in self.indices
+        )
+        return replace(self, indices=indices)
 
     def substitute(self, sets: Sets, values: Mapping[str, Linear], domain: Set) -> Access:
         indices = tuple(
@@ -195,6 +205,17 @@ class Statement:
         ]
         return replace(self, domain=domain, accesses=accesses)
 
+    def cloned(self, region: Region) -> tuple[Statement, dict[Operation, Operation]]:
+        """A copy with a body of its own, and what each operation became in it."""
+        body = region.new_block(len(self.body.arguments))
+        values = dict(zip(self.body.arguments, body.arguments, strict=True))
+        copies: dict[Operation, Operation] = {}
+        for op in self.body:
+            copies.update(zip(op.walk(), body.insert(op.clone(values)).walk(), strict=True))
+        accesses = [replace(a.with_values(values), op=copies[a.op]) for a in self.accesses]
+        inner = {name: values[value] for name, value in self.inner.items()}
+        return replace(self, body=body, accesses=accesses, inner=inner), copies
+
     def redirect(self, change: Callable[[Access], Access]) -> None:
         self.accesses = [change(access) for access in self.accesses]
 
@@ -209,7 +230,7 @@ def _cost(block: Block) -> int:
             total += _DIVISION_COST if op.name == "math.sqrt" else _FUNCTION_COST
         elif "div" in op.name or "rem" in op.name:
             total += _DIVISION_COST
-        elif scf.UNLIKELY not in op.attributes:
+        elif scf.UNLIKELY not in op.attributes and not isinstance(op, lw.UndefinedOp):
             total += inner + (not op.results or op.results[0].type != INDEX)
     return total
 

@@ -50,11 +50,7 @@ def _drop(statement: Statement, stores: list[Access]) -> None:
         for i in a.indices
         if isinstance(i, Irregular)
     }
-    tokens = {
-        a.op
-        for a in statement.accesses
-        if not a.is_write and a.buffer.name is None and str(a.buffer.element) == "i1"
-    }
+    tokens = {access.op for access in statement.accesses if access.buffer.is_token}
     for op in reversed(list(statement.body)):
         is_idle = not op.regions and (op.effects() is PURE or isinstance(op, memref.LoadOp))
         if is_idle and op not in tokens and not any(v.users or v in indices for v in op.results):

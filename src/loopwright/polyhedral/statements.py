@@ -182,6 +182,7 @@ class Cutter:
         self._makers.update({result: piece for op in piece.ops for result in op.results})
         if any(isinstance(op, lw.CheckOp) for op in inner):
             piece.token = _Slot(self._region.new_buffer(I1, None), tuple(piece.counters))
+            piece.token.buffer.is_token = True
             tokens.append(piece.token)
 
     def _allocate(self, op: lw.EmptyOp, counters: dict[str, Value]) -> None:

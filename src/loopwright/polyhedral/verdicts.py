@@ -11,7 +11,6 @@ from loopwright.polyhedral.model import Home, Region, Statement
 from loopwright.polyhedral.reasons import name_of
 from loopwright.polyhedral.storage import Storage
 from loopwright.polyhedral.tree import (
-    STRIP_ROWS,
     Choice,
     Loop,
     Node,
@@ -74,7 +73,7 @@ def _verdicts(region: Region, nodes: Sequence[Node]) -> dict[str, dict[str, str]
             for counter, value in statement.origin.items()
         }
         for at, (counter, value) in enumerate(statement.origin.items()):
-            if sum(value[v] not in (0, *STRIP_ROWS) for v in path) > 1:
+            if min(map(value.__getitem__, path), default=0) < 0 < max(map(value.__getitem__, path)):
                 note(counter, "skewed")
             elif 0 <= depths[counter] < max(list(depths.values())[:at], default=-1):
                 note(counter, "interchanged")

@@ -28,6 +28,16 @@ class Target:
         return 64 if self.has("avx512f") else 32 if self.has("avx") else 16
 
     @property
+    def fuses(self) -> bool:
+        """Whether it has a fused multiply-add."""
+        return self.has("fma") or not self.triple.startswith("x86")
+
+    @property
+    def converts_lane_by_lane(self) -> bool:
+        """Whether it lacks a vector conversion from 64-bit integers to floats."""
+        return self.triple.startswith("x86") and not self.has("avx512dq")
+
+    @property
     def vector_registers(self) -> int:
         return 16 if self.triple.startswith("x86") and not self.has("avx512f") else 32
 

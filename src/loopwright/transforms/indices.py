@@ -1,11 +1,16 @@
-"""Takes the wrapping of a negative index off the usual path through a bounds check that remains.
+"""Makes the bounds checks that remain cheap.
 
-j = i + n if i < 0 else i          if not 0 <= i < n:      # one comparison, seldom true
-check 0 <= j < n                       i += n
-                                       check 0 <= i < n
+A loop whose bounds depend on data tests its counter's first and last value, and then runs a copy
+without those checks. Any other check takes the wrapping of a negative index off the usual path:
+
+    j = i + n if i < 0 else i          if not 0 <= i < n:      # one comparison, seldom true
+    check 0 <= j < n                       i += n
+                                           check 0 <= i < n
 """
 
 from __future__ import annotations
+
+from dataclasses import dataclass
 
 from loopwright.analysis.context import PassContext
 from loopwright.ir.attributes import UNIT
@@ -13,38 +18,103 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, lw, scf
 from loopwright.ir.dialects.builtin import ModuleOp
+from loopwright.ir.interfaces import Loop
+from loopwright.ir.types import INDEX
 from loopwright.transforms.fold.algebra import operands_of
 
+#: The most operations of a loop that are worth having twice.
+_SHORT_BODY = 120
 
-def branch_on_negative_indices(module: ModuleOp, context: PassContext) -> None:
-    for check in [op for op in module.walk() if isinstance(op, lw.CheckOp)]:
-        test = check.condition.op
-        if isinstance(test, arith.CompareOp) and test.kind == "cmpi" and test.predicate == "ult":
+
+@dataclass(frozen=True)
+class _Bounds:
+    """`check` fails unless `0 <= wrapped < size`. That is `index`, unless `index` is negative."""
+
+    check: Operation
+    test: Operation
+    index: Value
+    wrapped: Value
+    size: Value
+
+
+def cheapen_checks(module: ModuleOp, context: PassContext) -> None:
+    for loop in [op for op in module.walk() if isinstance(op, scf.ForOp)]:
+        _check_ahead(loop)
+    for bounds in _checks_in(module):
+        if bounds.wrapped is not bounds.index and _is_checked_at_once(bounds):
+            _branch(bounds)
+
+
+def _checks_in(root: Operation) -> list[_Bounds]:
+    found = []
+    for op in (each for each in root.walk() if isinstance(each, lw.CheckOp | lw.AbandonOp)):
+        test, predicate = op.condition.op, "ult" if isinstance(op, lw.CheckOp) else "uge"
+        if isinstance(test, arith.CompareOp) and (test.kind, test.predicate) == ("cmpi", predicate):
             wrapped, size = test.operands
-            if _is_wrapped(wrapped) and _is_checked_at_once(wrapped, test, check):
-                _branch(check, test, wrapped, size)
+            found += [_Bounds(op, test, _unwrapped(wrapped), wrapped, size)] * (size.type == INDEX)
+    return found
 
 
-def _is_wrapped(value: Value) -> bool:
-    sign, _, index = operands_of(value, "arith.select") or (None, None, None)
-    test = sign and sign.op
+def _unwrapped(value: Value) -> Value:
+    sign, _, index = operands_of(value, "arith.select") or (value, value, value)
+    test = sign.op
     if not isinstance(test, arith.CompareOp) or test.predicate != "slt":
-        return False
-    return test.operands[0] is index and arith.integer_of(test.operands[1]) == 0
+        return value
+    return index if test.operands[0] is index and arith.integer_of(test.operands[1]) == 0 else value
 
 
-def _is_checked_at_once(wrapped: Value, test: Operation, check: Operation) -> bool:
-    return test.previous is wrapped.op and check.previous is test and len(test.result.users) == 1
+def _offset(bounds: _Bounds, loop: scf.ForOp) -> Value | int | None:
+    """What the index adds to the loop's counter, if neither that nor the size changes."""
+    counter, terms = loop.induction_variable, operands_of(bounds.index, "arith.addi")
+    if loop.defines(bounds.size):
+        return None
+    if counter in terms and not loop.defines(other := terms[terms[0] is counter]):
+        return other
+    return 0 if bounds.index is counter else None
 
 
-def _branch(check: lw.CheckOp, test: Operation, wrapped: Value, size: Value) -> None:
-    select = wrapped.op
+def _check_ahead(loop: scf.ForOp) -> None:
+    ops = list(loop.body.walk())
+    if len(ops) > _SHORT_BODY or any(isinstance(op, Loop) for op in ops):
+        return
+    if scf.PLAIN in loop.attributes or "unsignedCmp" in loop.attributes:
+        return
+    b, tests = Builder.before(loop), []
+    for bounds in _checks_in(loop):
+        if (offset := _offset(bounds, loop)) is not None:
+            first, last = b.add(loop.lower, offset), b.add(b.sub(loop.upper, 1), offset)
+            tests += [b.compare("ule", first, last), b.compare("ult", last, bounds.size)]
+    if not tests:
+        return
+    checked, unchecked = loop.clone(), loop.clone()
+    checked.attributes |= {scf.PLAIN: UNIT, scf.COLD: UNIT}
+    choice = b.if_(
+        b.negate(b.all_of(tests)),
+        lambda: b.insert(checked).results,
+        lambda: b.insert(unchecked).results,
+    )
+    choice.attributes |= {scf.UNLIKELY: UNIT, scf.MEANING: "an index may be out of bounds"}
+    for bounds in [each for each in _checks_in(unchecked) if _offset(each, unchecked) is not None]:
+        bounds.check.erase()
+        if unchecked.defines(bounds.wrapped) and bounds.wrapped is not bounds.index:
+            bounds.wrapped.replace_uses(bounds.index)
+    loop.replace_with(choice.results)
+
+
+def _is_checked_at_once(bounds: _Bounds) -> bool:
+    test = bounds.test
+    is_adjacent = test.previous is bounds.wrapped.op and bounds.check.previous is test
+    return is_adjacent and len(test.result.users) == 1
+
+
+def _branch(bounds: _Bounds) -> None:
+    wrapped, select = bounds.wrapped, bounds.wrapped.op
     assert select is not None
     b, index, uses = Builder.before(select), select.operands[2], wrapped.uses()
-    choice = b.if_(b.compare("uge", index, size), lambda: [wrapped], lambda: [index])
+    choice = b.if_(b.compare("uge", index, bounds.size), lambda: [wrapped], lambda: [index])
     choice.attributes[scf.UNLIKELY] = UNIT
-    for op in (select, test, check):
+    for op in (select, bounds.test, bounds.check):
         op.move_before(choice.then_block.terminator)
     for user, position in uses:
-        if user is not test and user is not check:
+        if user is not bounds.test and user is not bounds.check:
             user.set_operand(position, choice.result)

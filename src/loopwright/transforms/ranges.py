@@ -17,7 +17,7 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, lw, scf
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import ControlFlow
-from loopwright.ir.types import I1, FloatType
+from loopwright.ir.types import I1, I32, I64, FloatType
 
 _NO_SIGNED_WRAP = {"overflowFlags": arith.NO_SIGNED_WRAP}
 #: Counting from here in steps of this size would take years to overflow.
@@ -29,6 +29,9 @@ _KEEP_THE_SIGN = ("arith.addf", "arith.mulf", "arith.extf", "arith.truncf", "mat
 def remove_proven_checks(module: ModuleOp, context: PassContext) -> None:
     ranges, inputs = Ranges(module).run(), Inputs(module)
     plan = [(op, _verdict(op, ranges, inputs)) for op in module.walk() if len(op.results) == 1]
+    short = [op for op, _ in plan if _converts_short_integer(op, ranges)]
+    for op in short:
+        op.set_operand(0, Builder.before(op).convert(op.operands[0], I32))
     for op, verdict in plan:
         if verdict is None:
             continue
@@ -38,6 +41,12 @@ def remove_proven_checks(module: ModuleOp, context: PassContext) -> None:
         else:
             flags = _NO_SIGNED_WRAP if isinstance(op, lw.CheckedOp) else None
             op.replace_with([b.value(verdict, op.operands, op.result.type, flags)])
+
+
+def _converts_short_integer(op: Operation, ranges: Ranges) -> bool:
+    """In 32 bits, that and the arithmetic before it take half the vectors."""
+    is_wide = op.name == "arith.sitofp" and op.operands[0].type == I64
+    return is_wide and ranges.of(op.operands[0]).within(limits(I32))
 
 
 def _verdict(op: Operation, ranges: Ranges, inputs: Inputs) -> bool | str | None:

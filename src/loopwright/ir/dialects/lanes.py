@@ -21,6 +21,7 @@ from loopwright.ir.types import (
     I1,
     INDEX,
     FloatType,
+    IntegerType,
     VectorType,
     shaped_like,
 )
@@ -62,9 +63,13 @@ class AnyLaneOp(Pure):
 
 @register
 class ReduceLanesOp(Pure):
-    """The least or the greatest lane of floats: `kind` is "minimumf" or "maximumf"."""
+    """All lanes combined, in any order, by the operation `arith.<kind>`."""
 
     NAME = "lw.reduce_lanes"
+    KINDS = (
+        *("addi", "muli", "andi", "ori", "xori", "minsi", "maxsi", "minui", "maxui"),
+        *("addf", "mulf", "minimumf", "maximumf"),
+    )
 
     @property
     def kind(self) -> str:
@@ -74,8 +79,8 @@ class ReduceLanesOp(Pure):
         expect_counts(self, 1, 1)
         element = _expect_vector(self, self.operands[0]).element
         expect_types(self, "a result", self.results, [element])
-        expect_kind(self, self.result, FloatType)
-        self.require(self.kind in ("minimumf", "maximumf"), "has no such 'kind'")
+        self.require(self.kind in self.KINDS, "has no such 'kind'")
+        expect_kind(self, self.result, FloatType if self.kind.endswith("f") else IntegerType)
 
 
 class LaneAccess(Access):

@@ -207,7 +207,18 @@ def _select(op: Operation, b: Builder) -> Value | None:
             return other
     if (flipped := operands_of(condition, "arith.xori")) and number_of(flipped[1]) == -1:
         return b.select(flipped[0], if_false, if_true)
-    return _select_of_truths(op, b) if condition.type == if_true.type else None
+    return _select_of_truths(op, b) if condition.type == if_true.type else _extreme(op, b)
+
+
+def _extreme(op: Operation, b: Builder) -> Value | None:
+    """`x if x > y else y` is the greater of two integers."""
+    test, sides = op.operands[0].op, op.operands[1:]
+    if not isinstance(test, arith.CompareOp) or test.kind != "cmpi" or len(test.predicate) != 3:
+        return None
+    if test.operands not in (sides, sides[::-1]):
+        return None
+    is_greater = (test.predicate[1] == "g") == (test.operands == sides)
+    return b.binary(f"{'max' if is_greater else 'min'}{test.predicate[0]}i", *sides)
 
 
 def _select_of_truths(op: Operation, b: Builder) -> Value | None:

@@ -58,9 +58,8 @@ def is_branch_free(op: Operation) -> bool:
 
 
 def expand_approximate(module: ModuleOp, context: PassContext) -> None:
-    target = context.target
     for op in [op for op in module.walk() if has_formula(op)]:
-        if target.triple.startswith("x86") and not target.has("fma"):
+        if not context.target.fuses:
             reason = "this processor has no fused multiply-add, so the C library computes it"
             context.declined(op.location, f"`{op.location.text}` is not vectorised: {reason}")
         else:

@@ -1,0 +1,58 @@
+"""Counts a loop over a sliding window from the window's own position.
+
+    for j in range(max(0, i - r), min(n, i + r)):       for d in range(-r, r):
+        s += a[j]                                           if 0 <= i + d < n: s += a[i + d]
+
+Neighbouring values of `i` then run the same inner iterations, and can do so side by side.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+from loopwright.polyhedral.linear import Linear
+from loopwright.polyhedral.model import Access, Region, Statement
+from loopwright.polyhedral.sets import inequalities, only
+
+
+def anchor_windows(region: Region) -> None:
+    for counter in region.loops:
+        inside = [statement for statement in region.statements if counter in statement.variables]
+        if inside and (anchor := _anchor(region, inside, counter)):
+            name = region.fresh("v")
+            for statement in inside:
+                statement.redirect(partial(_by_distance, region, inside, counter, anchor))
+            for statement in inside:
+                values = {counter: Linear.of(name) + anchor}
+                statement.substitute(region.sets, values, {counter: name})
+
+
+def _anchor(region: Region, statements: list[Statement], counter: str) -> str | None:
+    """The outer variable that both ends of the loop follow."""
+    variables = statements[0].variables
+    outer = variables[: variables.index(counter)]
+    if not outer or any(s.variables[: len(outer)] != outer for s in statements):
+        return None
+    kept = {*outer, counter, *region.symbols}
+    points = region.sets.any_of(only(statement.domain, kept) for statement in statements)
+    bounds = inequalities(points.simple_hull())
+    for name in reversed(outer):
+        if {(1, -1), (-1, 1)} <= {(bound[counter], bound[name]) for bound in bounds}:
+            return name
+    return None
+
+
+def _by_distance(
+    region: Region, inside: list[Statement], counter: str, anchor: str, access: Access
+) -> Access:
+    """What each iteration has for itself may as well be indexed by the distance."""
+    buffer, own = access.buffer, Linear.of(counter)
+    scope = access.indices[: len(access.indices) - buffer.rank]
+    if not buffer.private or own not in scope or Linear.of(anchor) not in scope:
+        return access
+    at = scope.index(own)
+    uses = region.uses(buffer)
+    if any(s not in inside or a.indices[at] not in (own, own - anchor) for s, a in uses):
+        return access
+    return replace(access, indices=(*scope[:at], own - anchor, *access.indices[at + 1 :]))
