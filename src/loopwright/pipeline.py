@@ -23,13 +23,13 @@ from loopwright.transforms.equalities import propagate_equalities
 from loopwright.transforms.fold import fold
 from loopwright.transforms.indices import cheapen_checks
 from loopwright.transforms.inline import inline_calls
+from loopwright.transforms.library_results import expand_in_lanes, expand_powers
 from loopwright.transforms.licm import hoist_invariants
 from loopwright.transforms.lower import lower_to_branches
 from loopwright.transforms.outline import outline_tasks
 from loopwright.transforms.ownership import count_references
 from loopwright.transforms.ranges import remove_proven_checks
 from loopwright.transforms.registers import promote_to_registers
-from loopwright.transforms.squares import expand_squares
 from loopwright.transforms.sums import expand_sums
 from loopwright.transforms.vector_math import expand_approximate
 from loopwright.transforms.vectorize import vectorize
@@ -76,7 +76,8 @@ PIPELINE = (
     Pass("licm", hoist_invariants),
     Pass("vectorize", vectorize, required=True),
     Pass("sums", expand_sums, required=True),
-    Pass("squares", expand_squares),
+    Pass("squares", expand_powers),
+    Pass("vector-math", expand_in_lanes),
     Pass("vector-math", expand_approximate),
     Pass("fold", fold),
     Pass("indices", cheapen_checks),

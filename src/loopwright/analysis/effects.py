@@ -211,7 +211,7 @@ class EffectAnalysis:
             return self._of_call(op)
         effects = op.effects()
         if effects is PURE:
-            return _LIBRARY_CALL if _calls_library(op) else HARMLESS
+            return _LIBRARY_CALL if calls_library(op) else HARMLESS
         if effects.unknown:
             return _UNKNOWN
         return Summary(
@@ -242,7 +242,7 @@ class EffectAnalysis:
         return union(map(self.aliases.memory, arrays))
 
 
-def _calls_library(op: Operation) -> bool:
+def calls_library(op: Operation) -> bool:
     return isinstance(op, lw.LibmOp) or (isinstance(op, MathOp) and op.kind not in _INSTRUCTIONS)
 
 

@@ -73,7 +73,10 @@ def python_power(b: Emitter, left: Scalar, right: Scalar) -> Scalar:
     result = b.math("powf", x, y)
     harmless = exponent is not None and (0 <= exponent <= 1 or (_finite(base) and base == 0))
     if not harmless:
-        overflow = b.both(ordinary, is_infinite(b, result))
+        # A square that is not looked at can often do without its last bit.
+        overflow = b.both(
+            ordinary, is_infinite(b, b.binary("mulf", x, x) if exponent == 2 else result)
+        )
         b.check(b.invert(overflow), "OverflowError", "Numerical result out of range")
     return Scalar.of(float, result)
 

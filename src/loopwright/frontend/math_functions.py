@@ -25,6 +25,8 @@ from loopwright.ir.types import I128, INDEX
 from loopwright.runtime import boundary
 
 _Test = Callable[[Emitter, Value], Value]
+#: The largest number whose `exp` is finite. A result that is not looked at is quicker to get.
+_LOG_MAX = 709.782712893384
 _DOMAIN = "math domain error"
 
 
@@ -65,7 +67,10 @@ def _unary(b: Emitter, x: Item, /, *, name: str) -> Scalar:
         b.check(b.invert(outside(b, value)), "ValueError", _DOMAIN)
     result = b.math(name, value)
     if name in _MAY_OVERFLOW:
-        overflows = b.both(floats.is_infinite(b, result), floats.is_finite(b, value))
+        is_large = (
+            b.compare("ogt", value, _LOG_MAX) if name == "exp" else floats.is_infinite(b, result)
+        )
+        overflows = b.both(is_large, floats.is_finite(b, value))
         b.check(b.invert(overflows), "OverflowError", "math range error")
     return _float(result)
 

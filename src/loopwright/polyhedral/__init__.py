@@ -90,7 +90,7 @@ def _simplify(work: _Work, context: PassContext) -> None:
 
 @_each_region
 def privatise_scratch(work: _Work, context: PassContext) -> None:
-    changed = privatising.privatise(work.region)
+    changed = privatising.privatise(work.region, may_guess=context.options.parallel)
     for buffer in changed:
         where = work.region.uses(buffer)[0][1].op.location
         context.applied(where, f"each iteration gets a {name_of(buffer)} of its own")

@@ -198,12 +198,14 @@ class Affine:
         if not 0 < abs(step) <= _FACTOR_LIMIT or (abs(step) > 1 and self.is_fixed(op.result)):
             return None
         start, stop = (self.form(operand, domain) for operand in op.operands[:2])
-        if not (isinstance(start, Linear) and isinstance(stop, Linear)):
+        if start is None or stop is None:
             return None
-        span = stop - start if step > 0 else start - stop
-        if abs(step) == 1 and self.assume.if_plausible(domain, self._sets.at_most(0, span)):
-            return span
-        length = self._sets.piecewise(span).scale_down_val(abs(step)).ceil()
+        low, high = (start, stop) if step > 0 else (stop, start)
+        is_plain = isinstance(low, Linear) and isinstance(high, Linear) and abs(step) == 1
+        if is_plain and self.assume.if_plausible(domain, self._sets.at_most(low, high)):
+            return high - low
+        span = self._sets.piecewise(high).sub(self._sets.piecewise(low))
+        length = span.scale_down_val(abs(step)).ceil()
         return length.max(self._sets.piecewise(Linear()))
 
     def _by_constant(

@@ -20,6 +20,7 @@ from loopwright.polyhedral.model import (
     Unsuitable,
 )
 from loopwright.polyhedral.sets import Set, only
+from loopwright.transforms.scoped_walk import implied_conditions
 
 #: Two factors within this have a product to which any affine value can be added.
 _FACTOR_LIMIT = 2**30
@@ -230,10 +231,22 @@ class Cleaner:
         around = place.domain if place.unconditional is None else place.unconditional
         for block, is_then in ((op.then_block, True), (op.else_block, False)):
             if block is not None and test is None:
-                self._block(block, Place(place.domain, False, False, around))
+                needed = self._implied(op.condition, is_then, place.domain)
+                domain = place.domain if needed is None else place.domain.intersect(needed)
+                self._block(block, Place(domain, False, False, around))
             elif block is not None:
                 side = place.domain.intersect(test) if is_then else place.domain.subtract(test)
                 self._block(block, Place(side.coalesce(), place.is_exact, False, around))
+
+    def _implied(self, condition: Value, truth: bool, domain: Set) -> Set | None:
+        """What the affine parts of `j > 0 and a[j - 1] > x`, or of an `or`, say of its truth."""
+        tests = [
+            test if holds else test.complement()
+            for part, holds in implied_conditions(condition, truth)
+            if not self.affine.is_fixed(part)
+            and (test := self.affine.comparison(part, domain)) is not None
+        ]
+        return self._sets.all_of(tests).coalesce() if tests else None
 
     def _mark_if_safe(self, op: memref.LoadOp | memref.StoreOp, place: Place) -> None:
         """Vector code needs no mask for an access that is harmless where its branch is not taken.

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from loopwright.analysis.context import PassContext
-from loopwright.analysis.reductions import combine, identity
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Location, Value
@@ -14,8 +13,9 @@ from loopwright.ir.dialects import scf
 from loopwright.polyhedral.bodies import Bodies
 from loopwright.polyhedral.expressions import Expressions, Span
 from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.memory import Memory, on_stack
+from loopwright.polyhedral.memory import Memory
 from loopwright.polyhedral.model import Region, SourceLoop, Statement
+from loopwright.polyhedral.partials import Partial
 from loopwright.polyhedral.peeling import interior
 from loopwright.polyhedral.sets import Set, meets, names_in, only, without
 from loopwright.polyhedral.storage import Storage
@@ -204,43 +204,42 @@ class Generator:
         loop.induction_variable.name = f"{self._name(node) or 'row'}_tile"
 
     def _tasks(self, node: Tile, lower: Value, upper: Value, known: Set) -> None:
-        b, memory, name = self._b, self.memory, self._region.fresh("v")
+        b, name = self._b, self._region.fresh("v")
         hot = max(general_leaves(node), key=lambda s: (len(s.variables), s.cost))
         inner = [v for v in hot.variables if v not in self._x.values and v != node.variable]
         ahead = without(known, [node.start])
         spans = (self._span([hot], variable, ahead)[0] for variable in inner)
         extents = [self._x.bounds(span) for span in spans if span.pieces]
-        size = task_size(b, node, (lower, upper), extents, self._options.stress)
+        parts = [Partial(b, self.memory, node, buffer) for buffer in node.reductions]
+        tallies = [part.sizes for part in parts if part.sizes]
+        size = task_size(b, node, (lower, upper), extents, tallies, self._options.stress)
         count = ceiling(b, b.binary("maxsi", b.sub(upper, lower), 0), size)
         size.name = "share"
         in_words(count, "as many as cover the loop")
-        self._x.values[name] = memory.task_sizes[node] = size
-        parts = {buffer: b.empty([count], buffer.element) for buffer in node.reductions}
+        self._x.values[name] = self.memory.task_sizes[node] = size
 
-        def task(number: Value, _: list[Value]) -> None:
-            for buffer in parts:
-                memory.partials[buffer] = on_stack(b, buffer.element)
-                b.store(identity(b, buffer.reduction, buffer.element), memory.partials[buffer], [])
-            start = b.add(lower, b.mul(number, size))
+        def share(start: Value) -> None:
             self._in_tile(node, start, Linear.of(name), known.intersect(self._sets.below(0, name)))
-            for buffer, array in parts.items():
-                b.store(b.load(memory.partials.pop(buffer), []), array, [number])
 
-        loop = b.for_(0, count, lambda number, _: self.bodies.attempt(lambda: task(number, [])))
-        loop.attributes[scf.THREADS], loop.induction_variable.name = UNIT, "task"
-        self.bodies.leave_if_abandoned()
+        def task(number: Value) -> None:
+            for part in parts:
+                part.open(number)
+            share(b.add(lower, b.mul(number, size)))
+            for part in parts:
+                part.close(number)
+
+        def all_tasks() -> None:
+            for part in parts:
+                part.allocate(count)
+            loop = b.for_(0, count, lambda number, _: self.bodies.attempt(lambda: task(number)))
+            loop.attributes[scf.THREADS], loop.induction_variable.name = UNIT, "task"
+            self.bodies.leave_if_abandoned()
+            for part in parts:
+                part.gather(count)
+
+        if tallies:
+            choice = b.if_(b.compare("eq", count, 1), lambda: share(lower), all_tasks)
+            choice.attributes[scf.MEANING] = "there is too little work for copies of the tally"
+        else:
+            all_tasks()
         del self._x.values[name]
-        for buffer, array in parts.items():
-            use = next((s, a) for s in leaves(node) for a in s.accesses if a.buffer is buffer)
-            _accumulate(b, buffer.reduction, array, count, memory.element(*use, {}))
-
-
-def _accumulate(
-    b: Builder, kind: str, parts: Value, count: Value, place: tuple[Value, list[Value]]
-) -> None:
-    """Combine the tasks' results in order, so that it does not matter which thread ran which."""
-    loop = b.for_(
-        0, count, lambda at, c: [combine(b, kind, c[0], b.load(parts, [at]))], [b.load(*place)]
-    )
-    loop.attributes[scf.PAIRWISE if kind == "addf" else scf.PLAIN] = UNIT
-    b.store(loop.result, *place)

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from loopwright.analysis.effects import calls_library
 from loopwright.ir.core import Operation
-from loopwright.ir.dialects import lw, scf
+from loopwright.ir.dialects import scf
 from loopwright.ir.types import INDEX, FloatType
-from loopwright.polyhedral.model import Access, Home, Irregular, Statement
-from loopwright.polyhedral.tree import Loop, leaves, moves
+from loopwright.polyhedral.model import Access, Home, Statement
+from loopwright.polyhedral.tree import Loop, Order, leaves, moves
+from loopwright.runtime.target import Target
+from loopwright.transforms.library_results.brackets import has_bracket
 from loopwright.transforms.vector_math import has_formula
 from loopwright.transforms.vectorize import can_widen
 
 #: A body that costs less than this needs more lanes, or more rows, to keep the processor busy.
 LIGHT = 24
-_LIBRARY = [f"math.{name}" for name in ("exp", "log", "sin", "cos", "tan", "tanh", "atan2", "erf")]
 _DIVISIONS = ("arith.remsi", "arith.remui", "arith.floordivsi", "arith.divui")
 
 
@@ -26,10 +28,6 @@ def is_along(access: Access, variable: str) -> bool:
     """Whether neighbouring iterations touch the same element or neighbouring ones."""
     unit_axis = access.buffer.unit_axis(len(access.indices))
     return access.buffer.private or _moving_axes(access, variable) in ([], [unit_axis])
-
-
-def _is_scattered(access: Access) -> bool:
-    return any(isinstance(index, Irregular) and not index.is_exact for index in access.indices)
 
 
 def outwardness(statements: Iterable[Statement], variable: str) -> int:
@@ -49,25 +47,29 @@ def can_vectorise(statements: Sequence[Statement]) -> bool:
         ops = list(statement.body.walk())
         if not all(map(can_widen, ops)) or any(scf.PAIRWISE in op.attributes for op in ops):
             return False
-        for access in filter(_is_scattered, statement.accesses):
+        for access in (each for each in statement.accesses if each.is_scattered):
             around = access.op.ancestors()
             if access.is_write or any(isinstance(op, scf.ForOp | scf.WhileOp) for op in around):
                 return False
     return True
 
 
-def _is_lane_by_lane(op: Operation) -> bool:
-    is_call = isinstance(op, lw.LibmOp) or (op.name in _LIBRARY and not has_formula(op))
+def _is_lane_by_lane(op: Operation, target: Target) -> bool:
+    is_call = calls_library(op) and not (has_formula(op) or has_bracket(op, target))
     return is_call or op.name in _DIVISIONS
 
 
-def is_worth_lanes(statements: Sequence[Statement], variable: str, is_peeled: bool) -> bool:
+def is_worth_lanes(
+    statements: Sequence[Statement], variable: str, is_peeled: bool, target: Target
+) -> bool:
     """Gathers, integer divisions and calls of the C library are no quicker in lanes."""
     accesses = (a for s in statements for a in s.accesses if a.buffer.home is not Home.SCALAR)
-    apart = sum(_is_scattered(a) or not is_along(a, variable) for a in accesses)
+    apart = sum(a.is_scattered or not is_along(a, variable) for a in accesses)
     ops = (op for statement in statements for op in statement.body.walk())
     # In an interior, the remainders that wrap indices round are not computed.
-    slow = sum(_is_lane_by_lane(op) and not (is_peeled and op.result.type == INDEX) for op in ops)
+    slow = sum(
+        _is_lane_by_lane(op, target) and not (is_peeled and op.result.type == INDEX) for op in ops
+    )
     return sum(statement.cost for statement in statements) - 24 * slow > 4 * (apart + slow)
 
 
@@ -106,3 +108,20 @@ def waits_on_itself(statements: Sequence[Statement], inner: Sequence[Loop]) -> b
         if access.buffer.reduction in ("", "ogt", "olt")
     ]
     return any(isinstance(type_, FloatType) for type_ in (*carried, *stored))
+
+
+def is_light_in_lanes(
+    statements: Sequence[Statement], variable: str, inner: Sequence[Loop], target: Target
+) -> bool:
+    """Whether inner loops that must run in order need no gather or call to run side by side."""
+    if any(each.order is not Order.SEQUENTIAL or each.is_short for each in inner):
+        return False
+    for statement in statements:
+        around = [each.variable for each in inner] + list(statement.inner)
+        if any(_is_lane_by_lane(op, target) for op in statement.body.walk()) or any(
+            access.is_scattered
+            or (not is_along(access, variable) and any(_moving_axes(access, v) for v in around))
+            for access in statement.accesses
+        ):
+            return False
+    return True

@@ -144,6 +144,38 @@ class Dependences:
         )
 
 
+class Clashes:
+    """What the accesses in one loop of the new code must follow, in an iteration of `outer`."""
+
+    def __init__(
+        self, region: Region, statements: list[Statement], variable: str, outer: tuple[str, ...]
+    ) -> None:
+        sets, self._statements = region.sets, statements
+        self._dependences = Dependences(region)
+        same = sets.all_of(sets.equal(name, later(name)) for name in outer)
+        self._earlier = same.intersect(sets.below(variable, later(variable)))
+        self._level = same.intersect(sets.equal(variable, later(variable)))
+
+    def follows_iteration(self, statement: Statement, access: Access) -> bool:
+        return self._follows(statement, access, self._statements, self._earlier)
+
+    def follows_statements(
+        self, statement: Statement, access: Access, sources: list[Statement]
+    ) -> bool:
+        """In its own iteration."""
+        return self._follows(statement, access, sources, self._level)
+
+    def _follows(
+        self, statement: Statement, access: Access, sources: list[Statement], when: Set
+    ) -> bool:
+        return any(
+            meets(self._dependences.clash(source, statement, other, access), when)
+            for source in sources
+            for other in source.accesses
+            if other.buffer is access.buffer and (other.is_write or access.is_write)
+        )
+
+
 def _distinct(accesses: Sequence[Access]) -> list[Access]:
     return list(
         {(a.buffer, a.is_write, a.linear or a.op, id(a.domain)): a for a in accesses}.values()

@@ -24,6 +24,7 @@ from loopwright.polyhedral.model import Buffer, Home, Region, Statement
 from loopwright.polyhedral.peeling import interior
 from loopwright.polyhedral.promoting import promote
 from loopwright.polyhedral.running_ahead import separate
+from loopwright.polyhedral.tallies import accumulated
 from loopwright.polyhedral.tree import Loop, Node, Order, Tile, leaves, loops_in, moves, walk
 
 #: A sweep covers as many columns as fit the first-level cache, with this much room for each.
@@ -32,7 +33,7 @@ _COLUMN_BYTES = 16
 _PANEL_ROWS = 192
 #: How far work runs ahead: if it has inner loops, if threads share it, and otherwise. The last is
 #: so near that the processor overlaps it with the rest.
-_DEEP_STRIP, _SHARED_STRIP, _NEAR_STRIP = 256, 8192, int(__import__("os").environ.get("NS", 32))
+_DEEP_STRIP, _SHARED_STRIP, _NEAR_STRIP = 256, 8192, 64
 
 
 class _Way(Enum):
@@ -67,10 +68,21 @@ class Mapper:
             return nodes if threaded else [self._tasks(node, nodes, granule, least)]
         if node.order is Order.REDUCING and self._vectorised(node).lanes:
             return [node]
+        if not threaded and (
+            parts := accumulated(self._region, node, outer, self._options.fastmath)
+        ):
+            start = self._region.fresh("v")
+            return [Tile(node.variable, start, 1, self._tallying(node, outer), True, parts)]
         before, after = promote(self._region, node, outer)
         strips = self._strips(node, outer, threaded)
         node.children = self.run(node.children, (*outer, node.variable), threaded)
         return [*before, strips or node, *after]
+
+    def _tallying(self, loop: Loop, outer: tuple[str, ...]) -> list[Node]:
+        """No element is promoted out of this loop: the tasks would all write it back."""
+        strips = self._strips(loop, outer, threaded=True)
+        loop.children = self.run(loop.children, (*outer, loop.variable), threaded=True)
+        return [strips or loop]
 
     def _strips(self, loop: Loop, outer: tuple[str, ...], threaded: bool) -> Tile | None:
         """Takes out of `loop` what can run ahead of it, and returns the tile that holds both."""
@@ -111,7 +123,7 @@ class Mapper:
                 size = 5 if self._options.stress else self._target.level1 // _COLUMN_BYTES
                 inner = self._blocker.sweep(variable, children, outer, self._vectorised)
                 nodes.append(self._tile(variable, size, inner))
-                granule, least = max(granule, 16), max(least, size)
+                granule, least = max(granule, 64), max(least, size)
                 buffers = (buffer for statement in leaves(loop) for buffer in statement.buffers)
                 span = max(span, 64 if any(b.home is Home.SCRATCH for b in buffers) else size)
             elif way is _Way.SIDE_BY_SIDE:
@@ -171,9 +183,9 @@ class Mapper:
                 variable, child
             )
             return _Way.RAGGED if is_ragged else _Way.PLAIN
-        return (
-            _Way.SIDE_BY_SIDE if own < 0 or costs.waits_on_itself(statements, inner) else _Way.PLAIN
-        )
+        is_better = own < 0 or costs.waits_on_itself(statements, inner)
+        is_better = is_better or costs.is_light_in_lanes(statements, variable, inner, self._target)
+        return _Way.SIDE_BY_SIDE if is_better else _Way.PLAIN
 
     def _vectorised(self, loop: Loop) -> Loop:
         """NumPy's sums are left to `sums`, which keeps them accurate."""
@@ -188,7 +200,7 @@ class Mapper:
             return loop
         is_peeled = interior(self._region, statements, loop.variable) is not None
         if costs.can_vectorise(statements) and costs.is_worth_lanes(
-            statements, loop.variable, is_peeled
+            statements, loop.variable, is_peeled, self._target
         ):
             is_light = sum(statement.cost for statement in statements) < costs.LIGHT
             is_chain = is_light and any(each.reduction in ("addf", "mulf") for each in shared)

@@ -42,7 +42,7 @@ class Memory:
     def __init__(self, region: Region, plan: list[Storage], expressions: Expressions) -> None:
         self._region, self._plan, self._x = region, plan, expressions
         self.arrays: dict[Buffer, Value] = {}
-        self.partials: dict[Buffer, Value] = {}
+        self.partials: dict[Buffer, tuple[Value, list[Value]]] = {}
         self.task_sizes: dict[Tile, Value] = {}
         self._rooms = {
             (statement, access.op): room for room in plan for statement, access in room.uses
@@ -113,7 +113,9 @@ class Memory:
             return x.linear(own) if isinstance(own, Linear) else values.get(own.value, own.value)
 
         if buffer in self.partials:
-            return self.partials[buffer], []
+            array, start = self.partials[buffer]
+            axes = (at for at, own in enumerate(access.indices) if not isinstance(own, Linear))
+            return array, [*start, *map(index, axes)]
         room = self._rooms.get((statement, access.op))
         if room is None:
             return self.arrays.get(buffer, buffer.value), list(

@@ -109,6 +109,11 @@ class Access:
         found = tuple(index for index in self.indices if isinstance(index, Linear))
         return found if len(found) == len(self.indices) else None
 
+    @property
+    def is_scattered(self) -> bool:
+        """Whether data decide which element it touches."""
+        return any(isinstance(index, Irregular) and not index.is_exact for index in self.indices)
+
     def touches(self, sets: Sets) -> Set:
         """Relates instances to the elements that they may touch, called `e0`, `e1` and so on."""
         axes = (

@@ -2,37 +2,74 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from loopwright.polyhedral.dependences import Dependences
 from loopwright.polyhedral.linear import Linear, later
 from loopwright.polyhedral.model import Access, Buffer, Home, Region, Statement
 from loopwright.polyhedral.sets import renamed, without
+from loopwright.polyhedral.watermarks import is_filled_from_the_front, watch
 
 
-def privatise(region: Region) -> list[Buffer]:
-    """Returns the arrays that now have an axis for each of some loops around all their uses."""
-    changed = []
-    for buffer in region.buffers:
-        if buffer.home is not Home.SCRATCH or buffer.private or buffer.escapes:
-            continue
-        uses = region.uses(buffer)
-        last_nest = uses[-1][0].position[0]
-        fills = [use for use in uses if use[0].position[0] < last_nest and use[1].is_write]
-        uses = [use for use in uses if use not in fills]
-        scope = [
-            c for c in uses[0][0].origin if all(c in statement.origin for statement, _ in uses)
-        ]
+def privatise(region: Region, may_guess: bool) -> list[Buffer]:
+    """Returns the arrays that now have an axis for each of some loops around all their uses.
+
+    If it `may_guess`, checks at run time stand in for a proof that it cannot find.
+    """
+    scratch = [b for b in region.buffers if b.home is Home.SCRATCH and b.is_ours and not b.private]
+    for buffer in scratch:
+        uses = _uses_in_last_nest(region, buffer)
+        scope = _loops_around(uses)
         while scope and not _is_filled_first(region, uses, scope):
             scope.pop()
         if scope:
-            for statement, _ in fills:
-                _divert(statement, buffer)
-            buffer.private = True
-            changed.append(buffer)
-            for statement in dict(uses):
-                _extend(statement, buffer, tuple(statement.origin[counter] for counter in scope))
-    return changed
+            _make_private(region, buffer, scope)
+    hopeful = {
+        buffer: uses
+        for buffer in scratch
+        if may_guess and not buffer.private
+        if is_filled_from_the_front(uses := _uses_in_last_nest(region, buffer))
+    }
+    scopes = {
+        buffer: _freed(region, _loops_around(uses), hopeful) for buffer, uses in hopeful.items()
+    }
+    for buffer, scope in scopes.items():
+        if scope:
+            watch(region, hopeful[buffer], scope)
+            _make_private(region, buffer, scope)
+    return [buffer for buffer in scratch if buffer.private]
+
+
+def _uses_in_last_nest(region: Region, buffer: Buffer) -> list[tuple[Statement, Access]]:
+    """All but the stores that fill it beforehand."""
+    uses = region.uses(buffer)
+    last_nest = uses[-1][0].position[0]
+    return [use for use in uses if use[0].position[0] == last_nest or not use[1].is_write]
+
+
+def _loops_around(uses: list[tuple[Statement, Access]]) -> list[str]:
+    return [counter for counter in uses[0][0].origin if all(counter in s.origin for s, _ in uses)]
+
+
+def _freed(region: Region, around: list[str], scratch: Collection[Buffer]) -> list[str]:
+    """The loops down to the innermost one that only these arrays keep from being parallel."""
+    dependences = Dependences(region)
+    for depth in range(len(around), 0, -1):
+        carried = dependences.carried_by(region.statements, around[depth - 1])
+        if all(each.buffer.reduction or each.buffer in scratch for each in carried):
+            return around[:depth]
+    return []
+
+
+def _make_private(region: Region, buffer: Buffer, scope: list[str]) -> None:
+    inside = dict(_uses_in_last_nest(region, buffer))
+    for statement in dict(region.uses(buffer)):
+        if statement in inside:
+            _extend(statement, buffer, tuple(statement.origin[counter] for counter in scope))
+        else:
+            _divert(statement, buffer)
+    buffer.private = True
 
 
 def _divert(statement: Statement, buffer: Buffer) -> None:
@@ -55,6 +92,7 @@ def _is_filled_first(
     for reader, read in (use for use in uses if not use[1].is_write):
         names = {name: later(name) for name in (*reader.variables, *reader.inner)}
         needed = renamed(read.touches(sets), names).intersect(region.context)
+        needed = needed.subtract(sets.any_of(region.forbidden))
         for writer, write in writes:
             earlier = order(writer, reader)
             if writer is reader and not writer.inner and _precedes(writer, write, read):

@@ -229,7 +229,7 @@ def _require_gain_around_inner_loops(region: Region) -> None:
     if not holders:
         return
     before = {statement: statement.accesses for statement in region.statements}
-    changed = privatise(region)
+    changed = privatise(region, may_guess=False)
     dependences = Dependences(region)
     for statement in holders:
         if not any(

@@ -22,7 +22,7 @@ from loopwright.polyhedral.sets import meets, renamed, without
 from loopwright.polyhedral.tree import Loop, Node, Order, Tile
 
 #: A loop that never has more iterations than this is left for LLVM to unroll.
-_SHORT = 7
+_SHORT = 9
 #: How many iterations of a sequential loop run ahead in parallel: with inner loops, and without.
 _STRIPS = 256, 8192
 #: How many rows of a recurrence in two dimensions are in flight at once.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial, reduce
 
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
@@ -19,6 +20,8 @@ _BOUND_BY_MEMORY = 32
 _TASKS_PER_THREAD = 8
 #: A reduction's tasks do not depend on the number of threads, so neither does its rounding.
 _REDUCTION_TASKS = 64
+#: The work that a task should have for each element of a tally that it copies.
+_COPY_COST = 200
 
 
 def task_size(
@@ -26,9 +29,13 @@ def task_size(
     tile: Tile,
     span: tuple[Value, Value],
     inner: Sequence[tuple[Value, Value]],
+    tallies: Sequence[Sequence[Value]],
     stress: bool,
 ) -> Value:
-    """`inner` are the ranges of the loops around the costliest statement."""
+    """`inner` are the ranges of the loops around the costliest statement.
+
+    Each task pays for its own copy of the `tallies`, whose sizes these are.
+    """
     count = b.binary("maxsi", b.sub(span[1], span[0]), 1)
     statements = general_leaves(tile)
     deepest = max(len(statement.variables) for statement in statements)
@@ -38,6 +45,10 @@ def task_size(
     work = b.binary("mulf", b.convert(count, F64), cost / _GRAIN)
     for lower, upper in inner:
         work = b.binary("mulf", work, b.convert(b.binary("maxsi", b.sub(upper, lower), 0), F64))
+    for sizes in tallies:
+        elements = reduce(partial(b.binary, "mulf"), [b.convert(size, F64) for size in sizes])
+        dearer = b.binary("mulf", elements, _COPY_COST / _GRAIN)
+        work = b.binary("divf", work, b.binary("addf", dearer, 1.0))
     worth = b.constant(3) if stress else b.convert(b.binary("minnumf", work, 1e6), INDEX)
     if tile.reductions:
         wanted = b.constant(_REDUCTION_TASKS)

@@ -9,6 +9,7 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.dialects import arith, lw, scf
 from loopwright.polyhedral.model import Buffer, Statement
+from loopwright.transforms.library_results.brackets import exponent_of
 from loopwright.transforms.vectorize import can_widen
 
 _ASSOCIATIVE = ("minsi", "maxsi", "minui", "maxui", "addi")
@@ -47,11 +48,16 @@ class Waiting:
     def _waits(self, op: Operation) -> bool:
         if op in self._held or not can_widen(op) or not self.values.isdisjoint(op.operands):
             return True
+        if exponent_of(op) == 2 and any(map(self._accumulates, op.result.users)):
+            return True  # Next to the sum, its last bit seldom matters.
         access = self._accesses.get(op)
         if access and access.buffer in (self._touched if access.is_write else self._stored):
             return True
         is_safe = access and access.is_exact and access.linear is not None and not access.is_write
         return self._has_checked and (op.effects().traps or bool(op.regions)) and not is_safe
+
+    def _accumulates(self, op: Operation) -> bool:
+        return op.name == "arith.addf" and not self.values.isdisjoint(op.operands)
 
     def _hold(self, op: Operation) -> None:
         self.values.update(op.results)

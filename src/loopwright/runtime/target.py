@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import ctypes
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -19,6 +20,8 @@ class Target:
     cpu: str
     features: str
     level1: int = 32 * 1024
+    #: Whether the C library is GNU's, whose rounding errors are known.
+    has_glibc: bool = False
 
     def has(self, feature: str) -> bool:
         return f"+{feature}" in self.features.split(",")
@@ -34,7 +37,7 @@ class Target:
 
     @property
     def converts_lane_by_lane(self) -> bool:
-        """Whether it lacks a vector conversion from 64-bit integers to floats."""
+        """Whether it lacks vector conversions between 64-bit integers and floats."""
         return self.triple.startswith("x86") and not self.has("avx512dq")
 
     @property
@@ -53,4 +56,5 @@ def host() -> Target:
         and (entry / "size").exists()
     ]
     features = llvm.get_host_cpu_features().flatten()
-    return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features, *sizes[:1])
+    target = Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features, *sizes[:1])
+    return replace(target, has_glibc=hasattr(ctypes.CDLL(None), "gnu_get_libc_version"))

@@ -140,3 +140,7 @@ def implied_conditions(condition: Value, truth: bool) -> Iterator[tuple[Value, b
             pending.extend((operand, holds) for operand in reversed(op.operands))
         elif op is not None and op.name == "arith.xori" and integer_of(op.operands[1]) == 1:
             pending.append((op.operands[0], not holds))
+        elif isinstance(op, scf.IfOp) and op.else_block:
+            for side, is_taken in ((op.then_block, False), (op.else_block, True)):
+                if integer_of(side.terminator.operands[value.index]) == int(not holds):
+                    pending.append((op.condition, is_taken))

@@ -13,7 +13,8 @@ from collections.abc import Callable
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, lanes, lw
-from loopwright.ir.types import I1, FloatType, IntegerType, MemRefType, element_of
+from loopwright.ir.types import I1, I64, FloatType, IntegerType, MemRefType, element_of
+from loopwright.transforms.exact_floats import Real
 
 Rule = Callable[[Operation, Builder], Value | None]
 
@@ -249,6 +250,14 @@ def _round_trip(op: Operation, b: Builder) -> Value | None:
     return source if source.type == op.result.type and between.width >= outer.width else None
 
 
+def _to_float(op: Operation, b: Builder) -> Value | None:
+    """`float(int(x))` only cuts off the fraction. Adding zero clears the sign of a zero."""
+    whole = operands_of(op.operands[0], "arith.fptosi")
+    if not whole or whole[0].type != op.result.type or op.operands[0].type != I64:
+        return None
+    return (Real(b, whole[0]).apply("math.trunc") + 0.0).value
+
+
 RULES: dict[str, Rule] = {
     **{f"arith.{kind}": _binary for kind in (*_NEUTRAL, *_ABSORBING, *_IDEMPOTENT)},
     **{f"lw.checked_{kind}": _binary for kind in ("addi", "subi", "muli", "shli")},
@@ -258,4 +267,5 @@ RULES: dict[str, Rule] = {
     "arith.xori": _xor,
     "arith.cmpi": _compare,
     "arith.select": _select,
+    "arith.sitofp": _to_float,
 }

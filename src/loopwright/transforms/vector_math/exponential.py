@@ -32,6 +32,17 @@ def exp_of_pair(x: Pair) -> Real:
     return _scaled(_reduce(high, x.low.unless(high.compare("one", x.high), 0.0)))
 
 
+def scaled_pair(x: Real) -> tuple[Pair, Real]:
+    """`exp(x)` as a pair and a power of two, where it is a normal number."""
+    shifted, r, r_low = _split(x)
+    half_square, lost = exact_product(r * 0.5, r)
+    linear, first_error = ordered_sum(x.like(1.0), r)
+    high, second_error = ordered_sum(linear, half_square)
+    cubic = (half_square * (r + r)) * _CUBIC.at(r)
+    low = r_low.fma(high + cubic, (first_error + second_error) + lost) + cubic
+    return Pair(high, low), _power_of_two(shifted.bits(), x)
+
+
 def exp2(x: Real) -> Real:
     x = _clamped(x, 1.0)
     shifted = x + _shifter(x)
@@ -89,12 +100,17 @@ def _clamped(x: Real, doubling: float) -> Real:
     return x.unless(x.compare("olt", lowest), -2 * x.bias * doubling)
 
 
-def _reduce(x: Real, low: Real | None = None) -> _Reduced:
+def _split(x: Real, low: Real | None = None) -> tuple[Real, Real, Real]:
+    """`k` plus the shifter, and `r` in two parts."""
     shifted = x.fma(float(1 / LN2), _shifter(x))
     k = shifted - _shifter(x)
     high_part, low_part = parts(-LN2, x)
-    r = k.fma(high_part, x)
-    return _Reduced(shifted.bits(), r, _tail(r, k.fma(low_part, low) if low else k * low_part))
+    return shifted, k.fma(high_part, x), k.fma(low_part, low) if low else k * low_part
+
+
+def _reduce(x: Real, low: Real | None = None) -> _Reduced:
+    shifted, r, r_low = _split(x, low)
+    return _Reduced(shifted.bits(), r, _tail(r, r_low))
 
 
 def _tail(r: Real, low: Real) -> Real:

@@ -18,7 +18,12 @@ _LARGEST_EXPONENT = 16.0
 
 
 def log(x: Real) -> Real:
-    return _with_special_values(_logarithm(*_split(x)).rounded(), x)
+    return _with_special_values(log_pair(x).rounded(), x)
+
+
+def log_pair(x: Real) -> Pair:
+    """For a positive, finite `x`."""
+    return _logarithm(*_split(x))
 
 
 def log2(x: Real) -> Real:
@@ -40,7 +45,7 @@ def log1p(x: Real) -> Real:
 
 def power(x: Real, y: Real) -> Real:
     """Right unless `is_unusual_power`."""
-    logarithm = _logarithm(*_split(abs(x))).normalised()
+    logarithm = log_pair(abs(x)).normalised()
     high, error = exact_product(logarithm.high, y)
     size = exp_of_pair(Pair(high, logarithm.low.fma(y, error)))
     size = size.unless(x.compare("oeq", 0.0), 0.0)
@@ -61,7 +66,7 @@ def is_unusual_power(x: Real, y: Real) -> Value:
 
 
 def _in_base(x: Real, logarithm_of_base: Fraction) -> Real:
-    high, low = _logarithm(*_split(x))
+    high, low = log_pair(x)
     factor, factor_low = parts(1 / logarithm_of_base, x)
     return _with_special_values(high.fma(factor, high.fma(factor_low, low * factor)), x)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
 
 from loopwright.ir.core import Value
@@ -17,13 +18,25 @@ _ARCTANGENT = Series(lambda n: Fraction(-((-1) ** n), 2 * n + 3), 0.0, 0.1716, 5
 
 
 def sin(x: Real) -> Real:
-    quadrant, r = _reduce(x)
-    return _sine(quadrant, r).unless(x.compare("oeq", 0.0), x)
+    size, with_sign = sine_pair(x, 0)
+    return with_sign(size.rounded()).unless(x.compare("oeq", 0.0), x)
 
 
 def cos(x: Real) -> Real:
-    quadrant, r = _reduce(x)
-    return _sine(x.builder.add(quadrant, 1), r)
+    size, with_sign = sine_pair(x, 1)
+    return with_sign(size.rounded())
+
+
+def sine_pair(x: Real, quarter_turns: int) -> tuple[Pair, Callable[[Real], Real]]:
+    """The sine of `x` turned that much further, but for its sign, and what gives it that."""
+    builder, (quadrant, r) = x.builder, _reduce(x)
+    quadrant = builder.add(quadrant, quarter_turns)
+    sign = builder.binary("shli", builder.binary("andi", quadrant, 2), 62 if x.is_double else 30)
+
+    def with_sign(size: Real) -> Real:
+        return size.from_bits(builder.binary("xori", size.bits(), sign))
+
+    return _near_zero(r, _is_odd(quadrant, x)), with_sign
 
 
 def tan(x: Real) -> Real:
@@ -79,13 +92,6 @@ def _reduce(x: Real) -> tuple[Value, Pair]:
 
 def _is_odd(quadrant: Value, model: Real) -> Value:
     return model.builder.compare("ne", model.builder.binary("andi", quadrant, 1), 0)
-
-
-def _sine(quadrant: Value, r: Pair) -> Real:
-    builder = r.high.builder
-    size = _near_zero(r, _is_odd(quadrant, r.high)).rounded()
-    sign = builder.binary("shli", builder.binary("andi", quadrant, 2), 62 if size.is_double else 30)
-    return size.from_bits(builder.binary("xori", size.bits(), sign))
 
 
 def _near_zero(angle: Pair, cosine: Value) -> Pair:
