@@ -23,7 +23,7 @@ from loopwright.transforms.equalities import propagate_equalities
 from loopwright.transforms.fold import fold
 from loopwright.transforms.indices import cheapen_checks
 from loopwright.transforms.inline import inline_calls
-from loopwright.transforms.library_results import expand_in_lanes, expand_powers
+from loopwright.transforms.library_results import expand_functions, expand_powers
 from loopwright.transforms.licm import hoist_invariants
 from loopwright.transforms.lower import lower_to_branches
 from loopwright.transforms.outline import outline_tasks
@@ -77,7 +77,7 @@ PIPELINE = (
     Pass("vectorize", vectorize, required=True),
     Pass("sums", expand_sums, required=True),
     Pass("squares", expand_powers),
-    Pass("vector-math", expand_in_lanes),
+    Pass("vector-math", expand_functions),
     Pass("vector-math", expand_approximate),
     Pass("fold", fold),
     Pass("indices", cheapen_checks),

@@ -119,7 +119,7 @@ def combine(b: Builder, kind: str, earlier: Value, later: Value) -> Value:
     return b.binary(kind, earlier, later)
 
 
-def is_order_free(update: Value) -> bool:
+def ties_are_alike(update: Value) -> bool:
     """Whether this is Python's `max` or `min` of floats whose terms are never a negative zero.
 
     Equal terms then have the same bits, so it does not matter which of them comes first.

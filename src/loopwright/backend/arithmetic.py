@@ -9,6 +9,7 @@ from loopwright.backend.text import Lines, Term, alike, lane_type, lanes_of, lis
 from loopwright.ir.attributes import Number
 from loopwright.ir.core import Operation
 from loopwright.ir.dialects import arith, lanes, lw, math
+from loopwright.ir.patterns import number_of
 from loopwright.ir.types import F64, MemRefType
 
 if TYPE_CHECKING:
@@ -69,11 +70,17 @@ def binary(w: FunctionWriter, op: arith.BinaryOp) -> None:
         result = w.binary(_FLOAT[op.kind] + _float_flags(w, op), left, right)
     elif op.kind in _INTRINSICS:
         result = w.intrinsic(_INTRINSICS[op.kind], left, right)
+    elif op.kind == "floordivsi" and (by := number_of(op.operands[1])) and _is_power_of_two(by):
+        result = w.binary("ashr", left, int(by).bit_length() - 1)
     elif op.kind == "remf":
         result = _library(w, _precise("fmod", left), [left, right])
     else:
         result = _rounded_quotient(w, op.kind, left, right)
     w.define(op.result, result)
+
+
+def _is_power_of_two(number: float) -> bool:
+    return number > 0 and int(number).bit_count() == 1
 
 
 def _float_flags(w: FunctionWriter, op: Operation) -> str:

@@ -82,7 +82,7 @@ class Blocker:
                 continue
             for loop in (node for node in run if isinstance(node, Loop)):
                 rows, body, inside = loop.variable, loop.children, (*outer, loop.variable)
-                is_light = sum(statement.cost for statement in leaves(loop)) < LIGHT
+                is_light = sum(statement.cost for statement in leaves(loop)) < LIGHT // 2
                 if loops_in(*body) or not (
                     is_light and self._is_steady(rows, body, inside, always=True)
                 ):

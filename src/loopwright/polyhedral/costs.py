@@ -7,7 +7,9 @@ from collections.abc import Iterable, Sequence
 from loopwright.analysis.effects import calls_library
 from loopwright.ir.core import Operation
 from loopwright.ir.dialects import scf
+from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.types import INDEX, FloatType
+from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.model import Access, Home, Statement
 from loopwright.polyhedral.tree import Loop, Order, leaves, moves
 from loopwright.runtime.target import Target
@@ -56,7 +58,19 @@ def can_vectorise(statements: Sequence[Statement]) -> bool:
 
 def _is_lane_by_lane(op: Operation, target: Target) -> bool:
     is_call = calls_library(op) and not (has_formula(op) or has_bracket(op, target))
-    return is_call or op.name in _DIVISIONS
+    is_shift = op.name in _DIVISIONS and (integer_of(op.operands[1]) or 0).bit_count() == 1
+    return is_call or (op.name in _DIVISIONS and not is_shift)
+
+
+def _is_apart(access: Access, variable: str, is_peeled: bool) -> bool:
+    """Whether the lanes must be loaded or stored one by one."""
+    if access.is_scattered or not is_along(access, variable):
+        return True
+    return any(
+        abs(index[variable]) > 1 if isinstance(index, Linear) else not is_peeled
+        for index in access.indices
+        if moves(index, variable)
+    )
 
 
 def is_worth_lanes(
@@ -64,13 +78,19 @@ def is_worth_lanes(
 ) -> bool:
     """Gathers, integer divisions and calls of the C library are no quicker in lanes."""
     accesses = (a for s in statements for a in s.accesses if a.buffer.home is not Home.SCALAR)
-    apart = sum(a.is_scattered or not is_along(a, variable) for a in accesses)
+    apart = sum(_is_apart(access, variable, is_peeled) for access in accesses)
     ops = (op for statement in statements for op in statement.body.walk())
     # In an interior, the remainders that wrap indices round are not computed.
     slow = sum(
         _is_lane_by_lane(op, target) and not (is_peeled and op.result.type == INDEX) for op in ops
     )
     return sum(statement.cost for statement in statements) - 24 * slow > 4 * (apart + slow)
+
+
+def saved_in_lanes(statement: Statement) -> int:
+    """Its cost, less the checks and conversions to integers, which vectors hardly speed up."""
+    ops = statement.body.walk()
+    return statement.cost - 3 * sum(op.name in ("lw.check", "arith.fptosi") for op in ops)
 
 
 def is_worth_threads(statements: Sequence[Statement]) -> bool:

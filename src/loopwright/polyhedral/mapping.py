@@ -16,7 +16,6 @@ from collections.abc import Sequence
 from enum import Enum, auto
 
 from loopwright.analysis.context import PassContext
-from loopwright.analysis.reductions import is_order_free
 from loopwright.polyhedral import costs
 from loopwright.polyhedral.blocking import Blocker
 from loopwright.polyhedral.costs import outwardness
@@ -109,7 +108,8 @@ class Mapper:
     def _parallel(self, loop: Loop, outer: tuple[str, ...]) -> tuple[list[Node], int, int]:
         """Also what its tasks' sizes must be a multiple of, and the least size that they want."""
         variable = loop.variable
-        if not loops_in(*loop.children) and not any(s.loops for s in leaves(loop)):
+        is_straight = loop.order is Order.REDUCING or not any(s.loops for s in leaves(loop))
+        if is_straight and not loops_in(*loop.children):
             return [self._vectorised(loop)], 64, 1
         runs = self._runs(loop, outer)
         nodes: list[Node] = []
@@ -190,11 +190,7 @@ class Mapper:
     def _vectorised(self, loop: Loop) -> Loop:
         """NumPy's sums are left to `sums`, which keeps them accurate."""
         statements, shared = leaves(loop), _shared(loop)
-        stores = [a for s in statements for a in s.writes if a.buffer in shared]
-        ties_matter = any(
-            a.buffer.reduction in ("ogt", "olt") and not is_order_free(a.op.operands[0])
-            for a in stores
-        )
+        ties_matter = not all(map(self._region.is_order_free, shared))
         sources = (c for s in statements for c, at in s.origin.items() if at[loop.variable])
         if ties_matter or (shared and any(self._region.loops[c].is_pairwise for c in sources)):
             return loop

@@ -13,6 +13,7 @@ from enum import Enum, auto
 from functools import cached_property
 
 from loopwright.analysis.effects import EffectAnalysis
+from loopwright.analysis.reductions import ties_are_alike
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Location, Operation, Value
 from loopwright.ir.dialects import lw, memref, scf
@@ -305,6 +306,15 @@ class Region:
 
     def uses(self, buffer: Buffer) -> list[tuple[Statement, Access]]:
         return [(s, a) for s in self.statements for a in s.accesses if a.buffer is buffer]
+
+    def is_order_free(self, buffer: Buffer) -> bool:
+        """Whether a scalar's updates may come in any order, not just in parts that keep theirs."""
+        if buffer.reduction not in ("ogt", "olt"):
+            return bool(buffer.reduction)
+        stores = (
+            a.op for s, a in self.uses(buffer) if a.is_write and len(s.origin) > len(a.indices)
+        )
+        return all(ties_are_alike(store.operands[0]) for store in stores)
 
     def new_block(self, count: int = 0) -> Block:
         self._blocks.append(Block([INDEX] * count))

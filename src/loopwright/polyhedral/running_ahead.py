@@ -7,6 +7,7 @@ left in the loop: the additions of a sum, say, or the updates of a histogram.
 from __future__ import annotations
 
 from loopwright.polyhedral.cleaving import cleave
+from loopwright.polyhedral.costs import saved_in_lanes
 from loopwright.polyhedral.dependences import Clashes
 from loopwright.polyhedral.model import Access, Region, Statement
 from loopwright.polyhedral.tree import Loop, Node, Tile, copied, leaves, loops_in, walk
@@ -40,7 +41,7 @@ def separate(
             rest.append(child)
     passed = {a.buffer for s in leaves(*ahead) for a in s.writes if not a.buffer.rank}
     is_deep = any(not each.is_short for each in loops_in(*ahead))
-    work = sum(statement.cost for statement in leaves(*ahead)) - _PASSING * len(passed)
+    work = sum(map(saved_in_lanes, leaves(*ahead))) - _PASSING * len(passed)
     return (ahead, rest) if ahead and rest and (is_deep or work >= _WORTH) else None
 
 

@@ -13,20 +13,18 @@ from dataclasses import dataclass, replace
 
 from loopwright.analysis.statements.graph import add_edge, components
 from loopwright.analysis.statements.groups import schedule_groups
-from loopwright.ir.types import FloatType
 from loopwright.polyhedral.costs import outwardness
 from loopwright.polyhedral.dependences import Dependence, Dependences, statement_graph
 from loopwright.polyhedral.linear import Linear, later
 from loopwright.polyhedral.model import Buffer, Home, Region, Statement
 from loopwright.polyhedral.sets import meets, renamed, without
 from loopwright.polyhedral.tree import Loop, Node, Order, Tile
+from loopwright.polyhedral.wavefronts import Skewer
 
 #: A loop that never has more iterations than this is left for LLVM to unroll.
 _SHORT = 9
 #: How many iterations of a sequential loop run ahead in parallel: with inner loops, and without.
 _STRIPS = 256, 8192
-#: How many rows of a recurrence in two dimensions are in flight at once.
-_WAVEFRONT_ROWS = 8
 #: A statement without loops is worth running ahead if it costs this much.
 _COSTLY = 24
 
@@ -210,30 +208,9 @@ class Scheduler:
     def _wavefront(
         self, group: list[Statement], found: list[Dependence], level: _Level, long: list[str]
     ) -> Node | None:
-        """Skew a recurrence in two dimensions, so that the processor can overlap several rows."""
         if any([v for v in s.variables if v not in level.fixed] != long or s.loops for s in group):
             return None
         if len(long) != 2 or long[0] in level.freed:
             return None
-        rows, columns = long
-        along = self._dependences.carried(self._dependences.within(found, [rows]), columns)
-        waits = any(
-            each.kind == "RAW" and isinstance(each.buffer.element, FloatType) for each in along
-        )
-        down, across = (Linear.of(later(name)) - name for name in long)
-        for factor in (1, 2, 3) if waits else ():
-            too_early = self._sets.below(0, down).intersect(
-                self._sets.at_most(down * factor + across, 0)
-            )
-            if not any(meets(each.points, too_early) for each in found):
-                front = self._region.fresh("v")
-                for statement in group:
-                    skewed = Linear.of(front) - Linear.of(rows) * factor
-                    statement.substitute(self._sets, {columns: skewed}, {columns: front})
-                fixed = (*level.fixed, front, rows)
-                inner = self._sequence(
-                    group, self._dependences.among(group, fixed), replace(level, fixed=fixed)
-                )
-                size = 3 if self._stress else _WAVEFRONT_ROWS
-                return Tile(rows, self._region.fresh("v"), size, [Loop(front, [Loop(rows, inner)])])
-        return None
+        skewer = Skewer(self._region, self._dependences, long)
+        return skewer.run(group, found, self._stress)

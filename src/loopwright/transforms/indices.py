@@ -19,8 +19,8 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, lw, scf
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Loop
+from loopwright.ir.patterns import operands_of
 from loopwright.ir.types import INDEX
-from loopwright.transforms.fold.algebra import operands_of
 
 #: The most operations of a loop that are worth having twice.
 _SHORT_BODY = 120

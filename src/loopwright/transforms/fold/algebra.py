@@ -12,7 +12,8 @@ from collections.abc import Callable
 
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
-from loopwright.ir.dialects import arith, lanes, lw
+from loopwright.ir.dialects import arith, lw
+from loopwright.ir.patterns import number_of, operands_of
 from loopwright.ir.types import I1, I64, FloatType, IntegerType, MemRefType, element_of
 from loopwright.transforms.exact_floats import Real
 
@@ -66,20 +67,6 @@ _UNDOES = {
     "arith.bitcast": ("arith.bitcast",),
     "arith.negf": ("arith.negf",),
 }
-
-
-def number_of(value: Value) -> int | float | None:
-    """The constant in every lane of `value`, read as signed."""
-    if isinstance(value.owner, lanes.SplatOp):
-        value = value.owner.operands[0]
-    number = arith.constant_of(value)
-    return -number if number is not None and value.type == I1 else number
-
-
-def operands_of(value: Value, name: str) -> tuple[Value, ...]:
-    """The operands of the operation that defines `value`, if it has this name."""
-    op = value.owner
-    return op.operands if isinstance(op, Operation) and op.name == name else ()
 
 
 def move_constant_right(op: Operation) -> None:

@@ -9,8 +9,8 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import PURE, Block, Operation, Value
 from loopwright.ir.dialects import cf, lw, scf
 from loopwright.ir.dialects.arith import ConstantOp, integer_of
+from loopwright.ir.patterns import operands_of
 from loopwright.ir.types import FloatType, IntegerType, element_of
-from loopwright.transforms.fold.algebra import operands_of
 
 #: How many operations may run needlessly to save a branch, or move to expose an invariant.
 _MOST_SPECULATED = 8

@@ -1,4 +1,4 @@
-"""Gives the C library's very results for `**`, `exp`, `log`, `sin` and `cos`, seldom calling it.
+"""Gives the C library's own `**`, `%`, `exp`, `log`, `sin` and `cos`, but seldom calls it.
 
 Each result is one of two neighbouring floats, and mostly the two are the same (see `brackets`).
 Where they differ, the sum or the comparison that uses the result often comes out the same for
@@ -26,6 +26,7 @@ from loopwright.transforms.library_results.brackets import (
     multiplied_out,
 )
 
+_NAMES = {"math.powf": "pow", "arith.remf": "fmod"}
 #: What may hide a difference in the last bit, and what may lie on the way there.
 _ABSORBING = ("arith.addf", "arith.subf", "arith.cmpf", "arith.truncf")
 _PASSING = ("arith.mulf", "arith.negf", "arith.extf")
@@ -50,11 +51,11 @@ def expand_powers(module: ModuleOp, context: PassContext) -> None:
     _expand_all(op for op in powers if op.parent and has_bracket(op, context.target))
 
 
-def expand_in_lanes(module: ModuleOp, context: PassContext) -> None:
-    """For a single number, the library's other functions are as quick."""
-    ops = (op for op in module.walk() if has_bracket(op, context.target))
+def expand_functions(module: ModuleOp, context: PassContext) -> None:
+    """For a single number, the library is as quick, except with a remainder."""
+    ops = (op for op in module.walk() if has_bracket(op, context.target) and not exponent_of(op))
     _expand_all(
-        op for op in ops if len(op.operands) == 1 and isinstance(op.result.type, VectorType)
+        op for op in ops if op.name == "arith.remf" or isinstance(op.result.type, VectorType)
     )
 
 
@@ -105,7 +106,7 @@ def _expand(calls: list[Operation], steps: list[Operation], root: Operation) -> 
     def from_library(call: Operation) -> Value:
         own = brackets[call]
         wanted = b.all_of([doubtful, b.any_of([torn[call], own.unusual])])
-        name = call.name.removeprefix("math.").replace("powf", "pow") + "f" * (
+        name = _NAMES.get(call.name, call.name.removeprefix("math.")) + "f" * (
             not own.one.is_double
         )
         exact = b.value("lw.libm", (*call.operands, wanted), call.result.type, {"function": name})

@@ -15,10 +15,10 @@ from typing import NamedTuple
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects.math import APPROXIMATE
+from loopwright.ir.patterns import number_of
 from loopwright.ir.types import F32, F64, element_of
 from loopwright.runtime.target import Target
 from loopwright.transforms.exact_floats import Pair, Real, exact_product
-from loopwright.transforms.fold.algebra import number_of
 from loopwright.transforms.vector_math import exponential, logarithm, trigonometric
 
 #: For double and single precision: the powers for which glibc and musl state an error of at most
@@ -54,11 +54,15 @@ def has_bracket(op: Operation, target: Target) -> bool:
     element = element_of(op.result.type)
     if (exponent := exponent_of(op)) is not None:
         return element == F64 or (element == F32 and exponent == 2)
-    return op.name in _FUNCTIONS and element == F64 and target.has_glibc
+    return op.name == "arith.remf" or (
+        op.name in _FUNCTIONS and element == F64 and target.has_glibc
+    )
 
 
 def bracket(b: Builder, op: Operation) -> Bracket:
     x, exponent = Real(b, op.operands[0]), exponent_of(op)
+    if op.name == "arith.remf":
+        return _remainder(x, Real(b, op.operands[1]))
     return _FUNCTIONS[op.name](x) if exponent is None else _power(x, exponent)
 
 
@@ -91,6 +95,16 @@ def _whole_power(x: Real, exponent: int) -> Pair:
 def _root(x: Real) -> Pair:
     root = x.apply("math.sqrt")
     return Pair(root, root.fma(-root, x) / (root + root))
+
+
+def _remainder(x: Real, y: Real) -> Bracket:
+    """It is exact. The rounded quotient may be one too large, which leaves a negative rest."""
+    top, bottom = abs(x), abs(y)
+    quotient = top / bottom
+    rest = (-quotient.apply("math.trunc")).fma(bottom, top)
+    rest = rest.unless(rest.compare("olt", 0.0), rest + bottom).with_sign_of(x)
+    reasons = [quotient.compare("uge", 2.0**x.fraction_bits), bottom.compare("oeq", math.inf)]
+    return Bracket(rest, rest, x.builder.any_of(reasons))
 
 
 def _around(exact: Pair, excess: float) -> tuple[Real, Real]:

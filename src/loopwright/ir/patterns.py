@@ -1,0 +1,21 @@
+"""Small questions about how a value is computed, for rules that match on that."""
+
+from __future__ import annotations
+
+from loopwright.ir.core import Operation, Value
+from loopwright.ir.dialects import arith, lanes
+from loopwright.ir.types import I1
+
+
+def number_of(value: Value) -> int | float | None:
+    """The constant in every lane of `value`, read as signed."""
+    if isinstance(value.owner, lanes.SplatOp):
+        value = value.owner.operands[0]
+    number = arith.constant_of(value)
+    return -number if number is not None and value.type == I1 else number
+
+
+def operands_of(value: Value, name: str) -> tuple[Value, ...]:
+    """The operands of the operation that defines `value`, if it has this name."""
+    op = value.owner
+    return op.operands if isinstance(op, Operation) and op.name == name else ()
