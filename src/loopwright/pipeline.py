@@ -18,6 +18,7 @@ from loopwright.options import Options
 from loopwright.runtime.boundary import BoundaryType, Path
 from loopwright.runtime.target import Target, host
 from loopwright.transforms.arrays import simplify_arrays
+from loopwright.transforms.collapse import collapse_rows
 from loopwright.transforms.dce import eliminate_dead_code
 from loopwright.transforms.equalities import propagate_equalities
 from loopwright.transforms.fold import fold
@@ -31,6 +32,7 @@ from loopwright.transforms.ownership import count_references
 from loopwright.transforms.ranges import remove_proven_checks
 from loopwright.transforms.registers import promote_to_registers
 from loopwright.transforms.sums import expand_sums
+from loopwright.transforms.unroll import unroll_short_loops
 from loopwright.transforms.vector_math import expand_approximate
 from loopwright.transforms.vectorize import vectorize
 from loopwright.transforms.wide_ints import widen_integers
@@ -54,6 +56,7 @@ PIPELINE = (
     Pass("fold", fold),
     Pass("wide-ints", widen_integers, required=True),
     Pass("dce", eliminate_dead_code),
+    Pass("unroll", unroll_short_loops),
     Pass("arrays", simplify_arrays),
     Pass("equalities", propagate_equalities),
     Pass("ranges", remove_proven_checks),
@@ -74,6 +77,7 @@ PIPELINE = (
     Pass("fold", fold),
     Pass("dce", eliminate_dead_code),
     Pass("licm", hoist_invariants),
+    Pass("collapse", collapse_rows),
     Pass("vectorize", vectorize, required=True),
     Pass("sums", expand_sums, required=True),
     Pass("squares", expand_powers),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, lanes
+from loopwright.ir.interfaces import View
 from loopwright.ir.types import I1
 
 
@@ -19,3 +20,10 @@ def operands_of(value: Value, name: str) -> tuple[Value, ...]:
     """The operands of the operation that defines `value`, if it has this name."""
     op = value.owner
     return op.operands if isinstance(op, Operation) and op.name == name else ()
+
+
+def origin_of(array: Value) -> Value:
+    """The array of which this one is a view, however indirectly."""
+    while isinstance(array.owner, View):
+        array = array.owner.base
+    return array

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import PURE, Operation, Value
 from loopwright.ir.dialects import arith, lw, memref, scf
+from loopwright.ir.patterns import origin_of
 from loopwright.ir.types import I1, I64, INDEX, IntegerType
 from loopwright.polyhedral.assumptions import Assumptions
 from loopwright.polyhedral.linear import Linear
@@ -57,12 +58,17 @@ class Affine:
         """An integer, such as an offset, from an array that nothing here writes."""
         if not isinstance(op, memref.LoadOp) or op.array in self.inside:
             return False
-        stores = (each for each in self._region.cleaned.walk() if isinstance(each, memref.StoreOp))
-        may_overlap = self._region.effects.aliases.may_overlap
-        originals = {copy: original for original, copy in self._region.copies.items()}
-        return isinstance(op.result.type, IntegerType) and not any(
-            may_overlap(op.array, originals.get(store.array, store.array)) for store in stores
+        is_written = any(
+            other in self._region.copies or origin_of(other) is origin_of(op.array)
+            for other in self._rivals(op.array)
         )
+        return isinstance(op.result.type, IntegerType) and not is_written
+
+    def _rivals(self, array: Value) -> list[Value]:
+        """The arrays that the region writes, if they may overlap this one."""
+        stores = (op for each in self._region.ops for op in each.walk())
+        written = dict.fromkeys(op.array for op in stores if isinstance(op, memref.StoreOp))
+        return [each for each in written if self._region.effects.aliases.may_overlap(array, each)]
 
     def fixed(self, value: Value) -> Value:
         """The same value, ahead of the region."""
@@ -75,6 +81,10 @@ class Affine:
             if (loop := op.enclosing(scf.ForOp)) and is_noteworthy(op):
                 self._region.hoisted[op] = loop.location
             if isinstance(copy, memref.LoadOp):
+                overlaps = [
+                    b.value("lw.overlap", (copy.array, v), I1) for v in self._rivals(copy.array)
+                ]
+                self._region.required.append(b.negate(b.any_of(overlaps)))
                 self._outside[value] = _if_in_bounds(b, copy)
                 return self.fixed(value)
             if op.effects().traps:

@@ -20,7 +20,16 @@ from loopwright.polyhedral.peeling import interior
 from loopwright.polyhedral.sets import Set, meets, names_in, only, without
 from loopwright.polyhedral.storage import Storage
 from loopwright.polyhedral.tasks import ceiling, in_words, task_size
-from loopwright.polyhedral.tree import Choice, Loop, Node, Tile, general_leaves, leaves, loops_in
+from loopwright.polyhedral.tree import (
+    Choice,
+    Loop,
+    Node,
+    Order,
+    Tile,
+    general_leaves,
+    leaves,
+    loops_in,
+)
 
 
 class Generator:
@@ -173,8 +182,10 @@ class Generator:
             loop.attributes |= {scf.LANES: node.lanes, scf.LANE_SHAPE: node.shape}
         elif any(each.is_pairwise for each in self._sources(node)):
             loop.attributes[scf.PAIRWISE] = UNIT
-        elif loops_in(*node.children) or any(other.unrolled for other in loops_in(node)):
+        elif any(other.unrolled or not other.is_short for other in loops_in(*node.children)):
             loop.attributes[scf.PLAIN] = UNIT
+        if node.order is Order.PARALLEL and not node.lanes and loops_in(*node.children):
+            loop.attributes[scf.INDEPENDENT] = UNIT
 
     def _whole_tile(self, node: Loop, known: Set) -> None:
         tile, window = next(

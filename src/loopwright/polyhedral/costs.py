@@ -66,6 +66,8 @@ def _is_apart(access: Access, variable: str, is_peeled: bool) -> bool:
     """Whether the lanes must be loaded or stored one by one."""
     if access.is_scattered or not is_along(access, variable):
         return True
+    if not access.domain.is_equal(access.domain.remove_divs()):
+        return True  # Every other element, say, which would take a mask in every vector.
     return any(
         abs(index[variable]) > 1 if isinstance(index, Linear) else not is_peeled
         for index in access.indices
@@ -96,6 +98,16 @@ def saved_in_lanes(statement: Statement) -> int:
 def is_worth_threads(statements: Sequence[Statement]) -> bool:
     """Whether the work outweighs passing its results to another processor."""
     return sum(statement.cost for statement in statements) >= 2 * LIGHT
+
+
+def walks_whole_rows(statements: Sequence[Statement], rows: str, columns: str) -> bool:
+    """Whether each access that moves goes along a row with one, and down with the other."""
+    for access in (a for s in statements for a in s.accesses if a.buffer.rank):
+        down, across = _moving_axes(access, rows), _moving_axes(access, columns)
+        is_whole = len(down) == len(across) == 1 and down != across and is_along(access, columns)
+        if access.linear is None or ((down or across) and not is_whole):
+            return False
+    return True
 
 
 def streams_down_columns(

@@ -62,6 +62,7 @@ def merge_temporaries(region: Region, context: PassContext) -> None:
 class Fuser:
     def __init__(self, region: Region, dependences: Dependences, context: PassContext) -> None:
         self._region, self._dependences, self._context = region, dependences, context
+        self._parallel: set[str] = set()
 
     def run(
         self, nodes: list[Node], fixed: tuple[str, ...] = (), tiled: tuple[str, ...] = ()
@@ -70,6 +71,7 @@ class Fuser:
             nodes = self._siblings(nodes, fixed, tiled)
         for node in nodes:
             if isinstance(node, Loop):
+                self._parallel.update([node.variable] * (node.order is Order.PARALLEL))
                 node.children = self.run(node.children, (*fixed, node.variable), tiled)
             elif isinstance(node, Tile):
                 node.children = self.run(node.children, fixed, (*tiled, node.variable))
@@ -183,6 +185,8 @@ class Fuser:
             return True
         if not (loops_in(*first.children) or loops_in(*second.children)):
             return False
+        if not (self._parallel.isdisjoint(fixed) or _is_fed(leaves(first), leaves(second))):
+            return False  # The loop around them keeps the data near already.
         for one, other in (ranges, ranges[::-1]):
             bounds = [each for each in inequalities(one.simple_hull()) if each[own]]
             if not other.is_subset(sets.all_of(sets.at_most(0, each + _SLACK) for each in bounds)):

@@ -19,6 +19,7 @@ from loopwright.analysis.context import PassContext
 from loopwright.polyhedral import costs
 from loopwright.polyhedral.blocking import Blocker
 from loopwright.polyhedral.costs import outwardness
+from loopwright.polyhedral.dependences import Clashes
 from loopwright.polyhedral.model import Buffer, Home, Region, Statement
 from loopwright.polyhedral.peeling import interior
 from loopwright.polyhedral.promoting import promote
@@ -111,6 +112,9 @@ class Mapper:
         is_straight = loop.order is Order.REDUCING or not any(s.loops for s in leaves(loop))
         if is_straight and not loops_in(*loop.children):
             return [self._vectorised(loop)], 64, 1
+        if (row := self._short_row(loop, outer)) is not None:
+            row.order, row.is_short = Order.PARALLEL, False
+            return [Loop(variable, [self._vectorised(row)], Order.PARALLEL)], 16, 1
         runs = self._runs(loop, outer)
         nodes: list[Node] = []
         granule = least = span = 1
@@ -138,6 +142,19 @@ class Mapper:
                 nodes.append(self._tile(variable, size, block))
                 granule, least, span = max(granule, rows), max(least, size // 4), max(span, size)
         return ([self._tile(variable, span, nodes)] if len(nodes) > 1 else nodes), granule, least
+
+    def _short_row(self, loop: Loop, outer: tuple[str, ...]) -> Loop | None:
+        """A short inner loop that gets lanes all the same, since `collapse` may lengthen it."""
+        (row, *others), statements = loop.children, leaves(loop)
+        if others or loop.order is not Order.PARALLEL or not isinstance(row, Loop):
+            return None
+        if not row.is_short or loops_in(*row.children):
+            return None
+        if not costs.walks_whole_rows(statements, loop.variable, row.variable):
+            return None
+        clashes = Clashes(self._region, statements, row.variable, (*outer, loop.variable))
+        is_held = any(clashes.follows_iteration(s, a) for s in statements for a in s.accesses)
+        return None if is_held else row
 
     def _runs(self, loop: Loop, outer: tuple[str, ...]) -> list[tuple[_Way, list[Node]]]:
         """A statement beside inner loops goes with the next of them, or else with the last."""

@@ -10,7 +10,8 @@ from loopwright.analysis.effects import EffectAnalysis, trip_count
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import PURE, Block, Operation, Value
 from loopwright.ir.dialects import arith, lw, memref, scf
-from loopwright.ir.interfaces import Call, Loop, View
+from loopwright.ir.interfaces import Call, Loop
+from loopwright.ir.patterns import origin_of
 from loopwright.ir.types import I64, INDEX, IntegerType
 from loopwright.polyhedral.affine import is_movable
 from loopwright.polyhedral.cleaning import Cleaner
@@ -197,10 +198,7 @@ def _require_separate_arrays(region: Region) -> None:
     """The guard would always fail for a view and its base. Only loads and stores may use ours."""
     origins: dict[Value, list[bool]] = {}
     for buffer in region.buffers:
-        value = buffer.value
-        while isinstance(value.op, View):
-            value = value.op.base
-        origins.setdefault(value, []).append(
+        origins.setdefault(origin_of(buffer.value), []).append(
             any(access.is_write for _, access in region.uses(buffer))
         )
     if any(len(written) > 1 and any(written) for written in origins.values()):

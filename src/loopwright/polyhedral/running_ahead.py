@@ -9,8 +9,9 @@ from __future__ import annotations
 from loopwright.polyhedral.cleaving import cleave
 from loopwright.polyhedral.costs import saved_in_lanes
 from loopwright.polyhedral.dependences import Clashes
+from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.model import Access, Region, Statement
-from loopwright.polyhedral.tree import Loop, Node, Tile, copied, leaves, loops_in, walk
+from loopwright.polyhedral.tree import Loop, Node, Order, Tile, copied, leaves, loops_in, walk
 
 #: The least work that is worth a loop of its own, beyond that of passing its results on.
 _WORTH, _PASSING = 6, 3
@@ -21,6 +22,8 @@ def separate(
 ) -> tuple[list[Node], list[Node]] | None:
     """Copies of what can run ahead and of the rest, if the first is worth it."""
     if loop.is_short or any(isinstance(node, Tile) for node in walk([loop])):
+        return None
+    if any(inner.order is Order.PARALLEL for inner in loops_in(*loop.children)):
         return None
     children = copied(loop.children, region.sets.everything)
     clashes = Clashes(region, leaves(*children), loop.variable, outer)
@@ -39,15 +42,18 @@ def separate(
             rest.append(late)
         else:
             rest.append(child)
-    passed = {a.buffer for s in leaves(*ahead) for a in s.writes if not a.buffer.rank}
+    passed = {a.buffer for s in leaves(*ahead) for a in s.writes if a.buffer.private}
     is_deep = any(not each.is_short for each in loops_in(*ahead))
     work = sum(map(saved_in_lanes, leaves(*ahead))) - _PASSING * len(passed)
     return (ahead, rest) if ahead and rest and (is_deep or work >= _WORTH) else None
 
 
 def _is_held(clashes: Clashes, statement: Statement, access: Access, rest: list[Statement]) -> bool:
-    """A private array would need a copy for each iteration of the strip."""
-    is_private = access.buffer.private and access.buffer.rank > 0
+    """A private array, unless it is just a few numbers, is too large to have for a whole strip."""
+    own = access.indices[len(access.indices) - access.buffer.rank :]
+    is_private = access.buffer.private and not all(
+        isinstance(i, Linear) and not i.terms for i in own
+    )
     return (
         is_private
         or clashes.follows_iteration(statement, access)

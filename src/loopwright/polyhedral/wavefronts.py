@@ -11,7 +11,7 @@ from loopwright.polyhedral.dependences import Dependence, Dependences
 from loopwright.polyhedral.linear import Linear, later
 from loopwright.polyhedral.model import Home, Region, Statement
 from loopwright.polyhedral.sets import meets
-from loopwright.polyhedral.tree import Loop, Node, Tile
+from loopwright.polyhedral.tree import Loop, Node, Tile, moves
 
 #: How many rows are in flight at once, normally and under stress.
 _ROWS = 8, 3
@@ -44,15 +44,19 @@ class Skewer:
         skewed = Linear.of(front) - Linear.of(rows) * factor
         for statement in group:
             statement.substitute(region.sets, {columns: skewed}, {columns: front})
-        wave = Loop(front, [Loop(rows, list(group))])
+        wave = Loop(front, [Loop(rows, list(group), is_short=True)])
         return Tile(rows, region.fresh("v"), _ROWS[stress], [wave, *behind])
 
     def _waits(self, found: list[Dependence]) -> bool:
-        """Whether each element needs a float from its own row."""
+        """Whether each element needs a float from another in its own row."""
         along = self._dependences.within(found, [self._rows])
         return any(
-            each.kind is Kind.RAW and isinstance(each.buffer.element, FloatType)
+            moves(index, self._columns)
             for each in self._dependences.carried(along, self._columns)
+            if each.kind is Kind.RAW and isinstance(each.buffer.element, FloatType)
+            for write, read in each.pairs
+            if meets(self._dependences.clash(each.source, each.target, write, read), each.points)
+            for index in write.indices
         )
 
     def _factor(self, found: list[Dependence]) -> int:

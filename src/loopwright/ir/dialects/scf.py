@@ -24,6 +24,8 @@ from loopwright.ir.types import (
 
 #: Marks an `scf.for` that carries no values and whose iterations are tasks for the thread pool.
 THREADS = "lw.threads"
+#: Marks an `scf.for` whose iterations may run in any order.
+INDEPENDENT = "lw.independent"
 #: Marks an `scf.for` whose carried floats are sums, to be added in any order but as accurately
 #: as by pairwise summation.
 PAIRWISE = "lw.pairwise"

@@ -15,7 +15,6 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, lw
 from loopwright.ir.patterns import number_of, operands_of
 from loopwright.ir.types import I1, I64, FloatType, IntegerType, MemRefType, element_of
-from loopwright.transforms.exact_floats import Real
 
 Rule = Callable[[Operation, Builder], Value | None]
 
@@ -242,7 +241,7 @@ def _to_float(op: Operation, b: Builder) -> Value | None:
     whole = operands_of(op.operands[0], "arith.fptosi")
     if not whole or whole[0].type != op.result.type or op.operands[0].type != I64:
         return None
-    return (Real(b, whole[0]).apply("math.trunc") + 0.0).value
+    return b.binary("addf", b.math("trunc", whole[0]), 0.0)
 
 
 RULES: dict[str, Rule] = {

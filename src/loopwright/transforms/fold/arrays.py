@@ -13,6 +13,7 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import lw, memref
 from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.interfaces import Access, Function, View
+from loopwright.ir.patterns import origin_of
 from loopwright.ir.types import I1, I64, INDEX, MemRefType
 from loopwright.transforms.fold.algebra import Rule
 
@@ -110,14 +111,8 @@ def _writable(op: Operation, b: Builder) -> Value | None:
     return None if array is op.operands[0] else b.value(op.name, [array], I1)
 
 
-def _origin(array: Value) -> Value:
-    while isinstance(array.owner, View):
-        array = array.owner.base
-    return array
-
-
 def _overlap(op: Operation, b: Builder) -> Value | None:
-    origins = [_origin(array) for array in op.operands]
+    origins = [origin_of(array) for array in op.operands]
     fresh = sum(isinstance(array.owner, lw.EmptyOp) for array in origins)
     parameters = sum(map(_is_parameter, origins))
     apart = origins[0] is not origins[1] and fresh > 0 and fresh + parameters == 2
