@@ -176,7 +176,9 @@ class Blocker:
             packed = replace(access, buffer=panel, indices=tuple(map(Linear.of, axes)))
             domain = only(access.domain, {*outer, *axes, *region.symbols})
             node: Node = region.copy(access, packed, [*outer, *axes], domain)
-            for variable in reversed(axes):
+            width = self.lanes([statement], 2)
+            node = Loop(lanes, [node], Order.PARALLEL, width, "scalar rest")
+            for variable in reversed(axes[:-1]):
                 node = Loop(variable, [node])
             fills.append(node)
             statement.accesses = [packed if a is access else a for a in statement.accesses]
