@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.fuzz.applications import APPLICATIONS
 from tests.fuzz.arguments import argument_makers
 from tests.fuzz.idioms import IDIOMS
 from tests.fuzz.slices import rounded_result
@@ -78,7 +79,7 @@ def generate(random):
     """A case whose every choice comes from `random`, be it seeded or steered by Hypothesis."""
     w = Writer(random)
     for _ in range(w.pick(1, 1, 1, 1, 1, 2, 2, 3)):
-        w.weighted(IDIOMS)(w)
+        w.weighted(IDIOMS | APPLICATIONS)(w)
     if results := _results(w):
         w.write(f"return {', '.join(results)}")
     if not any(array.points_into is None for array in w.parameters):

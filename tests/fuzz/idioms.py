@@ -23,17 +23,17 @@ from tests.fuzz.statements import accumulate, body, loop, loops, start_value, st
 from tests.fuzz.writer import FLOAT, INPUT, INTEGER, OUTPUT, Index, Scalar, element
 
 
-def _extents(w, *counts):
+def some_extents(w, *counts):
     return tuple(w.pick(*w.extents) for _ in range(w.pick(*counts)))
 
 
-def _flaw(w):
+def flaw(w):
     if w.chance(w.mischief):
         statement(w)
 
 
-def _sometimes(w):
-    return w.block(f"if {condition(w)}:") if w.chance(10) else nullcontext()
+def sometimes(w, percent=10):
+    return w.block(f"if {condition(w)}:") if w.chance(percent) else nullcontext()
 
 
 def _decayed(w, kind, value):
@@ -47,36 +47,36 @@ def unplanned(w):
 def contraction(w):
     """An accumulator that inner loops fill and that ends in an element."""
     kind = w.kind()
-    with loops(w, _extents(w, 1, 2, 2)) as outer:
+    with loops(w, some_extents(w, 1, 2, 2)) as outer:
         place = element(output(w, kind, outer), outer)
         total = w.define(kind, place if w.chance(15) else start_value(w, kind))
-        with loops(w, _extents(w, 1, 1, 1, 2)) as inner:
+        with loops(w, some_extents(w, 1, 1, 1, 2)) as inner:
             left = load(w, kind, w.shuffled([outer[0], inner[0]]))
             right = load(w, kind, w.shuffled([inner[-1], *outer[1:]]))
-            with _sometimes(w):
+            with sometimes(w):
                 accumulate(w, total, f"{left} * {right}" if w.chance(75) else term(w, kind))
-            _flaw(w)
+            flaw(w)
         scaled = f"{invariant(w, kind)} * {total.name}"
-        with _sometimes(w):
+        with sometimes(w):
             w.write(f"{place} = {w.pick(*[total.name] * 3, scaled, f'{scaled} + {place}')}")
-        _flaw(w)
+        flaw(w)
 
 
 def hoisted_operand(w):
     """An update in place, in any loop order, with a factor computed above the innermost loop."""
     kind = w.kind()
-    with loops(w, _extents(w, 1, 2, 2)) as outer:
+    with loops(w, some_extents(w, 1, 2, 2)) as outer:
         factor = load(w, kind, w.shuffled(outer))
         if w.chance(75):
             factor = w.define(kind, w.pick(factor, f"{invariant(w, kind)} * {factor}")).name
-        _flaw(w)
+        flaw(w)
         with loop(w) as inner:
             kept, summed = w.shuffled(outer) if len(outer) == 2 else outer * 2
             written = w.shuffled([kept, inner]) if len(outer) == 2 or w.chance(50) else [inner]
             place = element(output(w, kind, written), written)
             value = f"{factor} * {load(w, kind, w.shuffled([summed, inner]))}"
             w.write(w.pick(*[f"{place} += {value}"] * 3, f"{place} = min({place}, {value})"))
-            _flaw(w)
+            flaw(w)
 
 
 def _sweep(w, source, destination):
@@ -90,12 +90,12 @@ def _sweep(w, source, destination):
         if w.chance(30):
             value = combine(w, source.kind, f"({value})", expression(w, source.kind, 1))
         w.write(f"{element(destination, indices)} = {value}")
-        _flaw(w)
+        flaw(w)
 
 
 def stencil(w):
     """Time steps over one grid in place, or over two that take turns or are swapped."""
-    kind, axes = w.kind(), _extents(w, 1, 2, 2, 3)
+    kind, axes = w.kind(), some_extents(w, 1, 2, 2, 3)
     first = w.array(axes, kind, OUTPUT)
     second = first if w.chance(35) else w.parameter(axes, kind, OUTPUT)
     with w.block(f"for _ in range({w.pick('steps', 'steps', 3)}):"):
@@ -118,7 +118,7 @@ def recurrence(w):
             history = f"{_decayed(w, kind, last)} - {_decayed(w, kind, before)}"
             w.write(f"{place} = {term(w, kind, indices)} + {history}")
             w.write(f"{before}, {last} = {last}, {place}")
-            _flaw(w)
+            flaw(w)
 
 
 def scratch(w):
@@ -128,7 +128,7 @@ def scratch(w):
     whole = not w.chance(w.mischief)
     constructor = "empty" if whole else "zeros"
     row = w.allocate((extent,), kind, constructor) if w.chance(60) else None
-    with loops(w, _extents(w, 1, 1, 2)) as outer:
+    with loops(w, some_extents(w, 1, 1, 2)) as outer:
         row = row or w.allocate((extent,), kind, constructor)
         with loop(w, extent, whole=whole) as j:
             w.write(f"{element(row, [j])} = {expression(w, kind)}")
@@ -139,7 +139,7 @@ def scratch(w):
         with loop(w, extent) as j:
             place = element(output(w, kind, [*outer, j]), [*outer, j])
             w.write(f"{place} = {combine(w, kind, element(row, [j]), expression(w, kind, 1))}")
-            _flaw(w)
+            flaw(w)
 
 
 def _produce(w, kind, axes):
@@ -152,7 +152,7 @@ def _produce(w, kind, axes):
 
 def pipeline(w):
     """Consecutive nests, each of which reads the temporary that the last one filled."""
-    kind, axes = w.kind(), _extents(w, 1, 2, 2)
+    kind, axes = w.kind(), some_extents(w, 1, 2, 2)
     made = _produce(w, kind, axes)
     for last in w.pick([True], [True], [False, True]):
         following = w.array(axes, kind, OUTPUT) if last else w.allocate(axes, kind)
@@ -161,7 +161,7 @@ def pipeline(w):
             where = ", ".join(map(shifted, (i.name for i in indices), reach))
             value = combine(w, kind, f"{made.name}[{where}]", expression(w, kind, 1))
             w.write(f"{element(following, indices)} {w.pick('=', '+=')} {value}")
-            _flaw(w)
+            flaw(w)
         made, used = following, made
     if w.chance(20):
         w.locals.append(used)
@@ -169,7 +169,7 @@ def pipeline(w):
 
 def two_sweeps(w):
     """A temporary that a forward and a backward recurrence both read."""
-    kind, axes = w.kind(), _extents(w, 1, 2)
+    kind, axes = w.kind(), some_extents(w, 1, 2)
     drive, n = _produce(w, kind, axes), axes[-1]
     for values, step in w.shuffled([(f"range(1, {n})", -1), (f"range({n} - 2, -1, -1)", 1)]):
         state = w.parameter(axes, kind, OUTPUT)
@@ -179,13 +179,13 @@ def two_sweeps(w):
             here = [*outer, w.indices[-1]]
             history = _decayed(w, kind, element(state, [*outer, previous]))
             w.write(f"{element(state, here)} = {history} + {element(drive, here)}")
-            _flaw(w)
+            flaw(w)
 
 
 def search(w):
     """For each outer iteration, the best of an inner loop or its first match."""
     kind, where = w.kind(), w.name("where")
-    with loops(w, _extents(w, 1, 1, 2)) as outer:
+    with loops(w, some_extents(w, 1, 1, 2)) as outer:
         best = w.define(kind, w.pick("np.inf", "0.5") if kind == FLOAT else "5")
         w.write(f"{where} = 0")
         stops = w.chance(50)
@@ -198,13 +198,13 @@ def search(w):
                 store(w)
         w.scalars += [Scalar(where, INTEGER), best]
         w.write(f"{element(output(w, kind, outer), outer)} = {best.name} + {where}")
-        _flaw(w)
+        flaw(w)
 
 
 def scatter(w):
     """A histogram: additions at indirect positions, which may collide."""
     kind, bins = w.kind(), w.pick(*w.extents)
-    with loops(w, _extents(w, 1, 2)) as (i, *rest):
+    with loops(w, some_extents(w, 1, 2)) as (i, *rest):
         position = Index(element(w.positions(i.extent, bins), [i]), bins)
         place = element(output(w, kind, [position, *rest]), [position, *rest])
         w.write(f"{place} += {expression(w, kind, 1)}")
@@ -214,7 +214,7 @@ def counting(w):
     """Python ints that a nest carries: a count and a hash."""
     count, digest = w.name("count"), w.name("digest")
     w.write(f"{count} = {digest} = 0")
-    with loops(w, _extents(w, 1, 2)) as indices, w.block(f"if {data_condition(w)}:"):
+    with loops(w, some_extents(w, 1, 2)) as indices, w.block(f"if {data_condition(w)}:"):
         w.write(f"{count} += 1")
         if w.chance(50):
             w.write(f"{digest} = ({digest} * 1000003 + {indices[-1].name}) & 0xFFFFFFFF")
@@ -232,7 +232,7 @@ def iteration(w):
 
 
 def slices_in_loops(w):
-    with loops(w, _extents(w, 1, 1, 2)):
+    with loops(w, some_extents(w, 1, 1, 2)):
         w.pick(slice_statement, slice_statement, chain)(w)
 
 

@@ -36,7 +36,9 @@ def test_every_spelling_of_the_product_gets_register_tiles(name):
         ("mandelbrot", "for column", "vectorised"),
         ("kendall_tau", "for i", "on threads"),
         ("poisson", "for j", "vectorised"),
-        ("edit_distance", "for j", "left alone"),
+        ("edit_distance", "for j", "partly vectorised"),
+        ("edit_distance", "for i", "left alone"),
+        ("median_filter", "for y", "on threads"),
     ],
 )
 def test_verdicts_on_kernels(name, line, verdict):

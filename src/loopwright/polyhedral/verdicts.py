@@ -14,6 +14,7 @@ from loopwright.polyhedral.tree import (
     Choice,
     Loop,
     Node,
+    Order,
     Tile,
     children_of,
     leaves,
@@ -22,6 +23,7 @@ from loopwright.polyhedral.tree import (
 from loopwright.transforms.hoisting import describe
 
 _ANOTHER_IS_BETTER = "another loop of its nest is the one to speed up"
+_SIDE_BY_SIDE = {"on threads", "vectorised"}
 _MESSAGES = {
     "on threads": "runs on threads, when there is enough work",
     "vectorised": "runs {} iterations at a time in vectors",
@@ -48,6 +50,15 @@ def _paths(
             yield node, outer
         inner = (node.variable,) if isinstance(node, Loop) and not node.unrolled else ()
         yield from _paths(children_of(node), outer + inner)
+
+
+def _in_order(nodes: Sequence[Node], shared: str = "") -> Iterator[str]:
+    """The counters of the sequential loops, but for that over `shared`, which threads divide."""
+    for node in nodes:
+        if isinstance(node, Loop) and node.order is Order.SEQUENTIAL and node.variable != shared:
+            yield from _counters(node)
+        is_divided = isinstance(node, Tile) and node.threads
+        yield from _in_order(children_of(node), node.variable if is_divided else shared)
 
 
 def _verdicts(region: Region, nodes: Sequence[Node]) -> dict[str, dict[str, str]]:
@@ -84,16 +95,23 @@ def on_loops(
     region: Region, nodes: Sequence[Node] | None, obstacles: dict[str, tuple[str, str]]
 ) -> Iterator[Remark]:
     """`obstacles` holds, for each counter, the dependence that it carries and advice."""
-    found = _verdicts(region, nodes or ())
+    found, ordered = _verdicts(region, nodes or ()), set(_in_order(nodes or ()))
     inner = {op.location: op for statement in region.statements for op in statement.loops}
     for counter, loop in region.loops.items():
         subject = f"the loop over `{loop.name}`" if loop.name else "this array operation"
+        reason, advice = obstacles.get(counter, ("", ""))
+        partly = _SIDE_BY_SIDE & found[counter].keys() if reason and counter in ordered else set()
         for verdict, message in found[counter].items():
-            yield Remark("schedule", True, loop.location, f"{subject} {message}", verdict)
+            part = f"part of {subject}" if verdict in partly else subject
+            word = f"partly {verdict}" if verdict in partly else verdict
+            yield Remark("schedule", True, loop.location, f"{part} {message}", word)
+        if partly:
+            yield Remark(
+                "schedule", False, loop.location, f"the rest runs in order: {reason}", "", advice
+            )
         nests = [list(s.origin) for s in region.statements if counter in s.origin]
         if nests and not found[counter]:
             others = {verdict for nest in nests for other in nest for verdict in found[other]}
-            reason, advice = obstacles.get(counter, ("", ""))
             reason = reason or (_ANOTHER_IS_BETTER if others else "there is nothing to gain here")
             advice = "" if "vectorised" in others else advice
             yield Remark("schedule", False, loop.location, reason, LEFT_ALONE, advice)
