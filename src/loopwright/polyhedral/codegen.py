@@ -26,9 +26,11 @@ from loopwright.polyhedral.tree import (
     Node,
     Order,
     Tile,
+    accumulators,
     general_leaves,
     leaves,
     loops_in,
+    use_of,
 )
 
 
@@ -169,6 +171,28 @@ class Generator:
         b.for_(lower, b.sub(upper, count), border).attributes[scf.PLAIN] = UNIT
 
     def _loop(self, node: Loop, lower: Value, upper: Value, known: Set) -> None:
+        """Only a register comes in a copy for each lane, so that is where lanes accumulate."""
+        b, memory, held = self._b, self.memory, accumulators(node) if node.lanes else []
+        if not held:
+            self._for(node, lower, upper, known)
+            return
+
+        def in_registers() -> None:
+            places = {each: memory.element(*use_of(each, node), {}) for each in held}
+            cells = {each: on_stack(b, each.element) for each in held}
+            for each, cell in cells.items():
+                cell.name = each.name
+                b.store(b.load(*places[each]), cell, [])
+            around = memory.partials
+            memory.partials = around | {each: (cell, []) for each, cell in cells.items()}
+            self._for(node, lower, upper, known)
+            memory.partials = around
+            for each, cell in cells.items():
+                b.store(b.load(cell, []), *places[each])
+
+        b.if_(b.compare("slt", lower, upper), in_registers)
+
+    def _for(self, node: Loop, lower: Value, upper: Value, known: Set) -> None:
         around, self.bodies.lanes = (
             self.bodies.lanes,
             node.variable if node.lanes else self.bodies.lanes,

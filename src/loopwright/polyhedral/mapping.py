@@ -20,12 +20,21 @@ from loopwright.polyhedral import costs
 from loopwright.polyhedral.blocking import Blocker
 from loopwright.polyhedral.costs import outwardness
 from loopwright.polyhedral.dependences import Clashes
-from loopwright.polyhedral.model import Buffer, Home, Region, Statement
+from loopwright.polyhedral.model import Home, Region, Statement
 from loopwright.polyhedral.peeling import interior
 from loopwright.polyhedral.promoting import promote
 from loopwright.polyhedral.running_ahead import separate
 from loopwright.polyhedral.tallies import accumulated
-from loopwright.polyhedral.tree import Loop, Node, Order, Tile, leaves, loops_in, moves, walk
+from loopwright.polyhedral.tree import (
+    Loop,
+    Node,
+    Order,
+    Tile,
+    accumulators,
+    leaves,
+    loops_in,
+    walk,
+)
 
 #: A sweep covers as many columns as fit the first-level cache, with this much room for each.
 _COLUMN_BYTES = 16
@@ -101,7 +110,9 @@ class Mapper:
 
     def _tasks(self, loop: Loop, nodes: list[Node], granule: int, least: int) -> Tile:
         size, least = (1, 1) if self._options.stress else (granule, least)
-        return Tile(loop.variable, self._region.fresh("v"), size, nodes, True, _shared(loop), least)
+        return Tile(
+            loop.variable, self._region.fresh("v"), size, nodes, True, accumulators(loop), least
+        )
 
     def _tile(self, variable: str, size: int, nodes: list[Node]) -> Tile:
         return Tile(variable, self._region.fresh("v"), size, nodes)
@@ -168,7 +179,7 @@ class Mapper:
         for at, child in enumerate(loop.children):
             statements = leaves(child)
             is_unfit = chosen[at] is _Way.BLOCK or not costs.can_vectorise(statements)
-            accumulates = any(each in s.buffers for each in _shared(loop) for s in statements)
+            accumulates = any(each in s.buffers for each in accumulators(loop) for s in statements)
             if accumulates or (ways[at] is None and is_unfit):
                 chosen[at] = _Way.PLAIN
         pairs = itertools.groupby(zip(chosen, loop.children, strict=True), key=lambda pair: pair[0])
@@ -206,7 +217,7 @@ class Mapper:
 
     def _vectorised(self, loop: Loop) -> Loop:
         """NumPy's sums are left to `sums`, which keeps them accurate."""
-        statements, shared = leaves(loop), _shared(loop)
+        statements, shared = leaves(loop), accumulators(loop)
         ties_matter = not all(map(self._region.is_order_free, shared))
         sources = (c for s in statements for c, at in s.origin.items() if at[loop.variable])
         if ties_matter or (shared and any(self._region.loops[c].is_pairwise for c in sources)):
@@ -222,11 +233,3 @@ class Mapper:
             loop.lanes = self._blocker.lanes(statements, vectors)
             loop.shape = "scalar rest"
         return loop
-
-
-def _shared(loop: Loop) -> list[Buffer]:
-    """The scalars into which the iterations of a reducing loop all accumulate."""
-    writes = (access for statement in leaves(loop) for access in statement.writes)
-    fixed = (a for a in writes if not any(moves(index, loop.variable) for index in a.indices))
-    found = (access.buffer for access in fixed if access.buffer.reduction)
-    return list(dict.fromkeys(found)) if loop.order is Order.REDUCING else []

@@ -16,7 +16,7 @@ from loopwright.ir.dialects import scf
 from loopwright.ir.types import FloatType
 from loopwright.polyhedral.memory import Memory, on_stack
 from loopwright.polyhedral.model import Buffer, Home, Irregular
-from loopwright.polyhedral.tree import Tile, leaves
+from loopwright.polyhedral.tree import Tile, use_of
 
 #: Unused elements between the tasks' copies of a tally, so that they share no cache line.
 _PADDING = 64
@@ -27,7 +27,7 @@ class Partial:
 
     def __init__(self, b: Builder, memory: Memory, tile: Tile, buffer: Buffer) -> None:
         self._b, self._memory, self._buffer = b, memory, buffer
-        self._use = next((s, a) for s in leaves(tile) for a in s.accesses if a.buffer is buffer)
+        self._use = use_of(buffer, tile)
         self._kind = buffer.reduction or (
             "addf" if isinstance(buffer.element, FloatType) else "addi"
         )

@@ -11,7 +11,7 @@ from enum import Enum, auto
 from typing import TypeAlias
 
 from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.model import Buffer, Index, Statement
+from loopwright.polyhedral.model import Access, Buffer, Index, Statement
 from loopwright.polyhedral.sets import Set, used_names
 
 #: The rows in a strip that has a variable of its own, normally and under stress.
@@ -94,6 +94,10 @@ def general_leaves(node: Node) -> list[Statement]:
     return [statement for child in children for statement in general_leaves(child)]
 
 
+def use_of(buffer: Buffer, node: Node) -> tuple[Statement, Access]:
+    return next((s, a) for s in leaves(node) for a in s.accesses if a.buffer is buffer)
+
+
 def loops_in(*nodes: Node) -> list[Loop]:
     return [node for node in walk(nodes) if isinstance(node, Loop)]
 
@@ -112,3 +116,11 @@ def moves(index: Index, variable: str) -> bool:
     if isinstance(index, Linear):
         return bool(index[variable])
     return variable in used_names(index.relation)
+
+
+def accumulators(loop: Loop) -> list[Buffer]:
+    """The scalars into which the iterations of a reducing loop all accumulate."""
+    writes = (access for statement in leaves(loop) for access in statement.writes)
+    fixed = (a for a in writes if not any(moves(index, loop.variable) for index in a.indices))
+    found = (access.buffer for access in fixed if access.buffer.reduction)
+    return list(dict.fromkeys(found)) if loop.order is Order.REDUCING else []

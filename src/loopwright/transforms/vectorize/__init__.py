@@ -30,9 +30,6 @@ def vectorize(module: ModuleOp, context: PassContext) -> None:
         count, shape = loop.attributes.pop(scf.LANES), loop.attributes.pop(scf.LANE_SHAPE, None)
         assert isinstance(count, int)
         kinds = [reduction_of(loop, at, context.options.fastmath) for at in range(len(loop.inits))]
-        stores = (op for op in loop.body.walk() if isinstance(op, memref.StoreOp))
-        if any(not store.indices for store in stores):
-            continue  # A scalar that did not get into a register, so that lanes would share it.
         if all(kinds) and (shape == "scalar rest" or not kinds):
             _replace(loop, count, str(shape), kinds)
 
