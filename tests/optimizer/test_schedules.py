@@ -73,7 +73,7 @@ def total(a):
 
 def test_a_float_sum_is_reordered_only_with_fastmath():
     assert verdicts(checked_report(total, given([999])), "for i") == {"left alone"}
-    assert "on threads" in verdicts(
+    assert {"on threads", "vectorised"} == verdicts(
         checked_report(total, given([999]), fastmath=True, tolerance=1e-12), "for i"
     )
 

@@ -43,6 +43,39 @@ def raises(a, k):
         c[i * 200] = 1.0
 
 
+def middles(a, out, rounds):
+    """The last row reads what the one before it left, so each attempt is given up."""
+    done = 0
+    while done < rounds:
+        kept = np.zeros(a.shape[1] + 100_000)
+        for i in range(len(a)):
+            top = 0
+            for j in range(a.shape[1]):
+                if a[i, j] > 0:
+                    kept[top] = a[i, j]
+                    top += 1
+            out[i] = kept[top // 2]
+        done += 1
+    return np.sort(out)
+
+
+def test_attempts_that_are_given_up_free_what_they_made():
+    a, peaks = np.ones((4, 40)), []
+    a[-1] = 0
+    fast = compiled(middles)
+    assert "of its own" in str(fast.explain(a, np.zeros(4), 1))
+    for rounds in (1, 500):
+        # A profiler's hook is the one way to look while the call is still running.
+        sys.setprofile(
+            lambda frame, *_: frame.f_code.co_name == "sort" and peaks.append(bytes_in_use())
+        )
+        fast(a, np.zeros(4), rounds)
+        sys.setprofile(None)
+        peaks.append(None)
+    before, after = peaks[peaks.index(None) - 1], peaks[-2]
+    assert after - before < 20_000_000
+
+
 @pytest.mark.parametrize("function", [returns, swaps, raises])
 def test_memory_is_flat_over_many_calls(function):
     fast, a = compiled(function), np.ones(100)

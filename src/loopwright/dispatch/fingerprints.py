@@ -43,10 +43,6 @@ def of_compiler() -> str:
     return digest(contents.hexdigest(), installed, versions)
 
 
-def of_code(code: CodeType) -> str:
-    return source.digest(code)
-
-
 def of_type(type_: BoundaryType) -> object:
     match type_:
         case Tuple(items):
@@ -84,9 +80,9 @@ def _of_object(value: object) -> object:
     if isinstance(value, tuple):
         return _name(kind), len(value), getattr(value, "_fields", None)
     if isinstance(value, CodeType):
-        return of_code(value)
+        return source.digest(value)
     if isinstance(value, FunctionType):
-        return _name(value), of_code(value.__code__)
+        return _name(value), source.digest(value.__code__)
     if isinstance(value, ModuleType):
         return "module", value.__name__
     if isinstance(value, type):

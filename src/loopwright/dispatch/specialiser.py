@@ -20,7 +20,7 @@ from loopwright.dispatch.store import Built, Request, Store
 from loopwright.errors import UnsupportedError
 from loopwright.runtime.boundary import BoundaryType, Interface, Path, Step
 from loopwright.runtime.code import Site
-from loopwright.runtime.loader import Specialisation, load
+from loopwright.runtime.loader import Specialisation
 
 if TYPE_CHECKING:
     from loopwright.dispatch.dispatcher import Dispatcher
@@ -68,7 +68,7 @@ class Specialiser:
         options = self._dispatcher.options
         request = Request(self._function, arguments, types, options, self._changing())
         built = self._store.find(request) or self._build(request)
-        native = load(built.code, self._function, built.interface, self._function)
+        native = Specialisation(built.code, self._function, built.interface, self._function)
         self._admit(_Loaded(kinds, built.interface, native), relatives, arguments)
         if signatures := self._dispatcher.declared:
             from loopwright.dispatch.signatures import warn_of_conversions

@@ -14,6 +14,7 @@ from functools import lru_cache
 from itertools import chain
 from types import FunctionType
 
+from loopwright import source
 from loopwright.dispatch import fingerprints
 from loopwright.dispatch.assumptions import holds
 from loopwright.dispatch.disk import DiskCache
@@ -44,7 +45,7 @@ class Request:
             fingerprints.of_compiler(),
             host(),
             [sorted(value) if isinstance(value, frozenset) else value for value in options],
-            fingerprints.of_code(self.function.__code__),
+            source.digest(self.function.__code__),
             [fingerprints.of_type(type_) for type_ in self.types],
             sorted(map(repr, self.changing)),
         )

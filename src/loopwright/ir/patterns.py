@@ -27,3 +27,12 @@ def origin_of(array: Value) -> Value:
     while isinstance(array.owner, View):
         array = array.owner.base
     return array
+
+
+def unwrapped(value: Value) -> Value:
+    """The index as written, if `value` is what a negative one wraps round to."""
+    sign, _, index = operands_of(value, "arith.select") or (value, value, value)
+    test = sign.op
+    if not isinstance(test, arith.CompareOp) or test.predicate != "slt":
+        return value
+    return index if test.operands[0] is index and arith.integer_of(test.operands[1]) == 0 else value

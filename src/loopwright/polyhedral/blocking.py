@@ -163,7 +163,7 @@ class Blocker:
         self, nodes: list[Node], lanes: str, outer: tuple[str, ...], rows: str | None
     ) -> list[Node]:
         """Redirect the reused operands to panels, and return the loops that fill those."""
-        region, inner, fills = self._region, loops_in(*nodes), []
+        region, inner, fills = self._region, loops_in(*nodes), list[Node]()
         for statement, access in self._packable(leaves(*nodes), lanes, inner, rows):
             assert access.linear is not None
             names = {name for index in access.linear for name in index.names}

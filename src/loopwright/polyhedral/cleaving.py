@@ -51,6 +51,7 @@ def cleave(
         value.replace_uses(new)
     late.redirect(lambda access: access.with_values(renewed))
     _finish(late, [op for op in kept if isinstance(op, Operation)], loads, scalars)
+    early.position, late.position = (*statement.position, 0, 0), (*statement.position, 0, 1)
     return early, late
 
 

@@ -13,7 +13,7 @@ from loopwright.ir.dialects import scf
 from loopwright.polyhedral.bodies import Bodies
 from loopwright.polyhedral.expressions import Expressions, Span
 from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.memory import Memory
+from loopwright.polyhedral.memory import Memory, on_stack
 from loopwright.polyhedral.model import Region, SourceLoop, Statement
 from loopwright.polyhedral.partials import Partial
 from loopwright.polyhedral.peeling import interior

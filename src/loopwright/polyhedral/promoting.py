@@ -7,16 +7,22 @@ for k in range(n):            s = C[i, j]
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from loopwright.polyhedral.linear import Linear, later
-from loopwright.polyhedral.model import Access, Home, Region, Statement
+from loopwright.polyhedral.model import Access, Buffer, Home, Region, Statement
 from loopwright.polyhedral.sets import meets, only, renamed
 from loopwright.polyhedral.tree import Loop, Node, Order, leaves, loops_in
 
 
-def promote(region: Region, loop: Loop, outer: tuple[str, ...]) -> tuple[list[Node], list[Node]]:
-    """Returns the statements to put before and after the loop. `outer` are the loops around it."""
+def promote(
+    region: Region, loop: Loop, outer: tuple[str, ...], in_memory: Collection[Buffer] = ()
+) -> tuple[list[Node], list[Node]]:
+    """Returns the statements to put before and after the loop. `outer` are the loops around it.
+
+    Scalars are in registers already, but for those `in_memory`.
+    """
     statements, fixed = leaves(loop), {*outer, *region.symbols}
     before: list[Node] = []
     after: list[Node] = []
@@ -24,7 +30,8 @@ def promote(region: Region, loop: Loop, outer: tuple[str, ...]) -> tuple[list[No
         return before, after
     for op in [access.op for statement in statements for access in statement.writes]:
         store = next(access for s in statements for access in s.writes if access.op is op)
-        if store.buffer.home is Home.SCALAR or store.linear is None:
+        is_in_register = store.buffer.home is Home.SCALAR and store.buffer not in in_memory
+        if is_in_register or store.linear is None:
             continue
         if not all(index.names <= fixed for index in store.linear):
             continue
@@ -64,10 +71,16 @@ def promote_within(region: Region, nodes: list[Node], outer: tuple[str, ...]) ->
     """`nodes`, with every loop in them taken as sequential."""
     for loop in loops_in(*nodes):
         loop.order = Order.SEQUENTIAL
-    result: list[Node] = []
-    for node in nodes:
-        before, after = promote(region, node, outer) if isinstance(node, Loop) else ([], [])
-        if isinstance(node, Loop):
-            node.children = promote_within(region, node.children, (*outer, node.variable))
-        result += [*before, node, *after]
-    return result
+    own = {access.op for statement in leaves(*nodes) for access in statement.accesses}
+    passed_on = {a.buffer for s in region.statements for a in s.accesses if a.op not in own}
+
+    def promoted(nodes: list[Node], outer: tuple[str, ...]) -> Iterator[Node]:
+        for node in nodes:
+            if not isinstance(node, Loop):
+                yield node
+                continue
+            before, after = promote(region, node, outer, passed_on)
+            node.children = list(promoted(node.children, (*outer, node.variable)))
+            yield from (*before, node, *after)
+
+    return list(promoted(nodes, outer))

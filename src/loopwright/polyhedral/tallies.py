@@ -5,6 +5,7 @@ Each task can then add to a copy of its own.
 
 from __future__ import annotations
 
+from loopwright.ir.core import Operation
 from loopwright.ir.dialects import arith
 from loopwright.polyhedral.dependences import Clashes
 from loopwright.polyhedral.linear import Linear
@@ -45,7 +46,7 @@ def _is_tally(region: Region, uses: list[Access], outer: tuple[str, ...], fastma
     return len(loads) == len(stores) and all(_is_added_to(load, stores, kinds) for load in loads)
 
 
-def _is_added_to(load: Access, stores: dict[object, Access], kinds: tuple[str, ...]) -> bool:
+def _is_added_to(load: Access, stores: dict[Operation, Access], kinds: tuple[str, ...]) -> bool:
     """Whether the element's only use is to be put back at once, with something added."""
     uses = load.op.result.uses()
     if len(uses) != 1 or not isinstance(update := uses[0][0], arith.BinaryOp):
@@ -58,5 +59,8 @@ def _is_added_to(load: Access, stores: dict[object, Access], kinds: tuple[str, .
     between = load.op.next
     while between is not user and between and not (between in stores or between.regions):
         between = between.next
-    pairs = zip(load.indices, stores[user].indices, strict=True)
-    return between is user and all(isinstance(x, Linear) or x.value is y.value for x, y in pairs)
+    places = (
+        [index if isinstance(index, Linear) else index.value for index in access.indices]
+        for access in (load, stores[user])
+    )
+    return between is user and next(places) == next(places)

@@ -57,8 +57,8 @@ def _in_order(nodes: Sequence[Node], shared: str = "") -> Iterator[str]:
     for node in nodes:
         if isinstance(node, Loop) and node.order is Order.SEQUENTIAL and node.variable != shared:
             yield from _counters(node)
-        is_divided = isinstance(node, Tile) and node.threads
-        yield from _in_order(children_of(node), node.variable if is_divided else shared)
+        divided = node.variable if isinstance(node, Tile) and node.threads else shared
+        yield from _in_order(children_of(node), divided)
 
 
 def _verdicts(region: Region, nodes: Sequence[Node]) -> dict[str, dict[str, str]]:

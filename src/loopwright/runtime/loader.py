@@ -63,13 +63,6 @@ class Specialisation:
         return list(zip(self._guards, counts.from_address(address)[:], strict=True))
 
 
-def load(
-    code: MachineCode, function: FunctionType, interface: Interface, fallback: Callable[..., Any]
-) -> Specialisation:
-    """Link `code`, which was compiled from `function` with this interface."""
-    return Specialisation(code, function, interface, fallback)
-
-
 def _callbacks(code: MachineCode, function: FunctionType, interface: Interface) -> Callbacks:
     arguments = tuple(
         type_.value if isinstance(type_, Constant) else None for type_ in interface.parameters

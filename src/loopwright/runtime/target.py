@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import ctypes
-from dataclasses import dataclass, replace
+import platform
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -56,5 +56,5 @@ def host() -> Target:
         and (entry / "size").exists()
     ]
     features = llvm.get_host_cpu_features().flatten()
-    target = Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features, *sizes[:1])
-    return replace(target, has_glibc=hasattr(ctypes.CDLL(None), "gnu_get_libc_version"))
+    level1, has_glibc = next(iter(sizes), Target.level1), platform.libc_ver()[0] == "glibc"
+    return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features, level1, has_glibc)

@@ -34,7 +34,8 @@ def _rows(outer: scf.ForOp, inner: scf.ForOp) -> list[tuple[Value, int]]:
         return []
     if any(op.regions or op.effects() is not PURE for op in before):
         return []
-    shapes, rows = (Uniformity(outer), Uniformity(inner)), {}
+    shapes = Uniformity(outer), Uniformity(inner)
+    rows: dict[tuple[Value, int], None] = {}
     for op in (*before, *inner.body.walk()):
         if not isinstance(op, memref.LoadOp | memref.StoreOp):
             if _shows_a_counter(op, shapes):
@@ -51,7 +52,7 @@ def _rows(outer: scf.ForOp, inner: scf.ForOp) -> list[tuple[Value, int]]:
             unit = memref.type_of(op.array).unit_axis
             if across != {unit: 1} or list(down.values()) != [1] or unit in down:
                 return []
-            rows[op.array, *down] = None
+            rows[op.array, min(down)] = None
     return list(rows)
 
 

@@ -19,7 +19,7 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, lw, scf
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Loop
-from loopwright.ir.patterns import operands_of
+from loopwright.ir.patterns import operands_of, unwrapped
 from loopwright.ir.types import INDEX
 
 #: The most operations of a loop that are worth having twice.
@@ -51,16 +51,8 @@ def _checks_in(root: Operation) -> list[_Bounds]:
         test, predicate = op.condition.op, "ult" if isinstance(op, lw.CheckOp) else "uge"
         if isinstance(test, arith.CompareOp) and (test.kind, test.predicate) == ("cmpi", predicate):
             wrapped, size = test.operands
-            found += [_Bounds(op, test, _unwrapped(wrapped), wrapped, size)] * (size.type == INDEX)
+            found += [_Bounds(op, test, unwrapped(wrapped), wrapped, size)] * (size.type == INDEX)
     return found
-
-
-def _unwrapped(value: Value) -> Value:
-    sign, _, index = operands_of(value, "arith.select") or (value, value, value)
-    test = sign.op
-    if not isinstance(test, arith.CompareOp) or test.predicate != "slt":
-        return value
-    return index if test.operands[0] is index and arith.integer_of(test.operands[1]) == 0 else value
 
 
 def _offset(bounds: _Bounds, loop: scf.ForOp) -> Value | int | None:

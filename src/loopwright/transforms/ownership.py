@@ -6,8 +6,8 @@ Only arrays that may lie in memory which compiled code allocated are counted. Of
 - Every other one is an *owner*: it holds one reference from its definition on.
 - Handing an array to a loop, a yield or a return hands over a reference. An owner gives its own
   if that is its last use, so swapping two arrays round a loop costs nothing.
-- An owner that is last used inside a branch is given to every side of the branch. Any other is
-  released after its last use.
+- An owner that is last used inside a branch is given to every side of the branch, except in an
+  attempt. Any other is released after its last use.
 
 An error skips the releases: the entry function then frees all that the call allocated.
 """
@@ -20,6 +20,7 @@ from loopwright.analysis.aliases import arrays_in, forwarded_arrays, returned_va
 from loopwright.analysis.call_graph import CallGraph
 from loopwright.analysis.context import PassContext
 from loopwright.analysis.orders import post_order
+from loopwright.ir.attributes import UNIT
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.dialects import arith, lw, memref, scf
@@ -40,6 +41,28 @@ def count_references(module: ModuleOp, context: PassContext) -> None:
         return
     for function in functions:
         _Counter(function, counted).run()
+    for maker in (op for op in makers if op.is_inside(lw.AttemptOp)):
+        _release_when_abandoned(maker)
+
+
+def _release_when_abandoned(maker: Operation) -> None:
+    """The call goes on after that, and may well make the attempt again."""
+    array, attempt, op = maker.result, maker.enclosing(lw.AttemptOp), maker.next
+    while op is not None and not (isinstance(op, lw.ReleaseOp) and array in op.operands):
+        inside, op = list(op.walk()), op.next
+        for way_out in (each for each in inside if isinstance(each, lw.AbandonOp)):
+            if way_out.enclosing(lw.AttemptOp) is attempt:
+                _release_before(way_out, array)
+
+
+def _release_before(way_out: lw.AbandonOp, array: Value) -> None:
+    b = Builder.before(way_out)
+    if arith.integer_of(way_out.condition) != 1:
+        always, choice = b.boolean(True), b.if_(way_out.condition, lambda: None)
+        choice.attributes[scf.UNLIKELY] = UNIT
+        way_out.set_operand(0, always)
+        way_out.move_before(choice.then_block.terminator)
+    Builder.before(way_out).insert(lw.ReleaseOp([array]))
 
 
 def _arrays_reached(allocated: list[Value], calls: CallGraph) -> set[Value]:
@@ -128,7 +151,8 @@ class _Counter:
             else:
                 _insert_each(Builder.before(op), lw.RetainOp, [array])
         given: list[Value] = []
-        if isinstance(op, scf.Choice) and all(region.blocks for region in op.regions):
+        is_choice = isinstance(op, scf.Choice) and all(region.blocks for region in op.regions)
+        if dying and is_choice and not op.is_inside(lw.AttemptOp):
             given = [owner for owner in dying if owner.owner is not op]
             dying = [owner for owner in dying if owner.owner is op]
         self._pending.extend((block, given) for region in op.regions for block in region.blocks)

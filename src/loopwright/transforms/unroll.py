@@ -11,6 +11,7 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.dialects import arith, lw, memref, scf
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Call, Loop
+from loopwright.ir.patterns import unwrapped
 
 _MOST_TRIPS = 9
 #: The most operations, checks included, that one loop may become.
@@ -39,7 +40,8 @@ def _is_worth_it(loop: scf.ForOp, trips: int) -> bool:
 def _runs_along_rows(loop: scf.ForOp) -> bool:
     """Such a loop does better joined with the one around it: see `collapse`."""
     accesses = [op for op in loop.body.walk() if isinstance(op, memref.LoadOp | memref.StoreOp)]
-    along = (len(op.indices) > 1 and op.indices[-1] is loop.induction_variable for op in accesses)
+    counter = loop.induction_variable
+    along = (len(op.indices) > 1 and unwrapped(op.indices[-1]) is counter for op in accesses)
     return not loop.inits and all(along)
 
 

@@ -39,7 +39,7 @@ _MOST_CALLS = 8
 def expand_powers(module: ModuleOp, context: PassContext) -> None:
     powers = [op for op in module.walk() if exponent_of(op) is not None]
     for op in powers:
-        exponent = exponent_of(op) or 0
+        exponent = exponent_of(op) or 0.0
         if context.options.fastmath and exponent > 0 and exponent.is_integer():
             op.replace_with([multiplied_out(op, int(exponent))])
         elif op.is_inside(Loop) and exponent > 0 and exponent.is_integer():

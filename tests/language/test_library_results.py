@@ -1,0 +1,71 @@
+"""Functions that run in vectors and must still give the C library's very bits."""
+
+import math
+
+import numpy as np
+import pytest
+
+from tests.support.data import given
+from tests.support.oracle import assert_agrees
+from tests.support.remarks import verdicts
+
+_RNG, _COUNT = np.random.default_rng(0), 20_000
+_SPECIAL = [0.0, -0.0, 1.0, -1.0, np.inf, -np.inf, np.nan, 5e-324, 1e-310, 1e154, 1.5e154, 1e308]
+_NEAR_QUARTER_TURNS = _RNG.integers(-9999, 9999, _COUNT) * np.pi / 2
+_NUMBERS = np.concatenate(
+    [
+        _RNG.uniform(-4, 4, 3 * _COUNT),
+        _RNG.uniform(-760, 709, _COUNT),
+        np.exp(_RNG.uniform(-60, 60, _COUNT)),
+        1 + _RNG.normal(size=_COUNT) * 1e-7,
+        _NEAR_QUARTER_TURNS,
+        np.repeat(_SPECIAL, 9),
+    ]
+)
+
+FUNCTIONS = {
+    "exp": lambda x, y: math.exp(min(x, 709.78)),
+    "log": lambda x, y: math.log(abs(x) + 5e-324),
+    "sin": lambda x, y: math.sin(x if abs(x) < np.inf else 0.0),
+    "cos": lambda x, y: math.cos(x if abs(x) < np.inf else 0.0),
+    "square": lambda x, y: x**2,
+    "cube": lambda x, y: x**3,
+    "twelfth": lambda x, y: x**-12,
+    "root": lambda x, y: x**0.5,
+    "gravity": lambda x, y: x**-1.5,
+    "remainder": lambda x, y: x % y,
+    "distance": lambda x, y: x**2 + y**2 - (x - y) ** 2,
+    "long sum": lambda x, y: x**2 + y**2 + x**3 + y**3 + x**4 + y**4 + x**5 + y**5 + x**6 + y**6,
+    "comparison": lambda x, y: x**2 > x * x,
+}
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_the_bits_are_the_librarys(name):
+    function = FUNCTIONS[name]
+
+    def apply(xs, ys, out):
+        for i in range(len(xs)):
+            out[i] = function(xs[i], ys[i])
+
+    maker = given(_NUMBERS, np.roll(_NUMBERS, 40), np.zeros(len(_NUMBERS)))
+    assert "vectorised" in verdicts(assert_agrees(apply, maker).explain(*maker()), "for i")
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_squares_and_remainders_in_a_recurrence(dtype):
+    def chain(a, out):
+        total = a[0]
+        for i in range(len(a)):
+            total = (total + a[i] ** 2) % 7
+            out[i] = total + a[i] ** 2 * 0 + a[i - 1] ** 2
+
+    values = np.exp(_RNG.normal(0, 4, 50_000)).astype(dtype)
+    assert_agrees(chain, given(values, values))
+
+
+@pytest.mark.parametrize("edge", [math.log(np.finfo(float).max), 2.0**512])
+def test_overflow_begins_where_pythons_does(edge):
+    numbers = [given(math.nextafter(edge, toward)) for toward in (0, edge, math.inf)]
+    assert_agrees(lambda x: math.exp(x), *numbers)
+    assert_agrees(lambda x: x**2, *numbers)

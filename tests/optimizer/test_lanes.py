@@ -1,0 +1,108 @@
+"""Loops that get into vectors only after their shape has changed, and masks that are not needed."""
+
+import numpy as np
+import pytest
+
+from tests.support.data import array, given
+from tests.support.remarks import checked_report, verdicts
+
+
+def test_a_window_that_slides_is_summed_side_by_side():
+    def smooth(a, out, reach):
+        for i in range(len(a)):
+            total = 0.0
+            for j in range(max(0, i - reach), min(len(a), i + reach + 1)):
+                total += a[j]
+            out[i] = total
+
+    makers = (given([n], [n], reach) for n, reach in ((300, 5), (40, 100), (70, 0), (70, -1)))
+    report = checked_report(smooth, *makers)
+    assert "vectorised" in verdicts(report, "for i")
+    assert "skewed" not in verdicts(report, "for j")
+
+
+def test_only_vectors_at_a_border_have_masks():
+    def differences(a, out, edge):
+        for i in range(len(a)):
+            if i == edge or i == 0 or i >= len(a) - 2:
+                out[i] = 0.0
+            elif i > 5 and a[i - 6] > 0:
+                out[i] = a[i + 2] - a[i - 1]
+
+    report = checked_report(differences, *(given([99], [99], edge) for edge in (0, 41, 98, -3)))
+    assert "the lanes disagree" in report.mlir("vectorize")
+    assert "run again" not in str(report)
+
+
+def test_a_test_of_data_is_not_taken_for_one_of_counters():
+    def clipped(a, out):
+        for i in range(len(a)):
+            if a[i] > i:
+                out[i] = a[i] / (a[i] + 2.0)
+
+    assert "lanes disagree" not in checked_report(clipped, given([99], [99])).mlir("vectorize")
+
+
+@pytest.mark.parametrize(("reach", "is_unrolled"), [(1, True), (6, False)])
+def test_a_small_window_is_written_out(reach, is_unrolled):
+    def box(image, out):
+        for y in range(reach, len(image) - reach):
+            for x in range(reach, image.shape[1] - reach):
+                total = 0
+                for dy in range(-reach, reach + 1):
+                    for dx in range(-reach, reach + 1):
+                        total += int(image[y + dy, x + dx])
+                out[y, x] = total // 200
+
+    report = checked_report(box, given([20, 90, np.uint8], [20, 90, np.uint8]))
+    assert ("unrolled" in verdicts(report, "for dx")) == is_unrolled
+
+
+def advance(position, velocity):
+    for i in range(len(position)):
+        for axis in range(3):
+            position[i, axis] += 0.5 * velocity[i, axis]
+
+
+def numbered(position, velocity):
+    for i in range(len(position)):
+        for axis in range(3):
+            position[i, axis] += axis * velocity[i, axis]
+
+
+@pytest.mark.parametrize(("function", "is_joined"), [(advance, True), (numbered, False)])
+def test_short_rows_run_as_one_only_where_nothing_lies_between_them(function, is_joined):
+    def reversed_rows():
+        return array(50, 3)[::-1], array(50, 3, seed=1)
+
+    makers = (
+        given([50, 3], [50, 3]),
+        given([50, 4], [50, 4]),
+        given([50, 3], [50, 5]),
+        reversed_rows,
+    )
+    assert ("without a gap" in checked_report(function, *makers).mlir("collapse")) == is_joined
+
+
+def test_rows_of_a_sparse_matrix_are_checked_at_their_ends():
+    def row_sums(starts, values, out):
+        for row in range(len(out)):
+            for at in range(starts[row], starts[row + 1]):
+                out[row] += values[at]
+
+    rows = ([0, 3, 3, 9], [-4, -1, 2, 9], [0, 3, 10, 10], [5, 2, 2, -20])
+    report = checked_report(row_sums, *(given(np.array(each), [9], [3]) for each in rows))
+    assert "an index may be out of bounds" in report.mlir("indices")
+
+
+def test_conversions_of_64_bit_integers_round_as_pythons_do():
+    def convert(integers, reals, floats, wholes):
+        for i in range(len(integers)):
+            floats[i] = float(integers[i]) * 0.5 + 0.25
+            wholes[i] = int(reals[i] * 0.5) ^ 1
+
+    rng = np.random.default_rng(0)
+    integers = rng.integers(-(2**63), 2**63, 2000) >> rng.integers(0, 64, 2000)
+    integers[:3] = -(2**63), 2**63 - 1, 2**53 + 1
+    report = checked_report(convert, given(integers, integers * 1.3, [2000], [2000, np.int64]))
+    assert "vectorised" in verdicts(report, "for i")

@@ -1,0 +1,186 @@
+"""What is done for loops that carry something: running ahead, tallies, stacks and wavefronts."""
+
+import math
+
+import numpy as np
+import pytest
+
+from tests.support.data import array, given
+from tests.support.remarks import checked_report, said, verdicts
+
+
+def integers(size, low, high, dtype=np.int64):
+    return np.random.default_rng(size).integers(low, high, size).astype(dtype)
+
+
+def test_the_terms_of_a_sum_run_ahead_and_the_advice_stays():
+    def arc_length(slope):
+        total = 0.0
+        for i in range(len(slope)):
+            total += math.sqrt(1.0 + slope[i] * slope[i]) / (i + 1)
+        return total
+
+    report = checked_report(arc_length, given([999]), given([3]), given([0]))
+    assert "partly vectorised" in verdicts(report, "for i")
+    assert "the rest runs in order: `total` passes" in said(report, "schedule", applied=False)
+    assert "fastmath=True" in str(report)
+
+
+def test_nothing_runs_ahead_that_needs_the_last_iteration():
+    def chained(a):
+        for i in range(1, len(a)):
+            a[i] = math.sqrt(1.0 + a[i - 1] * a[i - 1]) / (2.0 + abs(a[i - 1]))
+
+    assert verdicts(checked_report(chained, given([999])), "for i") == {"left alone"}
+
+
+def test_a_read_stays_behind_the_check_that_makes_it_safe():
+    def walk(table, steps):
+        at, total = 0, 0.0
+        for i in range(len(steps)):
+            at += int(steps[i])
+            total += table[at] + math.sqrt(abs(table[steps[i]])) / (i + 1.0)
+        return total
+
+    wild = integers(500, 0, 2)
+    wild[400] = 2**40
+    checked_report(walk, given([600], integers(500, 0, 2)), given([600], wild))
+
+
+def test_a_table_of_integers_waits_only_for_its_left_neighbour():
+    def alignment(a, b, score):
+        for i in range(1, len(a)):
+            for j in range(1, len(b)):
+                gain = 2 if a[i] == b[j] else -1
+                score[i, j] = max(
+                    0, score[i, j - 1] - 1, score[i - 1, j - 1] + gain, score[i - 1, j] - 1
+                )
+
+    maker = given(integers(40, 0, 4), integers(150, 0, 4), [40, 150, np.int32])
+    assert "partly vectorised" in verdicts(checked_report(alignment, maker), "for j")
+
+
+@pytest.mark.parametrize("parallel", [True, False])
+def test_lanes_share_no_accumulator_when_their_loop_runs_ahead(parallel):
+    def extremes(a, out):
+        for i in range(len(a)):
+            most = 0.0
+            for j in range(i, a.shape[1]):
+                most = max(most, abs(a[i, j]))
+            out[i // 2] += most
+
+    report = checked_report(extremes, given([35, 67], [35]), parallel=parallel)
+    assert "vectorised" in verdicts(report, "for j")
+
+
+def histogram(labels, counts):
+    for i in range(len(labels)):
+        counts[labels[i]] += 1
+
+
+def test_each_task_counts_in_a_copy_of_its_own():
+    wild = integers(90_000, -9, 9)
+    wild[70_000] = 9
+    labels = (integers(300_000, -9, 9), wild, integers(5, 0, 9))
+    makers = [given(each, [9, np.int64]) for each in labels]
+    assert "on threads" in verdicts(checked_report(histogram, *makers), "for i")
+
+
+def test_floats_are_tallied_in_order_unless_fastmath_allows_otherwise():
+    maker = given(integers(999, 0, 9), [9])
+    assert verdicts(checked_report(histogram, maker), "for i") == {"left alone"}
+    loose = checked_report(histogram, maker, fastmath=True, tolerance=1e-12)
+    assert "on threads" in verdicts(loose, "for i")
+
+
+def test_counts_that_are_read_on_the_way_are_no_tally():
+    def ranks(labels, counts, out):
+        for i in range(len(labels)):
+            counts[labels[i]] += 1
+            out[i] = counts[labels[i]]
+
+    report = checked_report(ranks, given(integers(999, 0, 9), [9, np.int64], [999, np.int64]))
+    assert verdicts(report, "for i") == {"left alone"}
+
+
+def middle_positive(a, out, least):
+    kept = np.zeros(a.shape[1])
+    for i in range(len(a)):
+        top = 0
+        for j in range(a.shape[1]):
+            if a[i, j] > 0:
+                kept[top] = a[i, j]
+                top += 1
+        if top >= least:
+            out[i] = kept[top // 2]
+
+
+def test_a_stack_is_private_unless_an_iteration_reads_what_another_left():
+    stale = array(60, 9)
+    stale[40] = -1
+    report = checked_report(middle_positive, given([60, 9], [60], 1), given(stale, [60], 0))
+    assert "on threads" in verdicts(report, "for i")
+
+
+def test_marks_that_outlive_an_iteration_are_not_private():
+    def last_seen(labels, out):
+        seen = np.zeros(9, dtype=np.int64)
+        for i in range(len(labels)):
+            out[i] = seen[labels[i]]
+            seen[labels[i]] = i
+
+    report = checked_report(last_seen, given(integers(999, 0, 9), [999, np.int64]))
+    assert not said(report, "privatise")
+
+
+def largest_change(u):
+    change = 0.0
+    for i in range(1, len(u) - 1):
+        for j in range(1, u.shape[1] - 1):
+            step = 0.25 * (u[i - 1, j] + u[i, j - 1] + u[i + 1, j] + u[i, j + 1]) - u[i, j]
+            u[i, j] += step
+            change = max(change, abs(step))
+    return change
+
+
+def total_change(u):
+    change = 0.0
+    for i in range(1, len(u) - 1):
+        for j in range(1, u.shape[1] - 1):
+            step = 0.25 * (u[i - 1, j] + u[i, j - 1] + u[i + 1, j] + u[i, j + 1]) - u[i, j]
+            u[i, j] += step
+            change += step * step
+    return change
+
+
+def damped_by_change(u):
+    change = 0.0
+    for i in range(1, len(u) - 1):
+        for j in range(1, u.shape[1] - 1):
+            step = 0.25 * (u[i - 1, j] + u[i, j - 1]) - u[i, j]
+            u[i, j] += step / (1.0 + change)
+            change += step * step
+    return change
+
+
+@pytest.mark.parametrize(
+    ("sweep", "is_skewed"),
+    [(largest_change, True), (total_change, True), (damped_by_change, False)],
+)
+def test_a_sweep_that_measures_its_change_is_still_skewed(sweep, is_skewed):
+    report = checked_report(sweep, given([37, 41]), given([3, 3]))
+    assert ("skewed" in verdicts(report, "for j")) == is_skewed
+
+
+def test_an_offset_from_an_array_is_read_once_unless_the_loop_may_change_it():
+    def knapsack(weights, best):
+        for i in range(len(weights)):
+            for room in range(len(best) - 1, weights[i] - 1, -1):
+                best[room] = max(best[room], best[room - weights[i]] + 1)
+
+    def same_memory():
+        best = integers(40, 1, 5)
+        return best[30:], best
+
+    report = checked_report(knapsack, given(integers(9, 0, 30), integers(99, 0, 5)), same_memory)
+    assert [each["count"] for each in report.to_dict()["guard_failures"]] == [10]
