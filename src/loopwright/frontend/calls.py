@@ -8,17 +8,15 @@ from types import FunctionType
 
 import numpy as np
 
-import loopwright.frontend.builtin_functions
-import loopwright.frontend.math_functions
-import loopwright.frontend.numpy.constructors  # noqa: F401
 from loopwright.frontend import attributes, callouts
 from loopwright.frontend.emitter import Emitter
 from loopwright.frontend.frames import LocalFunction
 from loopwright.frontend.library import integers
 from loopwright.frontend.merging import dispatch
-from loopwright.frontend.numpy import reductions, selections, ufuncs  # noqa: F401
+from loopwright.frontend.numpy import ufuncs
 from loopwright.frontend.refusals import refuse_list, require_storable
-from loopwright.frontend.table import FUNCTIONS, METHODS, NotNative, Row
+from loopwright.frontend.rules import FUNCTIONS, METHODS
+from loopwright.frontend.table import NotNative, Row
 from loopwright.frontend.values import Item, Known, Scalar, Tuple, is_array, is_number, type_name
 from loopwright.runtime.callbacks import call_method as python_method
 from loopwright.runtime.classify import is_compiled

@@ -12,7 +12,7 @@ from loopwright.frontend.kinds import INT_MAX, INT_MIN, category, level, part_ty
 from loopwright.frontend.values import Array, Item, LazyArray, Scalar, Tuple
 from loopwright.ir.attributes import UNIT, Attribute
 from loopwright.ir.builder import Builder
-from loopwright.ir.core import Block, Operation, Value
+from loopwright.ir.core import Block, Location, Operation, Value
 from loopwright.ir.dialects import lw
 from loopwright.ir.dialects.arith import constant_of
 from loopwright.ir.program import machine_types
@@ -58,14 +58,19 @@ class Emitter(Builder):
         return super().insert(op)
 
     @contextmanager
+    def at(self, location: Location) -> Iterator[None]:
+        """Build for another place in the source, as an expression that was put off does."""
+        saved, self.location = self.location, location
+        try:
+            yield
+        finally:
+            self.location = saved
+
+    @contextmanager
     def aside(self) -> Iterator[Block]:
         """Build into a new block that belongs nowhere yet."""
-        block, location = Block(), self.location
-        try:
-            with self.inside(block):
-                yield block
-        finally:
-            self.location = location
+        with self.at(self.location), self.inside(block := Block()):
+            yield block
 
     def splice(self, block: Block) -> None:
         """Move the operations of `block` here."""

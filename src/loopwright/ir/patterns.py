@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from loopwright.ir.core import Operation, Value
-from loopwright.ir.dialects import arith, lanes
-from loopwright.ir.interfaces import View
+from loopwright.ir.dialects import arith, lanes, lw
+from loopwright.ir.interfaces import Function, View
 from loopwright.ir.types import I1
 
 
@@ -36,3 +36,16 @@ def unwrapped(value: Value) -> Value:
     if not isinstance(test, arith.CompareOp) or test.predicate != "slt":
         return value
     return index if test.operands[0] is index and arith.integer_of(test.operands[1]) == 0 else value
+
+
+def are_apart(first: Value, second: Value) -> bool:
+    """Whether one array lies in a new one, and the other in another or in a parameter."""
+    origins = origin_of(first), origin_of(second)
+    fresh = sum(isinstance(each.owner, lw.EmptyOp) for each in origins)
+    given = sum(map(_is_parameter, origins))
+    return origins[0] is not origins[1] and fresh > 0 and fresh + given == 2
+
+
+def _is_parameter(value: Value) -> bool:
+    function = value.block.parent_op
+    return isinstance(function, Function) and value in function.parameters

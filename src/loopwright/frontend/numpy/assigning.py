@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
-from loopwright.frontend import casts
+from loopwright.frontend import casts, elements
 from loopwright.frontend.emitter import Emitter
 from loopwright.frontend.numpy import lazy
 from loopwright.frontend.numpy.arguments import array_like, converted, kind_of
 from loopwright.frontend.numpy.lazy import Computed
-from loopwright.frontend.numpy.views import origin
-from loopwright.frontend.values import Array, Item, Known, is_number
+from loopwright.frontend.table import NotNative, implements
+from loopwright.frontend.values import NONE, Array, Item, Known, Scalar, is_number
 from loopwright.ir.core import Value
-from loopwright.ir.dialects import arith, func, lw, memref
+from loopwright.ir.dialects import arith, lw, memref
+from loopwright.ir.patterns import are_apart
 from loopwright.ir.types import I1
 from loopwright.runtime import boundary
 
@@ -37,11 +38,20 @@ def assign(b: Emitter, target: Array, value: Item) -> None:
     result = Computed(
         target.dtype, sizes, lambda at: casts.cast(b, read(at), kind), (), lazy.order_of(target)
     )
-    if not all(_are_apart(target.value, source) for source in lazy.sources_of(value)):
+    if not all(are_apart(target.value, source) for source in lazy.sources_of(value)):
         lazy.fill(b, target, lazy.reader(b, result.force(b)))
     else:
         lazy.fill(b, target, result.element)
     b.writes += 1
+
+
+@implements(method="fill")
+def _fill(b: Emitter, a: Item, value: Item) -> Item:
+    if not (isinstance(a, Array) and isinstance(value, Scalar)):
+        raise NotNative
+    elements.require_writable(b, a)
+    assign(b, a, value)
+    return NONE
 
 
 def assign_to_slice(b: Emitter, target: Array, value: Item) -> None:
@@ -62,7 +72,7 @@ def assign_to_slice(b: Emitter, target: Array, value: Item) -> None:
 
 
 def _may_be_misread(target: Array, source: Array) -> bool:
-    if target.ndim != 1 or source.ndim == 0 or _are_apart(target.value, source.value):
+    if target.ndim != 1 or source.ndim == 0 or are_apart(target.value, source.value):
         return False
     are_dense = all(memref.type_of(each.value).unit_axis == 0 for each in (target, source))
     is_alike = are_dense or _stride(target.value) == _stride(source.value)
@@ -77,12 +87,3 @@ def _stride(line: Value) -> tuple[Value, int, list[Value | int]]:
         steps += [view.steps[axis]] if step is None else [abs(step)] * (abs(step) != 1)
         axis, line = view.axes[axis], view.base
     return line, axis, steps
-
-
-def _are_apart(first: Value, second: Value) -> bool:
-    origins = origin(first), origin(second)
-    fresh = sum(isinstance(each.owner, lw.EmptyOp) for each in origins)
-    given = sum(
-        each.op is None and isinstance(each.block.parent_op, func.FuncOp) for each in origins
-    )
-    return origins[0] is not origins[1] and fresh > 0 and fresh + given == 2

@@ -1,18 +1,17 @@
-"""New arrays, copies, and facts about arrays and dtypes."""
+"""New arrays and copies."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from loopwright.frontend import attributes, casts
+from loopwright.frontend import casts
 from loopwright.frontend.emitter import Emitter
 from loopwright.frontend.iteration import as_int
 from loopwright.frontend.merging import choose
-from loopwright.frontend.numpy import assigning, lazy, shapes
+from loopwright.frontend.numpy import assigning, lazy, reshaping
 from loopwright.frontend.numpy.arguments import (
     Dtype,
     array_like,
@@ -164,7 +163,7 @@ def _contiguous(b: Emitter, a: Item, dtype: Item = NONE) -> Item:
     if not isinstance(array, Array) or type_ != array.dtype:
         return _copied(b, array, type_, _C)
     return choose(
-        b, shapes.is_contiguous(b, array), lambda: array, lambda: _copied(b, array, type_, _C)
+        b, reshaping.is_contiguous(b, array), lambda: array, lambda: _copied(b, array, type_, _C)
     )
 
 
@@ -188,38 +187,3 @@ def _astype(b: Emitter, a: Item, dtype: Item, order: Item = _K, *, copy: Item = 
     if not constant(b, copy, "copy") and type_ == array.dtype and order is _K:
         return array
     return _copied(b, array, type_, order)
-
-
-# Facts
-
-
-def _attribute(b: Emitter, a: Item, *, name: str) -> Item:
-    keeps_type = isinstance(a, Scalar) and (a.is_numpy or name in ("real", "imag"))
-    return attributes.read(b, a if keeps_type else array_like(b, a), name)
-
-
-for _name in ("shape", "ndim", "size", "real", "imag"):
-    implements(getattr(np, _name))(partial(_attribute, name=_name))
-
-
-def _when_compiling(b: Emitter, *items: Item, function: Callable[..., Any]) -> Item:
-    """For a function that looks at types only."""
-
-    def sample(x: Item) -> Any:
-        if isinstance(x, Array | LazyArray):
-            return np.empty(0, x.dtype)
-        return x.kind(0) if isinstance(x, Scalar) else constant(b, x, "dtype")
-
-    given = [sample(item) for item in items]
-    try:
-        result = function(*given)
-    except (TypeError, ValueError) as error:
-        b.fail(type(error).__name__, f"{function.__name__} does not take this type")
-    return Scalar.literal(result) if isinstance(result, bool) else Known(result)
-
-
-for _function in (
-    *(np.dtype, np.finfo, np.iinfo, np.result_type, np.promote_types, np.issubdtype),
-    *(np.isscalar, np.iscomplexobj, np.isrealobj),
-):
-    implements(_function)(partial(_when_compiling, function=_function))

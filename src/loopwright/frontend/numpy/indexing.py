@@ -12,12 +12,14 @@ from loopwright.frontend import casts, elements
 from loopwright.frontend.emitter import Emitter
 from loopwright.frontend.iteration import as_int
 from loopwright.frontend.kinds import level
-from loopwright.frontend.numpy import assigning, lazy, selections, views
+from loopwright.frontend.numpy import assigning, lazy, masks, views
 from loopwright.frontend.numpy.arguments import array_like, kind_of
 from loopwright.frontend.numpy.lazy import Computed
 from loopwright.frontend.numpy.slices import sliced
 from loopwright.frontend.values import Array, Item, Known, LazyArray, Scalar, Tuple, is_none
 from loopwright.ir.core import Value
+from loopwright.ir.patterns import are_apart
+from loopwright.ir.types import I1
 from loopwright.runtime import boundary
 
 _INVALID = "only integers, slices, `...`, None and integer or boolean arrays are valid indices"
@@ -41,7 +43,7 @@ def read(b: Emitter, array: Array, keys: Sequence[Item]) -> Item:
     keys = _normalised(b, array, keys)
     if len(keys) == 1 and _is_mask(keys[0]) and _covers(keys[0]) == array.ndim:
         _check_mask(b, keys[0], b.shape(array))
-        return selections.compressed(b, array, keys[0])
+        return masks.select(b, array, array_like(b, keys[0]))
     selection = _select(b, array, keys)
     if selection.is_element:
         return elements.load(b, array, selection.offsets)
@@ -53,14 +55,31 @@ def read(b: Emitter, array: Array, keys: Sequence[Item]) -> Item:
 
 
 def write(b: Emitter, array: Array, keys: Sequence[Item], value: Item) -> None:
+    """NumPy may read a mask that it is overwriting, so it is left to do that itself."""
     elements.require_writable(b, array)
     keys = _normalised(b, array, keys)
+    mask = keys[0] if len(keys) == 1 and _is_mask(keys[0]) else None
+    if not isinstance(mask, Array) or array.dtype.kind != "b" or are_apart(array.value, mask.value):
+        _write(b, array, keys, value)
+        return
+    value = b.force(value)
+
+    def by_numpy() -> None:
+        b.callout(operator.setitem, [array, mask, value], {}, boundary.Constant(None), fresh=False)
+
+    meet = b.value("lw.overlap", (array.value, mask.value), I1)
+    b.if_(meet, by_numpy, lambda: _write(b, array, keys, value))
+
+
+def _write(b: Emitter, array: Array, keys: Sequence[Item], value: Item) -> None:
+    is_in_place = len(keys) == 1 and masks.is_chosen_by(b, value, keys[0])
     b.writes += 1
     if len(keys) == 1 and _is_mask(keys[0]) and _covers(keys[0]) == array.ndim:
         _check_mask(b, keys[0], b.shape(array))
         value = assigning.prepared(b, array, value)
-        if isinstance(value, Scalar):
-            selections.fill_where(b, array, b.force(keys[0]), value)
+        value = value.whole if is_in_place and isinstance(value, masks.Selected) else value
+        if is_in_place or isinstance(value, Scalar):
+            masks.fill_where(b, array, array_like(b, keys[0]), value)
             return
         if isinstance(value, Array | LazyArray) and value.ndim > 1:
             b.fail("TypeError", "assignment through a mask needs a value of 0 or 1 dimensions")
@@ -208,7 +227,7 @@ def _select(b: Emitter, array: Array, keys: Sequence[Item]) -> _Selection:
             picks = [views.in_memory(b, key)]
             if _is_mask(key):
                 _check_mask(b, key, [each.size for each in whole[axis:]])
-                picks = selections.true_places(b, picks[0])
+                picks = masks.true_places(b, picks[0])
             result.picks.update(enumerate(picks, len(result.axes)))
             keep(len(picks))
         elif is_none(key):

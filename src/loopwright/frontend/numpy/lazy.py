@@ -36,6 +36,8 @@ class Computed(LazyArray):
     sources: tuple[Value, ...] = ()
     order: tuple[int, ...] | None = None
     depth: int = 1
+    #: If given, two expressions with equal formulas have equal elements.
+    formula: object = None
 
     @property
     def ndim(self) -> int:
@@ -100,8 +102,17 @@ def reader(b: Emitter, item: Item) -> Reader:
         return lambda _: item
     if isinstance(item, Array):
         return lambda at: elements.load(b, item, at)
-    assert isinstance(item, Computed), item
-    return item.element
+    assert isinstance(item, LazyArray), item
+    return item.element if isinstance(item, Computed) else reader(b, item.force(b))
+
+
+def formula_of(item: Item) -> object:
+    """The item itself, unless more is known of it."""
+    if isinstance(item, Array):
+        return item.value, item.dtype
+    if isinstance(item, Scalar):
+        return item.kind, repr(item.constant), item.values, item.carrier
+    return item.formula or item if isinstance(item, Computed) else item
 
 
 def sources_of(*items: Item) -> tuple[Value, ...]:
@@ -177,11 +188,8 @@ def mapped(
     orders = {order_of(array) for array in full if array.ndim == len(sizes)}
 
     def element(at: Sequence[Value]) -> Scalar:
-        saved, b.location = b.location, location
-        try:
+        with b.at(location):
             return function(*(read(at) for read in readers))
-        finally:
-            b.location = saved
 
     depth = 1 + max((item.depth for item in kept if isinstance(item, Computed)), default=0)
     order = orders.pop() if len(orders) == 1 else None

@@ -9,7 +9,7 @@ import numpy as np
 from loopwright.frontend import arithmetic, callouts, casts
 from loopwright.frontend.emitter import Emitter
 from loopwright.frontend.merging import choose
-from loopwright.frontend.numpy import lazy, shapes, ufuncs, views
+from loopwright.frontend.numpy import lazy, reshaping, ufuncs, views
 from loopwright.frontend.numpy.arguments import array_like, kind_of
 from loopwright.frontend.numpy.lazy import ArrayLike, Computed
 from loopwright.frontend.numpy.reductions import total
@@ -71,11 +71,8 @@ def _as_loops(b: Emitter, left: ArrayLike, right: ArrayLike) -> Computed:
             factors = read_left([*at[:rows], *inner]), read_right([*inner, *at[rows:]])
             return arithmetic.binary(b, "*", *(casts.cast(b, x, kind) for x in factors))
 
-        saved, b.location = b.location, location
-        try:
+        with b.at(location):
             return total(b, b.shape(left)[-1:], term, kind, dense)
-        finally:
-            b.location = saved
 
     sizes = [*b.shape(left)[:-1], *b.shape(right)[1:]]
     return Computed(dtype, sizes, element, lazy.sources_of(left, right), depth=16)
@@ -91,5 +88,5 @@ def _dot(b: Emitter, x: Item, y: Item, /) -> Item:
 
 @implements(np.outer)
 def _outer(b: Emitter, x: Item, y: Item, /) -> Item:
-    vectors = [v if isinstance(v, Array) and v.ndim == 1 else shapes.ravel(b, v) for v in (x, y)]
+    vectors = [v if isinstance(v, Array) and v.ndim == 1 else reshaping.ravel(b, v) for v in (x, y)]
     return ufuncs.outer(b, np.multiply, *vectors)

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from loopwright.frontend import arithmetic, casts, elements
+from loopwright.frontend import arithmetic, casts
 from loopwright.frontend.emitter import Emitter
 from loopwright.frontend.kinds import category, level, limits
-from loopwright.frontend.numpy import lazy, shapes, ufuncs, views
+from loopwright.frontend.numpy import lazy, masks
 from loopwright.frontend.numpy.arguments import (
     Dtype,
     array_like,
@@ -24,13 +24,12 @@ from loopwright.frontend.numpy.arguments import (
 from loopwright.frontend.numpy.elementwise import extreme
 from loopwright.frontend.numpy.lazy import ArrayLike, Computed
 from loopwright.frontend.table import NotNative, implements
-from loopwright.frontend.values import FALSE, NONE, TRUE, Item, Known, Scalar, is_none
+from loopwright.frontend.values import FALSE, NONE, Item, Scalar, is_none
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.core import Value
 from loopwright.ir.dialects import scf
 
 Step = Callable[[Scalar, Scalar], Scalar]
-_ZERO = Scalar.literal(0)
 
 
 def fold(
@@ -79,7 +78,7 @@ def total(
     return casts.cast(b, fold(b, sizes, widened, Scalar.literal(wide(0)), add, pairwise), kind)
 
 
-class _Reduction:
+class Reduction:
     """`axes` are the reduced ones, in the order of memory."""
 
     def __init__(self, b: Emitter, a: Item, axis: Item, out: Item, keepdims: Item) -> None:
@@ -114,11 +113,8 @@ class _Reduction:
                 )
                 return read([indices[axis] for axis in range(self.array.ndim)])
 
-            saved, b.location = b.location, location
-            try:
+            with b.at(location):
                 return compute(term)
-            finally:
-                b.location = saved
 
         sizes = [b.constant(1) if at in self.axes else self.shape[at] for at in shown]
         order = tuple(shown.index(at) for at in lazy.order_of(self.array) if at in shown)
@@ -128,7 +124,7 @@ class _Reduction:
         )
 
 
-def _accumulator(b: Emitter, array: ArrayLike, dtype: Item) -> Dtype:
+def accumulator(b: Emitter, array: ArrayLike, dtype: Item) -> Dtype:
     return dtype_of(b, dtype, np.zeros(0, array.dtype).sum().dtype)
 
 
@@ -141,12 +137,12 @@ def sum_(
     out: Item = NONE,
     keepdims: Item = FALSE,
 ) -> Item:
-    r = _Reduction(b, a, axis, out, keepdims)
-    type_ = _accumulator(b, r.array, dtype)
+    r = Reduction(b, masks.padded(b, a, axis, keepdims), axis, out, keepdims)
+    type_ = accumulator(b, r.array, dtype)
     return r.result(type_, lambda term: total(b, r.sizes, term, kind_of(type_), r.is_dense))
 
 
-def _folded(r: _Reduction, start: Any, step: Step) -> Item:
+def _folded(r: Reduction, start: Any, step: Step) -> Item:
     b, first = r.b, Scalar.literal(start)
 
     def compute(term: lazy.Reader) -> Scalar:
@@ -164,14 +160,14 @@ def _product(
     out: Item = NONE,
     keepdims: Item = FALSE,
 ) -> Item:
-    r = _Reduction(b, a, axis, out, keepdims)
-    return _folded(r, _accumulator(b, r.array, dtype).type(1), partial(arithmetic.binary, b, "*"))
+    r = Reduction(b, a, axis, out, keepdims)
+    return _folded(r, accumulator(b, r.array, dtype).type(1), partial(arithmetic.binary, b, "*"))
 
 
 def _logical(
     b: Emitter, a: Item, axis: Item = NONE, out: Item = NONE, keepdims: Item = FALSE, *, op: str
 ) -> Item:
-    r = _Reduction(b, a, axis, out, keepdims)
+    r = Reduction(b, a, axis, out, keepdims)
     return _folded(r, np.bool_(op == "&"), partial(arithmetic.binary, b, op))
 
 
@@ -189,7 +185,7 @@ def _worst(kind: type, least: bool) -> Any:
 def _extreme(
     b: Emitter, a: Item, axis: Item = NONE, out: Item = NONE, keepdims: Item = FALSE, *, least: bool
 ) -> Item:
-    r = _Reduction(b, a, axis, out, keepdims)
+    r = Reduction(b, a, axis, out, keepdims)
     kind = kind_of(r.array.dtype)
     start = _worst(kind, least)
     r.require_elements("minimum" if least else "maximum")
@@ -212,7 +208,7 @@ def _place_of_extreme(
     b: Emitter, a: Item, axis: Item = NONE, out: Item = NONE, *, keepdims: Item = FALSE, least: bool
 ) -> Item:
     """The first one wins, and a NaN beats all numbers."""
-    r = _Reduction(b, a, axis, out, keepdims)
+    r = Reduction(b, a, axis, out, keepdims)
     kind = kind_of(r.array.dtype)
     start = b.single(Scalar.literal(_worst(kind, least)))
     r.require_elements("argmin" if least else "argmax")
@@ -240,117 +236,3 @@ def _place_of_extreme(
 
 implements(np.argmin, method="argmin")(partial(_place_of_extreme, least=True))
 implements(np.argmax, method="argmax")(partial(_place_of_extreme, least=False))
-
-
-def _average(r: _Reduction, dtype: Dtype, divisor: Scalar) -> Item:
-    b, kind = r.b, kind_of(dtype)
-    if level(kind) < 2:
-        raise NotNative
-
-    def compute(term: lazy.Reader) -> Scalar:
-        whole = total(b, r.sizes, term, kind, r.is_dense)
-        return casts.cast(
-            b, arithmetic.binary(b, "/", whole, casts.cast(b, divisor, np.float64)), kind
-        )
-
-    return r.result(dtype, compute)
-
-
-@implements(np.mean, method="mean")
-def _mean(
-    b: Emitter,
-    a: Item,
-    axis: Item = NONE,
-    dtype: Item = NONE,
-    out: Item = NONE,
-    keepdims: Item = FALSE,
-) -> Item:
-    r = _Reduction(b, a, axis, out, keepdims)
-    own = r.array.dtype if r.array.dtype.kind in "fc" else float
-    return _average(r, dtype_of(b, dtype, own), Scalar.of(int, r.count))
-
-
-@implements(np.var, method="var")
-def _variance(
-    b: Emitter,
-    a: Item,
-    axis: Item = NONE,
-    dtype: Item = NONE,
-    out: Item = NONE,
-    ddof: Item = _ZERO,
-    keepdims: Item = FALSE,
-) -> Item:
-    array = views.in_memory(b, array_like(b, a))
-    if (
-        array.dtype.kind == "c"
-        or not array.ndim
-        or not is_none(dtype)
-        or not isinstance(ddof, Scalar)
-    ):
-        raise NotNative
-    centred = ufuncs.apply(b, np.subtract, [array, _mean(b, array, axis, keepdims=TRUE)])
-    r = _Reduction(b, ufuncs.apply(b, np.square, [centred]), axis, out, keepdims)
-    free = casts.cast(b, arithmetic.binary(b, "-", Scalar.of(int, r.count), ddof), np.float64)
-    return _average(r, r.array.dtype, extreme(b, free, Scalar.literal(np.float64(0)), least=False))
-
-
-@implements(np.std, method="std")
-def _deviation(
-    b: Emitter,
-    a: Item,
-    axis: Item = NONE,
-    dtype: Item = NONE,
-    out: Item = NONE,
-    ddof: Item = _ZERO,
-    keepdims: Item = FALSE,
-) -> Item:
-    return ufuncs.apply(b, np.sqrt, [_variance(b, a, axis, dtype, out, ddof, keepdims)])
-
-
-@implements(np.count_nonzero)
-def _count_nonzero(b: Emitter, a: Item, axis: Item = NONE, *, keepdims: Item = FALSE) -> Item:
-    truths = lazy.mapped(
-        b, lambda x: casts.cast(b, x, np.bool_), [array_like(b, a)], np.dtype(bool)
-    )
-    count = sum_(b, truths, axis, keepdims=keepdims)
-    is_plain = not hasattr(np.count_nonzero(np.zeros(1)), "dtype") and is_none(axis)
-    return casts.cast(b, count, int) if is_plain and isinstance(count, Scalar) else count
-
-
-@implements(np.linalg.norm)
-def _norm(b: Emitter, x: Item, ord: Item = NONE, axis: Item = NONE, keepdims: Item = FALSE) -> Item:
-    if not is_none(ord) or array_like(b, x).dtype.kind != "f":
-        raise NotNative
-    squares = ufuncs.apply(b, np.square, [x])
-    return ufuncs.apply(b, np.sqrt, [sum_(b, squares, axis, keepdims=keepdims)])
-
-
-def _running(b: Emitter, a: Item, axis: Item = NONE, dtype: Item = NONE, *, op: str) -> Item:
-    array = array_like(b, a)
-    if is_none(axis) and array.ndim != 1:
-        array, axis = shapes.flattened(b, array), Known(0)
-    (along,), type_ = axes_of(b, axis, array.ndim), _accumulator(b, array, dtype)
-    sizes, read, kind = b.shape(array), lazy.reader(b, array), kind_of(type_)
-    if level(kind) == 3 and op == "*":
-        raise NotNative
-    result = lazy.allocate(b, sizes, type_, lazy.order_of(array))
-    # Adding anything to a negative zero gives that thing, a zero of either sign included.
-    start = Scalar.literal(
-        kind(1 if op == "*" else {2: -0.0, 3: complex(-0.0, -0.0)}.get(level(kind), 0))
-    )
-
-    def line(at: list[Value]) -> None:
-        def iteration(index: Value, carried: list[Value]) -> Sequence[Value]:
-            at[along] = index
-            new = arithmetic.binary(b, op, Scalar.of(kind, *carried), casts.cast(b, read(at), kind))
-            elements.store(b, result, at, new)
-            return b.parts(new)
-
-        b.for_(0, sizes[along], iteration, b.parts(start))
-
-    lazy.for_each(b, sizes, [each for each in lazy.order_of(array) if each != along], line)
-    return result
-
-
-implements(np.cumsum, method="cumsum")(partial(_running, op="+"))
-implements(np.cumprod, method="cumprod")(partial(_running, op="*"))

@@ -1,69 +1,19 @@
-"""Elements chosen by a condition: masks, `where`, `nonzero` and `clip`."""
+"""Elements chosen by a condition: `where`, `nonzero` and `clip`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from loopwright.frontend import casts, elements
+from loopwright.frontend import casts
 from loopwright.frontend.emitter import Emitter
 from loopwright.frontend.kinds import level, limits
-from loopwright.frontend.numpy import lazy, ufuncs, views
+from loopwright.frontend.numpy import lazy, masks, ufuncs, views
 from loopwright.frontend.numpy.arguments import array_like, kind_of, supported
-from loopwright.frontend.numpy.lazy import ArrayLike
 from loopwright.frontend.table import NotNative, implements
-from loopwright.frontend.values import NONE, Array, Item, Scalar, Tuple, is_none
-from loopwright.ir.core import Value
-from loopwright.ir.types import INDEX
-
-
-def _each_true(
-    b: Emitter, mask: ArrayLike, action: Callable[[list[Value], Value], None] | None
-) -> Value:
-    """Run `action(indices, number)` on each true element, in row-major order. Returns the count."""
-    sizes, read = b.shape(mask), lazy.reader(b, mask)
-
-    def nest(at: list[Value], count: Value) -> Value:
-        if len(at) < len(sizes):
-            loop = b.for_(0, sizes[len(at)], lambda i, c: [nest([*at, i], c[0])], [count])
-            return loop.result
-        is_true = casts.truth(b, read(at))
-        if action:
-            b.if_(is_true, lambda: action(at, count))
-        return b.add(count, b.convert(is_true, INDEX))
-
-    return nest([], b.constant(0))
-
-
-def true_places(b: Emitter, mask: Array) -> list[Array]:
-    count = _each_true(b, mask, None)
-    results = [lazy.allocate(b, [count], np.dtype(int)) for _ in range(mask.ndim)]
-
-    def record(at: list[Value], number: Value) -> None:
-        for result, index in zip(results, at, strict=True):
-            elements.store(b, result, [number], casts.cast(b, Scalar.of(int, index), np.int64))
-
-    _each_true(b, mask, record)
-    return results
-
-
-def compressed(b: Emitter, array: Array, mask: Item) -> Array:
-    """`array[mask]`, where the shapes are equal."""
-    chosen = views.in_memory(b, array_like(b, mask))
-    result = lazy.allocate(b, [_each_true(b, chosen, None)], array.dtype)
-    _each_true(b, chosen, lambda at, n: elements.store(b, result, [n], elements.load(b, array, at)))
-    return result
-
-
-def fill_where(b: Emitter, array: Array, mask: Item, value: Scalar) -> None:
-    read = lazy.reader(b, mask)
-
-    def store(at: list[Value]) -> None:
-        b.if_(casts.truth(b, read(at)), lambda: elements.store(b, array, at, value))
-
-    lazy.for_each(b, b.shape(array), lazy.order_of(array), store)
+from loopwright.frontend.values import NONE, Item, Scalar, Tuple, is_none
 
 
 @implements(np.nonzero, method="nonzero")
@@ -71,7 +21,7 @@ def nonzero(b: Emitter, a: Item) -> Item:
     array = views.in_memory(b, array_like(b, a))
     if not array.ndim:
         raise NotNative
-    return Tuple(tuple(true_places(b, array)))
+    return Tuple(tuple(masks.true_places(b, array)))
 
 
 def _common_dtype(b: Emitter, items: Sequence[Item]) -> np.dtype[Any]:

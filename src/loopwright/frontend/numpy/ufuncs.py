@@ -13,7 +13,7 @@ from loopwright.frontend.comparisons import COMPARISONS
 from loopwright.frontend.emitter import Emitter
 from loopwright.frontend.kinds import level
 from loopwright.frontend.merging import dispatch
-from loopwright.frontend.numpy import assigning, lazy, views
+from loopwright.frontend.numpy import assigning, lazy, masks, views
 from loopwright.frontend.numpy.arguments import (
     array_like,
     constant,
@@ -92,8 +92,11 @@ def _apply(b: Emitter, ufunc: np.ufunc, given: Sequence[Item], out: Item) -> Ite
 
     if isinstance(out, Array):
         elements.require_writable(b, out)
-    computed = lazy.mapped(b, element, items, np.dtype(result))
     may_raise = ufunc is np.power and dtypes[0].kind == "i"
+    if not may_raise and (chosen := masks.mapped(b, element, items, np.dtype(result))):
+        return into(b, out, chosen)
+    computed = lazy.mapped(b, element, items, np.dtype(result))
+    computed.formula = ufunc, *map(lazy.formula_of, given)
     if may_raise and computed.ndim and not (getattr(items[1], "constant", None) or -1) >= 0:
         return into(b, out, computed.force(b))
     return into(b, out, computed)

@@ -8,11 +8,11 @@ from functools import reduce
 
 from loopwright.frontend import elements
 from loopwright.frontend.emitter import Emitter
+from loopwright.frontend.numpy.arguments import array_like
 from loopwright.frontend.numpy.lazy import ArrayLike, reader
 from loopwright.frontend.values import Array, Item, Scalar
 from loopwright.ir.core import Value
 from loopwright.ir.dialects import lw
-from loopwright.ir.interfaces import View
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,5 @@ def only_element(
     return reader(b, array)([b.constant(0)] * array.ndim)
 
 
-def origin(value: Value) -> Value:
-    while isinstance(value.owner, View):
-        value = value.owner.base
-    return value
+def stored(b: Emitter, item: Item) -> Array:
+    return in_memory(b, array_like(b, item))

@@ -12,8 +12,8 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import lw, memref
 from loopwright.ir.dialects.arith import integer_of
-from loopwright.ir.interfaces import Access, Function, View
-from loopwright.ir.patterns import origin_of
+from loopwright.ir.interfaces import Access, View
+from loopwright.ir.patterns import are_apart
 from loopwright.ir.types import I1, I64, INDEX, MemRefType
 from loopwright.transforms.fold.algebra import Rule
 
@@ -112,16 +112,7 @@ def _writable(op: Operation, b: Builder) -> Value | None:
 
 
 def _overlap(op: Operation, b: Builder) -> Value | None:
-    origins = [origin_of(array) for array in op.operands]
-    fresh = sum(isinstance(array.owner, lw.EmptyOp) for array in origins)
-    parameters = sum(map(_is_parameter, origins))
-    apart = origins[0] is not origins[1] and fresh > 0 and fresh + parameters == 2
-    return b.boolean(False) if apart else None
-
-
-def _is_parameter(value: Value) -> bool:
-    function = value.block.parent_op
-    return isinstance(function, Function) and value in function.parameters
+    return b.boolean(False) if are_apart(*op.operands) else None
 
 
 def _self_overlap(op: Operation, b: Builder) -> Value | None:
