@@ -184,3 +184,23 @@ def test_an_offset_from_an_array_is_read_once_unless_the_loop_may_change_it():
 
     report = checked_report(knapsack, given(integers(9, 0, 30), integers(99, 0, 5)), same_memory)
     assert [each["count"] for each in report.to_dict()["guard_failures"]] == [10]
+
+
+def test_a_total_is_not_cut_off_from_its_update_by_a_loop_in_between():
+    def scale_and_count(weights, grid, scale):
+        total = np.int64(0)
+        for j in range(len(weights)):
+            total += weights[j]
+            for i in range(len(grid)):
+                grid[i, j] *= scale[i]
+        return total
+
+    def with_indirection(weights, at, grid, scale):
+        total = np.int64(0)
+        for j in range(len(at)):
+            total += weights[at[j]]
+            grid[:-1, (j + 1) % len(at)] *= scale[1:]
+        return total
+
+    checked_report(scale_and_count, given(integers(29, 1, 9), [29, 29], [29]))
+    checked_report(with_indirection, given(integers(29, 1, 9), integers(29, 0, 29), [29, 29], [29]))

@@ -176,11 +176,17 @@ class Mapper:
             for child in loop.children
         ]
         chosen = [next(filter(None, [*ways[at:], *ways[::-1]])) for at in range(len(ways))]
+        shared = set(accumulators(loop))
+        adding = [
+            at
+            for at, child in enumerate(loop.children)
+            if any(not shared.isdisjoint(statement.buffers) for statement in leaves(child))
+        ]
         for at, child in enumerate(loop.children):
-            statements = leaves(child)
-            is_unfit = chosen[at] is _Way.BLOCK or not costs.can_vectorise(statements)
-            accumulates = any(each in s.buffers for each in accumulators(loop) for s in statements)
-            if accumulates or (ways[at] is None and is_unfit):
+            is_unfit = chosen[at] is _Way.BLOCK or not costs.can_vectorise(leaves(child))
+            # A total may be read in one statement and written in a later one of its iteration.
+            is_under_way = bool(adding) and adding[0] <= at <= adding[-1]
+            if is_under_way or (ways[at] is None and is_unfit):
                 chosen[at] = _Way.PLAIN
         pairs = itertools.groupby(zip(chosen, loop.children, strict=True), key=lambda pair: pair[0])
         return [(way, [child for _, child in run]) for way, run in pairs]
