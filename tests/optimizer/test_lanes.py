@@ -106,3 +106,13 @@ def test_conversions_of_64_bit_integers_round_as_pythons_do():
     integers[:3] = -(2**63), 2**63 - 1, 2**53 + 1
     report = checked_report(convert, given(integers, integers * 1.3, [2000], [2000, np.int64]))
     assert "vectorised" in verdicts(report, "for i")
+
+
+@pytest.mark.parametrize(("reach", "is_vectorised"), [(1, True), (-1, False)])
+def test_a_loop_may_read_ahead_of_its_stores_but_not_behind(reach, is_vectorised):
+    def roll_back(values):
+        for i in range(1, len(values) - 1):
+            values[i] = 0.5 * (values[i] + values[i + reach])
+
+    report = checked_report(roll_back, given([99]))
+    assert verdicts(report, "for i") == {"vectorised" if is_vectorised else "left alone"}

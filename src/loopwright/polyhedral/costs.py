@@ -10,7 +10,7 @@ from loopwright.ir.dialects import scf
 from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.types import INDEX, FloatType
 from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.model import Access, Home, Statement
+from loopwright.polyhedral.model import Access, Buffer, Home, Statement
 from loopwright.polyhedral.tree import Loop, Order, leaves, moves
 from loopwright.runtime.target import Target
 from loopwright.transforms.library_results.brackets import has_bracket
@@ -60,6 +60,15 @@ def _is_lane_by_lane(op: Operation, target: Target) -> bool:
     is_call = calls_library(op) and not (has_formula(op) or has_bracket(op, target))
     is_shift = op.name in _DIVISIONS and (integer_of(op.operands[1]) or 0).bit_count() == 1
     return is_call or (op.name in _DIVISIONS and not is_shift)
+
+
+def vectors_for(statements: Sequence[Statement], totals: Sequence[Buffer], target: Target) -> int:
+    """How many vectors a flat loop keeps in flight: the more, the longer each has to wait."""
+    is_light = sum(statement.cost for statement in statements) < LIGHT
+    is_chain = is_light and any(each.reduction in ("addf", "mulf") for each in totals)
+    if is_chain or any(has_bracket(op, target) for s in statements for op in s.body.walk()):
+        return 4
+    return 2 if is_light or any(statement.loops for statement in statements) else 1
 
 
 def _is_apart(access: Access, variable: str, is_peeled: bool) -> bool:

@@ -13,6 +13,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import replace
 from enum import Enum, auto
 
 from loopwright.analysis.context import PassContext
@@ -77,6 +78,8 @@ class Mapper:
             return nodes if threaded else [self._tasks(node, nodes, granule, least)]
         if node.order is Order.REDUCING and self._vectorised(node).lanes:
             return [node]
+        if is_flat and self._only_reads_ahead(node, outer) and self._vectorised(node).lanes:
+            return [node]
         if not threaded and (
             parts := accumulated(self._region, node, outer, self._options.fastmath)
         ):
@@ -86,6 +89,18 @@ class Mapper:
         strips = self._strips(node, outer, threaded)
         node.children = self.run(node.children, (*outer, node.variable), threaded)
         return [*before, strips or node, *after]
+
+    def _only_reads_ahead(self, loop: Loop, outer: tuple[str, ...]) -> bool:
+        """As in `a[i] = a[i + 1]`: lanes that all load before they store keep that order."""
+        (statement, *others), stores = leaves(loop), leaves(loop)[0].writes
+        if others or loop.is_short or statement.loops or len(stores) != 1:
+            return False
+        if stores[0].op is not statement.body.last or any(
+            a.linear is None for a in statement.accesses
+        ):
+            return False
+        clashes = Clashes(self._region, [replace(statement, accesses=stores)], loop.variable, outer)
+        return not any(clashes.follows_iteration(statement, a) for a in statement.accesses)
 
     def _tallying(self, loop: Loop, outer: tuple[str, ...]) -> list[Node]:
         """No element is promoted out of this loop: the tasks would all write it back."""
@@ -232,10 +247,7 @@ class Mapper:
         if costs.can_vectorise(statements) and costs.is_worth_lanes(
             statements, loop.variable, is_peeled, self._target
         ):
-            is_light = sum(statement.cost for statement in statements) < costs.LIGHT
-            is_chain = is_light and any(each.reduction in ("addf", "mulf") for each in shared)
-            is_deep = any(statement.loops for statement in statements)
-            vectors = 4 if is_chain else 2 if is_light or is_deep else 1
+            vectors = costs.vectors_for(statements, shared, self._target)
             loop.lanes = self._blocker.lanes(statements, vectors)
             loop.shape = "scalar rest"
         return loop

@@ -41,7 +41,7 @@ def task_size(
     deepest = max(len(statement.variables) for statement in statements)
     cost = sum({s.body: s.cost for s in statements if len(s.variables) == deepest}.values())
     if any(loop.lanes for loop in loops_in(tile)):
-        cost = 1 if cost < _BOUND_BY_MEMORY else cost // 4
+        cost = 1 if cost < _BOUND_BY_MEMORY else cost // 2
     work = b.binary("mulf", b.convert(count, F64), cost / _GRAIN)
     for lower, upper in inner:
         work = b.binary("mulf", work, b.convert(b.binary("maxsi", b.sub(upper, lower), 0), F64))

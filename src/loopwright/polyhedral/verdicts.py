@@ -55,7 +55,8 @@ def _paths(
 def _in_order(nodes: Sequence[Node], shared: str = "") -> Iterator[str]:
     """The counters of the sequential loops, but for that over `shared`, which threads divide."""
     for node in nodes:
-        if isinstance(node, Loop) and node.order is Order.SEQUENTIAL and node.variable != shared:
+        is_ordered = isinstance(node, Loop) and node.order is Order.SEQUENTIAL and not node.lanes
+        if isinstance(node, Loop) and is_ordered and node.variable != shared:
             yield from _counters(node)
         divided = node.variable if isinstance(node, Tile) and node.threads else shared
         yield from _in_order(children_of(node), divided)

@@ -11,6 +11,7 @@ without those checks. Any other check takes the wrapping of a negative index off
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import reduce
 
 from loopwright.analysis.context import PassContext
 from loopwright.ir.attributes import UNIT
@@ -55,14 +56,14 @@ def _checks_in(root: Operation) -> list[_Bounds]:
     return found
 
 
-def _offset(bounds: _Bounds, loop: scf.ForOp) -> Value | int | None:
+def _offsets(bounds: _Bounds, loop: scf.ForOp) -> list[Value] | None:
     """What the index adds to the loop's counter, if neither that nor the size changes."""
-    counter, terms = loop.induction_variable, operands_of(bounds.index, "arith.addi")
-    if loop.defines(bounds.size):
-        return None
-    if counter in terms and not loop.defines(other := terms[terms[0] is counter]):
-        return other
-    return 0 if bounds.index is counter else None
+    index, added = bounds.index, []
+    while terms := operands_of(index, "arith.addi") or operands_of(index, "lw.checked_addi"):
+        index, fixed = sorted(terms, key=loop.defines, reverse=True)
+        added.append(fixed)
+    is_steady = not any(map(loop.defines, [bounds.size, *added]))
+    return added if is_steady and index is loop.induction_variable else None
 
 
 def _check_ahead(loop: scf.ForOp) -> None:
@@ -73,8 +74,8 @@ def _check_ahead(loop: scf.ForOp) -> None:
         return
     b, tests = Builder.before(loop), []
     for bounds in _checks_in(loop):
-        if (offset := _offset(bounds, loop)) is not None:
-            first, last = b.add(loop.lower, offset), b.add(b.sub(loop.upper, 1), offset)
+        if (added := _offsets(bounds, loop)) is not None:
+            first, last = (reduce(b.add, added, end) for end in (loop.lower, b.sub(loop.upper, 1)))
             tests += [b.compare("ule", first, last), b.compare("ult", last, bounds.size)]
     if not tests:
         return
@@ -86,7 +87,7 @@ def _check_ahead(loop: scf.ForOp) -> None:
         lambda: b.insert(unchecked).results,
     )
     choice.attributes |= {scf.UNLIKELY: UNIT, scf.MEANING: "an index may be out of bounds"}
-    for bounds in [each for each in _checks_in(unchecked) if _offset(each, unchecked) is not None]:
+    for bounds in [each for each in _checks_in(unchecked) if _offsets(each, unchecked) is not None]:
         bounds.check.erase()
         if unchecked.defines(bounds.wrapped) and bounds.wrapped is not bounds.index:
             bounds.wrapped.replace_uses(bounds.index)
