@@ -7,8 +7,8 @@ from pathlib import Path
 import islpy as isl
 import pytest
 
-from loopwright.polyhedral import zones
-from loopwright.polyhedral.knowledge import Knowledge, named
+from loopwright.polyhedral.scalars import zones
+from loopwright.polyhedral.scalars.knowledge import Knowledge, named
 
 CONFLICTS = Path(__file__).parents[3] / "shared" / "conformance" / "knowledge-conflicts.json"
 

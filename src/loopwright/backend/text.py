@@ -139,6 +139,10 @@ class Lines:
     def cast(self, operator: str, term: Term, to: str) -> Term:
         return self.let(to, f"{operator} {term} to {to}")
 
+    def frozen(self, term: Term) -> Term:
+        """A lane that is masked off, or code that was hoisted, may compute with any operands."""
+        return self.let(term.type, f"freeze {term}")
+
     def call(self, type_: str, function: str, *arguments: Term) -> Term:
         return self.let(type_, f"call {type_} @{function}({listed(arguments)})")
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 
 from loopwright.analysis.context import LEFT_ALONE, Remark
 from loopwright.ir.dialects import scf
+from loopwright.polyhedral.emission.storage import Storage
 from loopwright.polyhedral.model import Home, Region, Statement
 from loopwright.polyhedral.reasons import name_of
-from loopwright.polyhedral.storage import Storage
 from loopwright.polyhedral.tree import (
     Choice,
     Loop,

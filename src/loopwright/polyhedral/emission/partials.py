@@ -14,7 +14,7 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.ir.dialects import scf
 from loopwright.ir.types import FloatType
-from loopwright.polyhedral.memory import Memory, on_stack
+from loopwright.polyhedral.emission.memory import Memory, on_stack
 from loopwright.polyhedral.model import Buffer, Home, Irregular
 from loopwright.polyhedral.tree import Tile, use_of
 

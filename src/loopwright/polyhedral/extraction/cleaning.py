@@ -9,7 +9,7 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.dialects import arith, lw, memref, scf
 from loopwright.ir.types import INDEX
-from loopwright.polyhedral.affine import Affine, Form
+from loopwright.polyhedral.extraction.affine import Affine, Form
 from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.model import (
     INDEX_VALUE,

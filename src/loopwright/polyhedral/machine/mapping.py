@@ -7,25 +7,27 @@ goes into the lanes in one of three ways, by what is inside it:
 - a sequential loop that sweeps down columns: a wide tile of it moves inside that loop;
 - any other sequential loop: the lanes run that loop side by side (see `blocking`), under a mask
   if it is longer in some lanes than in others.
+
+A sequential loop may still have work that can run ahead (`running_ahead`), or be held only by
+counts that each task can keep for itself (`tallies`).
 """
 
 from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import replace
 from enum import Enum, auto
 
 from loopwright.analysis.context import PassContext
-from loopwright.polyhedral import costs
-from loopwright.polyhedral.blocking import Blocker
-from loopwright.polyhedral.costs import outwardness
 from loopwright.polyhedral.dependences import Clashes
+from loopwright.polyhedral.machine import costs
+from loopwright.polyhedral.machine.blocking import Blocker
+from loopwright.polyhedral.machine.costs import outwardness
+from loopwright.polyhedral.machine.peeling import interior
+from loopwright.polyhedral.machine.promoting import promote
+from loopwright.polyhedral.machine.running_ahead import only_reads_ahead, separate
+from loopwright.polyhedral.machine.tallies import accumulated
 from loopwright.polyhedral.model import Home, Region, Statement
-from loopwright.polyhedral.peeling import interior
-from loopwright.polyhedral.promoting import promote
-from loopwright.polyhedral.running_ahead import separate
-from loopwright.polyhedral.tallies import accumulated
 from loopwright.polyhedral.tree import (
     Loop,
     Node,
@@ -76,31 +78,20 @@ class Mapper:
         ):
             nodes, granule, least = self._parallel(node, outer)
             return nodes if threaded else [self._tasks(node, nodes, granule, least)]
-        if node.order is Order.REDUCING and self._vectorised(node).lanes:
-            return [node]
-        if is_flat and self._only_reads_ahead(node, outer) and self._vectorised(node).lanes:
-            return [node]
-        if not threaded and (
-            parts := accumulated(self._region, node, outer, self._options.fastmath)
-        ):
-            start = self._region.fresh("v")
-            return [Tile(node.variable, start, 1, self._tallying(node, outer), True, parts)]
-        before, after = promote(self._region, node, outer)
-        strips = self._strips(node, outer, threaded)
-        node.children = self.run(node.children, (*outer, node.variable), threaded)
-        return [*before, strips or node, *after]
+        return self._sequential(node, outer, threaded)
 
-    def _only_reads_ahead(self, loop: Loop, outer: tuple[str, ...]) -> bool:
-        """As in `a[i] = a[i + 1]`: lanes that all load before they store keep that order."""
-        (statement, *others), stores = leaves(loop), leaves(loop)[0].writes
-        if others or loop.is_short or statement.loops or len(stores) != 1:
-            return False
-        if stores[0].op is not statement.body.last or any(
-            a.linear is None for a in statement.accesses
-        ):
-            return False
-        clashes = Clashes(self._region, [replace(statement, accesses=stores)], loop.variable, outer)
-        return not any(clashes.follows_iteration(statement, a) for a in statement.accesses)
+    def _sequential(self, loop: Loop, outer: tuple[str, ...], threaded: bool) -> list[Node]:
+        region, fastmath = self._region, self._options.fastmath
+        allows_lanes = loop.order is Order.REDUCING or only_reads_ahead(region, loop, outer)
+        if allows_lanes and self._vectorised(loop).lanes:
+            return [loop]
+        if not threaded and (parts := accumulated(region, loop, outer, fastmath)):
+            inside = self._tallying(loop, outer)
+            return [Tile(loop.variable, region.fresh("v"), 1, inside, True, parts)]
+        before, after = promote(region, loop, outer)
+        strips = self._strips(loop, outer, threaded)
+        loop.children = self.run(loop.children, (*outer, loop.variable), threaded)
+        return [*before, strips or loop, *after]
 
     def _tallying(self, loop: Loop, outer: tuple[str, ...]) -> list[Node]:
         """No element is promoted out of this loop: the tasks would all write it back."""

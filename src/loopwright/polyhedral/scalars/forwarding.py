@@ -16,7 +16,7 @@ from loopwright.ir.dialects import memref
 from loopwright.polyhedral.dependences import Dependences
 from loopwright.polyhedral.model import Access, Home, Region, Statement
 from loopwright.polyhedral.reasons import name_of
-from loopwright.polyhedral.simplifying import simplify
+from loopwright.polyhedral.scalars.simplifying import simplify
 
 #: The most operations on floats or memory that are worth repeating.
 _LARGEST_TREE = 6

@@ -8,8 +8,8 @@ from dataclasses import replace
 from loopwright.polyhedral.dependences import Dependences
 from loopwright.polyhedral.linear import Linear, later
 from loopwright.polyhedral.model import Access, Buffer, Home, Region, Statement
+from loopwright.polyhedral.scalars.watermarks import is_filled_from_the_front, watch
 from loopwright.polyhedral.sets import renamed, without
-from loopwright.polyhedral.watermarks import is_filled_from_the_front, watch
 
 
 def privatise(region: Region, may_guess: bool) -> list[Buffer]:

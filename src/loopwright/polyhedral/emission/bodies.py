@@ -15,9 +15,9 @@ from loopwright.ir.dialects import lw, scf
 from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.types import I128, INDEX
 from loopwright.polyhedral import model
-from loopwright.polyhedral.expressions import Expressions
+from loopwright.polyhedral.emission.expressions import Expressions
+from loopwright.polyhedral.emission.memory import Memory, on_stack
 from loopwright.polyhedral.linear import Linear, later
-from loopwright.polyhedral.memory import Memory, on_stack
 from loopwright.polyhedral.model import INDEX_VALUE, Access, Buffer, Irregular, Statement
 from loopwright.polyhedral.sets import meets, renamed
 

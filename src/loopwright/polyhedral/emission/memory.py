@@ -10,11 +10,11 @@ from loopwright.ir.attributes import DenseArray
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.types import I32, MemRefType, Type, byte_size
-from loopwright.polyhedral.expressions import Expressions, Span
+from loopwright.polyhedral.emission.expressions import Expressions, Span
+from loopwright.polyhedral.emission.storage import Storage
 from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.model import Access, Buffer, Region, Statement
 from loopwright.polyhedral.sets import only
-from loopwright.polyhedral.storage import Storage
 from loopwright.polyhedral.tree import Node, Tile
 
 #: The most bytes that one buffer may take on the stack.

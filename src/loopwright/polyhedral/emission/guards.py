@@ -20,15 +20,15 @@ from loopwright.ir.core import Block, Value
 from loopwright.ir.dialects import lw, memref, scf
 from loopwright.ir.interfaces import Loop as LoopOp
 from loopwright.ir.types import I1, I64
-from loopwright.polyhedral.affine import SYMBOL_LIMIT
-from loopwright.polyhedral.codegen import Generator
-from loopwright.polyhedral.expressions import Expressions
+from loopwright.polyhedral.emission.codegen import Generator
+from loopwright.polyhedral.emission.expressions import Expressions
+from loopwright.polyhedral.emission.memory import on_stack
+from loopwright.polyhedral.emission.storage import Storage, plan_storage
+from loopwright.polyhedral.extraction.affine import SYMBOL_LIMIT
 from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.mapping import Mapper
-from loopwright.polyhedral.memory import on_stack
+from loopwright.polyhedral.machine.mapping import Mapper
 from loopwright.polyhedral.model import Access, Buffer, Home, Region
 from loopwright.polyhedral.sets import only, renamed
-from loopwright.polyhedral.storage import Storage, plan_storage
 from loopwright.polyhedral.tree import Loop, Node, Order, leaves
 
 

@@ -8,15 +8,14 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from loopwright.ir.builder import Builder
-from loopwright.ir.core import PURE, Operation, Value
-from loopwright.ir.dialects import arith, lw, memref, scf
-from loopwright.ir.patterns import origin_of
-from loopwright.ir.types import I1, I64, INDEX, IntegerType
-from loopwright.polyhedral.assumptions import Assumptions
+from loopwright.ir.core import Operation, Value
+from loopwright.ir.dialects import arith, lw, memref
+from loopwright.ir.types import I1, I64, INDEX
+from loopwright.polyhedral.extraction.assumptions import Assumptions
+from loopwright.polyhedral.extraction.invariants import Invariants
 from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.model import Region
 from loopwright.polyhedral.sets import Piecewise, Set, as_linear, in_just_one, names_in
-from loopwright.transforms.hoisting import is_noteworthy
 
 Form = Linear | Piecewise
 #: The guard tests that every symbol is within this.
@@ -25,76 +24,17 @@ _VALUE_LIMIT, _FACTOR_LIMIT, _MOST_PIECES = 2**60, 2**20, 6
 _ORDERS = {"slt": "lt", "sle": "le", "sgt": "gt", "sge": "ge", "eq": "eq", "ne": "ne"}
 
 
-class Affine:
-    """`inside` holds the values of the cleaned copy that have been met so far."""
-
+class Affine(Invariants):
     def __init__(self, region: Region) -> None:
-        self._region, self._sets = region, region.sets
+        super().__init__(region)
+        self._sets = region.sets
         self.assume = Assumptions(region)
-        self.inside: set[Value] = set()
-        self._outside: dict[Value, Value | None] = {}
         self._forms: dict[Value, Form | None] = {}
         self._tests: dict[Value, Set | None] = {}
         self._limits: dict[str, int] = {}
         self._names: dict[object, str] = {}
 
-    # What does not change in the region
-
-    def _maker(self, value: Value) -> Operation | None:
-        """An earlier region is about to be replaced, and keeps only the values already in use."""
-        return None if value.op in self._region.earlier else value.op
-
-    def is_fixed(self, value: Value) -> bool:
-        if value not in self.inside:
-            return True
-        if value not in self._outside:
-            op = value.op
-            can_move = op is not None and (is_movable(op) or self._is_steady_load(op))
-            fixed = op is not None and can_move and all(map(self.is_fixed, op.operands))
-            self._outside[value] = value if fixed else None
-        return self._outside[value] is not None
-
-    def _is_steady_load(self, op: Operation) -> bool:
-        """An integer, such as an offset, from an array that nothing here writes."""
-        if not isinstance(op, memref.LoadOp) or op.array in self.inside:
-            return False
-        is_written = any(
-            other in self._region.copies or origin_of(other) is origin_of(op.array)
-            for other in self._rivals(op.array)
-        )
-        return isinstance(op.result.type, IntegerType) and not is_written
-
-    def _rivals(self, array: Value) -> list[Value]:
-        """The arrays that the region writes, if they may overlap this one."""
-        stores = (op for each in self._region.ops for op in each.walk())
-        written = dict.fromkeys(op.array for op in stores if isinstance(op, memref.StoreOp))
-        return [each for each in written if self._region.effects.aliases.may_overlap(array, each)]
-
-    def fixed(self, value: Value) -> Value:
-        """The same value, ahead of the region."""
-        op = value.op
-        if op is None or value not in self.inside:
-            return value
-        if self._outside.get(value, value) is value:
-            b, operands = Builder(self._region.preamble), {v: self.fixed(v) for v in op.operands}
-            copy = op.clone(operands)
-            if (loop := op.enclosing(scf.ForOp)) and is_noteworthy(op):
-                self._region.hoisted[op] = loop.location
-            if isinstance(copy, memref.LoadOp):
-                overlaps = [
-                    b.value("lw.overlap", (copy.array, v), I1) for v in self._rivals(copy.array)
-                ]
-                self._region.required.append(b.negate(b.any_of(overlaps)))
-                self._outside[value] = _if_in_bounds(b, copy)
-                return self.fixed(value)
-            if op.effects().traps:
-                divisor = copy.operands[1]
-                self._region.required.append(b.compare("sgt", divisor, 0))
-                copy.set_operand(1, b.binary("maxsi", divisor, 1))
-            self._outside[value] = b.insert(copy).result
-        result = self._outside[value]
-        assert result is not None
-        return result
+    # Symbols
 
     def _symbol(self, value: Value) -> Linear:
         outer, op = self.fixed(value), value.op
@@ -320,21 +260,6 @@ class Affine:
             is_single = Linear.of(1) in (self._linear(size, where) for size in op.operands)
             return not is_single and self.assume.if_possible(where, rare.complement())
         return self.assume.if_plausible(where, rare.complement())
-
-
-def is_movable(op: Operation) -> bool:
-    """Whether `op` may run ahead of the region: it is pure, or a division that can be made safe."""
-    is_pure = op.effects() is PURE or (isinstance(op, arith.BinaryOp) and op.result.type == INDEX)
-    return is_pure and not op.regions and len(op.results) == 1
-
-
-def _if_in_bounds(b: Builder, load: memref.LoadOp) -> Value:
-    """Where it is not, the check of its index fails before anything uses it."""
-    pairs = zip(load.indices, b.sizes(load.array), strict=True)
-    inside = b.all_of([b.compare("ult", index, size) for index, size in pairs])
-    return b.if_(
-        inside, lambda: b.insert(load).results, lambda: [b.constant(0, load.result.type)]
-    ).result
 
 
 def _has_constant(op: Operation) -> bool:

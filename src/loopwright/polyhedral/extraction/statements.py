@@ -7,67 +7,39 @@ for each iteration of the loops around it, so that it ties no iterations togethe
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 
 from loopwright.analysis.aliases import arrays_in
 from loopwright.analysis.reductions import reduction_of
-from loopwright.ir.builder import Builder
 from loopwright.ir.core import PURE, Block, Operation, Value
 from loopwright.ir.dialects import arith, lw, memref, scf
 from loopwright.ir.interfaces import Loop
 from loopwright.ir.types import I1, IntegerType
-from loopwright.polyhedral.cleaning import Cleaner
-from loopwright.polyhedral.linear import Linear
+from loopwright.polyhedral.extraction.cleaning import Cleaner
+from loopwright.polyhedral.extraction.pieces import Piece, Slot, Writer
 from loopwright.polyhedral.model import (
-    Access,
     Buffer,
     Home,
-    Irregular,
     Region,
-    Statement,
     Unsuitable,
 )
-from loopwright.polyhedral.sets import Set
 
 #: The most statements in one region. Their dependences grow with the square of this.
 MAX_STATEMENTS = 48
 
 
-@dataclass(frozen=True)
-class _Slot:
-    """A scalar buffer, and the counters that index it."""
-
-    buffer: Buffer
-    scope: tuple[str, ...]
-
-
-@dataclass
-class _Piece:
-    """A statement to be. `stores` put values into slots, after the operations."""
-
-    counters: dict[str, Value]
-    domain: Set
-    position: tuple[int, ...]
-    ops: list[Operation] = field(default_factory=list)
-    stores: list[tuple[Value, _Slot]] = field(default_factory=list)
-    #: Written by the earlier pieces whose checks may be what makes this one safe to run.
-    tokens: list[_Slot] = field(default_factory=list)
-    token: _Slot | None = None
-
-
 class Cutter:
     def __init__(self, region: Region, cleaner: Cleaner, fastmath: bool) -> None:
-        self._region, self._cleaner, self._fastmath = region, cleaner, fastmath
+        self.region, self.cleaner, self._fastmath = region, cleaner, fastmath
         self._affine = cleaner.affine
-        self._pieces: list[_Piece] = []
-        self._slots: dict[Value, _Slot] = {}
-        self._arrays: dict[Value, _Slot] = {}
-        self._makers: dict[Value, _Piece] = {}
+        self._pieces: list[Piece] = []
+        self.slots: dict[Value, Slot] = {}
+        self._arrays: dict[Value, Slot] = {}
+        self._makers: dict[Value, Piece] = {}
         self._recomputed: dict[Value, bool] = {}
         self._serial = 0
 
     def run(self, escaping: Sequence[Value]) -> None:
-        region = self._region
+        region = self.region
         self._block(region.cleaned, {}, (), [], [])
         copies = [region.copies[value] for value in escaping]
         for piece in self._pieces:
@@ -76,13 +48,13 @@ class Cutter:
                 self._export(value, piece)
         for value, copy in zip(escaping, copies, strict=True):
             self._export(copy, None)
-            slot = self._slots.get(copy) or self._arrays.get(copy)
+            slot = self.slots.get(copy) or self._arrays.get(copy)
             region.results[value] = slot.buffer if slot else self._affine.fixed(copy)
             if slot:
                 slot.buffer.escapes = True
         if len(self._pieces) > MAX_STATEMENTS:
             raise Unsuitable(f"it has over {MAX_STATEMENTS} statements")
-        region.statements = [_Writer(self, piece).statement() for piece in self._pieces]
+        region.statements = [Writer(self, piece).statement() for piece in self._pieces]
 
     def is_recomputed(self, value: Value) -> bool:
         """Whether it is an integer made of counters alone, which each statement computes anew."""
@@ -101,12 +73,12 @@ class Cutter:
 
     def _is_free(self, value: Value) -> bool:
         owner = value.block.parent_op
-        is_counter = value in self._cleaner.counters and self._is_open(owner)
+        is_counter = value in self.cleaner.counters and self._is_open(owner)
         return self._affine.is_fixed(value) or is_counter or self.is_recomputed(value)
 
     def _is_open(self, op: Operation | None) -> bool:
         """Whether the model looks into this loop or branch, given that it sees it at all."""
-        places = self._cleaner.places
+        places = self.cleaner.places
         if isinstance(op, scf.ForOp):
             is_inner_sum = scf.PAIRWISE in op.attributes and op.parent_op is not None
             return places[op.body].is_exact and not is_inner_sum
@@ -114,14 +86,14 @@ class Cutter:
             return any(self._is_open(inner) for inner in op.children())
         return False
 
-    def _slot(self, value: Value, counters: dict[str, Value]) -> _Slot:
-        return _Slot(self._region.new_buffer(value.type, value.name), tuple(counters))
+    def _slot(self, value: Value, counters: dict[str, Value]) -> Slot:
+        return Slot(self.region.new_buffer(value.type, value.name), tuple(counters))
 
-    def _export(self, value: Value, reader: _Piece | None) -> None:
+    def _export(self, value: Value, reader: Piece | None) -> None:
         maker = self._makers.get(value)
-        if maker is not None and maker is not reader and value not in self._slots:
-            self._slots[value] = self._slot(value, maker.counters)
-            maker.stores.append((value, self._slots[value]))
+        if maker is not None and maker is not reader and value not in self.slots:
+            self.slots[value] = self._slot(value, maker.counters)
+            maker.stores.append((value, self.slots[value]))
 
     # Finding the pieces
 
@@ -130,18 +102,18 @@ class Cutter:
         block: Block,
         counters: dict[str, Value],
         position: tuple[int, ...],
-        ends: list[tuple[Value, _Slot]],
-        tokens: list[_Slot],
+        ends: list[tuple[Value, Slot]],
+        tokens: list[Slot],
     ) -> None:
         """`ends` are stored when the block ends."""
         tokens, run = list(tokens), list[Operation]()
 
-        def flush(stores: list[tuple[Value, _Slot]]) -> None:
+        def flush(stores: list[tuple[Value, Slot]]) -> None:
             for ops in _cut(run, [value for value, _ in stores]):
                 is_last = not ops or ops[-1] is run[-1]
                 self._serial += 1
-                domain = self._cleaner.places[block].domain
-                piece = _Piece(counters, domain, (*position, self._serial), ops)
+                domain = self.cleaner.places[block].domain
+                piece = Piece(counters, domain, (*position, self._serial), ops)
                 piece.stores, piece.tokens = list(stores) if is_last else [], list(tokens)
                 self._add(piece, tokens)
             run.clear()
@@ -155,14 +127,14 @@ class Cutter:
                     [
                         p
                         for p in zip(op.inits, slots, strict=True)
-                        if self._slots.get(p[0]) is not p[1]
+                        if self.slots.get(p[0]) is not p[1]
                     ]
                 )
                 self._loop(op, slots, counters, position, tokens)
             elif isinstance(op, scf.IfOp) and self._is_open(op):
                 flush([])
                 slots = [self._slot(result, counters) for result in op.results]
-                self._slots.update(zip(op.results, slots, strict=True))
+                self.slots.update(zip(op.results, slots, strict=True))
                 for side in (side for region in op.regions for side in region.blocks):
                     stores = list(zip(side.terminator.operands, slots, strict=True))
                     self._block(side, counters, position, stores, tokens)
@@ -170,7 +142,7 @@ class Cutter:
                 run.append(op)
         flush(ends)
 
-    def _add(self, piece: _Piece, tokens: list[_Slot]) -> None:
+    def _add(self, piece: Piece, tokens: list[Slot]) -> None:
         inner = [each for op in piece.ops for each in op.walk()]
         if any(
             isinstance(op, lw.EmptyOp) or arrays_in(op.results)
@@ -181,20 +153,20 @@ class Cutter:
         self._pieces.append(piece)
         self._makers.update({result: piece for op in piece.ops for result in op.results})
         if any(isinstance(op, lw.CheckOp) for op in inner):
-            piece.token = _Slot(self._region.new_buffer(I1, None), tuple(piece.counters))
+            piece.token = Slot(self.region.new_buffer(I1, None), tuple(piece.counters))
             piece.token.buffer.is_token = True
             tokens.append(piece.token)
 
     def _allocate(self, op: lw.EmptyOp, counters: dict[str, Value]) -> None:
-        domain = self._cleaner.places[op.block].domain
+        domain = self.cleaner.places[op.block].domain
         if any(self._affine.form(size, domain) is None for size in op.operands):
             raise Unsuitable("the size of an array depends on data")
         buffer = Buffer(op.result, Home.SCRATCH, op.result.name, private=bool(counters))
-        self._arrays[op.result] = _Slot(buffer, tuple(counters))
-        if not counters and op.block is self._region.cleaned:
+        self._arrays[op.result] = Slot(buffer, tuple(counters))
+        if not counters and op.block is self.region.cleaned:
             op.set_operands([self._affine.fixed(size) for size in op.operands])
 
-    def _carrier(self, loop: scf.ForOp, at: int, counters: dict[str, Value]) -> _Slot:
+    def _carrier(self, loop: scf.ForOp, at: int, counters: dict[str, Value]) -> Slot:
         """A value that only passes through to an inner loop and back shares its slot with it."""
         init, result, outer = loop.inits[at], loop.results[at], loop.parent_op
         if arrays_in([init]):
@@ -202,7 +174,7 @@ class Cutter:
         if isinstance(outer, scf.ForOp) and init in outer.carried:
             returns = result.uses() == [(outer.body.terminator, init.index - 1)]
             if returns and init.uses() == [(loop, 3 + at)]:
-                return self._slots[init]
+                return self.slots[init]
         slot = self._slot(loop.carried[at], counters)
         slot.buffer.name = slot.buffer.name or result.name
         slot.buffer.reduction = reduction_of(loop, at, self._fastmath)
@@ -211,17 +183,15 @@ class Cutter:
     def _loop(
         self,
         loop: scf.ForOp,
-        slots: list[_Slot],
+        slots: list[Slot],
         counters: dict[str, Value],
         position: tuple[int, ...],
-        tokens: list[_Slot],
+        tokens: list[Slot],
     ) -> None:
         self._serial += 1
-        self._slots.update(zip(loop.carried, slots, strict=True))
-        self._slots.update(zip(loop.results, slots, strict=True))
-        inner = counters | {
-            self._cleaner.counters[loop.induction_variable]: loop.induction_variable
-        }
+        self.slots.update(zip(loop.carried, slots, strict=True))
+        self.slots.update(zip(loop.results, slots, strict=True))
+        inner = counters | {self.cleaner.counters[loop.induction_variable]: loop.induction_variable}
         ends = [
             (value, slot)
             for at, (value, slot) in enumerate(zip(loop.yielded, slots, strict=True))
@@ -239,12 +209,12 @@ class Cutter:
             return False
         return carried.uses() == [(inner, 3 + yielded.index)] and len(yielded.uses()) == 1
 
-    def array(self, value: Value) -> _Slot:
+    def array(self, value: Value) -> Slot:
         if value not in self._arrays:
             if not self._affine.is_fixed(value):
                 raise Unsuitable("it chooses between arrays")
             outer = self._affine.fixed(value)
-            slot = self._arrays.get(outer) or _Slot(Buffer(outer, Home.OUTSIDE, outer.name), ())
+            slot = self._arrays.get(outer) or Slot(Buffer(outer, Home.OUTSIDE, outer.name), ())
             self._arrays[value] = self._arrays[outer] = slot
         return self._arrays[value]
 
@@ -266,98 +236,3 @@ def _cut(ops: list[Operation], stored: list[Value]) -> list[list[Operation]]:
         parts[-1].append(op)
         furthest = max(furthest, reach[at])
     return parts if ops or stored else []
-
-
-class _Writer:
-    """Builds the body of one statement, which reads all its slots before it does anything else."""
-
-    def __init__(self, cutter: Cutter, piece: _Piece) -> None:
-        self._cutter, self._piece, self._cleaner = cutter, piece, cutter._cleaner
-        self._b = Builder(
-            cutter._region.new_block(len(piece.counters)), location=cutter._region.location
-        )
-        self._values = dict(zip(piece.counters.values(), self._b.block.arguments, strict=True))
-        self._accesses: list[Access] = []
-
-    def statement(self) -> Statement:
-        piece, b = self._piece, self._b
-        everything = [inner for op in piece.ops for inner in op.walk()]
-        own = {v for op in everything for v in op.results}
-        own.update(
-            v for op in everything for r in op.regions for k in r.blocks for v in k.arguments
-        )
-        for op in everything:
-            b.location = op.location
-            for value in op.operands:
-                if value not in own:
-                    self._fetch(value)
-        for value, _ in piece.stores:
-            if value not in own:
-                self._fetch(value)
-        if any(op.effects().traps and not self._is_safe(op) for op in everything):
-            for token in piece.tokens:
-                self._load(token)
-        for op in piece.ops:
-            for old, new in zip(op.walk(), b.insert(op.clone(self._values)).walk(), strict=True):
-                if old in self._cleaner.indices:
-                    self._record(old, new)
-        for value, slot in piece.stores:
-            if value.op and not isinstance(value.op, arith.ConstantOp):
-                b.location = value.op.location
-            self._store(self._values[value], slot)
-        if piece.token:
-            self._store(b.boolean(True), piece.token)
-        counters = self._cleaner.counters
-        inner = {counters[v]: self._values[v] for v in counters if v in own}
-        origin = {name: Linear.of(name) for name in piece.counters}
-        return Statement(
-            b.block, origin, list(origin), piece.domain, self._accesses, piece.position, inner
-        )
-
-    def _is_safe(self, op: Operation) -> bool:
-        indices = self._cleaner.indices.get(op)
-        is_exact = self._cleaner.places[op.block].is_exact
-        return (
-            indices is not None and is_exact and all(isinstance(each, Linear) for each in indices)
-        )
-
-    def _fetch(self, value: Value) -> None:
-        cutter, op = self._cutter, value.op
-        if value in self._values:
-            return
-        if value in cutter._slots:
-            self._values[value] = self._load(cutter._slots[value])
-            self._values[value].name = value.name
-        elif arrays_in([value]):
-            self._values[value] = cutter.array(value).buffer.value
-        elif self._cleaner.affine.is_fixed(value):
-            self._values[value] = self._cleaner.affine.fixed(value)
-        else:
-            assert op is not None and cutter.is_recomputed(value), value
-            for operand in op.operands:
-                self._fetch(operand)
-            self._b.insert(op.clone(self._values))
-
-    def _note(self, op: Operation, slot: _Slot) -> None:
-        indices = tuple(map(Linear.of, slot.scope))
-        self._accesses.append(Access(op, slot.buffer, indices, self._piece.domain))
-
-    def _load(self, slot: _Slot) -> Value:
-        load = self._b.insert(memref.LoadOp([slot.buffer.value], [slot.buffer.element]))
-        self._note(load, slot)
-        return load.result
-
-    def _store(self, value: Value, slot: _Slot) -> None:
-        self._note(self._b.store(value, slot.buffer.value, []), slot)
-
-    def _record(self, old: Operation, new: Operation) -> None:
-        assert isinstance(old, memref.LoadOp | memref.StoreOp)
-        slot, place = self._cutter.array(old.array), self._cleaner.places[old.block]
-        indices = tuple(
-            replace(index, value=self._values[value]) if isinstance(index, Irregular) else index
-            for index, value in zip(self._cleaner.indices[old], old.indices, strict=True)
-        )
-        scope = tuple(map(Linear.of, slot.scope))
-        self._accesses.append(
-            Access(new, slot.buffer, scope + indices, place.domain, place.is_exact)
-        )

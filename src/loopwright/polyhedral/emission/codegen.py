@@ -10,16 +10,16 @@ from loopwright.ir.attributes import UNIT
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Location, Value
 from loopwright.ir.dialects import scf
-from loopwright.polyhedral.bodies import Bodies
-from loopwright.polyhedral.expressions import Expressions, Span
+from loopwright.polyhedral.emission.bodies import Bodies
+from loopwright.polyhedral.emission.expressions import Expressions, Span
+from loopwright.polyhedral.emission.memory import Memory, on_stack
+from loopwright.polyhedral.emission.partials import Partial
+from loopwright.polyhedral.emission.storage import Storage
+from loopwright.polyhedral.emission.tasks import ceiling, in_words, task_size
 from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.memory import Memory, on_stack
+from loopwright.polyhedral.machine.peeling import interior
 from loopwright.polyhedral.model import Region, SourceLoop, Statement
-from loopwright.polyhedral.partials import Partial
-from loopwright.polyhedral.peeling import interior
 from loopwright.polyhedral.sets import Set, meets, names_in, only, without
-from loopwright.polyhedral.storage import Storage
-from loopwright.polyhedral.tasks import ceiling, in_words, task_size
 from loopwright.polyhedral.tree import (
     Choice,
     Loop,

@@ -12,10 +12,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from loopwright.ir.types import FloatType, IntegerType, byte_size
-from loopwright.polyhedral.costs import LIGHT, is_along
 from loopwright.polyhedral.linear import Linear
+from loopwright.polyhedral.machine.costs import LIGHT, is_along
+from loopwright.polyhedral.machine.promoting import promote_within
 from loopwright.polyhedral.model import Access, Home, Region, Statement
-from loopwright.polyhedral.promoting import promote_within
 from loopwright.polyhedral.sets import Set, in_just_one, inequalities, meets, only
 from loopwright.polyhedral.tree import (
     Choice,

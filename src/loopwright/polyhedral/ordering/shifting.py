@@ -7,11 +7,11 @@ the cache. The strips are parallel. The rows at their seams are left for a short
 from __future__ import annotations
 
 from loopwright.analysis.context import PassContext
-from loopwright.polyhedral.costs import outwardness
 from loopwright.polyhedral.dependences import Dependences
-from loopwright.polyhedral.fusing import remark_on_fusion
 from loopwright.polyhedral.linear import Linear
+from loopwright.polyhedral.machine.costs import outwardness
 from loopwright.polyhedral.model import Home, Region
+from loopwright.polyhedral.ordering.fusing import remark_on_fusion
 from loopwright.polyhedral.tree import STRIP_ROWS, Loop, Node, Order, copied, leaves, loops_in
 
 _MOST_LAG = 2

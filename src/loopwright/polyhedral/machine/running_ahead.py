@@ -6,10 +6,12 @@ left in the loop: the additions of a sum, say, or the updates of a histogram.
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from loopwright.polyhedral.cleaving import cleave
-from loopwright.polyhedral.costs import saved_in_lanes
 from loopwright.polyhedral.dependences import Clashes
 from loopwright.polyhedral.linear import Linear
+from loopwright.polyhedral.machine.costs import saved_in_lanes
 from loopwright.polyhedral.model import Access, Region, Statement
 from loopwright.polyhedral.tree import Loop, Node, Order, Tile, copied, leaves, loops_in, walk
 
@@ -46,6 +48,19 @@ def separate(
     is_deep = any(not each.is_short for each in loops_in(*ahead))
     work = sum(map(saved_in_lanes, leaves(*ahead))) - _PASSING * len(passed)
     return (ahead, rest) if ahead and rest and (is_deep or work >= _WORTH) else None
+
+
+def only_reads_ahead(region: Region, loop: Loop, outer: tuple[str, ...]) -> bool:
+    """As in `a[i] = a[i + 1]`: lanes that all load before they store keep that order."""
+    statement, *others = loop.children
+    if others or loop.is_short or not isinstance(statement, Statement) or statement.loops:
+        return False
+    is_linear = all(access.linear is not None for access in statement.accesses)
+    if not is_linear or [access.op for access in statement.writes] != [statement.body.last]:
+        return False
+    store = replace(statement, accesses=statement.writes)
+    clashes = Clashes(region, [store], loop.variable, outer)
+    return not any(clashes.follows_iteration(statement, access) for access in statement.accesses)
 
 
 def _is_held(clashes: Clashes, statement: Statement, access: Access, rest: list[Statement]) -> bool:

@@ -1,0 +1,1 @@
+"""From a tree of loops back to IR, behind its guard."""

@@ -1,0 +1,1 @@
+"""From loops in the IR to statements with domains and accesses."""

@@ -1,0 +1,91 @@
+"""The values that do not change while a region runs, which its preamble computes instead."""
+
+from __future__ import annotations
+
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import PURE, Operation, Value
+from loopwright.ir.dialects import arith, memref, scf
+from loopwright.ir.patterns import origin_of
+from loopwright.ir.types import I1, INDEX, IntegerType
+from loopwright.polyhedral.model import Region
+from loopwright.transforms.hoisting import is_noteworthy
+
+
+class Invariants:
+    """`inside` holds the values of the cleaned copy that have been met so far."""
+
+    def __init__(self, region: Region) -> None:
+        self._region = region
+        self.inside: set[Value] = set()
+        self._outside: dict[Value, Value | None] = {}
+
+    def _maker(self, value: Value) -> Operation | None:
+        """An earlier region is about to be replaced, and keeps only the values already in use."""
+        return None if value.op in self._region.earlier else value.op
+
+    def is_fixed(self, value: Value) -> bool:
+        if value not in self.inside:
+            return True
+        if value not in self._outside:
+            op = value.op
+            can_move = op is not None and (is_movable(op) or self._is_steady_load(op))
+            fixed = op is not None and can_move and all(map(self.is_fixed, op.operands))
+            self._outside[value] = value if fixed else None
+        return self._outside[value] is not None
+
+    def _is_steady_load(self, op: Operation) -> bool:
+        """An integer, such as an offset, from an array that nothing here writes."""
+        if not isinstance(op, memref.LoadOp) or op.array in self.inside:
+            return False
+        is_written = any(
+            other in self._region.copies or origin_of(other) is origin_of(op.array)
+            for other in self._rivals(op.array)
+        )
+        return isinstance(op.result.type, IntegerType) and not is_written
+
+    def _rivals(self, array: Value) -> list[Value]:
+        """The arrays that the region writes, if they may overlap this one."""
+        stores = (op for each in self._region.ops for op in each.walk())
+        written = dict.fromkeys(op.array for op in stores if isinstance(op, memref.StoreOp))
+        return [each for each in written if self._region.effects.aliases.may_overlap(array, each)]
+
+    def fixed(self, value: Value) -> Value:
+        """The same value, ahead of the region."""
+        op = value.op
+        if op is None or value not in self.inside:
+            return value
+        if self._outside.get(value, value) is value:
+            b, operands = Builder(self._region.preamble), {v: self.fixed(v) for v in op.operands}
+            copy = op.clone(operands)
+            if (loop := op.enclosing(scf.ForOp)) and is_noteworthy(op):
+                self._region.hoisted[op] = loop.location
+            if isinstance(copy, memref.LoadOp):
+                overlaps = [
+                    b.value("lw.overlap", (copy.array, v), I1) for v in self._rivals(copy.array)
+                ]
+                self._region.required.append(b.negate(b.any_of(overlaps)))
+                self._outside[value] = _if_in_bounds(b, copy)
+                return self.fixed(value)
+            if op.effects().traps:
+                divisor = copy.operands[1]
+                self._region.required.append(b.compare("sgt", divisor, 0))
+                copy.set_operand(1, b.binary("maxsi", divisor, 1))
+            self._outside[value] = b.insert(copy).result
+        result = self._outside[value]
+        assert result is not None
+        return result
+
+
+def is_movable(op: Operation) -> bool:
+    """Whether `op` may run ahead of the region: it is pure, or a division that can be made safe."""
+    is_pure = op.effects() is PURE or (isinstance(op, arith.BinaryOp) and op.result.type == INDEX)
+    return is_pure and not op.regions and len(op.results) == 1
+
+
+def _if_in_bounds(b: Builder, load: memref.LoadOp) -> Value:
+    """Where it is not, the check of its index fails before anything uses it."""
+    pairs = zip(load.indices, b.sizes(load.array), strict=True)
+    inside = b.all_of([b.compare("ult", index, size) for index, size in pairs])
+    return b.if_(
+        inside, lambda: b.insert(load).results, lambda: [b.constant(0, load.result.type)]
+    ).result

@@ -1,0 +1,1 @@
+"""Fits the chosen loops to the machine: threads, tiles, registers and lanes."""

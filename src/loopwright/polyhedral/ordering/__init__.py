@@ -1,0 +1,1 @@
+"""Chooses the loops: their order, their directions, and which statements share them."""

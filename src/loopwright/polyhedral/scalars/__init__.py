@@ -1,0 +1,1 @@
+"""Frees loops from the scalars and scratch arrays that tie their iterations together."""
