@@ -9,6 +9,7 @@ import tempfile
 import time
 import timeit
 import warnings
+from inspect import getsource
 from pathlib import Path
 
 import numba
@@ -16,6 +17,7 @@ import numpy as np
 
 import loopwright
 from benchmarks.kernels import LOOPS, hand_tuned, matmul
+from benchmarks.spellings import accumulator
 from benchmarks.table import Ratio, Table
 from benchmarks.timing import compiled
 
@@ -24,15 +26,8 @@ import numpy as np
 from {package} import njit
 
 @njit(cache=True)
-def matmul(C, A, B):
-    for i in range(A.shape[0]):
-        for j in range(B.shape[1]):
-            s = 0.0
-            for k in range(A.shape[1]):
-                s += A[i, k] * B[k, j]
-            C[i, j] = s
-
-matmul(*np.ones((3, 8, 8)))
+{function}
+accumulator(*np.ones((3, 8, 8)))
 """
 
 
@@ -55,7 +50,7 @@ def _calls(functions):
 def _cached_process(package):
     with tempfile.TemporaryDirectory() as folder:
         script = Path(folder, "once.py")
-        script.write_text(_SCRIPT.format(package=package.__name__))
+        script.write_text(_SCRIPT.format(package=package.__name__, function=getsource(accumulator)))
         variables = os.environ | {"LOOPWRIGHT_CACHE_DIR": folder, "NUMBA_CACHE_DIR": folder}
         runs = [
             _seconds(subprocess.run, [sys.executable, script], env=variables, check=True)

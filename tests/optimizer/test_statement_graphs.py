@@ -14,8 +14,6 @@ from loopwright.analysis.statements.graph import (
     add_edge,
     add_node,
     all_edges,
-    clone_node,
-    edges_at,
     reaching,
 )
 from loopwright.analysis.statements.groups import GroupCycle, schedule_groups
@@ -36,16 +34,9 @@ def multigraph():
 
 def test_parallel_edges_and_self_loops():
     graph = multigraph()
-    assert [edge[2] for edge in edges_at(graph, 2)] == [1, 2, 3, 3]
+    assert [edge[:3] for edge in all_edges(graph)] == [(0, 1, 0), (1, 2, 1), (1, 2, 2), (2, 2, 3)]
+    assert graph.degree(2) == 4
     assert (graph.degree(1), graph.number_of_edges(1, 2)) == (3, 2)
-
-
-def test_a_clone_gets_its_own_copies_of_the_edges():
-    graph = multigraph()
-    new = clone_node(graph, 1)
-    assert [edge[:2] for edge in edges_at(graph, new)] == [(0, new), (new, 2), (new, 2)]
-    edges_at(graph, new)[1][3]["offsets"].append(9)
-    assert graph.edges[1, 2, 1]["offsets"] == [1]
 
 
 def assignment(target, reads="", scopes=(), name=None):

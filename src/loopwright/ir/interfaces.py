@@ -27,6 +27,11 @@ class Edge:
     inputs: Sequence[Value]
 
 
+def switched(edges: list[Edge], cases: Sequence[int], flag: int | None) -> list[Edge]:
+    """Those that a switch may take. The first edge is its default, and the others its cases."""
+    return edges if flag is None else [edges[1 + cases.index(flag) if flag in cases else 0]]
+
+
 class Pure(Operation):
     """Results depend on operands alone, and the operation is safe to run anywhere."""
 

@@ -6,7 +6,6 @@ An edge's key is its number. It runs from the statement that must go first, and 
 
 from __future__ import annotations
 
-import copy
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -39,30 +38,8 @@ def add_edge(graph: Graph, source: int, target: int, **data: Any) -> int:
     return number
 
 
-def _in_order(edges: Any) -> list[Edge]:
-    return sorted(edges, key=lambda edge: edge[2])
-
-
 def all_edges(graph: Graph) -> list[Edge]:
-    return _in_order(graph.edges(keys=True, data=True))
-
-
-def incoming(graph: Graph, node: int) -> list[Edge]:
-    return _in_order(graph.in_edges(node, keys=True, data=True))
-
-
-def edges_at(graph: Graph, node: int) -> list[Edge]:
-    """Incoming edges, then outgoing ones, so a self-loop appears twice."""
-    return incoming(graph, node) + _in_order(graph.out_edges(node, keys=True, data=True))
-
-
-def clone_node(graph: Graph, node: int) -> int:
-    """A new node with copies of the data and the edges of `node`."""
-    new = add_node(graph, **graph.nodes[node])
-    for source, target, _, data in {edge[2]: edge for edge in edges_at(graph, node)}.values():
-        ends = (new if end == node else end for end in (source, target))
-        add_edge(graph, *ends, **{name: copy.copy(value) for name, value in data.items()})
-    return new
+    return sorted(graph.edges(keys=True, data=True), key=lambda edge: edge[2])
 
 
 def reaching(graph: Graph, outputs: list[int]) -> set[int]:

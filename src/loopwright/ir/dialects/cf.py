@@ -15,7 +15,7 @@ from loopwright.ir.constraints import (
     expect_types,
 )
 from loopwright.ir.core import UNKNOWN_LOCATION, Block, Effects, Location, Operation, Value
-from loopwright.ir.interfaces import Branch, Edge
+from loopwright.ir.interfaces import Branch, Edge, switched
 from loopwright.ir.registry import register
 from loopwright.ir.types import (
     I1,
@@ -110,10 +110,7 @@ class SwitchOp(MultiwayBranch):
         self.attributes["case_operand_segments"] = DenseArray(I32, tuple(sizes[1:]))
 
     def taken_edges(self, constants: Sequence[int | None]) -> list[Edge]:
-        edges, flag = self.edges(), constants[0]
-        if flag is None:
-            return edges
-        return [edges[1 + self.cases.index(flag) if flag in self.cases else 0]]
+        return switched(self.edges(), self.cases, constants[0])
 
     def verify(self) -> None:
         cases = expect_integers(self, "case_values") if "case_values" in self.attributes else ()

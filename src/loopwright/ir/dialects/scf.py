@@ -15,7 +15,7 @@ from loopwright.ir.constraints import (
     expect_types,
 )
 from loopwright.ir.core import Block, Operation, Region, Value
-from loopwright.ir.interfaces import Edge, Loop, RegionBranch, RegionTerminator
+from loopwright.ir.interfaces import Edge, Loop, RegionBranch, RegionTerminator, switched
 from loopwright.ir.registry import register
 from loopwright.ir.types import (
     I1,
@@ -238,10 +238,7 @@ class IndexSwitchOp(Choice):
         return cases.values
 
     def taken_edges(self, constants: Sequence[int | None]) -> list[Edge]:
-        edges, flag = self.edges(), constants[0]
-        if flag is None:
-            return edges
-        return [edges[1 + self.cases.index(flag) if flag in self.cases else 0]]
+        return switched(self.edges(), self.cases, constants[0])
 
     def verify(self) -> None:
         cases = expect_integers(self, "cases")
