@@ -1,5 +1,7 @@
 """Loops that get into vectors only after their shape has changed, and masks that are not needed."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -116,3 +118,20 @@ def test_a_loop_may_read_ahead_of_its_stores_but_not_behind(reach, is_vectorised
 
     report = checked_report(roll_back, given([99]))
     assert verdicts(report, "for i") == {"vectorised" if is_vectorised else "left alone"}
+
+
+def test_the_last_vector_overlaps_only_where_iterations_can_run_twice():
+    def apart(a, out):
+        for i in range(1, len(a)):
+            out[i] = a[i] - a[i - 1]
+
+    def in_place(a, out):
+        for i in range(1, len(a)):
+            out[i] += a[i] - a[i - 1]
+
+    makers = [given([n], [n]) for n in range(1, 40)]
+    copies = [
+        len(re.findall(r"arith\.subf.*vector", checked_report(f, *makers).mlir("vectorize")))
+        for f in (apart, in_place)
+    ]
+    assert copies == [2, 1]

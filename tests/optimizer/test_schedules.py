@@ -30,7 +30,7 @@ def test_every_spelling_of_the_product_gets_register_tiles(name):
         ("floyd_warshall", "for i", "on threads"),
         ("lu", "for k", "interchanged"),
         ("trmm", "for j", "vectorised"),
-        ("atax", "for i", "on threads"),
+        ("atax", "for i", "partly on threads"),
         ("pagerank", "for row", "on threads"),
         ("nbody", "for i", "vectorised"),
         ("mandelbrot", "for column", "vectorised"),

@@ -9,7 +9,7 @@ import pytest
 from benchmarks.kernels import LOOPS, matmul
 from tests.support.data import array
 from tests.support.oracle import compiled
-from tests.support.remarks import verdicts
+from tests.support.remarks import said, verdicts
 
 
 def power(x, n, unused):
@@ -104,3 +104,38 @@ def test_every_loop_has_a_verdict_and_no_word_of_the_ir(name):
         line.verdicts for line in report.listing.lines if line.text.lstrip().startswith("for ")
     )
     assert not re.search(r"%\w|\b[vp]\d+\b|scf\.|memref|isl", str(report).split("\n", 2)[2])
+
+
+def test_a_scratch_array_that_is_cleared_for_the_next_row_gets_advice():
+    def commonest(labels, counts, out):
+        for i in range(len(labels)):
+            for j in range(labels.shape[1]):
+                counts[labels[i, j]] += 1
+            out[i] = counts.argmax()
+            counts[:] = 0
+
+    report = compiled(commonest).explain(np.zeros((9, 9), int), np.zeros(99, int), array(9))
+    assert "needs `counts` for itself" in str(report)
+
+
+def test_a_plain_variable_is_advised_only_for_one_element():
+    def one(a, out):
+        for i in range(len(a)):
+            out[0] += a[i]
+
+    function, make_arguments, _, size = LOOPS["atax"]
+    assert "plain variable" in str(compiled(one).explain(array(99), array(1)))
+    assert "plain variable" not in str(compiled(function).explain(*make_arguments(size)))
+
+
+def test_an_expression_is_not_said_to_move_when_only_an_operand_does():
+    def scaled(a, x, out):
+        for i in range(len(a)):
+            t = 0.0
+            for j in range(len(x)):
+                t += a[i, j] * x[j]
+            for j in range(len(x)):
+                out[j] += t * a[i, j]
+        return a.T @ out
+
+    assert not said(compiled(scaled).explain(array(9, 9), array(9), array(9)), "licm")

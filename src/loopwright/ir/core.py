@@ -7,6 +7,7 @@ the methods here.
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self, TypeVar
@@ -25,6 +26,14 @@ class Location:
     line: int
     column: int = 0
     text: str = ""
+
+    @property
+    def is_subscript(self) -> bool:
+        """Whether the text names an element, such as `a[i]`, and not a larger expression."""
+        try:
+            return isinstance(ast.parse(self.text, mode="eval").body, ast.Subscript)
+        except SyntaxError:
+            return False
 
 
 UNKNOWN_LOCATION = Location("<unknown>", 0)

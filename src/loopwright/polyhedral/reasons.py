@@ -42,7 +42,7 @@ def obstacle(region: Region, dependences: Dependences, counter: str | None) -> t
         reason += f", on line {worst.source.location.line}"
     else:
         reason = _of_elements(region, dependences, worst, counter)
-    return reason, _advice(found, worst)
+    return reason, _advice(found, worst, counter)
 
 
 def _of_elements(region: Region, dependences: Dependences, worst: Dependence, counter: str) -> str:
@@ -72,18 +72,31 @@ def _is_sum(statement: Statement, buffer: Buffer) -> bool:
     return bool(users) and adds and stored and isinstance(buffer.element, FloatType)
 
 
-def _advice(found: list[Dependence], worst: Dependence) -> str:
+def _is_one_element(dependence: Dependence, counter: str) -> bool:
+    """Whether the loops inside this one all meet the same element, which a variable could hold."""
+    sides = dependence.source.variables, dependence.target.variables
+    inside = [variable for side in sides for variable in side[side.index(counter) + 1 :]]
+    return all(
+        access.linear is not None and not any(i[v] for i in access.linear for v in inside)
+        for pair in dependence.pairs
+        for access in pair
+    )
+
+
+def _advice(found: list[Dependence], worst: Dependence, counter: str) -> str:
     flows = [each for each in found if each.kind is Kind.RAW and not each.buffer.reduction]
     name = name_of(worst.buffer)
     if flows and all(_is_sum(each.target, each.buffer) for each in flows):
         if all(each.buffer.home is Home.SCALAR for each in flows):
             return f"`fastmath=True` lets {name} be added up in any order, which rounds differently"
-        if all(a.linear is not None for each in flows for pair in each.pairs for a in pair):
+        if all(_is_one_element(each, counter) for each in flows):
             return f"add up in a plain variable instead of {name}, and use `fastmath=True`"
     if worst.buffer.home is Home.SCALAR or worst.buffer.reduction:
         return ""
     is_scratch = worst.buffer.is_ours and not worst.buffer.private
-    if is_scratch and any(each.source is not each.target for each in flows):
+    is_cleared = any(each.source.writes == each.source.accesses for each in flows)
+    is_alone = all(each.buffer is worst.buffer for each in flows)
+    if (is_scratch or (is_cleared and is_alone)) and any(d.source is not d.target for d in flows):
         return f"if each iteration only needs {name} for itself, allocate it inside this loop"
     if worst.kind is Kind.WAR and not flows:
         return f"read from a copy of {name}, or write to another array"

@@ -114,7 +114,9 @@ def on_loops(
         if nests and not found[counter]:
             others = {verdict for nest in nests for other in nest for verdict in found[other]}
             reason = reason or (_ANOTHER_IS_BETTER if others else "there is nothing to gain here")
-            advice = "" if "vectorised" in others else advice
+            deepest = (nest for nest in nests if len(nest) == max(map(len, nests)))
+            is_fast = all(any("vectorised" in found[other] for other in nest) for nest in deepest)
+            advice = "" if is_fast else advice
             yield Remark("schedule", False, loop.location, reason, LEFT_ALONE, advice)
     for location, op in inner.items():
         reason = "how often it runs, or whether, depends on data"

@@ -216,7 +216,10 @@ def _is_load_in_bounds(op: Operation) -> bool:
 
 def is_noteworthy(op: Operation) -> bool:
     """Whether `op` is work that the user wrote, rather than a constant, a subscript or a check."""
-    if isinstance(op, Access | Call | Loop | lw.CheckedOp | lw.CalloutOp):
+    if isinstance(op, Access):
+        # An array expression reads its operands' elements, but does not move when they do.
+        return not op.location.text or op.location.is_subscript
+    if isinstance(op, Call | Loop | lw.CheckedOp | lw.CalloutOp):
         return True
     if not isinstance(op, arith.Elementwise) or isinstance(op, arith.CastOp | arith.SelectOp):
         return False

@@ -120,6 +120,7 @@ class Writer:
 
     def _load(self, slot: Slot) -> Value:
         load = self._b.insert(memref.LoadOp([slot.buffer.value], [slot.buffer.element]))
+        load.location = replace(load.location, text=slot.buffer.name or "a value")
         self._note(load, slot)
         return load.result
 

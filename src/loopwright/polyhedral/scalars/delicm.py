@@ -70,7 +70,8 @@ class _Collapse:
             if scalar in tried or not self._is_candidate(scalar, uses):
                 continue
             tried.add(scalar)
-            where, element = self._store.op.location, text_of(self._store)
+            where = self._store.op.location
+            element = text_of(self._store) if where.is_subscript else name_of(self._store.buffer)
             if reason := self._obstacle(scalar) or self._propose(uses):
                 self._context.declined(
                     where, f"{name_of(scalar)} cannot live in {element}: {reason}"

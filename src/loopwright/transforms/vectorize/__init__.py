@@ -22,6 +22,8 @@ from loopwright.transforms.vectorize.widening import Widener
 
 #: Python's `max` and `min`, which get lanes only where equal terms have the same bits.
 _ACROSS_LANES = {"ogt": "maximumf", "olt": "minimumf", "sgt": "maxsi", "slt": "minsi"}
+#: The most operations in a loop whose last few iterations get a vector of their own.
+_MOST_COPIED = 100
 
 
 def vectorize(module: ModuleOp, context: PassContext) -> None:
@@ -72,11 +74,28 @@ def _replace(loop: scf.ForOp, count: int, shape: str, kinds: list[str]) -> None:
         main = b.for_(loop.lower, end, group, starts, step=count)
         main.attributes[scf.PLAIN] = loop.attributes[scf.PLAIN] = UNIT
         if shape == "scalar rest":
+            if _can_repeat(loop):
+                # Unless the rest is very short, one more group takes it, and overlaps the last.
+                is_long = b.compare("sgt", b.sub(loop.upper, end), count // 4)
+                pays = b.all_of([b.compare("sgt", span, count), is_long])
+                b.if_(pays, lambda: group(b.sub(loop.upper, count)))
+                end = b.select(pays, loop.upper, end)
             parts = zip(kinds, loop.inits, main.results, strict=True)
             loop.set_operands((end, loop.upper, loop.step, *(_total(b, *part) for part in parts)))
             return
         b.if_(b.compare("slt", end, loop.upper), lambda: group(end, masked=True))
     loop.erase()
+
+
+def _can_repeat(loop: scf.ForOp) -> bool:
+    """Whether the loop is short enough to copy, and reads nothing that it writes."""
+    ops = list(loop.walk())
+    read, written = (
+        {op.attributes.get(lw.ALIAS_CLASS) for op in ops if isinstance(op, kind)}
+        for kind in (memref.LoadOp, memref.StoreOp)
+    )
+    is_apart = None not in read | written and read.isdisjoint(written)
+    return is_apart and not loop.inits and len(ops) <= _MOST_COPIED
 
 
 def _total(b: Builder, kind: str, start: Value, parts: Value) -> Value:
