@@ -126,15 +126,23 @@ def stack(w):
     """A scratch array that each iteration fills as far as its data say, sorted or not."""
     kind, extent = w.kind(), w.pick(*w.extents)
     kept = w.allocate((extent,), kind, "zeros").name
+
+    def push(expression):
+        value = w.define(kind, expression).name
+        w.write("at = top")
+        if w.chance(60):
+            with w.block(f"while at > 0 and {kept}[at - 1] > {value}:"):
+                w.write(f"{kept}[at] = {kept}[at - 1]", "at -= 1")
+        w.write(f"{kept}[at] = {value}", "top += 1")
+
     with loops(w, some_extents(w, 1, 1, 2)) as outer:
         w.write("top = 0")
-        with loop(w, extent) as j, w.block(f"if {data_condition(w)}:"):
-            value = w.define(kind, term(w, kind, [outer[-1], j])).name
-            w.write("at = top")
-            if w.chance(50):
-                with w.block(f"while at > 0 and {kept}[at - 1] > {value}:"):
-                    w.write(f"{kept}[at] = {kept}[at - 1]", "at -= 1")
-            w.write(f"{kept}[at] = {value}", "top += 1")
+        if w.chance(30):
+            with w.block("for few in range(3):"):
+                push(f"({term(w, kind, outer)}) * (1 + few % 2)")
+        else:
+            with loop(w, extent) as j, w.block(f"if {data_condition(w)}:"):
+                push(term(w, kind, [outer[-1], j]))
         # Without the test, an iteration may read what an earlier one left.
         with w.block(f"if top > {w.pick(0, 0, 0, -1)}:"):
             w.write(f"{element(output(w, kind, outer), outer)} = {kept}[top // 2]")

@@ -135,3 +135,28 @@ def test_the_last_vector_overlaps_only_where_iterations_can_run_twice():
         for f in (apart, in_place)
     ]
     assert copies == [2, 1]
+
+
+def test_a_small_insertion_sort_is_written_out_but_no_other_search():
+    def middle(a, out):
+        kept = np.empty(5)
+        for row in range(len(a)):
+            for i in range(5):
+                j = i - 1
+                while j >= 0 and kept[j] > a[row, i]:
+                    kept[j + 1] = kept[j]
+                    j -= 1
+                kept[j + 1] = a[row, i]
+            out[row] = kept[2]
+
+    def halved(a, out):
+        for row in range(len(a)):
+            for i in range(5):
+                x = abs(a[row, i])
+                while x > 0.1:
+                    x /= 2
+                out[row] += x
+
+    makers = given([70, 5], [70]), given([70, 4], [70])
+    assert "unrolled" in verdicts(checked_report(middle, *makers), "for i")
+    assert "unrolled" not in verdicts(checked_report(halved, *makers), "for i")

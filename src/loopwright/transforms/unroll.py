@@ -5,17 +5,22 @@ The loop around them is then straight code, whose ranges are known and which vec
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from loopwright.analysis.context import PassContext
 from loopwright.analysis.effects import trip_count
+from loopwright.analysis.orders import post_order
 from loopwright.ir.builder import Builder
+from loopwright.ir.core import Value
 from loopwright.ir.dialects import arith, lw, memref, scf
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Call, Loop
 from loopwright.ir.patterns import unwrapped
+from loopwright.ir.types import IntegerType
 
 _MOST_TRIPS = 9
-#: The most operations, checks included, that one loop may become.
-_MOST_OPERATIONS = 320
+#: The most operations, checks included, that one loop may become, without and with inner loops.
+_MOST_OPERATIONS, _MOST_WITH_SEARCHES = 320, 900
 
 
 def unroll_short_loops(module: ModuleOp, context: PassContext) -> None:
@@ -32,9 +37,28 @@ def _is_worth_it(loop: scf.ForOp, trips: int) -> bool:
     if trips > _MOST_TRIPS or loop.attributes or not loop.is_inside(Loop):
         return False
     ops = list(loop.body.walk())
-    if any(isinstance(op, Loop | Call | lw.CalloutOp | lw.EmptyOp) for op in ops):
+    if any(isinstance(op, Call | lw.CalloutOp | lw.EmptyOp) for op in ops):
         return False
+    if inner := [op for op in ops if isinstance(op, Loop)]:
+        is_bounded = all(_starts_from_counters(each, loop) for each in inner)
+        return is_bounded and trips * len(ops) <= _MOST_WITH_SEARCHES
     return trips * len(ops) <= _MOST_OPERATIONS and not _runs_along_rows(loop)
+
+
+def _starts_from_counters(inner: Loop, loop: scf.ForOp) -> bool:
+    """As an insertion sort's `while` does. Each copy then has a known range, and no checks."""
+
+    def sources(value: Value) -> Sequence[Value]:
+        return value.op.operands if isinstance(value.op, arith.Elementwise | lw.CheckedOp) else ()
+
+    starts = inner.operands if isinstance(inner, scf.WhileOp) else ()
+    counters = {each for each in loop.body.arguments if isinstance(each.type, IntegerType)}
+    for start in starts:
+        roots = [value for value in post_order([start], sources) if not sources(value)]
+        unknown = {value for value in roots if arith.integer_of(value) is None}
+        if unknown and unknown <= counters:
+            return True
+    return False
 
 
 def _runs_along_rows(loop: scf.ForOp) -> bool:
