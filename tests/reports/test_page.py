@@ -75,3 +75,15 @@ def test_the_page_holds_the_code_and_the_stages_and_fetches_nothing(found):
     assert "for i in range(" in found["code"]
     assert re.fullmatch(r"frontend, [\d.]+ ms", found["stages"][0])
     assert found["fetched"] == 0
+
+
+def test_the_optimised_code_means_what_it_says():
+    def mixed(a, b, c, flag):
+        return (a | b) ^ c, -a + b, a + -b // c, not flag
+
+    page = compiled(mixed).explain(1, 2, 3, True).to_html()
+    code = html.unescape(re.search(r"def mixed\(a, b, c, flag\):\n[^<]*return[^<]*", page)[0])
+    shown = {}
+    exec(code, shown)
+    assert shown["mixed"](5, 7, 3, True) == mixed(5, 7, 3, True)
+    assert "not flag" in code

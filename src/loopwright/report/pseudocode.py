@@ -11,18 +11,18 @@ from loopwright.ir.dialects.builtin import ModuleOp
 
 #: For each operator, its symbol and how tightly it binds.
 _OPERATORS = {
-    **dict.fromkeys(("addi", "addf"), ("+", 5)),
-    **dict.fromkeys(("subi", "subf"), ("-", 5)),
-    **dict.fromkeys(("muli", "mulf"), ("*", 6)),
-    **dict.fromkeys(("floordivsi", "divsi", "divui"), ("//", 6)),
-    **dict.fromkeys(("remsi", "remui", "remf"), ("%", 6)),
-    "divf": ("/", 6),
-    "andi": ("&", 3),
+    **dict.fromkeys(("addi", "addf"), ("+", 6)),
+    **dict.fromkeys(("subi", "subf"), ("-", 6)),
+    **dict.fromkeys(("muli", "mulf"), ("*", 7)),
+    **dict.fromkeys(("floordivsi", "divsi", "divui"), ("//", 7)),
+    **dict.fromkeys(("remsi", "remui", "remf"), ("%", 7)),
+    "divf": ("/", 7),
+    "andi": ("&", 4),
     "ori": ("|", 2),
-    "xori": ("^", 2),
-    "shli": ("<<", 4),
-    "shrsi": (">>", 4),
-    "shrui": (">>", 4),
+    "xori": ("^", 3),
+    "shli": ("<<", 5),
+    "shrsi": (">>", 5),
+    "shrui": (">>", 5),
 }
 _COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
 _FUNCTIONS = {
@@ -191,6 +191,19 @@ class _Printer:
         self._taken = taken
         yield from ["else:", *otherwise] if otherwise != ["    pass"] else ()
 
+    def _binary(self, kind: str, first: Value, second: Value) -> tuple[str, int]:
+        symbol, strength = _OPERATORS[kind]
+        if symbol == "*" and arith.integer_of(second) == -1:
+            return f"-{self._text(first, _ATOM)}", strength
+        if symbol == "^" and self._text(second) == "True":
+            return f"not {self._text(first, 1)}", 0
+        if symbol == "+" and self._text(first, strength + 1).startswith("-"):
+            first, second = second, first
+        right = self._text(second, strength + 1)
+        if symbol == "+" and right.startswith("-") and not {"//", "%"} & set(right.split()):
+            symbol, right = "-", right[1:]
+        return f"{self._text(first, strength)} {symbol} {right}", strength
+
     def _expression(self, op: Operation) -> tuple[str, int]:
         kind, operands = op.name.rpartition(".")[2].removeprefix("checked_"), op.operands
         if isinstance(op, arith.ConstantOp):
@@ -199,14 +212,7 @@ class _Printer:
         if words := _in_words(op):
             return f"<{words}>", _ATOM
         if kind in _OPERATORS:
-            symbol, strength = _OPERATORS[kind]
-            if symbol == "*" and arith.integer_of(operands[1]) == -1:
-                return f"-{self._text(operands[0], _ATOM)}", strength
-            right = self._text(operands[1], strength + 1)
-            symbol, right = (
-                ("-", right[1:]) if symbol == "+" and right.startswith("-") else (symbol, right)
-            )
-            return f"{self._text(operands[0], strength)} {symbol} {right}", strength
+            return self._binary(kind, *operands)
         if isinstance(op, arith.CompareOp) and op.predicate[-2:] in _COMPARISONS:
             return f" {_COMPARISONS[op.predicate[-2:]]} ".join(
                 self._text(v, 2) for v in operands
