@@ -146,10 +146,11 @@ EXACT = {
         ),
     ),
     "integers": (
-        lambda a: (a**2, a**3, a >> 1, ~a, -a, abs(a), a & 6, a > 1000, np.sign(a), 2**a),
+        lambda a: (a**2, a**3, a >> 1, ~a, -a, abs(a), a & 6, a > 1000, np.sign(a)),
         given([9, np.int16]),
         given([9, np.uint8]),
     ),
+    "integer exponents": (lambda a: 2**a, given([9, np.uint8]), given([9, np.int16])),
     "special values": (
         lambda a: (
             np.minimum(a, a[::-1]),

@@ -150,7 +150,8 @@ def test_a_costly_value_is_reloaded_from_the_element_that_holds_it():
             for i in range(B.shape[0]):
                 B[i, j] *= t
 
-    checked_report(reloads, given([9, 21], [21]))
+    report = checked_report(reloads, given([9, 21], [21]))
+    assert "`t` is read from `y[j]` where it is used" in said(report, "forward")
 
 
 def test_a_value_whose_element_is_overwritten_is_not_forwarded():

@@ -60,20 +60,24 @@ def middles(a, out, rounds):
 
 
 def test_attempts_that_are_given_up_free_what_they_made():
-    a, peaks = np.ones((4, 40)), []
+    fast, a = compiled(middles), np.ones((4, 40))
     a[-1] = 0
-    fast = compiled(middles)
     assert "of its own" in str(fast.explain(a, np.zeros(4), 1))
-    for rounds in (1, 500):
-        # A profiler's hook is the one way to look while the call is still running.
+
+    def in_use_after(rounds):
+        """A profiler's hook is the one way to look while the call is still running."""
+        seen = []
         sys.setprofile(
-            lambda frame, *_: frame.f_code.co_name == "sort" and peaks.append(bytes_in_use())
+            lambda frame, *_: frame.f_code.co_name == "sort" and seen.append(bytes_in_use())
         )
-        fast(a, np.zeros(4), rounds)
-        sys.setprofile(None)
-        peaks.append(None)
-    before, after = peaks[peaks.index(None) - 1], peaks[-2]
-    assert after - before < 20_000_000
+        try:
+            fast(a, np.zeros(4), rounds)
+        finally:
+            sys.setprofile(None)
+        return seen[-1]
+
+    before = in_use_after(1)
+    assert in_use_after(500) - before < 20_000_000
 
 
 @pytest.mark.parametrize("function", [returns, swaps, raises])

@@ -10,8 +10,8 @@ from filecheck.options import Options as CheckOptions
 
 from loopwright.analysis.context import PassContext
 from loopwright.ir.text import parse, print_module
-from loopwright.ir.verifier import verify
 from loopwright.options import Options
+from loopwright.pipeline import PIPELINE, run_passes
 
 
 def filecheck(output, checks, prefixes="CHECK"):
@@ -26,31 +26,14 @@ def filecheck(output, checks, prefixes="CHECK"):
     assert status == 0, f"{complaints.getvalue()}\nThe whole output:\n{output}"
 
 
-def run_pass(passes, text, **options):
-    """Run passes on `text`, verifying after each, and return their `PassContext`.
-
-    `passes` is a function, a list of functions or names, or names with commas between them.
-    """
-    if isinstance(passes, str):
-        passes = passes.split(",")
-    module = parse(text)
-    context = PassContext(module, Options(**options))
-    for step in [passes] if callable(passes) else passes:
-        context.pass_name = step if isinstance(step, str) else step.__name__
-        (_named(step) if isinstance(step, str) else step)(module, context)
-        context.drop_analyses()
-        verify(module)
+def run_pass(names, text):
+    """Run the passes `names`, with commas between them, and return their `PassContext`."""
+    passes = {step.name: step for step in PIPELINE}
+    context = PassContext(parse(text), Options(verify=True))
+    run_passes([passes[name] for name in names.split(",")], context)
     return context
 
 
-def check_pass(passes, text, **options):
+def check_pass(names, text):
     """`run_pass`, then check the printed module against the CHECK lines in `text`."""
-    context = run_pass(passes, text, **options)
-    filecheck(print_module(context.module), text)
-    return context
-
-
-def _named(name):
-    from loopwright.pipeline import PIPELINE
-
-    return {step.name: step.run for step in PIPELINE}[name]
+    filecheck(print_module(run_pass(names, text).module), text)

@@ -22,6 +22,11 @@ def text_of(access: Access) -> str:
     return f"`{text}`" if text and access.buffer.home is not Home.SCALAR else name_of(access.buffer)
 
 
+def place_of(access: Access) -> str:
+    """The element, or its array if the source has a whole array expression there."""
+    return text_of(access) if access.op.location.is_subscript else name_of(access.buffer)
+
+
 def obstacle(region: Region, dependences: Dependences, counter: str | None) -> tuple[str, str]:
     """The dependence that holds a source loop, and advice. Both are empty if there is none."""
     if counter is None:

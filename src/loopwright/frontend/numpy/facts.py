@@ -11,18 +11,9 @@ import numpy as np
 from loopwright.frontend import attributes, casts
 from loopwright.frontend.emitter import Emitter
 from loopwright.frontend.numpy import views
-from loopwright.frontend.numpy.arguments import (
-    array_like,
-    constant,
-)
+from loopwright.frontend.numpy.arguments import array_like, constant
 from loopwright.frontend.table import implements
-from loopwright.frontend.values import (
-    Array,
-    Item,
-    Known,
-    LazyArray,
-    Scalar,
-)
+from loopwright.frontend.values import Array, Item, Known, LazyArray, Scalar
 
 
 def _attribute(b: Emitter, a: Item, *, name: str) -> Item:

@@ -12,12 +12,7 @@ from loopwright.frontend import arithmetic, casts, elements
 from loopwright.frontend.emitter import Emitter
 from loopwright.frontend.kinds import level
 from loopwright.frontend.numpy import lazy, reshaping, ufuncs, views
-from loopwright.frontend.numpy.arguments import (
-    array_like,
-    axes_of,
-    integers_of,
-    kind_of,
-)
+from loopwright.frontend.numpy.arguments import array_like, axes_of, integers_of, kind_of
 from loopwright.frontend.numpy.lazy import Computed
 from loopwright.frontend.numpy.reductions import accumulator
 from loopwright.frontend.table import NotNative, implements

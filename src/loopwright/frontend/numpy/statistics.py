@@ -8,12 +8,7 @@ from loopwright.frontend import arithmetic, casts
 from loopwright.frontend.emitter import Emitter
 from loopwright.frontend.kinds import level
 from loopwright.frontend.numpy import lazy, masks, ufuncs, views
-from loopwright.frontend.numpy.arguments import (
-    Dtype,
-    array_like,
-    dtype_of,
-    kind_of,
-)
+from loopwright.frontend.numpy.arguments import Dtype, array_like, dtype_of, kind_of
 from loopwright.frontend.numpy.elementwise import extreme
 from loopwright.frontend.numpy.reductions import Reduction, sum_, total
 from loopwright.frontend.table import NotNative, implements

@@ -3,12 +3,7 @@
 from __future__ import annotations
 
 from loopwright.ir.attributes import Number, Opaque
-from loopwright.ir.constraints import (
-    expect_attribute,
-    expect_counts,
-    expect_kind,
-    expect_types,
-)
+from loopwright.ir.constraints import expect_attribute, expect_counts, expect_kind, expect_types
 from loopwright.ir.core import PURE, Effects, Value, VerificationError
 from loopwright.ir.interfaces import Pure
 from loopwright.ir.registry import register, register_family

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from loopwright.ir.constraints import (
-    expect_counts,
-)
+from loopwright.ir.constraints import expect_counts
 from loopwright.ir.core import Block, Region
 from loopwright.ir.interfaces import Function, Pure
 from loopwright.ir.registry import register

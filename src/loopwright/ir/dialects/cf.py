@@ -17,11 +17,7 @@ from loopwright.ir.constraints import (
 from loopwright.ir.core import UNKNOWN_LOCATION, Block, Effects, Location, Operation, Value
 from loopwright.ir.interfaces import Branch, Edge, switched
 from loopwright.ir.registry import register
-from loopwright.ir.types import (
-    I1,
-    I32,
-    IntegerType,
-)
+from loopwright.ir.types import I1, I32, IntegerType
 
 
 @register

@@ -5,19 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from loopwright.ir.attributes import SymbolRef
-from loopwright.ir.constraints import (
-    ANY,
-    expect_attribute,
-    expect_counts,
-    expect_types,
-)
+from loopwright.ir.constraints import ANY, expect_attribute, expect_counts, expect_types
 from loopwright.ir.core import UNKNOWN_LOCATION, Block, Location, Region
 from loopwright.ir.interfaces import Call, Function, Return
 from loopwright.ir.registry import register
-from loopwright.ir.types import (
-    FunctionType,
-    Type,
-)
+from loopwright.ir.types import FunctionType, Type
 
 VISIBILITIES = ("public", "private", "nested")
 

@@ -17,14 +17,7 @@ from loopwright.ir.dialects.lw import dense_values
 from loopwright.ir.dialects.memref import type_of
 from loopwright.ir.interfaces import Access, Pure
 from loopwright.ir.registry import register
-from loopwright.ir.types import (
-    I1,
-    INDEX,
-    FloatType,
-    IntegerType,
-    VectorType,
-    shaped_like,
-)
+from loopwright.ir.types import I1, INDEX, FloatType, IntegerType, VectorType, shaped_like
 
 
 @register

@@ -20,15 +20,7 @@ from loopwright.ir.dialects.memref import type_of
 from loopwright.ir.dialects.scf import YieldOp
 from loopwright.ir.interfaces import Call, Edge, Pure, RegionBranch, View
 from loopwright.ir.registry import register, register_family
-from loopwright.ir.types import (
-    F64,
-    I1,
-    INDEX,
-    IntegerType,
-    MemRefType,
-    Type,
-    element_of,
-)
+from loopwright.ir.types import F64, I1, INDEX, IntegerType, MemRefType, Type, element_of
 
 #: In `ViewOp.axes`: an axis along which the view does not move through its base.
 NEW_AXIS = -1

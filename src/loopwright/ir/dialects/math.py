@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from loopwright.ir.dialects.arith import Elementwise
 from loopwright.ir.registry import register_family
-from loopwright.ir.types import (
-    FloatType,
-    IntegerType,
-)
+from loopwright.ir.types import FloatType, IntegerType
 
 UNARY = (
     *("absf", "absi", "ceil", "floor", "round", "roundeven", "trunc", "sqrt", "rsqrt", "cbrt"),

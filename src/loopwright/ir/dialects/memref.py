@@ -15,9 +15,7 @@ from loopwright.ir.constraints import (
 from loopwright.ir.core import Effects, Operation, Value
 from loopwright.ir.interfaces import Access, Pure, View
 from loopwright.ir.registry import register, register_family
-from loopwright.ir.types import (
-    MemRefType,
-)
+from loopwright.ir.types import MemRefType
 
 
 @register

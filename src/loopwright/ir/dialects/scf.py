@@ -17,10 +17,7 @@ from loopwright.ir.constraints import (
 from loopwright.ir.core import Block, Operation, Region, Value
 from loopwright.ir.interfaces import Edge, Loop, RegionBranch, RegionTerminator, switched
 from loopwright.ir.registry import register
-from loopwright.ir.types import (
-    I1,
-    IntegerType,
-)
+from loopwright.ir.types import I1, IntegerType
 
 #: Marks an `scf.for` that carries no values and whose iterations are tasks for the thread pool.
 THREADS = "lw.threads"

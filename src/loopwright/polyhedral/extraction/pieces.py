@@ -10,12 +10,7 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, memref
 from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.model import (
-    Access,
-    Buffer,
-    Irregular,
-    Statement,
-)
+from loopwright.polyhedral.model import Access, Buffer, Irregular, Statement
 from loopwright.polyhedral.sets import Set
 
 if TYPE_CHECKING:

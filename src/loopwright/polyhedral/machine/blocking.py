@@ -17,16 +17,7 @@ from loopwright.polyhedral.machine.costs import LIGHT, is_along
 from loopwright.polyhedral.machine.promoting import promote_within
 from loopwright.polyhedral.model import Access, Home, Region, Statement
 from loopwright.polyhedral.sets import Set, in_just_one, inequalities, meets, only
-from loopwright.polyhedral.tree import (
-    Choice,
-    Loop,
-    Node,
-    Order,
-    Tile,
-    copied,
-    leaves,
-    loops_in,
-)
+from loopwright.polyhedral.tree import Choice, Loop, Node, Order, Tile, copied, leaves, loops_in
 from loopwright.runtime.target import Target
 
 _MOST_ROWS, _SWEEP_ROWS = 6, 4

@@ -28,16 +28,7 @@ from loopwright.polyhedral.machine.promoting import promote
 from loopwright.polyhedral.machine.running_ahead import only_reads_ahead, separate
 from loopwright.polyhedral.machine.tallies import accumulated
 from loopwright.polyhedral.model import Home, Region, Statement
-from loopwright.polyhedral.tree import (
-    Loop,
-    Node,
-    Order,
-    Tile,
-    accumulators,
-    leaves,
-    loops_in,
-    walk,
-)
+from loopwright.polyhedral.tree import Loop, Node, Order, Tile, accumulators, leaves, loops_in, walk
 
 #: A sweep covers as many columns as fit the first-level cache, with this much room for each.
 _COLUMN_BYTES = 16

@@ -20,7 +20,7 @@ import islpy as isl
 from loopwright.analysis.context import PassContext
 from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.model import Access, Buffer, Home, Region, Statement
-from loopwright.polyhedral.reasons import name_of, text_of
+from loopwright.polyhedral.reasons import name_of, place_of
 from loopwright.polyhedral.scalars import zones
 from loopwright.polyhedral.scalars.knowledge import Knowledge, named
 from loopwright.polyhedral.scalars.simplifying import simplify
@@ -70,8 +70,7 @@ class _Collapse:
             if scalar in tried or not self._is_candidate(scalar, uses):
                 continue
             tried.add(scalar)
-            where = self._store.op.location
-            element = text_of(self._store) if where.is_subscript else name_of(self._store.buffer)
+            where, element = self._store.op.location, place_of(self._store)
             if reason := self._obstacle(scalar) or self._propose(uses):
                 self._context.declined(
                     where, f"{name_of(scalar)} cannot live in {element}: {reason}"

@@ -15,7 +15,7 @@ from loopwright.ir.core import PURE, Operation, Value
 from loopwright.ir.dialects import memref
 from loopwright.polyhedral.dependences import Dependences
 from loopwright.polyhedral.model import Access, Home, Region, Statement
-from loopwright.polyhedral.reasons import name_of
+from loopwright.polyhedral.reasons import name_of, place_of
 from loopwright.polyhedral.scalars.simplifying import simplify
 
 #: The most operations on floats or memory that are worth repeating.
@@ -50,7 +50,9 @@ def forward_scalars(region: Region, context: PassContext) -> None:
             continue
         for reader, read in reads:
             tree.rebuild(store.op.operands[0], reader, read)
-        context.applied(store.op.location, f"{name_of(buffer)} is computed where it is used")
+        source = tree.steps.get(store.op.operands[0])
+        how = f"read from {place_of(source)}" if isinstance(source, Access) else "computed"
+        context.applied(store.op.location, f"{name_of(buffer)} is {how} where it is used")
     simplify(region)
 
 
@@ -59,15 +61,15 @@ class _Tree:
 
     def __init__(self, region: Region, writer: Statement) -> None:
         self._region, self._writer = region, writer
-        self._steps: dict[Value, Operation | Access] = {}
+        self.steps: dict[Value, Operation | Access] = {}
 
     def assess(self, value: Value) -> None:
         op = value.op
-        if op is None or op.block is not self._writer.body or value in self._steps:
+        if op is None or op.block is not self._writer.body or value in self.steps:
             return
         keepers = [a for a in self._writer.accesses if a.op is op or a.op.operands[0] is value]
         if keeper := next(filter(self._stays, keepers), None):
-            self._steps[value] = keeper
+            self.steps[value] = keeper
         elif isinstance(op, memref.LoadOp):
             raise _Refused(f"`{op.location.text}` may change before it is used")
         elif op.regions or op.effects() is not PURE or op.name.startswith(_COSTLY):
@@ -75,8 +77,8 @@ class _Tree:
         else:
             for operand in op.operands:
                 self.assess(operand)
-            self._steps[value] = op
-        if sum(str(each.type) != "index" for each in self._steps) > _LARGEST_TREE:
+            self.steps[value] = op
+        if sum(str(each.type) != "index" for each in self.steps) > _LARGEST_TREE:
             raise _Refused("it takes too long to compute again")
 
     def _stays(self, access: Access) -> bool:
@@ -95,7 +97,7 @@ class _Tree:
     def rebuild(self, root: Value, reader: Statement, read: Access) -> None:
         b, added = Builder.before(read.op), []
         values = dict(zip(self._writer.body.arguments, reader.body.arguments, strict=False))
-        for value, step in self._steps.items():
+        for value, step in self.steps.items():
             if isinstance(step, Operation):
                 b.insert(step.clone(values))
             else:
