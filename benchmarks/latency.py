@@ -37,14 +37,19 @@ def _seconds(action, *arguments, **keywords):
     return time.perf_counter() - start
 
 
-def _calls(functions):
-    """The functions take turns, so that a change in the machine's speed touches all alike."""
+def _one_addition(C, A, B):
+    C[0, 0] = A[0, 0] + B[0, 0]
+
+
+def _calls(function):
+    """Nanoseconds. The sides take turns, so that a change in the machine's speed touches both."""
     C, A, B = np.ones((3, 2, 2))
+    functions = numba.njit(function), compiled(function)
     timers = [
         timeit.Timer("f(C, A, B)", globals={"f": f, "C": C, "A": A, "B": B}) for f in functions
     ]
     rounds = [[timer.timeit(20_000) / 20_000 for timer in timers] for _ in range(40)]
-    return [min(times) for times in zip(*rounds, strict=True)]
+    return [1e9 * min(times) for times in zip(*rounds, strict=True)]
 
 
 def _cached_process(package):
@@ -75,9 +80,8 @@ def main():
         compileall.compile_dir(folder, quiet=2)
     compiles = _compile_times()
     rows = {
-        "a call with three small arrays, ns": [
-            1e9 * seconds for seconds in _calls([numba.njit(matmul), compiled(matmul)])
-        ],
+        "a call with three arrays and one addition, ns": _calls(_one_addition),
+        "a call of matmul on 2 by 2 arrays, ns": _calls(matmul),
         "a process that calls a cached matmul, ms": [
             1e3 * _cached_process(p) for p in (numba, loopwright)
         ],
