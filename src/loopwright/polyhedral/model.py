@@ -111,6 +111,11 @@ class Access:
         return found if len(found) == len(self.indices) else None
 
     @property
+    def own_indices(self) -> tuple[Index, ...]:
+        """Those along the array's own axes, without those that tell its private copies apart."""
+        return self.indices[len(self.indices) - self.buffer.rank :]
+
+    @property
     def is_scattered(self) -> bool:
         """Whether data decide which element it touches."""
         return any(isinstance(index, Irregular) and not index.is_exact for index in self.indices)

@@ -11,11 +11,8 @@ from enum import Enum, auto
 from typing import TypeAlias
 
 from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.model import Access, Buffer, Index, Statement
+from loopwright.polyhedral.model import Access, Buffer, Index, Region, SourceLoop, Statement
 from loopwright.polyhedral.sets import Set, used_names
-
-#: The rows in a strip that has a variable of its own, normally and under stress.
-STRIP_ROWS = 32, 5
 
 
 class Order(Enum):
@@ -96,6 +93,12 @@ def general_leaves(node: Node) -> list[Statement]:
 
 def use_of(buffer: Buffer, node: Node) -> tuple[Statement, Access]:
     return next((s, a) for s in leaves(node) for a in s.accesses if a.buffer is buffer)
+
+
+def source_loops(region: Region, node: Loop | Tile) -> list[SourceLoop]:
+    """The loops as written whose counters move with this one's variable."""
+    origins = (c for s in leaves(node) for c, value in s.origin.items() if value[node.variable])
+    return [region.loops[counter] for counter in origins]
 
 
 def loops_in(*nodes: Node) -> list[Loop]:

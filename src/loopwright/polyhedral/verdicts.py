@@ -105,7 +105,8 @@ def on_loops(
         if nests and not found[counter]:
             others = {verdict for nest in nests for other in nest for verdict in found[other]}
             reason = reason or (_ANOTHER_IS_BETTER if others else "there is nothing to gain here")
-            deepest = (nest for nest in nests if len(nest) == max(map(len, nests)))
+            depth = max(map(len, nests))
+            deepest = (nest for nest in nests if len(nest) == depth)
             is_fast = all(any("vectorised" in found[other] for other in nest) for nest in deepest)
             advice = "" if is_fast else advice
             yield Remark("schedule", False, loop.location, reason, LEFT_ALONE, advice)

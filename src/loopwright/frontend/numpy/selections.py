@@ -18,7 +18,7 @@ from loopwright.frontend.values import NONE, Item, Scalar, Tuple, is_none
 
 @implements(np.nonzero, method="nonzero")
 def nonzero(b: Emitter, a: Item) -> Item:
-    array = views.in_memory(b, array_like(b, a))
+    array = views.stored(b, a)
     if not array.ndim:
         raise NotNative
     return Tuple(tuple(masks.true_places(b, array)))

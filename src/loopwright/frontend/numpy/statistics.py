@@ -56,7 +56,7 @@ def _variance(
     ddof: Item = _ZERO,
     keepdims: Item = FALSE,
 ) -> Item:
-    array = views.in_memory(b, array_like(b, a))
+    array = views.stored(b, a)
     if (
         array.dtype.kind == "c"
         or not array.ndim

@@ -138,7 +138,7 @@ def into(b: Emitter, out: Item, result: Item) -> Item:
 
 
 def outer(b: Emitter, ufunc: np.ufunc, left: Item, right: Item) -> Item:
-    first, second = views.in_memory(b, array_like(b, left)), array_like(b, right)
+    first, second = views.stored(b, left), array_like(b, right)
     axes = views.whole_axes(b, first) + [views.new_axis(b)] * second.ndim
     return apply(b, ufunc, [views.view(b, first, axes), second])
 

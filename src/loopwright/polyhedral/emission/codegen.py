@@ -18,7 +18,7 @@ from loopwright.polyhedral.emission.storage import Storage
 from loopwright.polyhedral.emission.tasks import ceiling, in_words, task_size
 from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.machine.peeling import interior
-from loopwright.polyhedral.model import Region, SourceLoop, Statement
+from loopwright.polyhedral.model import Region, Statement
 from loopwright.polyhedral.sets import Set, meets, names_in, only, without
 from loopwright.polyhedral.tree import (
     Choice,
@@ -30,6 +30,7 @@ from loopwright.polyhedral.tree import (
     general_leaves,
     leaves,
     loops_in,
+    source_loops,
     use_of,
 )
 
@@ -131,15 +132,11 @@ class Generator:
         ahead = without(points, [variable]).gist(without(limits, [variable]))
         self._where(ahead if ahead.n_basic_set() == 1 else sets.everything, known, build)
 
-    def _sources(self, node: Loop | Tile) -> list[SourceLoop]:
-        origins = (c for s in leaves(node) for c, value in s.origin.items() if value[node.variable])
-        return [self._region.loops[counter] for counter in origins]
-
     def _name(self, node: Loop | Tile) -> str | None:
-        return next((loop.name for loop in self._sources(node) if loop.name), None)
+        return next((loop.name for loop in source_loops(self._region, node) if loop.name), None)
 
     def _location(self, node: Loop | Tile) -> Location:
-        return next((loop.location for loop in self._sources(node)), self._b.location)
+        return next((loop.location for loop in source_loops(self._region, node)), self._b.location)
 
     def _bound(self, name: str, value: Value, nodes: Sequence[Node], known: Set) -> None:
         self._x.values[name] = value
@@ -204,7 +201,7 @@ class Generator:
         loop.induction_variable.name = self._name(node)
         if node.lanes:
             loop.attributes |= {scf.LANES: node.lanes, scf.LANE_SHAPE: node.shape}
-        elif any(each.is_pairwise for each in self._sources(node)):
+        elif any(each.is_pairwise for each in source_loops(self._region, node)):
             loop.attributes[scf.PAIRWISE] = UNIT
         elif any(other.unrolled or not other.is_short for other in loops_in(*node.children)):
             loop.attributes[scf.PLAIN] = UNIT

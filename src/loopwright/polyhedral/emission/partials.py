@@ -32,10 +32,9 @@ class Partial:
             "addf" if isinstance(buffer.element, FloatType) else "addi"
         )
         maker = buffer.value.op if buffer.home is Home.SCRATCH else None
-        own = self._use[1].indices[len(self._use[1].indices) - buffer.rank :]
         self.sizes = [
             maker.operands[axis] if maker else b.dim(buffer.value, axis)
-            for axis, index in enumerate(own)
+            for axis, index in enumerate(self._use[1].own_indices)
             if isinstance(index, Irregular)
         ]
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import PURE, Operation, Value
 from loopwright.ir.dialects import arith, memref, scf
@@ -43,11 +45,15 @@ class Invariants:
         )
         return isinstance(op.result.type, IntegerType) and not is_written
 
+    @cached_property
+    def _stored_to(self) -> list[Value]:
+        ops = (op for each in self._region.ops for op in each.walk())
+        return list(dict.fromkeys(op.array for op in ops if isinstance(op, memref.StoreOp)))
+
     def _rivals(self, array: Value) -> list[Value]:
         """The arrays that the region writes, if they may overlap this one."""
-        stores = (op for each in self._region.ops for op in each.walk())
-        written = dict.fromkeys(op.array for op in stores if isinstance(op, memref.StoreOp))
-        return [each for each in written if self._region.effects.aliases.may_overlap(array, each)]
+        aliases = self._region.effects.aliases
+        return [each for each in self._stored_to if aliases.may_overlap(array, each)]
 
     def fixed(self, value: Value) -> Value:
         """The same value, ahead of the region."""

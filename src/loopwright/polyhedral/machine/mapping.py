@@ -28,7 +28,17 @@ from loopwright.polyhedral.machine.promoting import promote
 from loopwright.polyhedral.machine.running_ahead import only_reads_ahead, separate
 from loopwright.polyhedral.machine.tallies import accumulated
 from loopwright.polyhedral.model import Home, Region, Statement
-from loopwright.polyhedral.tree import Loop, Node, Order, Tile, accumulators, leaves, loops_in, walk
+from loopwright.polyhedral.tree import (
+    Loop,
+    Node,
+    Order,
+    Tile,
+    accumulators,
+    leaves,
+    loops_in,
+    source_loops,
+    walk,
+)
 
 #: A sweep covers as many columns as fit the first-level cache, with this much room for each.
 _COLUMN_BYTES = 16
@@ -77,18 +87,16 @@ class Mapper:
         if allows_lanes and self._vectorised(loop).lanes:
             return [loop]
         if not threaded and (parts := accumulated(region, loop, outer, fastmath)):
-            inside = self._tallying(loop, outer)
-            return [Tile(loop.variable, region.fresh("v"), 1, inside, True, parts)]
+            # No element is promoted out of this loop: the tasks would all write it back.
+            inside = self._in_order(loop, outer, threaded=True)
+            return [Tile(loop.variable, region.fresh("v"), 1, [inside], True, parts)]
         before, after = promote(region, loop, outer)
+        return [*before, self._in_order(loop, outer, threaded), *after]
+
+    def _in_order(self, loop: Loop, outer: tuple[str, ...], threaded: bool) -> Node:
         strips = self._strips(loop, outer, threaded)
         loop.children = self.run(loop.children, (*outer, loop.variable), threaded)
-        return [*before, strips or loop, *after]
-
-    def _tallying(self, loop: Loop, outer: tuple[str, ...]) -> list[Node]:
-        """No element is promoted out of this loop: the tasks would all write it back."""
-        strips = self._strips(loop, outer, threaded=True)
-        loop.children = self.run(loop.children, (*outer, loop.variable), threaded=True)
-        return [strips or loop]
+        return strips or loop
 
     def _strips(self, loop: Loop, outer: tuple[str, ...], threaded: bool) -> Tile | None:
         """Takes out of `loop` what can run ahead of it, and returns the tile that holds both."""
@@ -222,8 +230,7 @@ class Mapper:
         """NumPy's sums are left to `sums`, which keeps them accurate."""
         statements, shared = leaves(loop), accumulators(loop)
         ties_matter = not all(map(self._region.is_order_free, shared))
-        sources = (c for s in statements for c, at in s.origin.items() if at[loop.variable])
-        if ties_matter or (shared and any(self._region.loops[c].is_pairwise for c in sources)):
+        if ties_matter or (shared and any(s.is_pairwise for s in source_loops(self._region, loop))):
             return loop
         is_peeled = interior(self._region, statements, loop.variable) is not None
         if costs.can_vectorise(statements) and costs.is_worth_lanes(

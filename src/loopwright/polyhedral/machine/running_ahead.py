@@ -65,9 +65,8 @@ def only_reads_ahead(region: Region, loop: Loop, outer: tuple[str, ...]) -> bool
 
 def _is_held(clashes: Clashes, statement: Statement, access: Access, rest: list[Statement]) -> bool:
     """A private array, unless it is just a few numbers, is too large to have for a whole strip."""
-    own = access.indices[len(access.indices) - access.buffer.rank :]
     is_private = access.buffer.private and not all(
-        isinstance(i, Linear) and not i.terms for i in own
+        isinstance(i, Linear) and not i.terms for i in access.own_indices
     )
     return (
         is_private

@@ -11,7 +11,7 @@ from loopwright.polyhedral.dependences import Dependences
 from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.model import Home, Region, Statement
 from loopwright.polyhedral.sets import Set, inequalities, only
-from loopwright.polyhedral.tree import Loop, Node, Order, Tile, leaves, loops_in
+from loopwright.polyhedral.tree import Loop, Node, Order, Tile, leaves, loops_in, source_loops
 
 #: A fused innermost loop with more operations than this runs out of registers.
 _LARGEST_BODY = 160
@@ -195,20 +195,11 @@ class Fuser:
 
 
 def remark_on_fusion(region: Region, first: Loop, second: Loop, context: PassContext) -> None:
-    loops = region.loops
-    lines = [
-        [
-            loops[c].location
-            for s in leaves(loop)
-            for c, value in s.origin.items()
-            if value[loop.variable]
-        ]
-        for loop in (first, second)
-    ]
-    if lines[0][0] != lines[1][0] and lines[1][0] not in lines[0]:
-        context.applied(
-            lines[1][0], f"this is fused with the loop on line {lines[0][0].line}", "fused"
-        )
+    early, late = (
+        [each.location for each in source_loops(region, loop)] for loop in (first, second)
+    )
+    if late[0] not in early:
+        context.applied(late[0], f"this is fused with the loop on line {early[0].line}", "fused")
 
 
 def _keeps_order(

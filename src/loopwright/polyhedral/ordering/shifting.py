@@ -12,15 +12,17 @@ from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.machine.costs import outwardness
 from loopwright.polyhedral.model import Home, Region
 from loopwright.polyhedral.ordering.fusing import remark_on_fusion
-from loopwright.polyhedral.tree import STRIP_ROWS, Loop, Node, Order, copied, leaves, loops_in
+from loopwright.polyhedral.tree import Loop, Node, Order, copied, leaves, loops_in
 
 _MOST_LAG = 2
+#: The rows in a strip, normally and under stress.
+_STRIP_ROWS = 32, 5
 
 
 class Shifter:
     def __init__(self, region: Region, dependences: Dependences, context: PassContext) -> None:
         self._region, self._dependences, self._context = region, dependences, context
-        self._rows = STRIP_ROWS[context.options.stress]
+        self._rows = _STRIP_ROWS[context.options.stress]
 
     def run(self, nodes: list[Node], fixed: tuple[str, ...] = ()) -> list[Node]:
         result: list[Node] = []
