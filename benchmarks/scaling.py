@@ -13,7 +13,7 @@ from loopwright.analysis.context import PassContext
 from loopwright.analysis.dataflow.dependencies import Inputs
 from loopwright.analysis.dataflow.liveness import Liveness
 from loopwright.ir.text import parse
-from loopwright.transforms.licm import hoist_invariants
+from loopwright.transforms.loops.licm import hoist_invariants
 
 _LOOP = """
   %r{n} = scf.for %i = %zero to %n step %one iter_args(%s = %r{before}) -> f64 {{

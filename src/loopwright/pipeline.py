@@ -17,25 +17,25 @@ from loopwright.ir.verifier import verify
 from loopwright.options import Options
 from loopwright.runtime.boundary import BoundaryType, Path
 from loopwright.runtime.target import Target, host
-from loopwright.transforms.arrays import simplify_arrays
-from loopwright.transforms.collapse import collapse_rows
-from loopwright.transforms.dce import eliminate_dead_code
-from loopwright.transforms.equalities import propagate_equalities
-from loopwright.transforms.fold import fold
-from loopwright.transforms.indices import cheapen_checks
-from loopwright.transforms.inline import inline_calls
-from loopwright.transforms.library_results import expand_functions, expand_powers
-from loopwright.transforms.licm import hoist_invariants
-from loopwright.transforms.lower import lower_to_branches
-from loopwright.transforms.outline import outline_tasks
-from loopwright.transforms.ownership import count_references
-from loopwright.transforms.ranges import remove_proven_checks
-from loopwright.transforms.registers import promote_to_registers
-from loopwright.transforms.sums import expand_sums
-from loopwright.transforms.unroll import unroll_short_loops
-from loopwright.transforms.vector_math import expand_approximate
-from loopwright.transforms.vectorize import vectorize
-from loopwright.transforms.wide_ints import widen_integers
+from loopwright.transforms.loops.collapse import collapse_rows
+from loopwright.transforms.loops.licm import hoist_invariants
+from loopwright.transforms.loops.unroll import unroll_short_loops
+from loopwright.transforms.lowering.lower import lower_to_branches
+from loopwright.transforms.lowering.outline import outline_tasks
+from loopwright.transforms.math.library_results import expand_functions, expand_powers
+from loopwright.transforms.math.vector_math import expand_approximate
+from loopwright.transforms.memory.arrays import simplify_arrays
+from loopwright.transforms.memory.mem2reg import promote_to_registers
+from loopwright.transforms.memory.ownership import count_references
+from loopwright.transforms.scalar.dce import eliminate_dead_code
+from loopwright.transforms.scalar.equalities import propagate_equalities
+from loopwright.transforms.scalar.fold import fold
+from loopwright.transforms.scalar.indices import cheapen_checks
+from loopwright.transforms.scalar.inline import inline_calls
+from loopwright.transforms.scalar.ranges import remove_proven_checks
+from loopwright.transforms.scalar.wide_ints import widen_integers
+from loopwright.transforms.vector.sums import expand_sums
+from loopwright.transforms.vector.vectorize import vectorize
 
 #: The name of the stage before any pass.
 FRONT_END = "frontend"

@@ -16,7 +16,7 @@ from tests.fuzz.worker import AGREES, CRASHES, DIFFERS, HANGS, REFUSED, Verdict,
 SEEDED_PROGRAMS = 60
 STEERED_PROGRAMS = 20
 
-HARMLESS = Case(
+SPECULATABLE = Case(
     "def program(a):\n    a[0] += 1.0",
     {"with_plain": "def with_plain():\n    return (data((3,), 'float64', 0),)"},
     {"stress": True},
@@ -39,7 +39,7 @@ def judged(worker, case):
 
 def called_with(*lines):
     maker = "\n    ".join(["def with_plain():", *lines])
-    return replace(HARMLESS, makers={"with_plain": maker})
+    return replace(SPECULATABLE, makers={"with_plain": maker})
 
 
 def test_seeded_programs_agree_and_reach_every_pass(worker):
@@ -77,7 +77,7 @@ def test_a_write_beside_an_array_is_noticed(worker):
 
 def test_the_run_goes_on_after_a_crash(worker):
     assert worker.judge(called_with("import os", "os._exit(1)")).status == CRASHES
-    assert worker.judge(HARMLESS).status == AGREES
+    assert worker.judge(SPECULATABLE).status == AGREES
 
 
 def test_a_hang_is_cut_short():
@@ -90,6 +90,6 @@ def test_shrinking_keeps_only_what_the_failure_needs():
         return Verdict(DIFFERS, "division") if "/ a[1]" in case.program else Verdict(AGREES)
 
     lines = ["def program(a):", "a[0] = 1", "if a[0]:", "    a[2] = 2 + (a[0] + 3) / a[1]"]
-    case = replace(HARMLESS, program="\n    ".join(lines))
+    case = replace(SPECULATABLE, program="\n    ".join(lines))
     smallest, _ = shrink(case, judge(case), judge, seconds=60)
     assert smallest.program == "def program(a):\n    a[2] = a[0] / a[1]"

@@ -12,7 +12,7 @@ from loopwright.analysis.effects import EffectAnalysis
 from loopwright.analysis.loops import LoopNest
 from loopwright.ir.text import parse, print_module
 from loopwright.ir.verifier import verify
-from loopwright.transforms.preheaders import LoopEditor
+from loopwright.transforms.loops.preheaders import LoopEditor
 from tests.support.filecheck import run_pass
 
 

@@ -96,7 +96,7 @@ class FunctionSummary(Hazards):
 _WORST = Hazards(
     allocates=True, raises=True, traps=True, diverges=True, unknown=True, cost=math.inf
 )
-HARMLESS = Summary()
+SPECULATABLE = Summary()
 _LIBRARY_CALL = Summary(cost=LIBRARY_COST)
 _UNKNOWN = Summary(reads=ANYWHERE, writes=ANYWHERE, **vars(_WORST))
 _UNKNOWN_FUNCTION = FunctionSummary(**vars(_WORST))
@@ -106,7 +106,7 @@ _RECURSION = FunctionSummary(raises=True, diverges=True, cost=math.inf)
 def combine(summaries: Iterable[Summary]) -> Summary:
     """The summary of running all of these."""
     everything = list(summaries)
-    parts = [part for part in everything if part is not HARMLESS]
+    parts = [part for part in everything if part is not SPECULATABLE]
     return Summary(
         reads=union(part.reads for part in parts),
         writes=union(part.writes for part in parts),
@@ -211,7 +211,7 @@ class EffectAnalysis:
             return self._of_call(op)
         effects = op.effects()
         if effects is PURE:
-            return _LIBRARY_CALL if calls_library(op) else HARMLESS
+            return _LIBRARY_CALL if calls_library(op) else SPECULATABLE
         if effects.unknown:
             return _UNKNOWN
         return Summary(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from types import FunctionType
 
 from loopwright.errors import Place, UnsupportedError
-from loopwright.frontend.unit import Unit
+from loopwright.frontend.syntax.unit import Unit
 from loopwright.ir.program import Program
 from loopwright.runtime.boundary import BoundaryType, Path
 

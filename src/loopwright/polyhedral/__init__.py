@@ -13,21 +13,21 @@ from loopwright.analysis.context import LEFT_ALONE, PassContext, Remark
 from loopwright.ir import interfaces
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.polyhedral import verdicts
+from loopwright.polyhedral.codegen.guards import Installer, needing_a_copy
 from loopwright.polyhedral.dependences import Dependences
-from loopwright.polyhedral.emission.guards import Installer, needing_a_copy
 from loopwright.polyhedral.extraction.regions import TOO_COMPLEX, Finder
 from loopwright.polyhedral.machine.mapping import Mapper
 from loopwright.polyhedral.model import Region
-from loopwright.polyhedral.ordering import directions, fusing
-from loopwright.polyhedral.ordering.scheduling import Scheduler
-from loopwright.polyhedral.ordering.shifting import Shifter
-from loopwright.polyhedral.ordering.splitting import split_at_pivots
-from loopwright.polyhedral.ordering.windows import anchor_windows
 from loopwright.polyhedral.reasons import name_of, obstacle
 from loopwright.polyhedral.scalars import delicm, forwarding, privatising, simplifying
+from loopwright.polyhedral.schedule import directions, fusing
+from loopwright.polyhedral.schedule.scheduling import Scheduler
+from loopwright.polyhedral.schedule.shifting import Shifter
+from loopwright.polyhedral.schedule.splitting import split_at_pivots
+from loopwright.polyhedral.schedule.windows import anchor_windows
 from loopwright.polyhedral.sets import OverBudget
 from loopwright.polyhedral.tree import Loop, Node, Tile, copied, walk
-from loopwright.transforms.scoped_walk import defined_functions
+from loopwright.transforms.scalar.scoped_walk import defined_functions
 
 
 @dataclass

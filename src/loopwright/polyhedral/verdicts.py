@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from loopwright.analysis.context import LEFT_ALONE, Remark
 from loopwright.ir.dialects import scf
-from loopwright.polyhedral.emission.storage import Storage
+from loopwright.polyhedral.codegen.storage import Storage
 from loopwright.polyhedral.model import Home, Region, Statement
 from loopwright.polyhedral.reasons import name_of
 from loopwright.polyhedral.tree import Choice, Loop, Node, Order, Tile, children_of, leaves, walk
-from loopwright.transforms.hoisting import describe
+from loopwright.transforms.loops.hoisting import describe
 
 _ANOTHER_IS_BETTER = "another loop of its nest is the one to speed up"
 _SIDE_BY_SIDE = {"on threads", "vectorised"}

@@ -9,8 +9,8 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.dialects import arith, lw, scf
 from loopwright.polyhedral.model import Buffer, Statement
-from loopwright.transforms.library_results.brackets import exponent_of
-from loopwright.transforms.vectorize import can_widen
+from loopwright.transforms.math.library_results.brackets import exponent_of
+from loopwright.transforms.vector.vectorize import can_widen
 
 _ASSOCIATIVE = ("minsi", "maxsi", "minui", "maxui", "addi")
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from loopwright.analysis.context import LEFT_ALONE, Remark
-from loopwright.frontend.parsing import definition_of
+from loopwright.frontend.syntax.parsing import definition_of
 from loopwright.pipeline import Compilation
 from loopwright.runtime.boundary import Array, BoundaryType, Constant, Either, Scalar, Tuple
 from loopwright.runtime.code import Site

@@ -15,7 +15,7 @@ from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Function, Loop
 from loopwright.ir.text import value_names
-from loopwright.transforms.scoped_walk import defined_functions
+from loopwright.transforms.scalar.scoped_walk import defined_functions
 
 _STYLES = {"RAW": "solid", "WAR": "dashed", "WAW": "dotted"}
 

@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from loopwright.analysis.control_dependence import ControlDependence
 from loopwright.analysis.dataflow.linkage import Linkage, returns_of
 from loopwright.analysis.dataflow.solver import Solver
-from loopwright.analysis.governors import Governors
 from loopwright.analysis.orders import post_order
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.interfaces import Branch, ControlFlow, Loop
@@ -26,7 +26,7 @@ class Inputs:
         self.ops = list(root.walk())
         self.direct: dict[Value, list[Value]] = defaultdict(list)
         self.made_by: dict[Operation, list[Value]] = defaultdict(list)
-        self._governors = Governors() if control else None
+        self._control = ControlDependence() if control else None
         linkage = Linkage(self.ops, interprocedural=interprocedural)
         for op in self.ops:
             for value, inputs in self._edges(op, linkage):
@@ -35,7 +35,7 @@ class Inputs:
 
     def conditions_of(self, op: Operation) -> list[Value]:
         """The conditions that decide whether `op` runs; none without `control`."""
-        return self._governors.of(op.block) if self._governors and op.parent else []
+        return self._control.of(op.block) if self._control and op.parent else []
 
     def closure(self, values: Iterable[Value]) -> list[Value]:
         """These and all that they depend on, in time linear in the program."""
@@ -44,7 +44,7 @@ class Inputs:
     def _edges(self, op: Operation, linkage: Linkage) -> Iterator[tuple[Value, list[Value]]]:
         around = self.conditions_of(op)
         if isinstance(op, ControlFlow):
-            own = [op.operands[at] for at in op.steering_operands()] if self._governors else []
+            own = [op.operands[at] for at in op.steering_operands()] if self._control else []
             is_choice = not isinstance(op, Branch) or len(op.successors) > 1
             for edge in op.edges():
                 for at, value in zip(edge.operands, edge.inputs, strict=True):

@@ -41,7 +41,7 @@ LANES = "lw.lanes"
 LANE_SHAPE = "lw.lane_shape"
 #: On an access in a branch: it may be made where the branch is not taken, if a store then puts
 #: back what is there.
-HARMLESS = "lw.harmless"
+SPECULATABLE = "lw.harmless"
 #: On a load: from one lane to the next, no index rises by more than one.
 CREEPS = "lw.creeps"
 #: Marks an `scf.if` whose condition is seldom true.

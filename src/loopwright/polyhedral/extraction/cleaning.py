@@ -20,7 +20,7 @@ from loopwright.polyhedral.model import (
     Unsuitable,
 )
 from loopwright.polyhedral.sets import Set, only
-from loopwright.transforms.scoped_walk import implied_conditions
+from loopwright.transforms.scalar.scoped_walk import implied_conditions
 
 #: Two factors within this have a product to which any affine value can be added.
 _FACTOR_LIMIT = 2**30
@@ -267,7 +267,7 @@ class Cleaner:
         if len(sizes) == len(indices) and (
             is_known or (place.domain is domain and self.affine.assume.if_plausible(domain, inside))
         ):
-            op.attributes[scf.HARMLESS] = UNIT
+            op.attributes[scf.SPECULATABLE] = UNIT
 
 
 def _counter_of(loop: scf.WhileOp) -> tuple[Value, Value, Value] | None:

@@ -10,7 +10,7 @@ from loopwright.ir.dialects import arith, memref, scf
 from loopwright.ir.patterns import origin_of
 from loopwright.ir.types import I1, INDEX, IntegerType
 from loopwright.polyhedral.model import Region
-from loopwright.transforms.hoisting import is_noteworthy
+from loopwright.transforms.loops.hoisting import is_noteworthy
 
 
 class Invariants:

@@ -13,9 +13,9 @@ from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.model import Access, Buffer, Home, Statement
 from loopwright.polyhedral.tree import Loop, Order, leaves, moves
 from loopwright.runtime.target import Target
-from loopwright.transforms.library_results.brackets import has_bracket
-from loopwright.transforms.vector_math import has_formula
-from loopwright.transforms.vectorize import can_widen
+from loopwright.transforms.math.library_results.brackets import has_bracket
+from loopwright.transforms.math.vector_math import has_formula
+from loopwright.transforms.vector.vectorize import can_widen
 
 #: A body that costs less than this needs more lanes, or more rows, to keep the processor busy.
 LIGHT = 24

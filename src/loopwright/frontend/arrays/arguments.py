@@ -1,0 +1,181 @@
+"""The arguments that NumPy's functions share: arrays, shapes, axes, dtypes and switches."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from loopwright.frontend.arrays import elements, lazy, views
+from loopwright.frontend.arrays.lazy import ArrayLike, Computed
+from loopwright.frontend.types import casts, iteration
+from loopwright.frontend.types.emitter import Emitter
+from loopwright.frontend.types.kinds import canonical
+from loopwright.frontend.types.merging import dispatch
+from loopwright.frontend.types.table import NotNative
+from loopwright.frontend.types.values import (
+    Array,
+    Constant,
+    Item,
+    LazyArray,
+    Scalar,
+    Tuple,
+    is_none,
+    is_number,
+    members_of,
+)
+from loopwright.ir.core import Value
+from loopwright.ir.dialects.arith import integer_of
+
+Dtype = np.dtype[Any]
+
+
+def constant(b: Emitter, item: Item, what: str) -> Any:
+    """The Python value of an argument that decides the type of the result."""
+    if isinstance(item, Tuple):
+        return tuple(constant(b, part, what) for part in item.items)
+    if isinstance(item, Constant):
+        return item.value
+    if not isinstance(item, Scalar) or item.constant is None:
+        b.refuse(
+            f"`{what}` must be known when compiling",
+            f"write it as a constant, or branch on it: `f(a, {what}=0) if {what} == 0 else ...`",
+        )
+    return item.constant
+
+
+def supported(b: Emitter, dtype: Dtype) -> Dtype:
+    kind = canonical(dtype.type)
+    if kind is None or not dtype.isnative:
+        b.refuse(f"The dtype {dtype} is not supported", "convert with `astype(np.float32)` first")
+    return np.dtype(kind)
+
+
+def dtype_of(b: Emitter, item: Item, default: Any = None) -> Dtype:
+    try:
+        return supported(b, np.dtype(default if is_none(item) else constant(b, item, "dtype")))
+    except TypeError as error:
+        if type(error) is not TypeError:
+            raise
+        raise NotNative from None
+
+
+def kind_of(dtype: Dtype) -> type:
+    kind: type = dtype.type
+    return kind
+
+
+def axes_of(b: Emitter, item: Item, ndim: int) -> tuple[int, ...]:
+    """All axes for `None`. NumPy is left to raise for one that does not exist."""
+    given = constant(b, item, "axis")
+    axes = range(ndim) if given is None else given if isinstance(given, tuple) else [given]
+    if not all(isinstance(axis, int | np.integer) and -ndim <= axis < ndim for axis in axes):
+        raise NotNative
+    if len({axis % ndim for axis in axes}) != len(axes):
+        b.fail("ValueError", "duplicate value in 'axis'")
+    return tuple(int(axis) % ndim for axis in axes)
+
+
+def integers_of(b: Emitter, item: Item) -> list[Value]:
+    if isinstance(item, Array | LazyArray) and item.ndim:
+        b.refuse("The length of a shape must be known when compiling", "write it as a tuple")
+    parts = item.items if isinstance(item, Tuple) else [item]
+    return [b.single(iteration.as_int(b, part)) for part in parts]
+
+
+def shape_of(b: Emitter, item: Item) -> list[Value]:
+    sizes = integers_of(b, item)
+    for size in sizes:
+        if (integer_of(size) or 0) <= 0:
+            b.check(b.compare("sge", size, 0), "ValueError", "negative dimensions are not allowed")
+    return sizes
+
+
+def converted(b: Emitter, number: Item, kind: type, how: Callable[..., Scalar]) -> Scalar:
+    """A number, whose own type may be decided at run time, as `kind`."""
+    result = dispatch(b, lambda member: how(b, member, kind), number)
+    assert isinstance(result, Scalar)
+    return result
+
+
+def array_like(b: Emitter, item: Item, dtype: Dtype | None = None) -> ArrayLike:
+    """`np.asarray(item)`. `dtype` is used for numbers and sequences only."""
+    if isinstance(item, Array | LazyArray):
+        return item
+    if isinstance(item, Tuple) and item.kind is range:
+        steps = iteration.from_zero(b, iteration.steps_of(b, item))
+        kind = kind_of(dtype or np.dtype(int))
+        return Computed(
+            np.dtype(kind),
+            [steps.upper],
+            lambda at: converted(b, steps.item(at[0]), kind, casts.cast),
+        )
+    leaves = _leaves(item)
+    if dtype is None:
+        found = [[_dtype(member) for member in members_of(leaf)] for leaf in leaves]
+        dtype = (
+            np.result_type(*(each for some in found for each in some)) if found else np.dtype(float)
+        )
+        narrowest = [
+            min(some, key=lambda each: (each.kind in "fc", each.itemsize)) for some in found
+        ]
+        if narrowest and np.result_type(*narrowest) != dtype:
+            b.refuse(
+                "The dtype of this array would depend on which values the variables hold",
+                "give `dtype=`, or start the variables as floats, as in `s = 0.0`",
+            )
+    result = lazy.allocate(b, _shape(b, item), dtype)
+    _store(b, result, [], b.force(item))
+    return result
+
+
+def _dtype(leaf: Item) -> Dtype:
+    if isinstance(leaf, Scalar):
+        return np.dtype(leaf.kind)
+    if not isinstance(leaf, Array | LazyArray):
+        raise NotNative
+    return leaf.dtype
+
+
+def _leaves(item: Item) -> list[Item]:
+    if isinstance(item, Tuple) and item.kind not in (range, slice, zip, enumerate, reversed):
+        return [leaf for part in item.items for leaf in _leaves(part)]
+    if not (is_number(item) or isinstance(item, Array | LazyArray)):
+        raise NotNative
+    return [item]
+
+
+def _shape(b: Emitter, item: Item) -> list[Value]:
+    if not isinstance(item, Tuple):
+        return b.shape(item) if isinstance(item, Array | LazyArray) else []
+    shapes = [_shape(b, part) for part in item.items]
+    message = "setting an array element with a sequence: the shape is inhomogeneous"
+    for shape in shapes[1:]:
+        if len(shape) != len(shapes[0]):
+            b.fail("ValueError", message)
+        for size, first in zip(shape, shapes[0], strict=True):
+            b.check(b.compare("eq", size, first), "ValueError", message)
+    return [b.constant(len(shapes)), *(shapes[0] if shapes else ())]
+
+
+def _store(b: Emitter, result: Array, at: Sequence[Value], item: Item) -> None:
+    kind = kind_of(result.dtype)
+    if isinstance(item, Tuple):
+        for position, part in enumerate(item.items):
+            _store(b, result, [*at, b.constant(position)], part)
+    elif isinstance(item, Array):
+        axes = views.whole_axes(b, result)[len(at) :]
+        place = views.view(b, result, axes, [*at, *[b.constant(0)] * item.ndim])
+        lazy.fill(b, place, lambda inner: casts.cast(b, elements.load(b, item, inner), kind))
+    else:
+        elements.store(b, result, at, converted(b, item, kind, casts.assigned))
+
+
+def one_type(items: Sequence[Item], resolve: Callable[..., Any]) -> Any:
+    """`resolve(*members)`, if that is the same whichever members the items are; else `None`."""
+    choices: list[list[Item]] = [[]]
+    for item in items:
+        choices = [[*chosen, member] for chosen in choices for member in members_of(item)]
+    results = {resolve(*chosen) for chosen in choices}
+    return results.pop() if len(results) == 1 else None

@@ -1,0 +1,201 @@
+"""Array expressions whose elements are computed only by the loops that use them.
+
+Shapes are checked when an expression is made, and computing an element never raises, so putting
+it off changes nothing that can be seen.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from loopwright.frontend.arrays import elements
+from loopwright.frontend.types.emitter import Emitter
+from loopwright.frontend.types.values import Array, Item, LazyArray, Scalar
+from loopwright.ir.core import Value
+from loopwright.ir.dialects.arith import integer_of
+from loopwright.ir.dialects.memref import type_of
+from loopwright.ir.program import element_type
+
+Reader = Callable[[Sequence[Value]], Scalar]
+ArrayLike = Array | LazyArray
+#: Deeper expressions are cut in two, which bounds the recursion that reads an element.
+_DEEPEST = 40
+
+
+@dataclass(eq=False)
+class Computed(LazyArray):
+    """`sources` are the arrays that `element` reads. `order` lists the axes, outermost first."""
+
+    dtype: np.dtype[Any]
+    shape: Sequence[Value]
+    element: Reader
+    sources: tuple[Value, ...] = ()
+    order: tuple[int, ...] | None = None
+    depth: int = 1
+    #: If given, two expressions with equal formulas have equal elements.
+    formula: object = None
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def sizes(self, b: Emitter) -> list[Value]:
+        return list(self.shape)
+
+    def force(self, b: Emitter) -> Array:
+        result = allocate(b, self.shape, self.dtype, self.order)
+        fill(b, result, self.element)
+        return result
+
+
+def allocate(
+    b: Emitter, sizes: Sequence[Value], dtype: np.dtype[Any], order: Sequence[int] | None = None
+) -> Array:
+    axes = list(range(len(sizes)) if order is None else order)
+    if dtype.kind == "c":
+        sizes, axes = [*sizes, b.constant(2)], [*axes, len(axes)]
+    return Array(b.empty(sizes, element_type(dtype), axes), dtype)
+
+
+def order_of(array: ArrayLike) -> tuple[int, ...]:
+    """Its axes from the slowest in memory to the fastest, as far as its type tells."""
+    if isinstance(array, Computed) and array.order:
+        return array.order
+    unit_axis = type_of(array.value).unit_axis if isinstance(array, Array) else None
+    axes = tuple(range(array.ndim))
+    return axes[::-1] if unit_axis == 0 and array.dtype.kind != "c" else axes
+
+
+def for_each(
+    b: Emitter, sizes: Sequence[Value], order: Sequence[int], body: Callable[[list[Value]], None]
+) -> None:
+    indices = [b.constant(0)] * len(sizes)
+    looped = [axis for axis in order if integer_of(sizes[axis]) != 1]
+
+    def nest(depth: int) -> None:
+        if depth == len(looped):
+            body(list(indices))
+            return
+
+        def iteration(index: Value, _: list[Value]) -> None:
+            indices[looped[depth]] = index
+            nest(depth + 1)
+
+        b.for_(0, sizes[looped[depth]], iteration)
+
+    nest(0)
+
+
+def fill(b: Emitter, target: Array, element: Reader) -> None:
+    def store(at: list[Value]) -> None:
+        elements.store(b, target, at, element(at))
+
+    for_each(b, b.shape(target), order_of(target), store)
+
+
+def reader(b: Emitter, item: Item) -> Reader:
+    if isinstance(item, Scalar):
+        return lambda _: item
+    if isinstance(item, Array):
+        return lambda at: elements.load(b, item, at)
+    assert isinstance(item, LazyArray), item
+    return item.element if isinstance(item, Computed) else reader(b, item.force(b))
+
+
+def formula_of(item: Item) -> object:
+    """The item itself, unless more is known of it."""
+    if isinstance(item, Array):
+        return item.value, item.dtype
+    if isinstance(item, Scalar):
+        return item.kind, repr(item.constant), item.values, item.carrier
+    return item.formula or item if isinstance(item, Computed) else item
+
+
+def sources_of(*items: Item) -> tuple[Value, ...]:
+    arrays = [item.value for item in items if isinstance(item, Array)]
+    return (*arrays, *(v for item in items if isinstance(item, Computed) for v in item.sources))
+
+
+def common_shape(b: Emitter, items: Sequence[Item], error: str = "ValueError") -> list[Value]:
+    """The shape to which the items broadcast. That sizes differ at run time is taken as rare."""
+    shapes = [b.shape(item) for item in items if isinstance(item, Array | LazyArray)]
+    result = sorted([[], *shapes], key=lambda shape: -len(shape))[0][:]
+    for shape in shapes:
+        for axis, size in enumerate(shape, len(result) - len(shape)):
+            other = result[axis]
+            if integer_of(other) == 1:
+                result[axis] = size
+            elif size is not other and integer_of(size) != 1:
+                differ, is_one = b.compare("ne", size, other), b.compare("eq", other, 1)
+                fits = b.rarely(differ, b.either(is_one, b.compare("eq", size, 1)), 1)
+                message = "operands could not be broadcast together: their sizes are {} and {}"
+                b.check(fits, error, message, other, size)
+                result[axis] = b.rarely(differ, b.select(is_one, size, other), other)
+    return result
+
+
+def require_stretches(b: Emitter, item: ArrayLike, sizes: Sequence[Value]) -> None:
+    """Raise unless `item` broadcasts to exactly `sizes`, leading axes of size 1 aside."""
+    own = b.shape(item)
+    padded = [b.constant(1)] * (len(own) - len(sizes)) + list(sizes)
+    for size, wanted in zip(reversed(own), reversed(padded), strict=False):
+        if size is not wanted and integer_of(size) != 1:
+            fits = b.rarely(b.compare("ne", size, wanted), b.compare("eq", size, 1), 1)
+            message = "could not broadcast an axis of size {} into one of size {}"
+            b.check(fits, "ValueError", message, size, wanted)
+
+
+def stretched(b: Emitter, item: Item, sizes: Sequence[Value]) -> tuple[Item, Reader]:
+    """`item`, computed first if its elements would be needed many times, and how to read it."""
+    if not isinstance(item, Array | LazyArray):
+        return item, reader(b, item)
+    own = b.shape(item)
+    wanted = ([b.constant(1)] * len(own) + list(sizes))[len(sizes) :]
+
+    def moving(shape: Sequence[Value]) -> int:
+        return sum(integer_of(size) != 1 for size in shape)
+
+    if isinstance(item, Computed) and (moving(own) < moving(sizes) or item.depth > _DEEPEST):
+        item = item.force(b)
+    read, zero = reader(b, item), b.constant(0)
+    repeats = [None if x is y else b.compare("ne", x, y) for x, y in zip(own, wanted, strict=True)]
+
+    def element(at: Sequence[Value]) -> Scalar:
+        indices = ([zero] * len(own) + list(at))[len(at) :]
+        return read(
+            [
+                zero if integer_of(size) == 1 else b.rarely(rare, zero, index) if rare else index
+                for size, rare, index in zip(own, repeats, indices, strict=True)
+            ]
+        )
+
+    return item, element
+
+
+def mapped(
+    b: Emitter, function: Callable[..., Scalar], items: Sequence[Item], dtype: np.dtype[Any]
+) -> Computed:
+    """`function` of the broadcast items, element by element."""
+    sizes, location = common_shape(b, items), b.location
+    kept, readers = zip(*(stretched(b, item, sizes) for item in items), strict=True)
+    full = [
+        x for x in kept if isinstance(x, Array | LazyArray) and 1 not in map(integer_of, b.shape(x))
+    ]
+    orders = {order_of(array) for array in full if array.ndim == len(sizes)}
+
+    def element(at: Sequence[Value]) -> Scalar:
+        with b.at(location):
+            return function(*(read(at) for read in readers))
+
+    depth = 1 + max((item.depth for item in kept if isinstance(item, Computed)), default=0)
+    order = orders.pop() if len(orders) == 1 else None
+    return Computed(dtype, sizes, element, sources_of(*kept), order, depth)
+
+
+def or_scalar(array: Computed) -> Item:
+    """NumPy turns a result without axes into a scalar."""
+    return array if array.ndim else array.element([])

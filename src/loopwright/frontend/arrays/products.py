@@ -1,0 +1,94 @@
+"""Products of matrices and vectors. Those with a vector are bound by memory, so they are loops."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from loopwright.frontend.arrays import lazy, reshaping, ufuncs, views
+from loopwright.frontend.arrays.arguments import array_like, kind_of
+from loopwright.frontend.arrays.lazy import ArrayLike, Computed
+from loopwright.frontend.arrays.reductions import total
+from loopwright.frontend.interop import callouts
+from loopwright.frontend.scalars import arithmetic
+from loopwright.frontend.types import casts
+from loopwright.frontend.types.emitter import Emitter
+from loopwright.frontend.types.merging import choose
+from loopwright.frontend.types.table import NotNative, implements
+from loopwright.frontend.types.values import Array, Item, Scalar, is_array
+from loopwright.ir.attributes import UNIT
+from loopwright.ir.core import Value
+from loopwright.ir.dialects import scf
+from loopwright.runtime import boundary
+
+#: Up to this many multiplications, a product of float matrices is quicker than a call to NumPy.
+_SMALL_PRODUCT = 2048
+
+
+@implements(np.matmul)
+def matmul(b: Emitter, x1: Item, x2: Item, /) -> Item:
+    if isinstance(x1, Scalar) and isinstance(x2, Scalar):
+        b.fail("TypeError", "unsupported operand types for @")
+    if not (is_array(x1) and is_array(x2)):
+        if isinstance(x1, Scalar) or isinstance(x2, Scalar):
+            b.fail("ValueError", "matmul: an operand does not have enough dimensions")
+        return callouts.call_out(b, np.matmul, [x1, x2], {})
+    left, right = array_like(b, x1), array_like(b, x2)
+    if not (left.ndim and right.ndim):
+        b.fail("ValueError", "matmul: an operand does not have enough dimensions")
+    if max(left.ndim, right.ndim) > 2:
+        return callouts.call_out(b, np.matmul, [left, right], {})
+    # What is read many times is computed once.
+    left = views.in_memory(b, left) if right.ndim == 2 else left
+    right = views.in_memory(b, right) if left.ndim == 2 else right
+    inner, other = b.shape(left)[-1], b.shape(right)[0]
+    message = "matmul: the inner sizes differ ({} and {})"
+    b.check(b.compare("eq", inner, other), "ValueError", message, inner, other)
+    product = _as_loops(b, left, right)
+    if product.ndim < 2 or product.dtype.kind not in "fc":
+        return lazy.or_scalar(product)
+
+    def small() -> Item:
+        result = product.force(b)
+        for op in b.block.walk():
+            if isinstance(op, scf.ForOp):
+                op.attributes = {scf.PLAIN: UNIT}
+        return result
+
+    type_ = boundary.Array(product.dtype, 2, 1)
+    work = b.mul(b.mul(product.shape[0], product.shape[1]), inner)
+    is_small = b.compare("ule", work, _SMALL_PRODUCT)
+    return choose(b, is_small, small, lambda: b.callout(np.matmul, [left, right], {}, type_))
+
+
+def _as_loops(b: Emitter, left: ArrayLike, right: ArrayLike) -> Computed:
+    dtype, rows = np.result_type(left.dtype, right.dtype), left.ndim - 1
+    kind, location = kind_of(dtype), b.location
+    read_left, read_right = lazy.reader(b, left), lazy.reader(b, right)
+    dense = lazy.order_of(left)[-1] == rows and lazy.order_of(right)[-1] == 0
+
+    def element(at: Sequence[Value]) -> Scalar:
+        def term(inner: list[Value]) -> Scalar:
+            factors = read_left([*at[:rows], *inner]), read_right([*inner, *at[rows:]])
+            return arithmetic.binary(b, "*", *(casts.cast(b, x, kind) for x in factors))
+
+        with b.at(location):
+            return total(b, b.shape(left)[-1:], term, kind, dense)
+
+    sizes = [*b.shape(left)[:-1], *b.shape(right)[1:]]
+    return Computed(dtype, sizes, element, lazy.sources_of(left, right), depth=16)
+
+
+@implements(np.dot, method="dot")
+def _dot(b: Emitter, x: Item, y: Item, /) -> Item:
+    left, right = array_like(b, x), array_like(b, y)
+    if not (0 < left.ndim <= 2 and 0 < right.ndim <= 2):
+        raise NotNative
+    return matmul(b, left, right)
+
+
+@implements(np.outer)
+def _outer(b: Emitter, x: Item, y: Item, /) -> Item:
+    vectors = [v if isinstance(v, Array) and v.ndim == 1 else reshaping.ravel(b, v) for v in (x, y)]
+    return ufuncs.outer(b, np.multiply, *vectors)

@@ -1,0 +1,239 @@
+"""Sums, extremes and their kin, along any axes. Each element of the result is a small loop nest."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from loopwright.frontend.arrays import lazy, masks
+from loopwright.frontend.arrays.arguments import (
+    Dtype,
+    array_like,
+    axes_of,
+    constant,
+    dtype_of,
+    kind_of,
+)
+from loopwright.frontend.arrays.elementwise import extreme
+from loopwright.frontend.arrays.lazy import ArrayLike, Computed
+from loopwright.frontend.scalars import arithmetic
+from loopwright.frontend.types import casts
+from loopwright.frontend.types.emitter import Emitter
+from loopwright.frontend.types.kinds import category, level, limits
+from loopwright.frontend.types.table import NotNative, implements
+from loopwright.frontend.types.values import FALSE, NONE, Item, Scalar, is_none
+from loopwright.ir.attributes import UNIT
+from loopwright.ir.core import Value
+from loopwright.ir.dialects import scf
+
+Step = Callable[[Scalar, Scalar], Scalar]
+
+
+def fold(
+    b: Emitter,
+    sizes: Sequence[Value],
+    term: Callable[[list[Value]], Scalar],
+    start: Scalar,
+    step: Step,
+    pairwise: bool = False,
+) -> Scalar:
+    """Combine `term(indices)` over a nest. A pairwise nest adds up the sums of its rows."""
+
+    def nest(at: list[Value], total: Scalar) -> Scalar:
+        if len(at) == len(sizes):
+            return step(total, term(at))
+
+        def iteration(index: Value, carried: list[Value]) -> Sequence[Value]:
+            so_far = Scalar.of(start.kind, *carried)
+            if pairwise and len(at) + 1 < len(sizes):
+                return b.parts(step(so_far, nest([*at, index], start)))
+            return b.parts(nest([*at, index], so_far))
+
+        loop = b.for_(0, sizes[len(at)], iteration, b.parts(total))
+        if pairwise:
+            loop.attributes[scf.PAIRWISE] = UNIT
+        return Scalar.of(start.kind, *loop.results)
+
+    return nest([], start)
+
+
+def total(
+    b: Emitter,
+    sizes: Sequence[Value],
+    term: Callable[[list[Value]], Scalar],
+    kind: type,
+    dense: bool,
+) -> Scalar:
+    """A sum of type `kind`. Like NumPy's, it is pairwise only if it runs along memory."""
+    wide = {np.float32: np.float64, np.complex64: np.complex128}.get(kind, kind)
+    add = partial(arithmetic.binary, b, "+")
+    pairwise = dense and level(kind) > 1
+
+    def widened(at: list[Value]) -> Scalar:
+        return casts.cast(b, casts.cast(b, term(at), kind), wide)
+
+    return casts.cast(b, fold(b, sizes, widened, Scalar.literal(wide(0)), add, pairwise), kind)
+
+
+class Reduction:
+    """`axes` are the reduced ones, in the order of memory."""
+
+    def __init__(self, b: Emitter, a: Item, axis: Item, out: Item, keepdims: Item) -> None:
+        self.b, self.array = b, array_like(b, a)
+        if not is_none(out):
+            raise NotNative
+        chosen, order = axes_of(b, axis, self.array.ndim), lazy.order_of(self.array)
+        self.axes = [each for each in order if each in chosen]
+        self.is_dense = bool(order) and order[-1] in chosen
+        self.keepdims = bool(constant(b, keepdims, "keepdims"))
+        self.shape = b.shape(self.array)
+        self.sizes = [self.shape[each] for each in self.axes]
+
+    @property
+    def count(self) -> Value:
+        return reduce(self.b.mul, self.sizes, self.b.constant(1))
+
+    def require_elements(self, name: str) -> None:
+        for size in self.sizes:
+            message = f"zero-size array to the reduction {name}, which has no identity"
+            self.b.check(self.b.compare("ne", size, 0), "ValueError", message)
+
+    def result(self, dtype: Dtype, compute: Callable[[lazy.Reader], Scalar]) -> Item:
+        """`compute(term)` gives one element, from the terms at the reduced indices."""
+        b, read, location = self.b, lazy.reader(self.b, self.array), self.b.location
+        shown = [at for at in range(self.array.ndim) if self.keepdims or at not in self.axes]
+
+        def element(at: Sequence[Value]) -> Scalar:
+            def term(inner: Sequence[Value]) -> Scalar:
+                indices = dict(zip(shown, at, strict=True)) | dict(
+                    zip(self.axes, inner, strict=True)
+                )
+                return read([indices[axis] for axis in range(self.array.ndim)])
+
+            with b.at(location):
+                return compute(term)
+
+        sizes = [b.constant(1) if at in self.axes else self.shape[at] for at in shown]
+        order = tuple(shown.index(at) for at in lazy.order_of(self.array) if at in shown)
+        depth = getattr(self.array, "depth", 0) + 8
+        return lazy.or_scalar(
+            Computed(dtype, sizes, element, lazy.sources_of(self.array), order, depth)
+        )
+
+
+def accumulator(b: Emitter, array: ArrayLike, dtype: Item) -> Dtype:
+    return dtype_of(b, dtype, np.zeros(0, array.dtype).sum().dtype)
+
+
+@implements(np.sum, method="sum")
+def sum_(
+    b: Emitter,
+    a: Item,
+    axis: Item = NONE,
+    dtype: Item = NONE,
+    out: Item = NONE,
+    keepdims: Item = FALSE,
+) -> Item:
+    r = Reduction(b, masks.padded(b, a, axis, keepdims), axis, out, keepdims)
+    type_ = accumulator(b, r.array, dtype)
+    return r.result(type_, lambda term: total(b, r.sizes, term, kind_of(type_), r.is_dense))
+
+
+def _folded(r: Reduction, start: Any, step: Step) -> Item:
+    b, first = r.b, Scalar.literal(start)
+
+    def compute(term: lazy.Reader) -> Scalar:
+        return fold(b, r.sizes, lambda at: casts.cast(b, term(at), first.kind), first, step)
+
+    return r.result(np.dtype(first.kind), compute)
+
+
+@implements(np.prod, method="prod")
+def _product(
+    b: Emitter,
+    a: Item,
+    axis: Item = NONE,
+    dtype: Item = NONE,
+    out: Item = NONE,
+    keepdims: Item = FALSE,
+) -> Item:
+    r = Reduction(b, a, axis, out, keepdims)
+    return _folded(r, accumulator(b, r.array, dtype).type(1), partial(arithmetic.binary, b, "*"))
+
+
+def _logical(
+    b: Emitter, a: Item, axis: Item = NONE, out: Item = NONE, keepdims: Item = FALSE, *, op: str
+) -> Item:
+    r = Reduction(b, a, axis, out, keepdims)
+    return _folded(r, np.bool_(op == "&"), partial(arithmetic.binary, b, op))
+
+
+implements(np.any, method="any")(partial(_logical, op="|"))
+implements(np.all, method="all")(partial(_logical, op="&"))
+
+
+def _worst(kind: type, least: bool) -> Any:
+    """The value that any other replaces."""
+    if level(kind) == 3:
+        raise NotNative
+    return kind((-math.inf, math.inf)[least] if level(kind) == 2 else limits(kind)[least])
+
+
+def _extreme(
+    b: Emitter, a: Item, axis: Item = NONE, out: Item = NONE, keepdims: Item = FALSE, *, least: bool
+) -> Item:
+    r = Reduction(b, a, axis, out, keepdims)
+    kind = kind_of(r.array.dtype)
+    start = _worst(kind, least)
+    r.require_elements("minimum" if least else "maximum")
+
+    def step(best: Scalar, x: Scalar) -> Scalar:
+        if level(kind) < 2:
+            return extreme(b, best, x, least=least)
+        return Scalar.of(
+            kind, b.binary("minimumf" if least else "maximumf", b.single(best), b.single(x))
+        )
+
+    return _folded(r, start, step)
+
+
+implements(np.min, np.amin, method="min")(partial(_extreme, least=True))
+implements(np.max, np.amax, method="max")(partial(_extreme, least=False))
+
+
+def _place_of_extreme(
+    b: Emitter, a: Item, axis: Item = NONE, out: Item = NONE, *, keepdims: Item = FALSE, least: bool
+) -> Item:
+    """The first one wins, and a NaN beats all numbers."""
+    r = Reduction(b, a, axis, out, keepdims)
+    kind = kind_of(r.array.dtype)
+    start = b.single(Scalar.literal(_worst(kind, least)))
+    r.require_elements("argmin" if least else "argmax")
+    r.axes.sort()
+    sizes = [r.shape[each] for each in r.axes]
+    sign = {"f": "u", "i": "s"}.get(category(kind), "u")
+
+    def nest(term: lazy.Reader, at: list[Value], flat: Value, carried: list[Value]) -> list[Value]:
+        if len(at) < len(sizes):
+            size = sizes[len(at)]
+            return b.for_(
+                0, size, lambda i, c: nest(term, [*at, i], b.add(b.mul(flat, size), i), c), carried
+            ).results
+        (best, place), x = carried, b.single(term(at))
+        beats = b.compare(sign + ("lt" if least else "gt"), x, best)
+        beats = b.both(beats, b.compare("ord", best, best)) if level(kind) == 2 else beats
+        return [b.select(beats, x, best), b.select(beats, flat, place)]
+
+    def compute(term: lazy.Reader) -> Scalar:
+        place = nest(term, [], b.constant(0), [start, b.constant(0)])[1]
+        return casts.cast(b, Scalar.of(int, place), np.int64)
+
+    return r.result(np.dtype(int), compute)
+
+
+implements(np.argmin, method="argmin")(partial(_place_of_extreme, least=True))
+implements(np.argmax, method="argmax")(partial(_place_of_extreme, least=False))

@@ -1,0 +1,126 @@
+"""The same elements in row-major order, under another shape."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+
+from loopwright.frontend.arrays import lazy, views
+from loopwright.frontend.arrays.arguments import array_like, constant, integers_of
+from loopwright.frontend.arrays.lazy import ArrayLike
+from loopwright.frontend.types.emitter import Emitter
+from loopwright.frontend.types.merging import choose
+from loopwright.frontend.types.table import NotNative, implements
+from loopwright.frontend.types.values import Array, Constant, Item, Scalar, Tuple
+from loopwright.ir.core import Value
+from loopwright.ir.dialects import lw
+from loopwright.ir.dialects.arith import integer_of
+from loopwright.ir.dialects.memref import type_of
+from loopwright.ir.types import INDEX, array_type
+from loopwright.runtime import boundary
+
+
+def _stride(b: Emitter, array: Array, axis: int) -> Value:
+    return b.value("lw.stride", [array.value], INDEX, {"axis": axis})
+
+
+def is_contiguous(b: Emitter, array: Array) -> Value:
+    """Whether the array is dense and row-major."""
+    op = array.value.op
+    if isinstance(op, lw.EmptyOp) and list(op.order) == sorted(op.order):
+        return b.boolean(True)
+    if array.ndim == 1 and array.dtype.kind != "c" and type_of(array.value).unit_axis == 0:
+        return b.boolean(True)
+    expected, tests = b.constant(array.dtype.itemsize), []
+    for axis, size in reversed(list(enumerate(b.shape(array)))):
+        fits = b.compare("eq", _stride(b, array, axis), expected)
+        tests.append(b.either(fits, b.compare("eq", size, 1)))
+        expected = b.mul(expected, size)
+    return b.either(b.both(*tests), b.compare("eq", expected, 0))
+
+
+def _restrided(
+    b: Emitter, array: Array, sizes: Sequence[Value], step: Value | None = None
+) -> Array:
+    """A row-major view of elements that lie `step` bytes apart, or else next to each other."""
+    strides = [step or b.constant(array.dtype.itemsize)]
+    for size in reversed(sizes):
+        strides.insert(0, b.mul(strides[0], size))
+    sizes, strides = list(sizes), strides[1:]
+    if array.dtype.kind == "c":
+        sizes, strides = [*sizes, b.constant(2)], [*strides, b.constant(array.dtype.itemsize // 2)]
+    is_dense = bool(sizes) and (step is None or array.dtype.kind == "c")
+    type_ = array_type(
+        len(sizes), type_of(array.value).element, len(sizes) - 1 if is_dense else None
+    )
+    return Array(b.value("lw.restride", (array.value, *sizes, *strides), type_), array.dtype)
+
+
+def flattened(b: Emitter, item: ArrayLike) -> Array:
+    """A new vector of the elements, in row-major order."""
+    sizes, read = b.shape(item), lazy.reader(b, item)
+    result = lazy.allocate(b, [reduce(b.mul, sizes, b.constant(1))], item.dtype)
+    lazy.fill(b, _restrided(b, result, sizes), read)
+    return result
+
+
+def _require_row_major(b: Emitter, order: Item) -> None:
+    if constant(b, order, "order") != "C":
+        raise NotNative
+
+
+_ROW_MAJOR = Constant("C")
+
+
+@implements(method="flatten")
+def _flatten(b: Emitter, a: Item, order: Item = _ROW_MAJOR) -> Item:
+    _require_row_major(b, order)
+    return flattened(b, array_like(b, a))
+
+
+@implements(np.ravel, method="ravel")
+def ravel(b: Emitter, a: Item, order: Item = _ROW_MAJOR) -> Item:
+    _require_row_major(b, order)
+    array = views.stored(b, a)
+    count = reduce(b.mul, b.shape(array), b.constant(1))
+    sides = (lambda: _restrided(b, array, [count])), (lambda: flattened(b, array))
+    return choose(b, is_contiguous(b, array), *sides)
+
+
+def _with_unknown(b: Emitter, sizes: list[Value], count: Value) -> list[Value]:
+    """`sizes`, with the one that is negative worked out."""
+    unknown = [b.compare("slt", size, 0) for size in sizes]
+    known = b.constant(1)
+    for size, is_unknown in zip(sizes, unknown, strict=True):
+        known = b.checked("muli", known, b.select(is_unknown, 1, size))
+    missing = b.binary("divsi", count, b.binary("maxsi", known, 1))
+    result = [
+        size if (integer_of(size) or -1) > 0 else b.select(is_unknown, missing, size)
+        for size, is_unknown in zip(sizes, unknown, strict=True)
+    ]
+    unknowns = reduce(b.add, (b.convert(each, INDEX) for each in unknown), b.constant(0))
+    fits = b.compare("eq", reduce(b.mul, result, b.constant(1)), count)
+    solvable = b.compare("sle", unknowns, b.binary("minsi", known, 1))
+    b.check(b.both(fits, solvable), "ValueError", "cannot reshape an array of size {} so", count)
+    return result
+
+
+@implements(np.reshape, method="reshape")
+def _reshape(b: Emitter, a: Item, shape: Item, *more: Item, order: Item = _ROW_MAJOR) -> Item:
+    _require_row_major(b, order)
+    array = views.stored(b, a)
+    count = reduce(b.mul, b.shape(array), b.constant(1))
+    sizes = _with_unknown(b, integers_of(b, Tuple((shape, *more)) if more else shape), count)
+    contiguous = is_contiguous(b, array)
+    if array.ndim == 1 and integer_of(contiguous) is None:
+        return _restrided(b, array, sizes, _stride(b, array, 0))
+
+    def by_numpy() -> Item:
+        """Only NumPy's own rule says whether this is a view or a copy."""
+        wanted = Tuple(tuple(Scalar.of(int, size) for size in sizes))
+        type_ = boundary.Array(array.dtype, len(sizes), None)
+        return b.callout(np.reshape, [array, wanted], {}, type_, fresh=False)
+
+    return choose(b, contiguous, lambda: _restrided(b, array, sizes), by_numpy)

@@ -1,0 +1,93 @@
+"""Elements chosen by a condition: `where`, `nonzero` and `clip`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from loopwright.frontend.arrays import lazy, masks, ufuncs, views
+from loopwright.frontend.arrays.arguments import array_like, kind_of, supported
+from loopwright.frontend.types import casts
+from loopwright.frontend.types.emitter import Emitter
+from loopwright.frontend.types.kinds import level, limits
+from loopwright.frontend.types.table import NotNative, implements
+from loopwright.frontend.types.values import NONE, Item, Scalar, Tuple, is_none
+
+
+@implements(np.nonzero, method="nonzero")
+def nonzero(b: Emitter, a: Item) -> Item:
+    array = views.stored(b, a)
+    if not array.ndim:
+        raise NotNative
+    return Tuple(tuple(masks.true_places(b, array)))
+
+
+def _common_dtype(b: Emitter, items: Sequence[Item]) -> np.dtype[Any]:
+    weak = [x.kind(0) if isinstance(x, Scalar) else array_like(b, x).dtype for x in items]
+    return supported(b, np.result_type(*weak))
+
+
+def _operand(b: Emitter, item: Item) -> Item:
+    return item if isinstance(item, Scalar) else array_like(b, item)
+
+
+@implements(np.where)
+def where(b: Emitter, condition: Item, x: Item | None = None, y: Item | None = None, /) -> Item:
+    if x is None:
+        return nonzero(b, condition)
+    if y is None:
+        raise NotNative
+    items = [_operand(b, item) for item in (condition, x, y)]
+    dtype = _common_dtype(b, items[1:])
+    kind = kind_of(dtype)
+
+    def element(test: Scalar, *sides: Scalar) -> Scalar:
+        truth, parts = casts.truth(b, test), [b.parts(casts.cast(b, side, kind)) for side in sides]
+        return Scalar.of(kind, *(b.select(truth, *pair) for pair in zip(*parts, strict=True)))
+
+    return lazy.mapped(b, element, items, dtype)
+
+
+@implements(np.clip, method="clip")
+def clip(
+    b: Emitter,
+    a: Item,
+    a_min: Item = NONE,
+    a_max: Item = NONE,
+    out: Item = NONE,
+    *,
+    min: Item = NONE,
+    max: Item = NONE,
+) -> Item:
+    array = (
+        array_like(b, a) if not isinstance(a, Scalar) else casts.cast(b, a, np.dtype(a.kind).type)
+    )
+    given = [min if is_none(a_min) else a_min, max if is_none(a_max) else a_max]
+    bounds = {at: _operand(b, bound) for at, bound in enumerate(given) if not is_none(bound)}
+    dtype = _common_dtype(b, [array, *bounds.values()])
+    kind = kind_of(dtype)
+    if level(kind) in (0, 3) or len(bounds) < 2:
+        if len(bounds) != 1 or level(kind) != 2:
+            raise NotNative
+        return ufuncs.apply(
+            b, np.minimum if 1 in bounds else np.maximum, [array, *bounds.values()], out
+        )
+    for at, bound in bounds.items():
+        if isinstance(bound, Scalar) and bound.kind is int and level(kind) == 1:
+            # A bound beyond the type's range on its own side has no effect.
+            limit = limits(np.int64 if at and kind is np.uint64 else kind)[at]
+            inside = b.binary("minsi" if at else "maxsi", b.single(bound), limit)
+            bounds[at] = casts.operand(b, Scalar.of(int, inside), kind)
+
+    def element(*numbers: Scalar) -> Scalar:
+        x, low, high = (b.single(casts.cast(b, number, kind)) for number in numbers)
+        if level(kind) == 1:
+            sign = "si" if dtype.kind == "i" else "ui"
+            return Scalar.of(kind, b.binary(f"min{sign}", b.binary(f"max{sign}", x, low), high))
+        x = b.select(b.either(b.compare("olt", x, low), b.compare("uno", low, low)), low, x)
+        above = b.either(b.compare("ogt", x, high), b.compare("uno", high, high))
+        return Scalar.of(kind, b.select(above, high, x))
+
+    return ufuncs.into(b, out, lazy.mapped(b, element, [array, *bounds.values()], dtype))

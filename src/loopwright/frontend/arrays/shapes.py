@@ -1,0 +1,100 @@
+"""Views with their axes exchanged, reversed, added or dropped."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from loopwright.frontend.arrays import lazy, views
+from loopwright.frontend.arrays.arguments import axes_of, shape_of
+from loopwright.frontend.arrays.lazy import ArrayLike, Computed
+from loopwright.frontend.types.emitter import Emitter
+from loopwright.frontend.types.table import NotNative, implements
+from loopwright.frontend.types.values import NONE, Array, Item, Scalar, Tuple, is_none
+from loopwright.ir.attributes import UNIT
+
+
+def _permuted(b: Emitter, array: Array, order: Sequence[int]) -> Array:
+    axes = views.whole_axes(b, array)
+    return views.view(b, array, [axes[axis] for axis in order])
+
+
+@implements(np.transpose, method="transpose")
+def transpose(b: Emitter, a: Item, axes: Item = NONE, *more: Item) -> Item:
+    array = views.stored(b, a)
+    order = axes_of(b, Tuple((axes, *more)) if more else axes, array.ndim)
+    if len(order) != array.ndim:
+        b.fail("ValueError", "axes don't match array")
+    return _permuted(b, array, order[::-1] if is_none(axes) else order)
+
+
+@implements(np.swapaxes, method="swapaxes")
+def _swap_axes(b: Emitter, a: Item, axis1: Item, axis2: Item) -> Item:
+    array = views.stored(b, a)
+    (first,), (second,) = axes_of(b, axis1, array.ndim), axes_of(b, axis2, array.ndim)
+    swapped = {first: second, second: first}
+    return _permuted(b, array, [swapped.get(axis, axis) for axis in range(array.ndim)])
+
+
+@implements(np.flip)
+def _flip(b: Emitter, m: Item, axis: Item = NONE) -> Item:
+    array = views.stored(b, m)
+    axes, offsets = views.whole_axes(b, array), [b.constant(0)] * array.ndim
+    for flipped in axes_of(b, axis, array.ndim):
+        offsets[flipped] = b.sub(axes[flipped].size, 1)
+        axes[flipped] = replace(axes[flipped], step=b.constant(-1))
+    return views.view(b, array, axes, offsets) if array.ndim else views.only_element(b, array)
+
+
+implements(np.flipud)(lambda b, m: _flip(b, m, Scalar.literal(0)))
+implements(np.fliplr)(lambda b, m: _flip(b, m, Scalar.literal(1)))
+
+
+@implements(np.expand_dims)
+def _expand_dims(b: Emitter, a: Item, axis: Item) -> Item:
+    array = views.stored(b, a)
+    axes = views.whole_axes(b, array)
+    added = len(axis.items) if isinstance(axis, Tuple) else 1
+    for position in sorted(axes_of(b, axis, array.ndim + added)):
+        axes.insert(position, views.new_axis(b))
+    return views.view(b, array, axes)
+
+
+@implements(np.squeeze, method="squeeze")
+def _squeeze(b: Emitter, a: Item, axis: Item) -> Item:
+    array = views.stored(b, a)
+    if is_none(axis):
+        raise NotNative
+    dropped, axes = axes_of(b, axis, array.ndim), views.whole_axes(b, array)
+    for each in dropped:
+        message = "cannot select an axis to squeeze out which has size not equal to one"
+        b.check(b.compare("eq", axes[each].size, 1), "ValueError", message)
+    return views.view(b, array, [each for each in axes if each.along not in dropped])
+
+
+@implements(np.broadcast_to)
+def _broadcast_to(b: Emitter, array: Item, shape: Item) -> Item:
+    source, sizes = views.stored(b, array), shape_of(b, shape)
+    if source.ndim > len(sizes):
+        b.fail("ValueError", "input operand has more dimensions than allowed")
+    lazy.require_stretches(b, source, sizes)
+    added = len(sizes) - source.ndim
+    axes = [views.new_axis(b, size) for size in sizes[:added]]
+    for axis, size in zip(views.whole_axes(b, source), sizes[added:], strict=True):
+        axes.append(views.Axis(axis.along, size, b.rarely(b.compare("ne", axis.size, size), 0, 1)))
+    result = views.view(b, source, axes)
+    assert result.value.op is not None
+    result.value.op.attributes["read_only"] = UNIT
+    return result
+
+
+def part(b: Emitter, item: ArrayLike, imaginary: bool) -> Item:
+    """`.real` or `.imag`."""
+    if item.dtype.kind != "c":
+        zero = Scalar.literal(item.dtype.type(0))
+        return Computed(item.dtype, b.shape(item), lambda _: zero) if imaginary else item
+    parts = Array(views.in_memory(b, item).value, np.finfo(item.dtype).dtype)
+    offsets = [*[b.constant(0)] * item.ndim, b.constant(int(imaginary))]
+    return views.view(b, parts, views.whole_axes(b, parts)[:-1], offsets)

@@ -1,0 +1,160 @@
+"""Calls of ufuncs, and operators on arrays. NumPy itself says which types are used."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from loopwright.frontend.arrays import assigning, elements, lazy, masks, views
+from loopwright.frontend.arrays.arguments import (
+    array_like,
+    constant,
+    converted,
+    kind_of,
+    one_type,
+    supported,
+)
+from loopwright.frontend.arrays.elementwise import BINARY, RULES, UNARY
+from loopwright.frontend.arrays.lazy import Computed
+from loopwright.frontend.interop import callouts
+from loopwright.frontend.scalars.comparisons import COMPARISONS
+from loopwright.frontend.types import casts
+from loopwright.frontend.types.emitter import Emitter
+from loopwright.frontend.types.kinds import level
+from loopwright.frontend.types.merging import dispatch
+from loopwright.frontend.types.table import NotNative, implements
+from loopwright.frontend.types.values import (
+    NONE,
+    Array,
+    Item,
+    LazyArray,
+    Scalar,
+    Tuple,
+    Union,
+    is_none,
+    is_number,
+)
+
+__all__ = ["BINARY", "UNARY", "apply", "call", "into", "operator", "outer"]
+
+_COMPARISONS = [BINARY[symbol] for symbol in COMPARISONS]
+
+
+def operator(b: Emitter, symbol: str, left: Item, right: Item, out: Item = NONE) -> Item:
+    is_square = symbol == "**" and isinstance(right, Scalar) and right.kind is int
+    if is_square and getattr(right, "constant", None) == 2:
+        return apply(b, np.square, [left], out)
+    return apply(b, BINARY[symbol], [left, right], out)
+
+
+def call(b: Emitter, ufunc: np.ufunc, *items: Item, **keywords: Item) -> Item:
+    out = keywords.pop("out", items[ufunc.nin] if len(items) == ufunc.nin + 1 else NONE)
+    if keywords or not ufunc.nin <= len(items) <= ufunc.nin + 1:
+        raise NotNative
+    if isinstance(out, Tuple) and len(out.items) == 1:
+        (out,) = out.items
+    return dispatch(b, lambda target: apply(b, ufunc, items[: ufunc.nin], b.force(target)), out)
+
+
+def apply(b: Emitter, ufunc: np.ufunc, items: Sequence[Item], out: Item = NONE) -> Item:
+    try:
+        return _apply(b, ufunc, items, out)
+    except NotNative:
+        keywords = {} if is_none(out) else {"out": out}
+        return dispatch(b, lambda *given: callouts.call_out(b, ufunc, given, keywords), *items)
+
+
+def _apply(b: Emitter, ufunc: np.ufunc, given: Sequence[Item], out: Item) -> Item:
+    if ufunc not in RULES or not (is_none(out) or isinstance(out, Array)):
+        raise NotNative
+    if any(isinstance(item, Union) and not is_number(item) for item in given):
+        return dispatch(b, lambda *members: apply(b, ufunc, members, out), *given)
+    items = [item if is_number(item) else array_like(b, item) for item in given]
+    dtypes = one_type(items, partial(_resolved, ufunc, out))
+    if dtypes is None or (ufunc in _COMPARISONS and _needs_members(items, dtypes)):
+        return dispatch(b, lambda *members: apply(b, ufunc, members, out), *items)
+    categories, rule = RULES[ufunc]
+    if not dtypes or supported(b, dtypes[0]).kind not in categories:
+        raise NotNative
+    *kinds, result = (kind_of(supported(b, dtype)) for dtype in dtypes)
+    # Integers are compared as they are, whether or not one fits the other's type.
+    as_given = ufunc in _COMPARISONS and level(kinds[0]) < 2
+    for at, (item, kind) in enumerate(zip(items, kinds, strict=True)):
+        if is_number(item) and not as_given:
+            items[at] = converted(b, item, kind, casts.operand)
+
+    def element(*numbers: Scalar) -> Scalar:
+        pairs = zip(numbers, kinds, strict=True)
+        operands = numbers if as_given else [casts.cast(b, *pair) for pair in pairs]
+        return casts.cast(b, rule(b, *operands), result)
+
+    if isinstance(out, Array):
+        elements.require_writable(b, out)
+    may_raise = ufunc is np.power and dtypes[0].kind == "i"
+    if not may_raise and (chosen := masks.mapped(b, element, items, np.dtype(result))):
+        return into(b, out, chosen)
+    computed = lazy.mapped(b, element, items, np.dtype(result))
+    computed.formula = ufunc, *map(lazy.formula_of, given)
+    if may_raise and computed.ndim and not (getattr(items[1], "constant", None) or -1) >= 0:
+        return into(b, out, computed.force(b))
+    return into(b, out, computed)
+
+
+def _needs_members(items: Sequence[Item], dtypes: Sequence[np.dtype[Any]]) -> bool:
+    is_mixed = any(isinstance(item, Union) for item in items)
+    return is_mixed and bool(dtypes) and dtypes[0].kind in "biu"
+
+
+def _resolved(ufunc: np.ufunc, out: Item, *items: Item) -> tuple[np.dtype[Any], ...]:
+    """Empty where NumPy raises."""
+    types: list[Any] = []
+    for item in items:
+        if isinstance(item, Scalar):
+            types.append(item.kind if item.kind in (int, float, complex) else np.dtype(item.kind))
+        elif isinstance(item, Array | LazyArray):
+            types.append(item.dtype)
+    if all(isinstance(type_, type) for type_ in types):
+        types = [np.dtype(type_) for type_ in types]
+    try:
+        return ufunc.resolve_dtypes((*types, out.dtype if isinstance(out, Array) else None))
+    except TypeError:
+        return ()
+
+
+def into(b: Emitter, out: Item, result: Item) -> Item:
+    """`result`, stored in `out` if that is given."""
+    if is_none(out):
+        return lazy.or_scalar(result) if isinstance(result, Computed) else result
+    array = array_like(b, result)
+    if not isinstance(out, Array) or not np.can_cast(array.dtype, out.dtype, "same_kind"):
+        raise NotNative
+    elements.require_writable(b, out)
+    if array.ndim > out.ndim:
+        b.fail("ValueError", "the output has fewer axes than the operands")
+    assigning.assign(b, out, array)
+    return out
+
+
+def outer(b: Emitter, ufunc: np.ufunc, left: Item, right: Item) -> Item:
+    first, second = views.stored(b, left), array_like(b, right)
+    axes = views.whole_axes(b, first) + [views.new_axis(b)] * second.ndim
+    return apply(b, ufunc, [views.view(b, first, axes), second])
+
+
+@implements(np.round, np.around, method="round")
+def _round(b: Emitter, a: Item, decimals: Item = Scalar.literal(0)) -> Item:  # noqa: B008
+    dtype = np.dtype(a.kind) if isinstance(a, Scalar) else array_like(b, a).dtype
+    if dtype.kind != "f" or getattr(decimals, "constant", None) not in range(23):
+        raise NotNative
+    scale = Scalar.literal(10.0 ** constant(b, decimals, "decimals"))
+    if scale.constant == 1:
+        return apply(b, np.rint, [a])
+    return apply(b, np.divide, [apply(b, np.rint, [apply(b, np.multiply, [a, scale])]), scale])
+
+
+@implements(method="conj conjugate")
+def _conjugate(b: Emitter, a: Item) -> Item:
+    return apply(b, np.conjugate, [a]) if array_like(b, a).dtype.kind == "c" else a

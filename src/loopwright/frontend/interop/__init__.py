@@ -1,0 +1,1 @@
+"""What compiled code takes from Python: globals, and calls that stay in the interpreter."""

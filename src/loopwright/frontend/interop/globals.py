@@ -1,0 +1,102 @@
+"""Globals, closure variables and their attributes: what the code assumes, and what it is handed."""
+
+from __future__ import annotations
+
+import enum
+import inspect
+from types import FunctionType, MemberDescriptorType, ModuleType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from loopwright.frontend.types import crossing
+from loopwright.frontend.types.kinds import canonical
+from loopwright.frontend.types.values import Constant, Item, Scalar, Tuple
+from loopwright.runtime.boundary import BoundaryType, Path, Step
+from loopwright.runtime.classify import MAX_TUPLE_VALUES, Refusal, classify, is_compiled
+from loopwright.runtime.paths import take
+
+if TYPE_CHECKING:
+    from loopwright.frontend.types.emitter import Emitter
+
+_MUTABLE = (list, dict, set, bytearray, np.random.Generator, np.random.RandomState)
+
+
+class Globals:
+    """A path of `None` stands for our own library and for NumPy's objects, which never change."""
+
+    def __init__(self, function: FunctionType, changing: frozenset[Path]) -> None:
+        self.assumed: dict[Path, object] = {}
+        self.inputs: dict[Path, BoundaryType] = {}
+        self.exceptions: list[Path] = []
+        self._changing = changing
+        self._functions: dict[FunctionType, Path] = {function: ()}
+
+    def look_up(self, b: Emitter, owner: object, path: Path | None, step: Step) -> Item:
+        """Raises `LookupError` if there is nothing there."""
+        value = take(owner, step)
+        return self._item(b, value, None if path is None else (*path, step), str(step.key))
+
+    def attribute(self, b: Emitter, owner: Constant, name: str) -> Item:
+        value = owner.value
+        if not isinstance(value, ModuleType) and owner.path is not None:
+            found = inspect.getattr_static(value, name, None)
+            is_plain = isinstance(found, MemberDescriptorType | staticmethod)
+            is_plain |= isinstance(value, type) and isinstance(found, FunctionType)
+            is_plain |= name in getattr(value, "__dict__", ()) and not isinstance(value, type)
+            if hasattr(type(found), "__get__") and not is_plain:
+                b.refuse(
+                    f"`{name}` is a method or a property, and classes are not supported",
+                    "use a plain function, and pass it the numbers and arrays that it needs",
+                )
+        try:
+            return self.look_up(b, value, owner.path, Step("attribute", name))
+        except LookupError:
+            owner_name = getattr(value, "__name__", type(value).__name__)
+            b.refuse(f"`{owner_name}` has no attribute `{name}`", "check the spelling")
+
+    def function(self, b: Emitter, known: Constant) -> tuple[FunctionType, Path | None]:
+        """The plain function behind `known`, and the first path by which it was reached."""
+        if is_compiled(known.value):
+            inner = self.look_up(b, known.value, known.path, Step("attribute", "py_func"))
+            assert isinstance(inner, Constant)
+            known = inner
+        if known.path is None:
+            return known.value, None
+        return known.value, self._functions.setdefault(known.value, known.path)
+
+    def exception(self, path: Path) -> int:
+        if path not in self.exceptions:
+            self.exceptions.append(path)
+        return self.exceptions.index(path)
+
+    def _item(self, b: Emitter, value: Any, path: Path | None, name: str) -> Item:
+        is_number = canonical(type(value)) is not None
+        if path is not None and (
+            isinstance(value, np.ndarray) or (is_number and path in self._changing)
+        ):
+            self.inputs[path] = _classified(b, value, name)
+            values = b.input(path, self.inputs[path], name)
+            return crossing.receive(b, self.inputs[path], iter(values))
+        if path is not None:
+            self.assumed[path] = value
+        if is_number:
+            return Scalar.literal(value)
+        if type(value) is range:
+            return Tuple(tuple(map(Scalar.literal, (value.start, value.stop, value.step))), range)
+        if isinstance(value, tuple) and len(value) <= MAX_TUPLE_VALUES:
+            steps = [Step("item", at) for at in range(len(value))]
+            return Tuple(tuple(self.look_up(b, value, path, step) for step in steps), type(value))
+        is_plain = isinstance(value, enum.Enum) and not isinstance(value, int | float)
+        if isinstance(value, (*_MUTABLE, tuple, int, float, complex, np.generic)) and not is_plain:
+            _classified(b, value, name)
+        return Constant(value, path)
+
+
+def _classified(b: Emitter, value: object, name: str) -> BoundaryType:
+    try:
+        return classify(value, name)
+    except Refusal as refusal:
+        b.refuse(refusal.cause, refusal.rewrite)
+    except OverflowError as error:
+        b.refuse(str(error), "use a float")

@@ -1,0 +1,1 @@
+"""Arithmetic on single numbers, as Python and NumPy define it."""

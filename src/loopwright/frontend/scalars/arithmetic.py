@@ -1,0 +1,123 @@
+"""Operators on numbers: which type the result has, and which rules compute it."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from loopwright.frontend.scalars import complexes, floats, numpy_integers, python_integers
+from loopwright.frontend.scalars.comparisons import COMPARISONS, compare
+from loopwright.frontend.types.casts import cast, operand
+from loopwright.frontend.types.emitter import Emitter
+from loopwright.frontend.types.kinds import (
+    canonical,
+    category,
+    is_weak,
+    level,
+    part_type,
+    promote,
+    quietly,
+)
+from loopwright.frontend.types.values import Scalar, type_name
+
+BINARY: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "//": operator.floordiv,
+    "%": operator.mod,
+    "**": operator.pow,
+    "<<": operator.lshift,
+    ">>": operator.rshift,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    **COMPARISONS,
+}
+UNARY: dict[str, Callable[[Any], Any]] = {
+    "-": operator.neg,
+    "+": operator.pos,
+    "~": operator.invert,
+    "abs": abs,
+}
+_ON_TRUTH_VALUES = {"+": "ori", "*": "andi", "&": "andi", "|": "ori", "^": "xori"}
+#: Constants are not folded if the result might have more bits than this.
+_FOLDED_BITS = 2048
+
+
+@cache
+def result_kind(op: str, left: type, right: type) -> type | None:
+    """The type of `left op right`, as Python and NumPy give it; `None` if they raise TypeError."""
+    try:
+        return canonical(type(quietly(BINARY[op], left(1), right(1))))
+    except TypeError:
+        return None
+
+
+def binary(b: Emitter, op: str, left: Scalar, right: Scalar) -> Scalar:
+    kind = result_kind(op, left.kind, right.kind) if op in BINARY else None
+    if kind is None:
+        names = f"'{type_name(left)}' and '{type_name(right)}'"
+        b.fail("TypeError", f"unsupported operand types for {op}: {names}")
+    if folded := _fold(op, left, right, kind):
+        return folded
+    if op in COMPARISONS:
+        return Scalar.of(kind, compare(b, op, left, right, exact=kind is bool))
+    if is_weak(kind) and level(promote(left.kind, right.kind)) <= 1 and kind is not bool:
+        return python_integers.binary(b, op, cast(b, left, int), cast(b, right, int))
+    if op == "**" and level(kind) == 3:
+        return complexes.power(b, cast(b, left, kind), right)
+    if op == "**" and kind is float:
+        return floats.python_power(b, left, right)
+    left, right = operand(b, left, kind), operand(b, right, kind)
+    if category(kind) == "b":
+        return Scalar.of(kind, b.binary(_ON_TRUTH_VALUES[op], b.single(left), b.single(right)))
+    rules = (numpy_integers, floats, complexes)[level(kind) - 1]
+    result: Scalar = rules.binary(b, op, left, right)
+    return result
+
+
+def _fold(op: str, left: Scalar, right: Scalar, kind: type) -> Scalar | None:
+    if left.constant is None or right.constant is None:
+        return None
+    # A literal in a union is not folded if the other members may share its operation.
+    carriers = [side.carrier.kind for side in (left, right) if side.carrier]
+    if carriers and (op in COMPARISONS or part_type(kind) in map(part_type, carriers)):
+        return None
+    if kind is int and op in ("**", "<<", "*"):
+        bits, count = int(left.constant).bit_length(), int(right.constant)
+        size = {"**": bits * count, "<<": bits + count, "*": bits + count.bit_length()}[op]
+        if size > _FOLDED_BITS:
+            return None
+    try:
+        return Scalar.literal(quietly(BINARY[op], left.constant, right.constant))
+    except (ArithmeticError, ValueError):
+        return None
+
+
+def unary(b: Emitter, op: str, x: Scalar) -> Scalar:
+    if x.kind is bool:
+        x = cast(b, x, int)
+    if (op == "~" and level(x.kind) > 1) or (op in "+-" and x.kind is np.bool_):
+        b.fail("TypeError", f"bad operand type for unary {op}: '{type_name(x)}'")
+    shared = x.carrier and part_type(x.carrier.kind) == part_type(x.kind)
+    if x.constant is not None and not shared and level(x.kind) < 3:
+        return Scalar.literal(quietly(UNARY[op], x.constant))
+    if op == "+" or (op == "abs" and category(x.kind) in "bu"):
+        return x
+    if level(x.kind) == 3:
+        return complexes.magnitude(b, x) if op == "abs" else complexes.negated(b, x)
+    value = b.single(x)
+    if op == "~":
+        return Scalar.of(x.kind, b.binary("xori", value, -1))
+    if level(x.kind) == 2:
+        return Scalar.of(x.kind, b.math("absf", value) if op == "abs" else floats.negated(b, value))
+    negative = b.checked("subi", 0, value) if x.kind is int else b.sub(0, value)
+    if op == "abs":
+        return Scalar.of(x.kind, b.select(b.compare("slt", value, 0), negative, value))
+    return Scalar.of(x.kind, negative)

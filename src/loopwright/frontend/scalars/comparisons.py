@@ -1,0 +1,134 @@
+"""Comparisons of numbers. Integers always compare exactly; with floats, only Python's do."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from loopwright.frontend.types.casts import cast
+from loopwright.frontend.types.emitter import Emitter
+from loopwright.frontend.types.kinds import category, holds_number, level, limits, promote
+from loopwright.frontend.types.values import Scalar
+from loopwright.ir.core import Value
+from loopwright.ir.types import F64, INDEX
+
+COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+_PREDICATES = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+
+
+def compare(b: Emitter, op: str, left: Scalar, right: Scalar, *, exact: bool) -> Value:
+    """`exact` is Python's rule, under which an int is not rounded to meet a float."""
+    kind = _shared_kind(left, right) or _shared_kind(right, left)
+    if kind is None and max(level(left.kind), level(right.kind)) <= 1:
+        return _integers(b, op, left, right)
+    if kind is None and exact and right.kind is int and not _is_float(right):
+        return _integer_with_float(b, _MIRRORED[op], right, left)
+    if kind is None and exact and left.kind is int and not _is_float(left):
+        return _integer_with_float(b, op, left, right)
+    kind = kind or promote(left.kind, right.kind)
+    first, second = b.parts(cast(b, left, kind)), b.parts(cast(b, right, kind))
+    if level(kind) == 3:
+        return _complex(b, op, first, second)
+    return b.compare(_predicate(op, kind), first[0], second[0])
+
+
+def _shared_kind(member: Scalar, other: Scalar) -> type | None:
+    """The carrier's type, if comparing there is exact: then all members compare alike."""
+    if member.carrier is None or level(member.carrier.kind) == 3:
+        return None
+    kind = member.carrier.kind
+    if other.carrier and other.carrier.kind is kind and level(kind) == 1:
+        return kind
+    exact = other.constant is not None and holds_number(kind, other.constant)
+    # The comparison that it replaces must not round either side.
+    sides = (member, other)
+    promoted = promote(member.kind, other.kind)
+    rounds = any(s.constant is not None and not holds_number(promoted, s.constant) for s in sides)
+    return kind if exact and not rounds else None
+
+
+def _is_float(x: Scalar) -> bool:
+    return x.constant is not None and holds_number(float, x.constant)
+
+
+def _predicate(op: str, kind: type) -> str:
+    if level(kind) == 2:
+        return "une" if op == "!=" else f"o{_PREDICATES[op]}"
+    if op in ("==", "!="):
+        return _PREDICATES[op]
+    return ("s" if category(kind) == "i" else "u") + _PREDICATES[op]
+
+
+def _integers(b: Emitter, op: str, left: Scalar, right: Scalar) -> Value:
+    if left.constant is not None and (right.constant is None or left.carrier is None):
+        op, left, right = _MIRRORED[op], right, left
+    kind = left.kind
+    if right.constant is not None:
+        low, high = limits(kind)
+        if left.constant is not None:
+            return b.boolean(COMPARISONS[op](int(left.constant), int(right.constant)))
+        if not low <= int(right.constant) <= high:
+            return b.boolean(COMPARISONS[op](low, int(right.constant)))
+    elif right.kind is not kind:
+        kinds = [np.dtype(side.kind).type for side in (left, right)]
+        if level(promote(*kinds)) == 2:
+            return _signed_with_unsigned(b, op, left, right)
+        kind = promote(*kinds)
+    first, second = (b.single(cast(b, side, kind)) for side in (left, right))
+    return b.compare(_predicate(op, kind), first, second)
+
+
+def _signed_with_unsigned(b: Emitter, op: str, left: Scalar, right: Scalar) -> Value:
+    if left.kind is np.uint64:
+        op, left, right = _MIRRORED[op], right, left
+    signed = b.single(cast(b, left, np.int64))
+    usual = b.compare(_predicate(op, np.uint64), signed, b.single(right))
+    return b.choose(b.compare("slt", signed, 0), b.boolean(COMPARISONS[op](-1, 0)), usual)
+
+
+def _integer_with_float(b: Emitter, op: str, integer: Scalar, number: Scalar) -> Value:
+    """Rounding is monotonic, so it can only mislead when it makes the two sides equal."""
+    real, *imaginary = b.parts(number)
+    predicate = _predicate(op, float)
+    if integer.constant is not None:
+        rounded = b.constant(float(min(max(integer.constant, -(2**1023)), 2**1023)), F64)
+        tie = b.boolean(COMPARISONS[op](integer.constant, float(integer.constant)))
+        result = b.choose(b.compare("oeq", rounded, real), tie, b.compare(predicate, rounded, real))
+    elif isinstance(number.constant, float) and not abs(number.constant) >= 2**53:
+        result = b.compare(predicate, b.single(cast(b, integer, float)), real)
+    else:
+        value = b.single(integer)
+        # Both halves are floats exactly, and so is the difference whenever its sign is in doubt.
+        high = b.convert(b.binary("andi", value, -(2**32)), F64)
+        low = b.convert(b.binary("andi", value, b.constant(2**32 - 1, INDEX)), F64)
+        exact = b.compare(predicate, low, b.binary("subf", real, high))
+        rounded = b.convert(value, F64)
+        result = b.select(
+            b.compare("oeq", rounded, real), exact, b.compare(predicate, rounded, real)
+        )
+    if not imaginary:
+        return result
+    same = b.compare(predicate, imaginary[0], 0.0)
+    return b.both(result, same) if op == "==" else b.either(result, same)
+
+
+def _complex(b: Emitter, op: str, first: tuple[Value, ...], second: tuple[Value, ...]) -> Value:
+    """NumPy orders complex numbers by their real parts, and then by their imaginary parts."""
+    predicate = _predicate(op, float)
+    if op in ("==", "!="):
+        tests = [b.compare(predicate, x, y) for x, y in zip(first, second, strict=True)]
+        return b.both(*tests) if op == "==" else b.either(*tests)
+    ahead = b.compare(_predicate(op[0], float), first[0], second[0])
+    tied = b.both(b.compare("oeq", first[0], second[0]), b.compare(predicate, first[1], second[1]))
+    return b.either(b.both(ahead, b.compare("ord", first[1], second[1])), tied)

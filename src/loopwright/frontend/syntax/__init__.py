@@ -1,0 +1,1 @@
+"""Statements, expressions and calls: the walk over a function's syntax tree."""

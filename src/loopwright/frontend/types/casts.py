@@ -1,0 +1,161 @@
+"""Conversions between types of numbers. Python and NumPy have several, which fail differently."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from loopwright.frontend.types.kinds import (
+    category,
+    holds_kind,
+    holds_number,
+    is_weak,
+    level,
+    limits,
+    part_type,
+    quietly,
+    real_kind,
+)
+from loopwright.frontend.types.values import Item, Scalar, type_name
+from loopwright.ir.core import Value
+from loopwright.ir.types import F32, F64, I32, I64, INDEX, Type, byte_size
+
+if TYPE_CHECKING:
+    from loopwright.frontend.types.emitter import Emitter
+
+
+def cast(b: Emitter, x: Scalar, kind: type) -> Scalar:
+    """As `astype` does it: integers wrap, and nothing raises."""
+    if x.kind is kind:
+        return x
+    if x.kind is int and part_type(kind) == F32 and x.constant is None:
+        x = cast(b, x, float)  # NumPy rounds a Python int twice.
+    elif x.carrier and level(kind) >= level(x.carrier.kind):
+        return cast(b, x.carrier, kind)  # So that the members of a union share the result.
+    elif x.constant is not None and (folded := _cast_constant(x, kind)):
+        return folded
+    if category(kind) == "b":
+        return Scalar.of(kind, truth(b, x))
+    source, target = real_kind(x.kind), real_kind(kind)
+    count = 2 if category(kind) == "c" else 1
+    parts = [_cast_real(b, part, source, target) for part in b.parts(x)[:count]]
+    return Scalar.of(kind, *parts, *[b.constant(0.0, part_type(kind))] * (count - len(parts)))
+
+
+def _cast_constant(x: Scalar, kind: type) -> Scalar | None:
+    if level(kind) == 1 and level(x.kind) <= 1:
+        low, high = limits(kind)
+        return Scalar.literal(kind((int(x.constant) - low) % (high - low + 1) + low))
+    if level(kind) < level(x.kind) or (x.kind is int and x.constant.bit_length() > 1023):
+        return None
+    return Scalar.literal(quietly(kind, x.constant))
+
+
+def _cast_real(b: Emitter, value: Value, source: type, target: type) -> Value:
+    if category(source) != "f" or category(target) == "f":
+        return b.convert(value, part_type(target), signed=category(source) != "u")
+    if target is np.uint64:
+        large = b.compare("oge", value, 2.0**63)
+        reduced = _truncate(b, b.select(large, b.binary("subf", value, 2.0**63), value), I64)
+        return b.select(large, b.binary("xori", reduced, -(2**63)), reduced)
+    wide = I64 if byte_size(part_type(target)) == 8 or target is np.uint32 else I32
+    return b.convert(_truncate(b, value, wide), part_type(target))
+
+
+def _truncate(b: Emitter, value: Value, type_: Type) -> Value:
+    """C leaves a float that does not fit open. This gives the least integer, as x86 does."""
+    limit = 2 ** (8 * byte_size(type_) - 1)
+    fits = b.compare("olt", b.math("absf", value), float(limit))
+    return b.select(fits, b.convert(value, type_), -limit)
+
+
+def operand(b: Emitter, x: Scalar, kind: type) -> Scalar:
+    """As an operator takes it: a Python int must fit."""
+    if x.kind is int and level(kind) == 1:
+        _check_range(b, x, kind)
+    return cast(b, x, kind)
+
+
+def assigned(b: Emitter, x: Scalar, kind: type) -> Scalar:
+    """As `array[index] = x` does it: for a signed array, NumPy's scalars go through `int` too."""
+    return _converted(b, x, kind, checked=is_weak(x.kind) or category(kind) == "i")
+
+
+def constructed(b: Emitter, x: Scalar, kind: type) -> Scalar:
+    """`kind(x)`."""
+    return _converted(b, x, kind, checked=is_weak(x.kind) or kind is int)
+
+
+def _converted(b: Emitter, x: Scalar, kind: type, *, checked: bool) -> Scalar:
+    if x.kind is complex and level(kind) in (1, 2):
+        b.check(b.boolean(False), "TypeError", f"cannot convert complex to {kind.__name__}")
+    if level(kind) != 1 or not checked or x.kind is kind:
+        return cast(b, x, kind)
+    if level(x.kind) <= 1:
+        _check_range(b, x, kind)
+        return cast(b, x, kind)
+    if isinstance(x.constant, float | np.floating) and math.isfinite(x.constant):
+        whole = Scalar.literal(int(x.constant))
+        return whole if kind is int else operand(b, whole, kind)
+    return float_to_integer(b, b.parts(x)[0], kind)
+
+
+def float_to_integer(b: Emitter, value: Value, kind: type) -> Scalar:
+    """Drop the fraction, and raise as `int` does, or if the result is no `kind`."""
+    low, high = limits(kind)
+    wide = b.convert(value, F64)
+    b.check(b.compare("ord", value, value), "ValueError", "cannot convert float NaN to integer")
+    above = (
+        b.compare("oge", wide, float(low)) if low < -(2**53) else b.compare("ogt", wide, low - 1)
+    )
+    b.check(
+        b.both(above, b.compare("olt", wide, float(high + 1))),
+        "OverflowError",
+        f"cannot convert float {{}} to {'a 64-bit integer' if kind is int else kind.__name__}",
+        wide,
+    )
+    return Scalar.of(kind, b.convert(value, part_type(kind), signed=low < 0))
+
+
+def _check_range(b: Emitter, x: Scalar, kind: type) -> None:
+    name = "a 64-bit integer" if kind is int else kind.__name__
+    if x.constant is not None:
+        if not holds_number(kind, x.constant):
+            message = f"Python integer {float(x.constant):.17g} out of bounds for {name}"
+            b.check(b.boolean(False), "OverflowError", message)
+        return
+    if holds_kind(kind, x.kind):
+        return
+    (low, high), (least, greatest) = limits(kind), limits(x.kind)
+    value, tests = b.single(x), []
+    if least < low:
+        tests.append(b.compare("sge", value, low))
+    if greatest > high:
+        tests.append(b.compare("sle" if least < 0 else "ule", value, high))
+    shown = b.convert(value, F64 if x.kind is np.uint64 else INDEX, signed=least < 0)
+    b.check(b.both(*tests), "OverflowError", f"Python integer {{}} out of bounds for {name}", shown)
+
+
+def is_index(item: Item) -> bool:
+    """Whether Python accepts `item` where it needs an integer."""
+    return isinstance(item, Scalar) and (level(item.kind) == 1 or item.kind is bool)
+
+
+def index(b: Emitter, item: Item, error: str = "TypeError") -> Value:
+    """`operator.index(item)`, raising `error` if it is no integer."""
+    if not is_index(item):
+        b.fail(error, f"'{type_name(item)}' object cannot be interpreted as an integer")
+    assert isinstance(item, Scalar)
+    return b.single(constructed(b, item, int))
+
+
+def truth(b: Emitter, x: Scalar) -> Value:
+    if x.constant is not None and not x.carrier:
+        return b.boolean(bool(x.constant))
+    x = x.carrier or x
+    if category(x.kind) == "b":
+        return b.single(x)
+    predicate = "ne" if level(x.kind) == 1 else "une"
+    return b.either(*(b.compare(predicate, part, 0) for part in b.parts(x)))

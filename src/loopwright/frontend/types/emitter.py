@@ -1,0 +1,248 @@
+"""The builder that the front end writes IR with: it knows Python's errors and the user's source."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+
+from loopwright.errors import Place, UnsupportedError
+from loopwright.frontend.types import crossing, forms
+from loopwright.frontend.types.kinds import INT_MAX, INT_MIN, category, level, part_type
+from loopwright.frontend.types.values import Array, Item, LazyArray, Scalar, Tuple
+from loopwright.ir.attributes import UNIT, Attribute
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Block, Location, Operation, Value
+from loopwright.ir.dialects import lw
+from loopwright.ir.dialects.arith import constant_of
+from loopwright.ir.program import machine_types
+from loopwright.ir.types import I1, Type
+from loopwright.runtime.boundary import BoundaryType, Callout, Path
+
+if TYPE_CHECKING:
+    from loopwright.frontend.syntax.unit import Unit
+
+_Op = TypeVar("_Op", bound=Operation)
+
+#: How many operations one translation may build, those of abandoned attempts included.
+MAX_OPERATIONS = 400_000
+
+
+class Diverges(Exception):
+    """The code being translated always raises, so nothing after it runs."""
+
+
+class Emitter(Builder):
+    """Builds one `func.func`. `lines` is the text of the file that `location` lies in."""
+
+    def __init__(self, unit: Unit, block: Block, caller: Place | None = None) -> None:
+        super().__init__(block)
+        self.unit = unit
+        self.caller = caller
+        self.lines: Sequence[str] = ()
+        #: How many operations that may change an existing array have been built.
+        self.writes = 0
+        #: Conditions that our own library says are seldom true.
+        self.unlikely: set[Value] = set()
+        #: The parameters through which globals arrive.
+        self.inputs: dict[Path, list[Value]] = {}
+        self._entry = block
+
+    def insert(self, op: _Op) -> _Op:
+        self.unit.operations += 1
+        if self.unit.operations > MAX_OPERATIONS:
+            self.refuse(
+                f"This function is too large: it needs over {MAX_OPERATIONS:,} operations",
+                "split it into smaller functions, and call them from plain Python",
+            )
+        return super().insert(op)
+
+    @contextmanager
+    def at(self, location: Location) -> Iterator[None]:
+        """Build for another place in the source, as an expression that was put off does."""
+        saved, self.location = self.location, location
+        try:
+            yield
+        finally:
+            self.location = saved
+
+    @contextmanager
+    def aside(self) -> Iterator[Block]:
+        """Build into a new block that belongs nowhere yet."""
+        with self.at(self.location), self.inside(block := Block()):
+            yield block
+
+    def splice(self, block: Block) -> None:
+        """Move the operations of `block` here."""
+        for op in block:
+            self.block.insert(op.detach(), self.anchor)
+
+    def input(self, path: Path, type_: BoundaryType, name: str) -> list[Value]:
+        if path not in self.inputs:
+            self.inputs[path] = [self._entry.add_argument(each) for each in machine_types(type_)]
+            for value in self.inputs[path]:
+                value.name = name
+        return self.inputs[path]
+
+    # Errors
+
+    @property
+    def place(self) -> Place:
+        at = self.location
+        text = self.lines[at.line - 1] if 0 < at.line <= len(self.lines) else ""
+        return Place(at.file, at.line, text, at.column)
+
+    def refuse(self, cause: str, rewrite: str) -> NoReturn:
+        raise UnsupportedError(cause, rewrite, self.place, self.caller)
+
+    def fail(self, error: str | int, message: str, *details: Value) -> NoReturn:
+        """Raise at run time whenever this point is reached."""
+        self.check(self.boolean(False), error, message, *details)
+        raise Diverges
+
+    def ensure(self, condition: Value, error: str | int, message: str, *details: Value) -> None:
+        if constant_of(condition) != 1:
+            self.check(condition, error, message, *details)
+
+    # Conditions, simplified as they are built
+
+    def invert(self, condition: Value) -> Value:
+        if (known := constant_of(condition)) is not None:
+            return self.boolean(not known)
+        op = condition.op
+        if op and op.name == "arith.xori" and constant_of(op.operands[1]) == 1:
+            return op.operands[0]
+        return self.negate(condition)
+
+    def both(self, *conditions: Value) -> Value:
+        if any(constant_of(condition) == 0 for condition in conditions):
+            return self.boolean(False)
+        return self.all_of([c for c in dict.fromkeys(conditions) if constant_of(c) is None])
+
+    def either(self, *conditions: Value) -> Value:
+        if any(constant_of(condition) == 1 for condition in conditions):
+            return self.boolean(True)
+        return self.any_of([c for c in dict.fromkeys(conditions) if constant_of(c) is None])
+
+    def choose(self, condition: Value, if_true: Value, if_false: Value) -> Value:
+        known = constant_of(condition)
+        if known is not None or if_true is if_false:
+            return if_true if known else if_false
+        if if_true.type == I1:
+            first, second = constant_of(if_true), constant_of(if_false)
+            if first is not None and first == second:
+                return if_true
+            if first == 1:
+                return self.either(condition, if_false)
+            if first == 0:
+                return self.both(self.invert(condition), if_false)
+            if second == 1:
+                return self.either(self.invert(condition), if_true)
+            if second == 0:
+                return self.both(condition, if_true)
+        return self.select(condition, if_true, if_false)
+
+    # Values
+
+    def undefined(self, type_: Type) -> Value:
+        return self.boolean(False) if type_ == I1 else self.value("lw.undefined", (), type_)
+
+    def libm(self, function: str, *operands: Value) -> Value:
+        """The C library's `function` for the operands' precision."""
+        suffix = "f" if str(operands[0].type) == "f32" else ""
+        return self.value("lw.libm", operands, operands[0].type, {"function": function + suffix})
+
+    def parts(self, scalar: Scalar) -> tuple[Value, ...]:
+        if scalar.values:
+            return scalar.values
+        type_, carrier = part_type(scalar.kind), scalar.carrier
+        if carrier and (scalar.constant is None or level(carrier.kind) == level(scalar.kind)):
+            signed = category(scalar.kind) != "u"
+            if type_ == I1 and part_type(carrier.kind) != I1:
+                return (self.compare("ne", carrier.values[0], 0),)
+            return tuple(self.convert(part, type_, signed=signed) for part in carrier.values)
+        number = scalar.constant
+        if category(scalar.kind) == "c":
+            return self.constant(number.real, type_), self.constant(number.imag, type_)
+        return (self._integer(number) if scalar.kind is int else self.constant(number, type_),)
+
+    def single(self, scalar: Scalar) -> Value:
+        (value,) = self.parts(scalar)
+        return value
+
+    def _integer(self, number: int) -> Value:
+        """One beyond 64 bits is built by operations that overflow, unless only low bits count."""
+        if INT_MIN <= number <= INT_MAX:
+            return self.constant(number)
+        if number.bit_length() > 128:
+            self.refuse("This integer has over 128 bits", "use a float, or a smaller integer")
+        high = self.checked("shli", self._integer(number >> 32), 32)
+        return self.checked("addi", high, number & 0xFFFF_FFFF)
+
+    def force(self, item: Item) -> Item:
+        """`item` with every array expression in it computed."""
+        if isinstance(item, LazyArray):
+            return item.force(self)
+        if isinstance(item, Tuple):
+            items = tuple(map(self.force, item.items))
+            return item if items == item.items else Tuple(items, item.kind)
+        return item
+
+    def mark(self) -> tuple[Operation | None, int]:
+        return self.anchor.previous if self.anchor else self.block.last, self.writes
+
+    def force_at(self, item: Item, mark: tuple[Operation | None, int]) -> Item:
+        """If memory may have changed since `mark` was taken, `item` computed at that place."""
+        last, writes = mark
+        if writes == self.writes:
+            return item
+        saved, self.anchor = self.anchor, last.next if last else self.block.first
+        try:
+            return self.force(item)
+        finally:
+            self.anchor = saved
+
+    def shape(self, array: Array | LazyArray) -> list[Value]:
+        """A size that is 1 by construction is the constant, so that broadcasting is known."""
+        if isinstance(array, LazyArray):
+            return array.sizes(self)
+        if isinstance(op := array.value.op, lw.EmptyOp | lw.ViewOp | lw.RestrideOp):
+            return list(op.operands if isinstance(op, lw.EmptyOp) else op.sizes)[: array.ndim]
+        return [self.dim(array.value, axis) for axis in range(array.ndim)]
+
+    # Calls
+
+    def inline(self, function: Callable[..., Any], *arguments: Item) -> Item:
+        """Translate one of the front end's own Python functions here."""
+        return self.unit.inline(self, function, arguments)
+
+    def callout(
+        self,
+        function: Callable[..., object],
+        arguments: Sequence[Item],
+        keywords: Mapping[str, Item],
+        result: BoundaryType,
+        fresh: bool = True,
+    ) -> Item:
+        """Have Python call `function` at run time."""
+        items = [self.force(item) for item in (*arguments, *keywords.values())]
+        types = tuple(crossing.boundary_type(forms.form_of(item)) for item in items)
+        operands = [
+            value
+            for item, type_ in zip(items, types, strict=True)
+            for value in crossing.export(self, item, type_)
+        ]
+        callout, callouts = Callout(function, types, tuple(keywords), result), self.unit.callouts
+        if callout not in callouts:
+            callouts.append(callout)
+        attributes: dict[str, Attribute] = {"callout": callouts.index(callout)}
+        if fresh:
+            attributes["fresh"] = UNIT
+        self.writes += not fresh
+        op = self.insert(lw.CalloutOp(operands, machine_types(result), attributes))
+        return crossing.receive(self, result, iter(op.results))
+
+
+def escaped(text: str) -> str:
+    """The user's `text` as part of a check's message template."""
+    return text.replace("{", "{{").replace("}", "}}")

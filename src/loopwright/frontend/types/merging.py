@@ -1,0 +1,138 @@
+"""Branches whose two sides may give values of different types."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+
+from loopwright.frontend.types import forms
+from loopwright.frontend.types.emitter import Diverges, Emitter
+from loopwright.frontend.types.values import Item, Union
+from loopwright.ir.attributes import UNIT
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import PURE, Block, Region, Value
+from loopwright.ir.dialects import lw, scf
+from loopwright.ir.dialects.arith import constant_of
+from loopwright.ir.types import MemRefType
+
+#: Values by name. Where a name is missing, nothing will read it.
+State = dict[str, Item]
+
+
+def branch(
+    b: Emitter,
+    condition: Value,
+    then: Callable[[], State],
+    otherwise: Callable[[], State],
+    entry: Mapping[str, Item],
+    *,
+    flatten: bool = False,
+    unlikely: bool = False,
+) -> State:
+    """The state after either side. `entry` holds values that exist before both.
+
+    With `flatten`, sides that only compute and check both run, and selects pick the results.
+    """
+    if (known := constant_of(condition)) is not None:
+        return then() if known else otherwise()
+    (first, if_true), (second, if_false) = _side(b, then), _side(b, otherwise)
+    blocks = first, second
+    if if_true is None or if_false is None:
+        failing = 0 if if_true is None else 1
+        reached = b.invert(condition) if failing else condition
+        if not _flattened(b, [blocks[failing]], [reached]):
+            _insert_if(b, reached, [blocks[failing], Block()], [[], []], unlikely=True)
+        b.splice(blocks[1 - failing])
+        if (survivor := if_true if failing else if_false) is None:
+            raise Diverges
+        return survivor
+
+    states = if_true, if_false
+    merged: State = {}
+    layout: dict[str, forms.Form] = {}
+    for name in {**states[0], **states[1]}:
+        items = [state[name] for state in states if name in state]
+        if all(item is entry.get(name) for item in items):
+            merged[name] = items[0]
+        else:
+            layout[name] = reduce(forms.join, map(forms.form_of, items))
+    slots = []
+    for block, state in zip(blocks, states, strict=True):
+        with b.inside(block):
+            slots.append(forms.filled_state(b, state, layout))
+    numbers = not any(isinstance(value.type, MemRefType) for value in slots[0])
+    if flatten and numbers and _flattened(b, blocks, [condition, b.invert(condition)]):
+        results = [b.choose(condition, *pair) for pair in zip(*slots, strict=True)]
+    else:
+        results = _insert_if(b, condition, blocks, slots, unlikely)
+    return merged | forms.unpack_state(layout, results)
+
+
+def choose(
+    b: Emitter,
+    condition: Value,
+    then: Callable[[], Item],
+    otherwise: Callable[[], Item],
+    *,
+    flatten: bool = True,
+) -> Item:
+    """`then() if condition else otherwise()`."""
+    if (known := constant_of(condition)) is not None:
+        return then() if known else otherwise()
+    sides = (lambda: {"": b.force(then())}), (lambda: {"": b.force(otherwise())})
+    return branch(b, condition, *sides, {}, flatten=flatten)[""]
+
+
+def dispatch(b: Emitter, function: Callable[..., Item], *items: Item) -> Item:
+    """`function(*items)`, for whichever member each `Union` among them is at run time."""
+    at = next((at for at, item in enumerate(items) if isinstance(item, Union)), None)
+    if at is None:
+        return function(*items)
+    mixed = items[at]
+    assert isinstance(mixed, Union)
+
+    def starting_at(member: int) -> Item:
+        def this() -> Item:
+            chosen = [mixed.members[member] if item is mixed else item for item in items]
+            return dispatch(b, function, *chosen)
+
+        if member == len(mixed.tests):
+            return this()
+        return choose(b, mixed.tests[member], this, lambda: starting_at(member + 1))
+
+    return starting_at(0)
+
+
+def _side(b: Emitter, build: Callable[[], State]) -> tuple[Block, State | None]:
+    with b.aside() as block:
+        try:
+            return block, build()
+        except Diverges:
+            return block, None
+
+
+def _flattened(b: Emitter, blocks: Sequence[Block], conditions: Sequence[Value]) -> bool:
+    """Run the blocks whatever their conditions are, if no more than a check can tell."""
+    ops = [op for block in blocks for op in block]
+    if any(op.regions or not (op.effects() is PURE or isinstance(op, lw.CheckOp)) for op in ops):
+        return False
+    for block, condition in zip(blocks, conditions, strict=True):
+        for op in block:
+            if isinstance(op, lw.CheckOp):
+                op.set_operand(0, b.either(op.condition, b.invert(condition)))
+            b.block.insert(op.detach(), b.anchor)
+    return True
+
+
+def _insert_if(
+    b: Emitter,
+    condition: Value,
+    blocks: Sequence[Block],
+    slots: Sequence[Sequence[Value]],
+    unlikely: bool,
+) -> list[Value]:
+    for block, values in zip(blocks, slots, strict=True):
+        Builder(block, location=b.location).yield_(values)
+    types, regions = [value.type for value in slots[0]], [Region([block]) for block in blocks]
+    attributes = {scf.UNLIKELY: UNIT} if unlikely else {}
+    return b.insert(scf.IfOp([condition], types, attributes, regions=regions)).results

@@ -1,0 +1,235 @@
+"""Puts the fast code in place, behind one test of all that it assumes.
+
+if the assumptions hold:
+    keep a copy of what will be written, if a check depends on data
+    run fast; if such a check fails, put the copy back
+if either went wrong:
+    run the loops as they were written
+"""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import replace
+from functools import partial, reduce
+
+from loopwright.analysis.context import PassContext
+from loopwright.ir.attributes import UNIT, DenseArray
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Block, Value
+from loopwright.ir.dialects import lw, memref, scf
+from loopwright.ir.interfaces import Loop as LoopOp
+from loopwright.ir.types import I1, I64
+from loopwright.polyhedral.codegen.codegen import Generator
+from loopwright.polyhedral.codegen.expressions import Expressions
+from loopwright.polyhedral.codegen.memory import on_stack
+from loopwright.polyhedral.codegen.storage import Storage, plan_storage
+from loopwright.polyhedral.extraction.affine import SYMBOL_LIMIT
+from loopwright.polyhedral.linear import Linear
+from loopwright.polyhedral.machine.mapping import Mapper
+from loopwright.polyhedral.model import Access, Buffer, Home, Region
+from loopwright.polyhedral.sets import only, renamed
+from loopwright.polyhedral.tree import Loop, Node, Order, leaves
+
+
+def needing_a_copy(region: Region) -> list[Buffer]:
+    """An array that the function made itself needs none, unless the replay reads it."""
+    found = []
+    for buffer in (each for each in region.buffers if each.home is Home.OUTSIDE):
+        writes = [access.is_write for _, access in region.uses(buffer)]
+        is_seen = not region.effects.aliases.is_local(buffer.value) or not all(writes)
+        if any(writes) and (is_seen or not _is_write_certain(region, buffer)):
+            found.append(buffer)
+    return found
+
+
+def _is_write_certain(region: Region, buffer: Buffer) -> bool:
+    """Whether a replay that raises nothing overwrites all that the attempt wrote."""
+    retries = region.may_retry or any(
+        not op.always_ends for s in region.statements for op in s.loops
+    )
+    return not retries or all(access.is_exact for _, access in region.uses(buffer))
+
+
+class Installer:
+    """`number` is unique in the module."""
+
+    def __init__(self, region: Region, context: PassContext, number: int) -> None:
+        self._region, self._context, self._number = region, context, number
+        self._escaping = list(region.results)
+        self._written = {a.buffer for statement in region.statements for a in statement.writes}
+        self._arrays = [buffer for buffer in region.buffers if buffer.home is not Home.SCALAR]
+        self.plan: list[Storage] = []
+
+    def install(self, nodes: list[Node] | None) -> None:
+        """Without `nodes`, the fast code is the loops as written, less their checks."""
+        region = self._region
+        b = Builder(region.new_block(), location=region.location)
+        fast = region.new_block()
+        with b.inside(fast):
+            results, abandoned = self._in_order(b) if nodes is None else self._transformed(b, nodes)
+        b.location = region.location
+        holds, first = self._guard(b), region.ops[0]
+        for op in (*region.preamble, *b.block):
+            op.move_before(first)
+        b = Builder(first.block, first, region.location)
+        if abandoned is None:
+            choice = b.if_(
+                holds, lambda: _moved(b, fast, results), lambda: self._as_written(b, counted=True)
+            )
+        else:
+            tried = b.if_(
+                holds,
+                lambda: _moved(b, fast, [abandoned, *results]),
+                lambda: self._refused(b, results),
+            )
+            choice = b.if_(
+                tried.results[0],
+                lambda: self._as_written(b, counted=False),
+                lambda: tried.results[1:],
+            )
+            choice.attributes[scf.UNLIKELY] = UNIT
+        for old, new in zip(self._escaping, choice.results, strict=True):
+            new.name = old.name
+            old.replace_uses(new)
+            region.effects.aliases.inherit(new, old)
+        for op in reversed(region.ops):
+            op.erase()
+
+    def _refused(self, b: Builder, results: list[Value]) -> list[Value]:
+        b.insert(lw.GuardFailedOp())
+        return [b.boolean(True), *(b.value("lw.undefined", (), value.type) for value in results)]
+
+    def _as_written(self, b: Builder, counted: bool) -> list[Value]:
+        if counted:
+            b.insert(lw.GuardFailedOp())
+        values: dict[Value, Value] = {}
+        for op in self._region.ops:
+            for inner in b.insert(op.clone(values)).walk():
+                if isinstance(inner, LoopOp):
+                    inner.attributes |= {scf.PLAIN: UNIT, scf.COLD: UNIT}
+        return [values[value] for value in self._escaping]
+
+    def _guard(self, b: Builder) -> Value:
+        region, x = self._region, Expressions(b, self._region.symbols)
+        tests = [*region.required, x.condition(region.context)]
+        tests += [b.negate(x.condition(points)) for points in region.forbidden]
+        shifted = [b.add(symbol, SYMBOL_LIMIT) for symbol in dict.fromkeys(region.symbols.values())]
+        bits = reduce(partial(b.binary, "ori"), shifted, b.constant(0))
+        tests.append(b.compare("ult", bits, 2 * SYMBOL_LIMIT))
+        outside = [buffer for buffer in self._arrays if buffer.home is Home.OUTSIDE]
+        aliases = region.effects.aliases
+        for first, second in itertools.combinations(outside, 2):
+            if self._written & {first, second} and aliases.may_overlap(first.value, second.value):
+                tests.append(b.negate(b.value("lw.overlap", (first.value, second.value), I1)))
+                region.assumptions["no array that it writes overlaps another"] = None
+        for buffer in filter(self._written.__contains__, outside):
+            tests.append(b.negate(b.value("lw.self_overlap", [buffer.value], I1)))
+        return b.all_of(tests)
+
+    def _classes(
+        self, b: Builder, buffers: list[Buffer], written: set[Buffer]
+    ) -> dict[Buffer, DenseArray]:
+        """One class for each array that is written, and one for all the others."""
+        apart = [buffer for buffer in buffers if buffer in written]
+        scope = self._number, len(apart) + 1
+        b.insert(lw.ScopeOp(attributes={"classes": DenseArray(I64, scope)}))
+        return {
+            each: DenseArray(I64, (*scope, apart.index(each) + 1 if each in apart else 0))
+            for each in buffers
+        }
+
+    def _in_order(self, b: Builder) -> tuple[list[Value], None]:
+        region = self._region
+        classes = {
+            buffer.value: own
+            for buffer, own in self._classes(b, self._arrays, self._written).items()
+        }
+        for op in region.cleaned:
+            for inner in b.insert(op.detach()).walk():
+                if isinstance(inner, memref.LoadOp | memref.StoreOp) and inner.array in classes:
+                    inner.attributes[lw.ALIAS_CLASS] = classes[inner.array]
+        return [region.copies[value] for value in self._escaping], None
+
+    def _transformed(self, b: Builder, nodes: list[Node]) -> tuple[list[Value], Value | None]:
+        region = self._region
+        saves, restores = self._copies() if region.is_speculative else ([], [])
+        everything = [*saves, *nodes, *restores]
+        self.plan = plan_storage(region, everything)
+        generator = Generator(region, self._context, b, self.plan)
+        statements, arrays = leaves(*everything), generator.memory.arrays
+        buffers = list(
+            dict.fromkeys(b for s in statements for b in s.buffers if b.home is not Home.SCALAR)
+        )
+        generator.bodies.classes = self._classes(
+            b, buffers, {a.buffer for s in statements for a in s.writes}
+        )
+        for buffer in dict.fromkeys(
+            each for each in region.results.values() if isinstance(each, Buffer)
+        ):
+            maker = buffer.value.op if buffer.home is Home.SCRATCH else None
+            arrays[buffer] = (
+                b.insert(maker.clone()).result if maker else on_stack(b, buffer.element)
+            )
+        generator.sequence(saves, region.context)
+        abandoned = None
+        if region.is_speculative:
+            flag = generator.bodies.flag = on_stack(b, I1)
+            b.store(b.boolean(False), flag, [])
+            generator.bodies.attempt(lambda: generator.sequence(nodes, region.context))
+            generator.bodies.flag, abandoned = None, b.load(flag, [])
+            b.if_(abandoned, lambda: generator.sequence(restores, region.context))
+        else:
+            generator.sequence(nodes, region.context)
+
+        def final(place: Value | Buffer) -> Value:
+            if isinstance(place, Value):
+                return place
+            return b.load(arrays[place], []) if place.home is Home.SCALAR else arrays[place]
+
+        return [final(region.results[value]) for value in self._escaping], abandoned
+
+    def _copies(self) -> tuple[list[Node], list[Node]]:
+        """Loops that save the elements that may be written, and loops that put them back."""
+        region, sets = self._region, self._region.sets
+        saves: list[Node] = []
+        restores: list[Node] = []
+        for buffer in needing_a_copy(region):
+            writes = [access for _, access in region.uses(buffer) if access.is_write]
+            names = [region.fresh("v") for _ in writes[0].indices]
+            axes = {f"e{axis}": name for axis, name in enumerate(names)}
+            touched = sets.any_of(only(a.touches(sets), {*axes, *region.symbols}) for a in writes)
+            domain = (
+                renamed(touched, axes)
+                .intersect(region.context)
+                .intersect(self._inside(buffer, names))
+            )
+            element = Access(writes[0].op, buffer, tuple(map(Linear.of, names)), domain)
+            saved = replace(element, buffer=replace(buffer, home=Home.SCRATCH, name=None))
+            order = sorted(
+                names, key=lambda name: names.index(name) == buffer.unit_axis(len(names))
+            )
+            for nests, ends, kind in (
+                (saves, (element, saved), Order.PARALLEL),
+                (restores, (saved, element), Order.SEQUENTIAL),
+            ):
+                node: Node = region.copy(*ends, order, domain)
+                for name in reversed(order):
+                    node = Loop(name, [node], kind)
+                nests.append(node)
+        return Mapper(region, self._context).run(saves), restores
+
+    def _inside(self, buffer: Buffer, names: list[str]) -> object:
+        """An index that is checked only at run time may point anywhere."""
+        region, tests = self._region, []
+        for axis, name in enumerate(names):
+            size = region.fresh("p")
+            region.symbols[size] = Builder(region.preamble).dim(buffer.value, axis)
+            tests.append(region.sets.within(name, 0, size))
+        return region.sets.all_of(tests)
+
+
+def _moved(b: Builder, block: Block, results: list[Value]) -> list[Value]:
+    for op in block:
+        b.insert(op.detach())
+    return results

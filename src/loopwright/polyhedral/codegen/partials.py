@@ -1,0 +1,83 @@
+"""What each task of a reducing loop accumulates for itself, and how the parts are combined.
+
+They are combined in the order of the tasks, so it does not matter which thread ran which.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from loopwright.analysis.reductions import combine, identity
+from loopwright.ir.attributes import UNIT
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Value
+from loopwright.ir.dialects import scf
+from loopwright.ir.types import FloatType
+from loopwright.polyhedral.codegen.memory import Memory, on_stack
+from loopwright.polyhedral.model import Buffer, Home, Irregular
+from loopwright.polyhedral.tree import Tile, use_of
+
+#: Unused elements between the tasks' copies of a tally, so that they share no cache line.
+_PADDING = 64
+
+
+class Partial:
+    """A scalar, or a tally with these `sizes` along the axes that data index."""
+
+    def __init__(self, b: Builder, memory: Memory, tile: Tile, buffer: Buffer) -> None:
+        self._b, self._memory, self._buffer = b, memory, buffer
+        self._use = use_of(buffer, tile)
+        self._kind = buffer.reduction or (
+            "addf" if isinstance(buffer.element, FloatType) else "addi"
+        )
+        maker = buffer.value.op if buffer.home is Home.SCRATCH else None
+        self.sizes = [
+            maker.operands[axis] if maker else b.dim(buffer.value, axis)
+            for axis, index in enumerate(self._use[1].own_indices)
+            if isinstance(index, Irregular)
+        ]
+
+    def allocate(self, count: Value) -> None:
+        padded = [*self.sizes[:-1], *(self._b.add(size, _PADDING) for size in self.sizes[-1:])]
+        self._parts = self._b.empty([count, *padded], self._buffer.element)
+
+    def open(self, task: Value) -> None:
+        b, element = self._b, self._buffer.element
+        array, start = (self._parts, [task]) if self.sizes else (on_stack(b, element), [])
+        self._memory.partials[self._buffer] = array, start
+        self._each(lambda at: b.store(identity(b, self._kind, element), array, [*start, *at]))
+
+    def close(self, task: Value) -> None:
+        array, _ = self._memory.partials.pop(self._buffer)
+        if not self.sizes:
+            self._b.store(self._b.load(array, []), self._parts, [task])
+
+    def gather(self, count: Value) -> None:
+        b, kind = self._b, self._kind
+        if self.sizes:
+            b.for_(0, count, lambda task, _: self._each(lambda at: self._add(task, at)))
+            return
+        place = self._memory.element(*self._use, {})
+
+        def step(task: Value, total: list[Value]) -> list[Value]:
+            return [combine(b, kind, total[0], b.load(self._parts, [task]))]
+
+        loop = b.for_(0, count, step, [b.load(*place)])
+        loop.attributes[scf.PAIRWISE if kind == "addf" else scf.PLAIN] = UNIT
+        b.store(loop.result, *place)
+
+    def _add(self, task: Value, at: Sequence[Value]) -> None:
+        b, (statement, access), rest = self._b, self._use, iter(at)
+        indices = tuple(
+            replace(index, value=next(rest)) if isinstance(index, Irregular) else index
+            for index in access.indices
+        )
+        place = self._memory.element(statement, replace(access, indices=indices), {})
+        b.store(combine(b, self._kind, b.load(*place), b.load(self._parts, [task, *at])), *place)
+
+    def _each(self, build: Callable[[Sequence[Value]], object], at: Sequence[Value] = ()) -> None:
+        if len(at) == len(self.sizes):
+            build(at)
+        else:
+            self._b.for_(0, self.sizes[len(at)], lambda index, _: self._each(build, [*at, index]))

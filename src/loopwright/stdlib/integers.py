@@ -1,0 +1,84 @@
+"""Functions and methods of integers."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from loopwright.stdlib.intrinsics import c_trunc, count_bits, in_python, product_modulo, seldom
+
+
+def _common_divisor(x: int, y: int) -> int:
+    while y:
+        x, y = y, x % y
+    return abs(x)
+
+
+def gcd(numbers: tuple[int, ...]) -> int:
+    result = 0
+    for number in numbers:
+        result = _common_divisor(number, result)
+    return result
+
+
+def lcm(numbers: tuple[int, ...]) -> int:
+    result = 1
+    for number in numbers:
+        result = abs(result // _common_divisor(number, result) * number) if number else 0
+    return result
+
+
+def isqrt(n: int) -> int:
+    if n < 0:
+        raise ValueError("isqrt() argument must be nonnegative")
+    root = int(math.sqrt(n))
+    return root - 1 if root * root > n else root
+
+
+def factorial(n: int) -> int:
+    if n < 0:
+        raise ValueError("factorial() not defined for negative values")
+    result = 1
+    for factor in range(2, n + 1):
+        result *= factor
+    return result
+
+
+def comb(n: int, k: int) -> int:
+    if n < 0 or k < 0:
+        raise ValueError("n and k must be non-negative integers")
+    result = 1 if k <= n else 0
+    for chosen in range(1, min(k, n - k) + 1):
+        # Dividing first keeps every product below the result.
+        shared = _common_divisor(result, chosen)
+        result = result // shared * ((n - chosen + 1) // (chosen // shared))
+    return result
+
+
+def modular_power(base: int, exponent: int, modulus: int) -> int:
+    if seldom(exponent < 0 or modulus <= 0):
+        return in_python(int, pow, base, exponent, modulus)
+    result, square = 1 % modulus, base % modulus
+    while exponent:
+        if exponent & 1:
+            result = product_modulo(result, square, modulus)
+        square, exponent = product_modulo(square, square, modulus), exponent >> 1
+    return result
+
+
+def bit_length(n: int) -> int:
+    return 64 - count_bits("ctlz", abs(n))
+
+
+def bit_count(n: int) -> int:
+    return count_bits("ctpop", abs(n))
+
+
+def is_integer(x: float) -> bool:
+    return math.isfinite(x) and c_trunc(x) == float(x)
+
+
+def conjugate(z: Any) -> Any:
+    if isinstance(z.real, type(z)):
+        return z
+    return int(z) if isinstance(z, bool) else type(z)(complex(z.real, -z.imag))

@@ -1,0 +1,1 @@
+"""Passes that move code out of loops, or reshape the loops."""

@@ -1,0 +1,1 @@
+"""Passes that turn structured operations into functions and branches."""

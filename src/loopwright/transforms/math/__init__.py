@@ -1,0 +1,1 @@
+"""Passes that replace calls of the C library by formulas."""

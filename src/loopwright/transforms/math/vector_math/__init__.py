@@ -1,0 +1,81 @@
+"""Replaces the functions marked `lw.approximate` by plain arithmetic, which vectorises.
+
+A lane's result depends on that lane's operands alone, and is the same for a scalar, so neither
+tiles nor threads change it. Operands that a formula does not cover go to the C library.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from loopwright.analysis.context import PassContext
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Operation, Value
+from loopwright.ir.dialects import math
+from loopwright.ir.dialects.builtin import ModuleOp
+from loopwright.ir.types import I1
+from loopwright.transforms.math.exact_floats import Real
+from loopwright.transforms.math.vector_math import exponential, logarithm, trigonometric
+
+
+@dataclass(frozen=True)
+class _Formula:
+    compute: Callable[..., Real]
+    #: True of the operands for which `compute` is wrong.
+    unusual: Callable[..., Value] | None = None
+
+
+_FORMULAS = {
+    "math.exp": _Formula(exponential.exp),
+    "math.exp2": _Formula(exponential.exp2),
+    "math.expm1": _Formula(exponential.expm1, exponential.nears_overflow),
+    "math.tanh": _Formula(exponential.tanh),
+    "math.sinh": _Formula(exponential.sinh, lambda x: exponential.nears_overflow(abs(x))),
+    "math.cosh": _Formula(exponential.cosh, lambda x: exponential.nears_overflow(abs(x))),
+    "math.log": _Formula(logarithm.log),
+    "math.log2": _Formula(logarithm.log2),
+    "math.log10": _Formula(logarithm.log10),
+    "math.log1p": _Formula(logarithm.log1p),
+    "math.powf": _Formula(logarithm.power, logarithm.is_unusual_power),
+    "math.sin": _Formula(trigonometric.sin, trigonometric.is_huge_angle),
+    "math.cos": _Formula(trigonometric.cos, trigonometric.is_huge_angle),
+    "math.tan": _Formula(trigonometric.tan, trigonometric.is_huge_angle),
+    "math.asin": _Formula(trigonometric.asin),
+    "math.acos": _Formula(trigonometric.acos),
+    "math.atan": _Formula(trigonometric.atan),
+    "math.atan2": _Formula(trigonometric.atan2, trigonometric.is_unusual_slope),
+}
+
+
+def has_formula(op: Operation) -> bool:
+    """Whether `expand_approximate` turns `op` into arithmetic."""
+    return math.APPROXIMATE in op.attributes and op.name in _FORMULAS
+
+
+def is_branch_free(op: Operation) -> bool:
+    return has_formula(op) and _FORMULAS[op.name].unusual is None
+
+
+def expand_approximate(module: ModuleOp, context: PassContext) -> None:
+    for op in [op for op in module.walk() if has_formula(op)]:
+        if not context.target.fuses:
+            reason = "this processor has no fused multiply-add, so the C library computes it"
+            context.declined(op.location, f"`{op.location.text}` is not vectorised: {reason}")
+        else:
+            op.replace_with([_expand(op, _FORMULAS[op.name])])
+
+
+def _expand(op: Operation, formula: _Formula) -> Value:
+    builder = Builder.before(op)
+    operands = [Real(builder, operand) for operand in op.operands]
+    result = formula.compute(*operands).value
+    if formula.unusual is None:
+        return result
+    unusual = formula.unusual(*operands)
+    needed = unusual if unusual.type == I1 else builder.value("lw.any_lane", [unusual], I1)
+
+    def from_library() -> list[Value]:
+        return [builder.select(unusual, builder.value(op.name, op.operands, result.type), result)]
+
+    return builder.if_(needed, from_library, lambda: [result]).result

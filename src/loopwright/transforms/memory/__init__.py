@@ -1,0 +1,1 @@
+"""Passes that remove, promote and free memory."""

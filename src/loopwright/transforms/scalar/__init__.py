@@ -1,0 +1,1 @@
+"""Passes that simplify values and control flow."""
