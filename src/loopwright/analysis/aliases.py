@@ -14,7 +14,7 @@ from functools import cached_property
 
 from loopwright.analysis.call_graph import CallGraph
 from loopwright.analysis.orders import components
-from loopwright.ir.core import Operation, Value
+from loopwright.ir.core import Operation, Resource, Value
 from loopwright.ir.dialects import lw
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Call, ControlFlow, Function, Return, View
@@ -23,19 +23,24 @@ from loopwright.ir.types import MemRefType, ShapedType
 
 @dataclass(frozen=True)
 class Memory:
-    """Some roots. `shared`: a parameter is among them. `anywhere`: they do not tell all."""
+    """The roots of some arrays, and some resources.
+
+    `shared`: a parameter is among the roots. `anywhere`: they do not tell all.
+    """
 
     roots: frozenset[Value] = frozenset()
     shared: bool = False
     anywhere: bool = False
+    resources: frozenset[Resource] = frozenset()
 
     def __bool__(self) -> bool:
-        return self.anywhere or bool(self.roots)
+        return self.anywhere or bool(self.roots or self.resources)
 
     def meets(self, other: Memory) -> bool:
         if self.anywhere or other.anywhere:
             return bool(self and other)
-        return (self.shared and other.shared) or not self.roots.isdisjoint(other.roots)
+        apart = self.roots.isdisjoint(other.roots) and self.resources.isdisjoint(other.resources)
+        return (self.shared and other.shared) or not apart
 
 
 NOWHERE = Memory()
@@ -50,6 +55,7 @@ def union(memories: Iterable[Memory]) -> Memory:
         frozenset().union(*(part.roots for part in parts)),
         any(part.shared for part in parts),
         any(part.anywhere for part in parts),
+        frozenset().union(*(part.resources for part in parts)),
     )
 
 
@@ -92,13 +98,15 @@ class Aliases:
             if not function.is_external:
                 self._solve(function)
 
-    def memory(self, array: Value) -> Memory:
-        return self._memory.get(array, ANYWHERE)
+    def memory(self, place: Value | Resource) -> Memory:
+        if isinstance(place, Resource):
+            return Memory(resources=frozenset([place]))
+        return self._memory.get(place, ANYWHERE)
 
     def roots(self, array: Value) -> frozenset[Value]:
         return self.memory(array).roots
 
-    def may_overlap(self, first: Value, second: Value) -> bool:
+    def may_overlap(self, first: Value, second: Value | Resource) -> bool:
         return self.memory(first).meets(self.memory(second))
 
     def is_local(self, array: Value) -> bool:
@@ -160,4 +168,5 @@ def _reused_by(op: Operation) -> list[Value]:
     if isinstance(op, View):
         return [op.base]
     effects = op.effects()
-    return arrays_in(effects.writes if effects.allocates else op.operands)
+    operands = arrays_in(op.operands)
+    return [array for array in operands if array in effects.writes or not effects.allocates]

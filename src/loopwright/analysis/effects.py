@@ -21,7 +21,7 @@ from loopwright.analysis.aliases import (
 )
 from loopwright.analysis.call_graph import CallGraph
 from loopwright.analysis.orders import post_order
-from loopwright.ir.core import PURE, Block, Operation, Region, Value
+from loopwright.ir.core import PURE, Block, Operation, Region, Resource, Value
 from loopwright.ir.dialects import lw, scf
 from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.dialects.builtin import ModuleOp
@@ -77,10 +77,10 @@ class Summary(Hazards):
 
 @dataclass(frozen=True, kw_only=True)
 class FunctionSummary(Hazards):
-    """What a caller can see. `reads` and `writes` hold positions of parameters."""
+    """What a caller can see. `reads` and `writes` hold resources and positions of parameters."""
 
-    reads: frozenset[int] = frozenset()
-    writes: frozenset[int] = frozenset()
+    reads: frozenset[int | Resource] = frozenset()
+    writes: frozenset[int | Resource] = frozenset()
     returns_new_array: bool = False
 
     @property
@@ -184,8 +184,8 @@ class EffectAnalysis:
         returned = [array for values in returned_values(function) for array in arrays_in(values)]
         results = self._memory_of(returned)
         return FunctionSummary(
-            reads=frozenset(p.index for p in parameters if p in body.reads.roots),
-            writes=frozenset(p.index for p in parameters if p in body.writes.roots),
+            reads=_seen_outside(body.reads, parameters),
+            writes=_seen_outside(body.writes, parameters),
             returns_new_array=results.anywhere or not results.roots <= set(parameters),
             allocates=body.allocates,
             raises=body.raises,
@@ -228,9 +228,13 @@ class EffectAnalysis:
         if callee is None or (summary := self.of_function(callee)).unknown:
             return _UNKNOWN
         arguments = [call.operands[position] for position in call.argument_positions]
+        reads, writes = (
+            self._memory_of(arguments[each] if isinstance(each, int) else each for each in places)
+            for places in (summary.reads, summary.writes)
+        )
         return Summary(
-            reads=self._memory_of(arguments[position] for position in summary.reads),
-            writes=self._memory_of(arguments[position] for position in summary.writes),
+            reads=reads,
+            writes=writes,
             allocates=summary.allocates,
             raises=summary.raises,
             traps=summary.traps,
@@ -238,8 +242,12 @@ class EffectAnalysis:
             cost=math.inf if isinstance(call, lw.ForkOp) else summary.cost,
         )
 
-    def _memory_of(self, arrays: Iterable[Value]) -> Memory:
-        return union(map(self.aliases.memory, arrays))
+    def _memory_of(self, places: Iterable[Value | Resource]) -> Memory:
+        return union(map(self.aliases.memory, places))
+
+
+def _seen_outside(memory: Memory, parameters: list[Value]) -> frozenset[int | Resource]:
+    return frozenset(p.index for p in parameters if p in memory.roots) | memory.resources
 
 
 def calls_library(op: Operation) -> bool:

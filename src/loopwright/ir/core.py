@@ -40,16 +40,28 @@ UNKNOWN_LOCATION = Location("<unknown>", 0)
 
 
 @dataclass(frozen=True)
+class Resource:
+    """State that is not an array, such as the output. Resources with different names are apart."""
+
+    name: str
+
+
+#: All that Python code can see besides arrays: the output, files, its own objects.
+INTERPRETER = Resource("interpreter")
+
+
+@dataclass(frozen=True)
 class Effects:
     """What one operation does besides computing its results, not counting its regions.
 
+    `reads` and `writes` name arrays and resources.
     `raises`: it may raise a Python exception, which is observable and so may not be dropped.
     `traps`: it is only defined where the code before it allows (a load in bounds, a non-zero
     divisor), so it may not run speculatively. `unknown`: it may do anything.
     """
 
-    reads: tuple[Value, ...] = ()
-    writes: tuple[Value, ...] = ()
+    reads: tuple[Value | Resource, ...] = ()
+    writes: tuple[Value | Resource, ...] = ()
     allocates: bool = False
     raises: bool = False
     traps: bool = False

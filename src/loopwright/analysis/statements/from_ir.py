@@ -40,6 +40,7 @@ def occurrences_of(function: Function, effects: EffectAnalysis) -> dict[Operatio
         reads = [v.op for v in used if v.op in known and not arrays_in([v])]
         returned = arrays_in(op.operands) if isinstance(op, Return) else []
         whole = isinstance(op, memref.StoreOp) and not op.indices and len(summary.writes.roots) == 1
+        is_seen = summary.writes.shared or bool(summary.writes.resources)
         made = (op, *arrays_in(op.results))
         result[op] = Occurrence(
             statement=(op.name, op.operands) if isinstance(op, memref.StoreOp) else op,
@@ -51,7 +52,7 @@ def occurrences_of(function: Function, effects: EffectAnalysis) -> dict[Operatio
             writes=(*made, *roots(summary.writes)),
             kills=(*made, *(roots(summary.writes) if whole else ())),
             scopes=scopes.around(op.block),
-            is_output=isinstance(op, Return) or summary.raises or summary.writes.shared,
+            is_output=isinstance(op, Return) or summary.raises or is_seen,
         )
     return result
 

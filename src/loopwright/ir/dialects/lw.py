@@ -14,7 +14,7 @@ from loopwright.ir.constraints import (
     expect_operand,
     expect_types,
 )
-from loopwright.ir.core import Block, Effects, Operation, Value
+from loopwright.ir.core import INTERPRETER, Block, Effects, Operation, Value
 from loopwright.ir.dialects.arith import Elementwise
 from loopwright.ir.dialects.memref import type_of
 from loopwright.ir.dialects.scf import YieldOp
@@ -331,15 +331,17 @@ class SelfOverlapOp(Pure):
 class CalloutOp(Operation):
     """Calls Python: entry number `callout` of the program's call-outs.
 
-    With the attribute `fresh`, the arrays that it returns are new, and it writes to no operand.
+    With the attribute `fresh`, the arrays that it returns are new, and it changes nothing.
+    Without, it may change its operands and the interpreter's state.
     """
 
     NAME = "lw.callout"
 
     def effects(self) -> Effects:
         arrays = tuple(value for value in self.operands if isinstance(value.type, MemRefType))
-        writes = () if "fresh" in self.attributes else arrays
-        return Effects(reads=arrays, writes=writes, allocates=True, raises=True)
+        if "fresh" in self.attributes:
+            return Effects(reads=arrays, allocates=True, raises=True)
+        return Effects(reads=arrays, writes=(*arrays, INTERPRETER), allocates=True, raises=True)
 
     def verify(self) -> None:
         expect_counts(self, ANY, ANY)
