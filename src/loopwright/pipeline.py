@@ -22,6 +22,7 @@ from loopwright.transforms.loops.licm import hoist_invariants
 from loopwright.transforms.loops.unroll import unroll_short_loops
 from loopwright.transforms.lowering.lower import lower_to_branches
 from loopwright.transforms.lowering.outline import outline_tasks
+from loopwright.transforms.lowering.polls import place_polls
 from loopwright.transforms.math.library_results import expand_functions, expand_powers
 from loopwright.transforms.math.vector_math import expand_approximate
 from loopwright.transforms.memory.arrays import simplify_arrays
@@ -87,6 +88,7 @@ PIPELINE = (
     Pass("indices", cheapen_checks),
     Pass("ownership", count_references, required=True),
     Pass("outline", outline_tasks, required=True),
+    Pass("polls", place_polls, required=True),
     Pass("lower", lower_to_branches, required=True),
     Pass("licm", hoist_invariants),
 )

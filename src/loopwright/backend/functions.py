@@ -92,9 +92,6 @@ class FunctionWriter(Lines):
         self.add(f"{label}:")
         formats = "".join("d" if detail.type == "double" else "q" for detail in details)
         number = self.module.failure(op.location, error, message, formats)
-        # From here on no signal handler may run, for it would overwrite the cause.
-        self.add(f"store volatile i64 1, {self.offset(THREAD, Thread.busy.offset)}")
-        self.add('fence syncscope("singlethread") seq_cst')
         self.store(word(number), THREAD, Thread.failure.offset)
         write_words(self, self.offset(THREAD, Thread.details.offset), details)
         self.add("br label %failed")
@@ -111,6 +108,18 @@ class FunctionWriter(Lines):
         error, message = op.attributes["error"], str(op.attributes["message"])
         assert isinstance(error, str | int)
         self.raise_if(self.binary("xor", holds, 1), op, error, message, *details)
+
+    def _poll(self) -> None:
+        """Let the runtime interrupt the function here, if it has asked to."""
+        flag = self.offset(THREAD, Thread.pending.offset)
+        pending = self.let("i64", f"load volatile i64, {flag}, align 8")
+        attend, main = self.fresh("attend"), self.lines
+        self._leave_if(self.compare("ne", pending, 0), attend)
+        self.lines = self._cold
+        self.add(f"{attend}:")
+        stop = self.let("i1", f"call preserve_allcc i1 @lw_attend({THREAD})")
+        self.add(f"br {stop}, label %failed, label %{self.label}")
+        self.lines = main
 
     def _limit_recursion(self) -> None:
         self._depth = self.binary("add", DEPTH, 1)
@@ -131,6 +140,7 @@ class FunctionWriter(Lines):
         self._define_all(block.arguments, self._phis[block])
         if block is self._function.entry and self.module.calls.is_recursive(self._function):
             self._limit_recursion()
+            self._poll()
         for op in block:
             _RULES[type(op)](self, op)
         return start
@@ -148,6 +158,8 @@ class FunctionWriter(Lines):
         self.add(f"br label %{self._labels[edge.target]}{hints}")
 
     def _branch(self, op: cf.BranchOp) -> None:
+        if scf.POLLS in op.attributes:
+            self._poll()
         self._jump(op, op.edges()[0])
 
     def _cond_branch(self, op: cf.CondBranchOp) -> None:

@@ -11,7 +11,7 @@ from loopwright.backend.functions import FunctionWriter
 from loopwright.backend.text import THREAD, Lines, Term, listed, term_types, word
 from loopwright.backend.words import read_words, write_words
 from loopwright.ir.core import Location, Operation
-from loopwright.ir.dialects import func, lw
+from loopwright.ir.dialects import func, lw, scf
 from loopwright.ir.interfaces import Call, Function
 from loopwright.ir.program import Program
 from loopwright.options import Options
@@ -25,6 +25,7 @@ _RUNTIME = """
 declare noalias align 64 ptr @lw_allocate(ptr, i64) nounwind
 declare void @lw_retain(ptr) nounwind
 declare void @lw_release(ptr, ptr) nounwind
+declare preserve_allcc i1 @lw_attend(ptr) cold nounwind memory(inaccessiblemem: readwrite)
 declare i1 @lw_fork(ptr, ptr, ptr, i64) nounwind
 declare i1 @lw_call_out(ptr, i64, i64, ptr, ptr) nounwind
 """
@@ -56,7 +57,9 @@ class ModuleWriter:
             if (
                 self.calls.is_recursive(function)
                 or not self._failing.isdisjoint(self.calls.callees(function))
-                or any(isinstance(op, _FAILING) for op in function.walk())
+                or any(
+                    isinstance(op, _FAILING) or scf.POLLS in op.attributes for op in function.walk()
+                )
             ):
                 self._failing.add(function)
         self.unlikely = self.metadata('!{!"branch_weights", i32 1, i32 100000}')

@@ -123,11 +123,7 @@ class Cache(Structure):
 
 
 class Thread(Structure):
-    """One thread that runs compiled code. Every compiled function is handed its own.
-
-    While `busy` is zero the thread is in generated code or a pure C function and holds no lock, so
-    a signal handler may run anything on it, or abandon it through `jump`.
-    """
+    """One thread that runs compiled code. Every compiled function is handed its own."""
 
     _fields_ = (
         ("next", c_void_p),
@@ -137,12 +133,10 @@ class Thread(Structure):
         ("active", c_int64),
         ("serial", c_int64),
         ("seen", c_int64),
-        ("busy", c_int64),
-        ("poked", c_int64),
+        # Set by another thread, to make the next poll call the runtime.
         ("pending", c_int64),
         # Python's thread state while the GIL is released, or else null.
         ("released", c_void_p),
-        ("jump", c_void_p),
         ("entry", c_void_p),
         # The head of the ring of blocks that the current call allocated.
         ("blocks", c_void_p),

@@ -6,7 +6,6 @@ import ctypes
 import itertools
 import mmap
 import re
-import signal
 import time
 from ctypes import Structure, c_char, c_int64, c_void_p
 from importlib import resources
@@ -19,13 +18,17 @@ _MIB = 1 << 20
 
 
 class Job(Structure):
-    """What the pool is working on. `culprit` is the first worker whose task failed."""
+    """What the pool is working on. `culprit` is the first worker whose task failed.
+
+    `float_mode` is the caller's rounding and flush-to-zero mode, as C's `femode_t`.
+    """
 
     _fields_ = (
         ("state", c_int64),
         ("task", c_void_p),
         ("arguments", c_void_p),
         ("team", c_int64),
+        ("float_mode", c_int64),
         ("cancelled", c_int64),
         ("culprit", c_void_p),
     )
@@ -74,9 +77,6 @@ _TUNING = {
     "HUGE_PAGE_THRESHOLD": 4 * _MIB,
 }
 _SYSTEM = {
-    # Ignored by default, so a stray one does no harm.
-    "POKE": signal.SIGURG,
-    "SIG_UNBLOCK": signal.SIG_UNBLOCK,
     "CLOCK_MONOTONIC": time.CLOCK_MONOTONIC,
     "MADV_HUGEPAGE": 14,
     "PAGE_BYTES": mmap.PAGESIZE,

@@ -181,7 +181,7 @@ start:
   %limit = call i32 @Py_GetRecursionLimit()
   %depth_limit = sext i32 %limit to i64
   store i64 %depth_limit, ptr %thread[Thread.depth_limit]
-  store volatile i64 0, ptr %thread[Thread.pending]
+  store atomic i64 0, ptr %thread[Thread.pending] monotonic, align 8
   call void @begin_watch(ptr %thread)
   %failed = call i1 @run_timed(ptr %thread, ptr %entry, ptr %words, ptr %results)
   call void @end_watch(ptr %thread)
@@ -216,13 +216,13 @@ start:
   %timed = or i1 %long, %sampled
   br i1 %timed, label %time, label %untimed
 untimed:
-  %stopped = call i1 @run_interruptibly(ptr %thread, ptr %kernel, ptr %words, ptr %results)
+  %stopped = call i1 %kernel(ptr %thread, ptr %words, ptr %results)
   call i1 @take_gil(ptr %thread)
   ret i1 %stopped
 time:
   call void @restore_gil(ptr %thread, i1 %long)
   %began = call i64 @nanoseconds()
-  %failed = call i1 @run_interruptibly(ptr %thread, ptr %kernel, ptr %words, ptr %results)
+  %failed = call i1 %kernel(ptr %thread, ptr %words, ptr %results)
   %ended = call i64 @nanoseconds()
   call i1 @take_gil(ptr %thread)
   %elapsed = sub i64 %ended, %began
@@ -250,7 +250,6 @@ done:
 
 ; Makes call-out `number` from place `site`. Returns whether it raised.
 define i1 @lw_call_out(ptr %thread, i64 %number, i64 %site, ptr %words, ptr %results) {
-  call void @suspend(ptr %thread)
   %was_released = call i1 @take_gil(ptr %thread)
   %entry = load ptr, ptr %thread[Thread.entry]
   %nodes = load ptr, ptr %entry[Entry.callouts]
@@ -267,14 +266,12 @@ unbox:
   br i1 %fits, label %done, label %no_memory
 done:
   call void @restore_gil(ptr %thread, i1 %was_released)
-  call void @resume(ptr %thread)
   ret i1 false
 no_memory:
   ; The callback has checked the result's type, so only adopting it can have failed.
   call ptr @PyErr_NoMemory()
   br label %fail
 fail:
-  ; The thread stays busy: no signal handler may run while an exception is set.
   store i64 -1, ptr %thread[Thread.failure]
   ret i1 true
 }

@@ -1,126 +1,52 @@
-; Ctrl-C and the GIL in long calls, with no test in any loop.
+; Signal handlers and the GIL in long calls, by polling.
 ;
-; While calls are running, a watcher thread wakes every tick and pokes, with a signal, each thread
+; While calls are running, a watcher thread wakes every tick. It sets `Thread.pending` of each thread
 ; that has been in one call since the last tick and either holds the GIL or is Python's main thread.
-; Generated code holds no lock and owns nothing outside its call's ring of blocks, so the handler
-; may release the GIL and run Python's signal handlers right there. If one of them raises, it jumps
-; out of the code. In the runtime itself (`Thread.busy`) the poke waits until `resume`.
+; Generated code tests that flag in long loops and in recursion, and the pool between tasks.
 
 @watching = internal global i64 0
-@previous_handler = internal global ptr null
 
-; Calls `function(thread, first, second)`, which may be abandoned. Returns whether it failed or was.
-define internal i1 @run_interruptibly(ptr %thread, ptr %function, ptr %first, ptr %second) noinline {
-  %jump = alloca [64 x i64], align 16
-  %outer = load ptr, ptr %thread[Thread.jump]
-  %jumped = call i32 @_setjmp(ptr %jump) returns_twice
-  %abandoned = icmp ne i32 %jumped, 0
-  br i1 %abandoned, label %interrupted, label %run
-run:
-  store ptr %jump, ptr %thread[Thread.jump]
-  call void @resume(ptr %thread)
-  %failed = call i1 %function(ptr %thread, ptr %first, ptr %second)
-  call void @suspend(ptr %thread)
-  store ptr %outer, ptr %thread[Thread.jump]
-  ret i1 %failed
-interrupted:
-  store ptr %outer, ptr %thread[Thread.jump]
-  ret i1 true
-}
-
-define internal void @suspend(ptr %thread) alwaysinline {
-  store volatile i64 1, ptr %thread[Thread.busy]
-  fence syncscope("singlethread") seq_cst
-  ret void
-}
-
-; Goes back to generated code, after seeing to a poke that came meanwhile. It may not return.
-define internal void @resume(ptr %thread) alwaysinline {
-  %pending = load volatile i64, ptr %thread[Thread.pending]
-  %poked = icmp ne i64 %pending, 0
-  br i1 %poked, label %attend, label %done
-attend:
-  call void @attend_or_jump(ptr %thread)
-  br label %done
-done:
-  fence syncscope("singlethread") seq_cst
-  store volatile i64 0, ptr %thread[Thread.busy]
-  ret void
-}
-
-define internal void @attend_or_jump(ptr %thread) noinline cold {
+; Returns whether the thread must stop. It saves the registers, so the loop that calls it need not.
+define preserve_allcc i1 @lw_attend(ptr %thread) cold {
   %stop = call i1 @attend(ptr %thread)
-  br i1 %stop, label %abandon, label %done
-abandon:
-  %jump = load ptr, ptr %thread[Thread.jump]
-  call void @_longjmp(ptr %jump, i32 1)
-  unreachable
-done:
-  ret void
+  ret i1 %stop
 }
 
-; Does what a poke asks for. Returns whether the thread must stop.
+define internal i1 @poll(ptr %thread) alwaysinline {
+  %pending = load atomic i64, ptr %thread[Thread.pending] monotonic, align 8
+  %due = icmp ne i64 %pending, 0
+  br i1 %due, label %attend, label %done
+attend:
+  %stop = call i1 @attend(ptr %thread)
+  ret i1 %stop
+done:
+  ret i1 false
+}
+
+; A worker stops if its job is cancelled. Any other thread runs Python's signal handlers, stops if
+; one raises, and goes on without the GIL.
 define internal i1 @attend(ptr %thread) noinline cold {
-  store volatile i64 0, ptr %thread[Thread.pending]
-  store i64 -1, ptr %thread[Thread.failure]
+  store atomic i64 0, ptr %thread[Thread.pending] monotonic, align 8
   %is_worker = load i64, ptr %thread[Thread.is_worker]
   %worker = icmp ne i64 %is_worker, 0
   br i1 %worker, label %in_pool, label %in_python
 in_pool:
-  %cancelled = call i1 @is_cancelled()
+  %flag = load atomic i64, ptr @job[Job.cancelled] seq_cst, align 8
+  %cancelled = icmp ne i64 %flag, 0
   ret i1 %cancelled
 in_python:
   call i1 @take_gil(ptr %thread)
   %entry = load ptr, ptr %thread[Thread.entry]
+  %ring = load ptr, ptr %thread[Thread.blocks]
   store i64 -1, ptr %entry[Entry.quick_work]
   %error = call i32 @PyErr_CheckSignals()
+  ; A handler may have switched to a greenlet whose own call is not over yet.
+  store ptr %entry, ptr %thread[Thread.entry]
+  store ptr %ring, ptr %thread[Thread.blocks]
   call void @release_gil(ptr %thread)
   store i64 -1, ptr %thread[Thread.failure]
   %raised = icmp slt i32 %error, 0
   ret i1 %raised
-}
-
-define internal void @on_poke(i32 %number, ptr %information, ptr %context) cold {
-  %signals = alloca %Opaque
-  %thread = call ptr @known_thread()
-  %known = icmp ne ptr %thread, null
-  br i1 %known, label %claim, label %foreign
-claim:
-  %poked = atomicrmw xchg ptr %thread[Thread.poked], i64 0 seq_cst
-  %ours = icmp ne i64 %poked, 0
-  br i1 %ours, label %note, label %foreign
-foreign:
-  %previous = load ptr, ptr @previous_handler
-  %is_function = icmp sgt ptr %previous, inttoptr (i64 1 to ptr)
-  br i1 %is_function, label %forward, label %done
-forward:
-  call void %previous(i32 %number, ptr %information, ptr %context)
-  ret void
-note:
-  store volatile i64 1, ptr %thread[Thread.pending]
-  %busy = load volatile i64, ptr %thread[Thread.busy]
-  %idle = icmp eq i64 %busy, 0
-  br i1 %idle, label %now, label %done
-now:
-  call void @suspend(ptr %thread)
-  %errno.slot = call ptr @__errno_location()
-  %errno = load i32, ptr %errno.slot
-  ; A jump would leave the signal blocked.
-  call i32 @sigemptyset(ptr %signals)
-  call i32 @sigaddset(ptr %signals, i32 $POKE)
-  call i32 @pthread_sigmask(i32 $SIG_UNBLOCK, ptr %signals, ptr null)
-  call void @resume(ptr %thread)
-  store i32 %errno, ptr %errno.slot
-  br label %done
-done:
-  ret void
-}
-
-define internal void @poke(ptr %thread) cold {
-  store atomic i64 1, ptr %thread[Thread.poked] seq_cst, align 8
-  %id = load i64, ptr %thread[Thread.id]
-  call i32 @pthread_kill(i64 %id, i32 $POKE)
-  ret void
 }
 
 ; Counts a call in, and makes sure that it is watched.
@@ -183,7 +109,7 @@ done:
   ret ptr null
 }
 
-; Pokes the threads that need it. Returns whether any has been in a call since the last time.
+; Flags the threads that need it. Returns whether any has been in a call since the last time.
 define internal i1 @inspect_threads(i1 %check_signals) noinline cold {
 start:
   call i32 @pthread_mutex_lock(ptr @threads_lock)
@@ -215,7 +141,7 @@ inspect:
   %due = and i1 %long, %wanted
   br i1 %due, label %disturb, label %walk
 disturb:
-  call void @poke(ptr %thread)
+  store atomic i64 1, ptr %thread[Thread.pending] monotonic, align 8
   br label %walk
 done:
   call i32 @pthread_mutex_unlock(ptr @threads_lock)

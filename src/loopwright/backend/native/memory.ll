@@ -10,7 +10,6 @@
 
 ; The elements of a new array with one reference; null if there is no memory.
 define noalias ptr @lw_allocate(ptr %thread, i64 %size) {
-  call void @suspend(ptr %thread)
   %capacity = call i64 @llvm.umax(i64 %size, i64 1)
   %block = call ptr @obtain(ptr %thread, i64 %capacity)
   %failed = icmp eq ptr %block, null
@@ -18,11 +17,9 @@ define noalias ptr @lw_allocate(ptr %thread, i64 %size) {
 made:
   store i64 %size, ptr %block[Block.size]
   call void @enlist(ptr %thread, ptr %block, ptr null)
-  call void @resume(ptr %thread)
   %data = getelementptr i8, ptr %block, i64 $ALIGNMENT
   ret ptr %data
 none:
-  call void @resume(ptr %thread)
   ret ptr null
 }
 
@@ -48,9 +45,7 @@ count:
   atomicrmw sub ptr %owner[Block.references], i64 1 monotonic
   ret void
 dispose:
-  call void @suspend(ptr %thread)
   call void @dispose(ptr %thread, ptr %owner)
-  call void @resume(ptr %thread)
   br label %done
 done:
   ret void

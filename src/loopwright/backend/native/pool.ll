@@ -30,34 +30,36 @@ start:
   %several = icmp sgt i64 %team, 1
   br i1 %several, label %lock, label %alone
 lock:
-  call void @suspend(ptr %thread)
   %locked = call i1 @try_lock(ptr @pool[Pool.taken])
-  br i1 %locked, label %together, label %taken
+  br i1 %locked, label %together, label %alone
 together:
   call void @publish(ptr %task, ptr %arguments, i64 %count, i64 %team)
-  %failed = call i1 @run_interruptibly(ptr %thread, ptr @drain, ptr null, ptr null)
+  %failed = call i1 @drain(ptr %thread, i64 0)
   %any_failed = call i1 @join(ptr %thread, i1 %failed)
   store atomic i64 0, ptr @pool[Pool.taken] release, align 8
-  ; After a failure the thread stays busy, so that a poke cannot replace the error.
-  br i1 %any_failed, label %fail, label %finish
-finish:
-  call void @resume(ptr %thread)
-  ret i1 false
-taken:
-  call void @resume(ptr %thread)
-  br label %alone
+  ret i1 %any_failed
 alone:
-  %number = phi i64 [0, %start], [0, %taken], [%next, %run]
+  %number = phi i64 [0, %start], [0, %lock], [%next, %run]
   %more = icmp slt i64 %number, %count
   br i1 %more, label %run, label %done
 run:
   %next = add i64 %number, 1
-  %stopped = call i1 %task(ptr %thread, i64 %number, ptr %arguments)
+  %stopped = call i1 @run_task(ptr %thread, ptr %task, i64 %number, ptr %arguments)
   br i1 %stopped, label %fail, label %alone
 done:
   ret i1 false
 fail:
   ret i1 true
+}
+
+define internal i1 @run_task(ptr %thread, ptr %task, i64 %number, ptr %arguments) {
+  %stop = call i1 @poll(ptr %thread)
+  br i1 %stop, label %stopped, label %run
+stopped:
+  ret i1 true
+run:
+  %failed = call i1 %task(ptr %thread, i64 %number, ptr %arguments)
+  ret i1 %failed
 }
 
 define internal ptr @share(i64 %index) {
@@ -92,6 +94,7 @@ deal:
   %dealt = icmp eq i64 %next, %team
   br i1 %dealt, label %open, label %deal
 open:
+  call i32 @fegetmode(ptr @job[Job.float_mode])
   store ptr %task, ptr @job[Job.task]
   store ptr %arguments, ptr @job[Job.arguments]
   store atomic i64 %team, ptr @job[Job.team] monotonic, align 8
@@ -129,10 +132,9 @@ done:
   ret void
 }
 
-; Runs the tasks of share `own`, then those left in the others. Returns whether one failed.
-define internal i1 @drain(ptr %thread, ptr %own, ptr %unused) {
+; Runs the tasks of share `first`, then those left in the others. Returns whether one failed.
+define internal i1 @drain(ptr %thread, i64 %first) {
 start:
-  %first = ptrtoint ptr %own to i64
   %task = load ptr, ptr @job[Job.task]
   %arguments = load ptr, ptr @job[Job.arguments]
   %team = load i64, ptr @job[Job.team]
@@ -151,7 +153,7 @@ claim:
   %claimed = icmp slt i64 %number, %end
   br i1 %claimed, label %run, label %move_on
 run:
-  %failed = call i1 %task(ptr %thread, i64 %number, ptr %arguments)
+  %failed = call i1 @run_task(ptr %thread, ptr %task, i64 %number, ptr %arguments)
   br i1 %failed, label %fail, label %peek
 move_on:
   %after = add i64 %index, 1
@@ -215,20 +217,10 @@ yield:
   br label %same
 nap:
   call i32 @usleep(i32 50)
-  %pending = load volatile i64, ptr %thread[Thread.pending]
-  %poked = icmp ne i64 %pending, 0
-  br i1 %poked, label %attend, label %same
-attend:
-  %interrupted = call i1 @attend(ptr %thread)
+  %interrupted = call i1 @poll(ptr %thread)
   ret i1 %interrupted
 same:
   ret i1 %stop
-}
-
-define internal i1 @is_cancelled() {
-  %flag = load atomic i64, ptr @job[Job.cancelled] seq_cst, align 8
-  %cancelled = icmp ne i64 %flag, 0
-  ret i1 %cancelled
 }
 
 define internal void @cancel_workers() noinline cold {
@@ -246,7 +238,7 @@ look:
   %worker = icmp ne i64 %is_worker, 0
   br i1 %worker, label %disturb, label %walk
 disturb:
-  call void @poke(ptr %thread)
+  store atomic i64 1, ptr %thread[Thread.pending] seq_cst, align 8
   br label %walk
 done:
   call i32 @pthread_mutex_unlock(ptr @threads_lock)
@@ -278,7 +270,8 @@ serve:
   %threads = load i64, ptr @lw_process[Process.thread_count]
   store i64 %threads, ptr %thread[Thread.thread_count]
   call ptr @open_ring(ptr %thread, ptr %ring)
-  %failed = call i1 @run_interruptibly(ptr %thread, ptr @drain, ptr %own, ptr null)
+  call i32 @fesetmode(ptr @job[Job.float_mode])
+  %failed = call i1 @drain(ptr %thread, i64 %index)
   call void @close_ring(ptr %thread, ptr null)
   br i1 %failed, label %report, label %leave
 report:

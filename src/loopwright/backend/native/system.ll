@@ -34,20 +34,14 @@ declare ptr @malloc(i64)
 declare ptr @calloc(i64, i64)
 declare void @free(ptr)
 declare i32 @madvise(ptr, i64, i32)
-declare i32 @_setjmp(ptr) returns_twice
-declare void @_longjmp(ptr, i32) noreturn
-declare ptr @signal(i32, ptr)
-declare i32 @sigemptyset(ptr)
-declare i32 @sigaddset(ptr, i32)
-declare ptr @__errno_location()
+declare i32 @fegetmode(ptr)
+declare i32 @fesetmode(ptr)
 declare i32 @clock_gettime(i32, ptr)
 declare i32 @usleep(i32)
 declare i32 @sched_yield()
 declare i64 @pthread_self()
 declare i32 @pthread_create(ptr, ptr, ptr, ptr)
 declare i32 @pthread_detach(i64)
-declare i32 @pthread_kill(i64, i32)
-declare i32 @pthread_sigmask(i32, ptr, ptr)
 declare i32 @pthread_key_create(ptr, ptr)
 declare ptr @pthread_getspecific(i32)
 declare i32 @pthread_setspecific(i32, ptr)
@@ -61,7 +55,7 @@ declare i32 @pthread_cond_init(ptr, ptr)
 declare i32 @pthread_cond_wait(ptr, ptr)
 declare i32 @pthread_cond_broadcast(ptr)
 
-; Room for any of the C library's mutexes, conditions, attributes and signal sets.
+; Room for any of the C library's mutexes, conditions and attributes.
 %Opaque = type [16 x i64]
 
 @lw_process = global [$sizeof.Process x i8] zeroinitializer, align 8
@@ -75,8 +69,6 @@ define void @lw_start(ptr %numpy_capsule) {
   %handler = call ptr @PyCapsule_New(ptr @memory_handler, ptr @memory_handler_name, ptr null)
   store ptr %handler, ptr @lw_process[Process.memory_handler]
   call i32 @pthread_key_create(ptr @thread_key, ptr @forget_thread)
-  %previous = call ptr @signal(i32 $POKE, ptr @on_poke)
-  store ptr %previous, ptr @previous_handler
   call void @reset_threads()
   ret void
 }
@@ -130,7 +122,6 @@ define internal ptr @register_thread() noinline cold {
 fill:
   %id = call i64 @pthread_self()
   store i64 %id, ptr %thread[Thread.id]
-  store i64 1, ptr %thread[Thread.busy]
   %limit = call i64 @stack_limit(i64 %id)
   store i64 %limit, ptr %thread[Thread.stack_limit]
   %key = load i32, ptr @thread_key
@@ -166,7 +157,7 @@ known:
   ret i64 %limit
 }
 
-; Runs when a thread ends. The lock keeps the watcher from signalling a thread that is gone.
+; Runs when a thread ends. The lock keeps the watcher from flagging a thread that is gone.
 define internal void @forget_thread(ptr %thread) cold {
 start:
   call i32 @pthread_mutex_lock(ptr @threads_lock)

@@ -48,6 +48,8 @@ CREEPS = "lw.creeps"
 UNLIKELY = "lw.unlikely"
 #: Marks an `scf.while`, or the branch that closes a loop, whose number of iterations is finite.
 FINITE = "lw.finite"
+#: Marks a loop, or the branch that closes it, that polls for interrupts after each iteration.
+POLLS = "lw.polls"
 
 _NONE = range(0)
 

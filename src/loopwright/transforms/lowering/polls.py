@@ -1,0 +1,124 @@
+"""Chooses the loops that poll for interrupts, so that no call runs long without a poll.
+
+A loop polls after each iteration, with three exceptions that keep innermost loops fast:
+
+- One that is known to be brief does not poll.
+- Nor does an inner loop that walks along an array. The loop around it polls.
+- Any other counted loop with a brief body is strip-mined, and polls between its strips:
+
+      before                     after
+      for i in range(a, b):      while True:
+          body                       end = min(b, a + STRIP)
+                                     for i in range(a, end):
+                                         body
+                                     if end == b: break
+                                     a = end; poll
+"""
+
+from __future__ import annotations
+
+from loopwright.analysis.context import PassContext
+from loopwright.analysis.effects import EffectAnalysis, calls_library
+from loopwright.ir.attributes import UNIT
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Block, Region, Value
+from loopwright.ir.dialects import arith, lanes, lw, scf
+from loopwright.ir.dialects.arith import integer_of
+from loopwright.ir.dialects.builtin import ModuleOp
+from loopwright.ir.interfaces import Access, Loop
+from loopwright.ir.types import INDEX
+
+#: About how many operations may run between two polls: a millisecond's worth.
+_INTERVAL = 1 << 20
+#: Beside a body of more operations than this, a poll costs nothing.
+_BRIEF_BODY = 1 << 10
+_LARGEST_INDEX = 2**63 - 1
+
+
+def place_polls(module: ModuleOp, context: PassContext) -> None:
+    effects = context.analysis(EffectAnalysis)
+    loops = [op for op in module.walk() if isinstance(op, scf.ForOp | scf.WhileOp)]
+    for loop in loops:
+        if effects.of(loop).cost <= _INTERVAL:
+            continue
+        cost = sum(effects.of(op).cost for op in loop.children())
+        if cost > _BRIEF_BODY:
+            loop.attributes[scf.POLLS] = UNIT
+        elif loop.is_inside(Loop) and _is_bounded_by_array(loop):
+            continue
+        elif isinstance(loop, scf.ForOp) and (span := _strip_span(loop, int(cost))):
+            _strip_mine(loop, span).attributes[scf.POLLS] = UNIT
+        else:
+            loop.attributes[scf.POLLS] = UNIT
+
+
+def _is_bounded_by_array(loop: scf.ForOp | scf.WhileOp) -> bool:
+    """Whether each iteration is quick and moves along an array, whose size so limits the loop."""
+    if any(map(calls_library, loop.walk())):
+        return False
+    moving = set(_counters(loop))
+    for op in loop.children():
+        if isinstance(op, Access):
+            is_masked = isinstance(op, lanes.LaneAccess) and op.mask is not None
+            if not (is_masked or moving.isdisjoint(op.indices)):
+                return True
+        elif isinstance(op, arith.SelectOp):
+            if moving.issuperset(op.operands[1:]):
+                moving.add(op.result)
+        elif _arithmetic_of(op.results) in ("addi", "subi", "muli"):
+            varying = [v for v in op.operands if loop.defines(v) and integer_of(v) is None]
+            if len(varying) == 1 and varying[0] in moving:
+                moving.add(op.result)
+    return False
+
+
+def _counters(loop: scf.ForOp | scf.WhileOp) -> list[Value]:
+    """The block arguments that change by a constant in each iteration."""
+    if isinstance(loop, scf.ForOp):
+        return [loop.induction_variable]
+    counters = []
+    passed = dict(zip(loop.after.arguments, loop.before.terminator.operands[1:], strict=True))
+    for argument, following in zip(
+        loop.before.arguments, loop.after.terminator.operands, strict=True
+    ):
+        if following.op and _arithmetic_of([following]) in ("addi", "subi"):
+            current, step = following.op.operands
+            if passed.get(current) is argument and integer_of(step):
+                counters += [argument, current]
+    return counters
+
+
+def _arithmetic_of(results: list[Value]) -> str:
+    """The kind of binary operation that gives these results, checked or not; or else empty."""
+    op = results[0].op if results else None
+    if isinstance(op, lw.CheckedOp):
+        return op.unchecked.removeprefix("arith.")
+    return op.kind if isinstance(op, arith.BinaryOp) else ""
+
+
+def _strip_span(loop: scf.ForOp, cost: int) -> int:
+    """How far the counter moves in one strip; 0 if strips are impossible or not worth their code."""
+    if loop.step.type != INDEX or {"unsignedCmp", scf.COLD} & loop.attributes.keys():
+        return 0
+    span = (integer_of(loop.step) or 0) * (_INTERVAL >> cost.bit_length())
+    return span if span <= _LARGEST_INDEX else 0
+
+
+def _strip_mine(loop: scf.ForOp, span: int) -> scf.WhileOp:
+    b, (lower, upper, step, *inits) = Builder.before(loop), loop.operands
+    types = [value.type for value in (lower, *inits)]
+    regions = [Region([Block(types)]), Region([Block(types)])]
+    strips = b.insert(scf.WhileOp((lower, *inits), types, {scf.FINITE: UNIT}, regions=regions))
+    for old, new in zip(loop.results, strips.results[1:], strict=True):
+        old.replace_uses(new)
+    with b.inside(strips.before):
+        start, *carried = strips.before.arguments
+        reach = b.add(b.binary("minsi", start, _LARGEST_INDEX - span), span)
+        end = b.binary("minsi", reach, upper)
+        # The maximum changes nothing, but tells LLVM the counter's range.
+        loop.set_operands((b.binary("maxsi", start, lower), end, step, *carried))
+        b.insert(loop.detach())
+        b.insert(scf.ConditionOp((b.compare("slt", end, upper), end, *loop.results)))
+    with b.inside(strips.after):
+        b.yield_(strips.after.arguments)
+    return strips
