@@ -19,6 +19,7 @@ from loopwright.runtime.boundary import BoundaryType, Path
 from loopwright.runtime.target import Target, host
 from loopwright.transforms.loops.collapse import collapse_rows
 from loopwright.transforms.loops.licm import hoist_invariants
+from loopwright.transforms.loops.spin_waits import protect_spin_waits
 from loopwright.transforms.loops.unroll import unroll_short_loops
 from loopwright.transforms.lowering.lower import lower_to_branches
 from loopwright.transforms.lowering.outline import outline_tasks
@@ -54,6 +55,7 @@ class Pass:
 
 PIPELINE = (
     Pass("inline", inline_calls),
+    Pass("spin-waits", protect_spin_waits, required=True),
     Pass("fold", fold),
     Pass("wide-ints", widen_integers, required=True),
     Pass("dce", eliminate_dead_code),

@@ -214,6 +214,9 @@ class FunctionWriter(Lines):
         counter = self.offset(self.module.counters, WORD * self.module.guard(op.location))
         self.add(f"atomicrmw add {counter}, i64 1 monotonic")
 
+    def _fence(self, op: Operation) -> None:
+        self.add("fence acq_rel")
+
     def _open_scope(self, op: lw.ScopeOp) -> None:
         for scope in self.module.scopes(*lw.dense_values(op, "classes")):
             listing = self.module.metadata(f"!{{{scope}}}")
@@ -233,5 +236,6 @@ _RULES: dict[type, Callable[[FunctionWriter, Any], None]] = {
     lw.CalloutOp: FunctionWriter._call_out,
     lw.ThreadCountOp: FunctionWriter._thread_count,
     lw.GuardFailedOp: FunctionWriter._count_guard_failure,
+    lw.FenceOp: FunctionWriter._fence,
     lw.ScopeOp: FunctionWriter._open_scope,
 }

@@ -20,6 +20,7 @@ from loopwright.dispatch.store import Built, Request, Store
 from loopwright.errors import UnsupportedError
 from loopwright.runtime.boundary import BoundaryType, Interface, Path, Step
 from loopwright.runtime.code import Site
+from loopwright.runtime.float_mode import default_float_mode
 from loopwright.runtime.loader import Specialisation
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ class Specialiser:
         self._loaded: list[_Loaded] = []
         self._rebindings: Counter[Path] = Counter()
 
+    @default_float_mode()
     def find_or_build(
         self, arguments: Sequence[object], types: tuple[BoundaryType, ...]
     ) -> Specialisation:
@@ -84,6 +86,7 @@ class Specialiser:
             last = loaded.native.call
         return last
 
+    @default_float_mode()
     def explain(
         self, types: tuple[BoundaryType, ...], failures: Sequence[tuple[Site, int]] | None = None
     ) -> Report:

@@ -207,6 +207,8 @@ define internal i1 @await_workers(ptr %thread, i64 %turn, i1 %stop) {
 look:
   br i1 %stop, label %cancel, label %listen
 cancel:
+  ; A worker may be waiting for the GIL, inside a library's function.
+  call void @release_gil(ptr %thread)
   call void @cancel_workers()
   br label %same
 listen:

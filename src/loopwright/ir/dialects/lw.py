@@ -138,6 +138,19 @@ class ScopeOp(Marker):
     NAME = "lw.scope"
 
 
+@register
+class FenceOp(Operation):
+    """Where other threads' stores become visible. No access moves across it."""
+
+    NAME = "lw.fence"
+
+    def effects(self) -> Effects:
+        return Effects(unknown=True)
+
+    def verify(self) -> None:
+        expect_counts(self, 0, 0)
+
+
 class CheckedOp(Operation):
     """Arithmetic on Python ints: raises `OverflowError` if the result leaves 64 bits."""
 

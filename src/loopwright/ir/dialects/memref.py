@@ -17,6 +17,9 @@ from loopwright.ir.interfaces import Access, Pure, View
 from loopwright.ir.registry import register, register_family
 from loopwright.ir.types import MemRefType
 
+#: On a load: another thread may change the element, so each iteration must read it again.
+VOLATILE = "lw.volatile"
+
 
 @register
 class LoadOp(Access):

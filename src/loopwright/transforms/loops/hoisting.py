@@ -113,6 +113,8 @@ class Hoister:
         if op.IS_TERMINATOR or summary.writes or (summary.allocates and arrays_in(op.results)):
             return False
         for inner in op.walk() if op.regions else (op,):
+            if memref.VOLATILE in inner.attributes:
+                return self._decline(op, "the loop may be waiting for another thread to change it")
             for value in inner.operands:
                 inside = value.block in self._branches or self._entry.holds(value.block)
                 if inside and value.owner not in self._waiting:

@@ -18,14 +18,15 @@ A loop polls after each iteration, with three exceptions that keep innermost loo
 from __future__ import annotations
 
 from loopwright.analysis.context import PassContext
+from loopwright.analysis.counters import is_bounded_by_array
 from loopwright.analysis.effects import EffectAnalysis, calls_library
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.builder import Builder
-from loopwright.ir.core import Block, Region, Value
-from loopwright.ir.dialects import arith, lanes, lw, scf
+from loopwright.ir.core import Block, Region
+from loopwright.ir.dialects import scf
 from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.dialects.builtin import ModuleOp
-from loopwright.ir.interfaces import Access, Loop
+from loopwright.ir.interfaces import Loop
 from loopwright.ir.types import INDEX
 
 #: About how many operations may run between two polls: a millisecond's worth.
@@ -44,7 +45,7 @@ def place_polls(module: ModuleOp, context: PassContext) -> None:
         cost = sum(effects.of(op).cost for op in loop.children())
         if cost > _BRIEF_BODY:
             loop.attributes[scf.POLLS] = UNIT
-        elif loop.is_inside(Loop) and _is_bounded_by_array(loop):
+        elif _is_quick_row(loop):
             continue
         elif isinstance(loop, scf.ForOp) and (span := _strip_span(loop, int(cost))):
             _strip_mine(loop, span).attributes[scf.POLLS] = UNIT
@@ -52,52 +53,16 @@ def place_polls(module: ModuleOp, context: PassContext) -> None:
             loop.attributes[scf.POLLS] = UNIT
 
 
-def _is_bounded_by_array(loop: scf.ForOp | scf.WhileOp) -> bool:
-    """Whether each iteration is quick and moves along an array, whose size so limits the loop."""
-    if any(map(calls_library, loop.walk())):
-        return False
-    moving = set(_counters(loop))
-    for op in loop.children():
-        if isinstance(op, Access):
-            is_masked = isinstance(op, lanes.LaneAccess) and op.mask is not None
-            if not (is_masked or moving.isdisjoint(op.indices)):
-                return True
-        elif isinstance(op, arith.SelectOp):
-            if moving.issuperset(op.operands[1:]):
-                moving.add(op.result)
-        elif _arithmetic_of(op.results) in ("addi", "subi", "muli"):
-            varying = [v for v in op.operands if loop.defines(v) and integer_of(v) is None]
-            if len(varying) == 1 and varying[0] in moving:
-                moving.add(op.result)
-    return False
-
-
-def _counters(loop: scf.ForOp | scf.WhileOp) -> list[Value]:
-    """The block arguments that change by a constant in each iteration."""
-    if isinstance(loop, scf.ForOp):
-        return [loop.induction_variable]
-    counters = []
-    passed = dict(zip(loop.after.arguments, loop.before.terminator.operands[1:], strict=True))
-    for argument, following in zip(
-        loop.before.arguments, loop.after.terminator.operands, strict=True
-    ):
-        if following.op and _arithmetic_of([following]) in ("addi", "subi"):
-            current, step = following.op.operands
-            if passed.get(current) is argument and integer_of(step):
-                counters += [argument, current]
-    return counters
-
-
-def _arithmetic_of(results: list[Value]) -> str:
-    """The kind of binary operation that gives these results, checked or not; or else empty."""
-    op = results[0].op if results else None
-    if isinstance(op, lw.CheckedOp):
-        return op.unchecked.removeprefix("arith.")
-    return op.kind if isinstance(op, arith.BinaryOp) else ""
+def _is_quick_row(loop: scf.ForOp | scf.WhileOp) -> bool:
+    return (
+        loop.is_inside(Loop)
+        and is_bounded_by_array(loop)
+        and not any(map(calls_library, loop.walk()))
+    )
 
 
 def _strip_span(loop: scf.ForOp, cost: int) -> int:
-    """How far the counter moves in one strip; 0 if strips are impossible or not worth their code."""
+    """How far the counter moves in one strip; 0 if strips are impossible or do not pay."""
     if loop.step.type != INDEX or {"unsignedCmp", scf.COLD} & loop.attributes.keys():
         return 0
     span = (integer_of(loop.step) or 0) * (_INTERVAL >> cost.bit_length())

@@ -55,6 +55,8 @@ class Contents:
             if isinstance(op, memref.StoreOp):
                 self._scopes[-1][op.array] = {op.operands[1:]: op.value}
             return None
+        if memref.VOLATILE in op.attributes:
+            return None
         plain = isinstance(op, memref.LoadOp)
         key = op.operands if plain else (op.name, op.operands, op.result.type, repr(op.attributes))
         for known in self._scopes[self._floor :]:
