@@ -10,10 +10,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from loopwright.analysis.context import LEFT_ALONE, PassContext, Remark
-from loopwright.ir import interfaces
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.polyhedral import verdicts
-from loopwright.polyhedral.codegen.guards import Installer, needing_a_copy
+from loopwright.polyhedral.codegen.guards import Installer
 from loopwright.polyhedral.dependences import Dependences
 from loopwright.polyhedral.extraction.regions import TOO_COMPLEX, Finder
 from loopwright.polyhedral.machine.mapping import Mapper
@@ -23,10 +22,11 @@ from loopwright.polyhedral.scalars import delicm, forwarding, privatising, simpl
 from loopwright.polyhedral.schedule import directions, fusing
 from loopwright.polyhedral.schedule.scheduling import Scheduler
 from loopwright.polyhedral.schedule.shifting import Shifter
+from loopwright.polyhedral.schedule.speculation import in_strips, phases
 from loopwright.polyhedral.schedule.splitting import split_at_pivots
 from loopwright.polyhedral.schedule.windows import anchor_windows
 from loopwright.polyhedral.sets import OverBudget
-from loopwright.polyhedral.tree import Loop, Node, Tile, copied, walk
+from loopwright.polyhedral.tree import Loop, Node, Strip, Tile, copied, walk
 from loopwright.transforms.scalar.scoped_walk import defined_functions
 
 
@@ -37,6 +37,7 @@ class _Work:
     region: Region
     dependences: Dependences
     nodes: list[Node] | None = None
+    is_mapped: bool = False
     remarks: list[Remark] = field(default_factory=list)
     obstacles: dict[str, tuple[str, str]] = field(default_factory=dict)
 
@@ -138,7 +139,11 @@ def schedule_loops(work: _Work, context: PassContext) -> None:
 def fuse_loops(work: _Work, context: PassContext) -> None:
     if work.nodes is not None:
         for way in (fusing.Fuser, Shifter):
-            work.nodes = way(work.region, work.dependences, context).run(work.nodes)
+            fuser, parts = (
+                way(work.region, work.dependences, context),
+                phases(work.region, work.nodes),
+            )
+            work.nodes = [node for part in parts for node in fuser.run(part)]
 
 
 @_each_region
@@ -146,7 +151,8 @@ def fit_to_machine(work: _Work, context: PassContext) -> None:
     if work.nodes is not None:
         # On copies, since the guard must know the arrays that the statements really use.
         nodes = copied(work.nodes, work.region.sets.everything)
-        work.nodes = Mapper(work.region, context).run(nodes)
+        work.nodes = Mapper(work.region, context).run(in_strips(work.region, nodes))
+        work.is_mapped = True
 
 
 def emit_regions(module: ModuleOp, context: PassContext) -> None:
@@ -166,7 +172,7 @@ def _emit(work: _Work, context: PassContext, number: int, remarks: list[Remark])
     region, nodes = work.region, work.nodes if _is_worth_it(work) else None
     if nodes is None and region.may_retry:
         raise OverBudget
-    installer = Installer(region, context, number)
+    installer = Installer(region, work.dependences, context, number)
     installer.install(nodes)
     if nodes is not None:
         remarks += [
@@ -179,15 +185,9 @@ def _emit(work: _Work, context: PassContext, number: int, remarks: list[Remark])
 
 
 def _is_worth_it(work: _Work) -> bool:
-    """Speculation must pay for its copy, and cannot copy what is written at unknown places."""
-    region, nodes = work.region, list(walk(work.nodes or ()))
+    """Whether the new loops beat the written ones. Fusion alone does not pay for speculation."""
+    nodes = [node for node in walk(work.nodes or ()) if not isinstance(node, Strip)]
     is_faster = any(isinstance(n, Tile) or (isinstance(n, Loop) and n.lanes) for n in nodes)
-    if not region.is_speculative:
-        return is_faster or any(
-            remark.applied and remark.pass_name == "fuse" for remark in work.remarks
-        )
-    writes = [a for buffer in needing_a_copy(region) for _, a in region.uses(buffer) if a.is_write]
-    is_located = all(
-        getattr(index, "is_exact", True) for access in writes for index in access.indices
-    )
-    return is_faster and (is_located or not region.ops[0].is_inside(interfaces.Loop))
+    if work.region.is_speculative:
+        return is_faster and work.is_mapped
+    return is_faster or any(each.applied and each.pass_name == "fuse" for each in work.remarks)

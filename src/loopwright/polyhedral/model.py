@@ -19,7 +19,7 @@ from loopwright.ir.core import Block, Location, Operation, Value
 from loopwright.ir.dialects import lw, memref, scf
 from loopwright.ir.dialects.math import MathOp
 from loopwright.ir.interfaces import Call, Loop
-from loopwright.ir.types import INDEX, MemRefType, Type
+from loopwright.ir.types import INDEX, FloatType, IntegerType, MemRefType, Type
 from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.sets import Set, Sets, names_in, only, renamed
 
@@ -40,6 +40,8 @@ class Home(Enum):
     SCRATCH = auto()
     #: A number that passes from one statement to another.
     SCALAR = auto()
+    #: A private copy of part of an outside array, which speculative code stores to instead.
+    SHADOW = auto()
 
 
 @dataclass(eq=False)
@@ -60,6 +62,8 @@ class Buffer:
     transient: bool = False
     #: A scalar that only keeps the statements that load it behind the checks of its writer.
     is_token: bool = False
+    #: For a shadow: the elements that it has room for, named as by `Access.touches`.
+    elements: Set = None
 
     @property
     def element(self) -> Type:
@@ -246,6 +250,12 @@ def _cost(block: Block) -> int:
     return total
 
 
+def _bits(b: Builder, value: Value) -> Value:
+    if not isinstance(value.type, FloatType):
+        return value
+    return b.value("arith.bitcast", [value], IntegerType(value.type.width))
+
+
 @dataclass(frozen=True)
 class SourceLoop:
     location: Location
@@ -312,6 +322,10 @@ class Region:
     def uses(self, buffer: Buffer) -> list[tuple[Statement, Access]]:
         return [(s, a) for s in self.statements for a in s.accesses if a.buffer is buffer]
 
+    def is_shared(self, buffer: Buffer) -> bool:
+        """Whether the caller, and so another thread, may be using the array too."""
+        return buffer.home is Home.OUTSIDE and not self.effects.aliases.is_local(buffer.value)
+
     def is_order_free(self, buffer: Buffer) -> bool:
         """Whether a scalar's updates may come in any order, not just in parts that keep theirs."""
         if buffer.reduction not in ("ogt", "olt"):
@@ -342,6 +356,20 @@ class Region:
             for op, model in ((load, source), (store, target))
         ]
         return Statement(b.block, {}, list(variables), domain, accesses)
+
+    def copy_if_changed(
+        self, source: Access, before: Access, target: Access, variables: Iterable[str], domain: Set
+    ) -> Statement:
+        """As `copy`, but with no store where `source` still has the bits of `before`."""
+        statement = self.copy(source, target, variables, domain)
+        load, store = statement.accesses
+        b = Builder.before(store.op)
+        old = b.insert(memref.LoadOp([before.buffer.value], [before.buffer.element]))
+        differs = b.compare("ne", _bits(b, load.op.result), _bits(b, old.result))
+        store.op.move_before(b.if_(differs, lambda: None).then_block.terminator)
+        compared = Access(old, before.buffer, before.indices, domain)
+        statement.accesses = [load, compared, replace(store, is_exact=False)]
+        return statement
 
     def discard(self) -> None:
         """Let go of the values that our private copies use."""

@@ -54,6 +54,26 @@ class Tile:
     #: The smallest size that is worth making a task of, if there are too few for all threads.
     least: int = 1
 
+    @property
+    def has_fixed_size(self) -> bool:
+        return not self.threads
+
+
+@dataclass(eq=False)
+class Strip(Tile):
+    """A tile of a source loop in speculative code, whose size is chosen at run time.
+
+    All checks of one strip have passed before the next begins. If it `grows`, each is longer than
+    the last. The stores to `buffers` are committed after each.
+    """
+
+    grows: bool = False
+    buffers: Sequence[Buffer] = ()
+
+    @property
+    def has_fixed_size(self) -> bool:
+        return False
+
 
 @dataclass(eq=False)
 class Choice:

@@ -10,7 +10,17 @@ from loopwright.ir.dialects import scf
 from loopwright.polyhedral.codegen.storage import Storage
 from loopwright.polyhedral.model import Home, Region, Statement
 from loopwright.polyhedral.reasons import name_of
-from loopwright.polyhedral.tree import Choice, Loop, Node, Order, Tile, children_of, leaves, walk
+from loopwright.polyhedral.tree import (
+    Choice,
+    Loop,
+    Node,
+    Order,
+    Strip,
+    Tile,
+    children_of,
+    leaves,
+    walk,
+)
 from loopwright.transforms.loops.hoisting import describe
 
 _ANOTHER_IS_BETTER = "another loop of its nest is the one to speed up"
@@ -62,6 +72,8 @@ def _verdicts(region: Region, nodes: Sequence[Node]) -> dict[str, dict[str, str]
 
     for node in walk(nodes):
         for counter in _counters(node) if isinstance(node, Loop | Tile) else ():
+            if isinstance(node, Strip):
+                break
             if isinstance(node, Tile) and node.threads:
                 note(counter, "on threads")
             elif isinstance(node, Tile) and not any(isinstance(n, Choice) for n in node.children):

@@ -15,7 +15,13 @@ from loopwright.polyhedral.codegen.expressions import Expressions, Span
 from loopwright.polyhedral.codegen.memory import Memory, on_stack
 from loopwright.polyhedral.codegen.partials import Partial
 from loopwright.polyhedral.codegen.storage import Storage
-from loopwright.polyhedral.codegen.tasks import ceiling, in_words, task_size
+from loopwright.polyhedral.codegen.tasks import (
+    STRIP_GROWTH,
+    ceiling,
+    first_strip,
+    in_words,
+    task_size,
+)
 from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.machine.peeling import interior
 from loopwright.polyhedral.model import Region, Statement
@@ -25,6 +31,7 @@ from loopwright.polyhedral.tree import (
     Loop,
     Node,
     Order,
+    Strip,
     Tile,
     accumulators,
     general_leaves,
@@ -45,6 +52,10 @@ class Generator:
         self._x = Expressions(b, region.symbols)
         self.memory = Memory(region, plan, self._x)
         self.bodies = Bodies(region, self._x, self.memory)
+        #: The most iterations in each strip that commits stores.
+        self.strip_limits: dict[Strip, Value] = {}
+        #: Where such strips note the first iteration that they have not committed.
+        self.progress: Value | None = None
         self._tiles: list[tuple[Tile, Set]] = []
 
     def sequence(self, nodes: Sequence[Node], known: Set) -> None:
@@ -127,7 +138,10 @@ class Generator:
                 inside = inside.intersect(
                     sets.substitute(limits, {variable: Linear.of(node.start)})
                 )
-                (self._tasks if node.threads else self._tile)(node, lower, upper, inside)
+                if isinstance(node, Strip):
+                    self._strips(node, lower, upper, inside)
+                else:
+                    (self._tasks if node.threads else self._tile)(node, lower, upper, inside)
 
         ahead = without(points, [variable]).gist(without(limits, [variable]))
         self._where(ahead if ahead.n_basic_set() == 1 else sets.everything, known, build)
@@ -235,20 +249,47 @@ class Generator:
         loop.attributes[scf.PLAIN] = UNIT
         loop.induction_variable.name = f"{self._name(node) or 'row'}_tile"
 
-    def _tasks(self, node: Tile, lower: Value, upper: Value, known: Set) -> None:
-        b, name = self._b, self._region.fresh("v")
+    def _inner_iterations(self, node: Tile, known: Set) -> Value:
+        """About how often the costliest statement runs for one value of the tile's variable."""
         hot = max(general_leaves(node), key=lambda s: (len(s.variables), s.cost))
         inner = [v for v in hot.variables if v not in self._x.values and v != node.variable]
         ahead = without(known, [node.start])
         spans = (self._span([hot], variable, ahead)[0] for variable in inner)
-        extents = [self._x.bounds(span) for span in spans if span.pieces]
+        return self._x.volume(span for span in spans if span.pieces)
+
+    def _strips(self, node: Strip, lower: Value, upper: Value, known: Set) -> None:
+        b, name, most = self._b, self._region.fresh("v"), self.strip_limits.get(node)
+        first = most
+        if first is None or node.grows:
+            first = first_strip(b, node, self._inner_iterations(node, known), self._options.stress)
+
+        def strip(state: list[Value]) -> list[Value]:
+            start, wanted = state
+            size = b.binary("minsi", wanted, b.sub(upper, start))
+            size = b.binary("minsi", size, most) if most and node.grows else size
+            self._x.values[name] = self.memory.tile_sizes[node] = size
+            self._in_tile(node, start, Linear.of(name), known.intersect(self._sets.below(0, name)))
+            del self._x.values[name]
+            end = b.add(start, size)
+            if self.progress and node.buffers:
+                b.store(end, self.progress, [])
+            return [end, b.mul(size, STRIP_GROWTH) if node.grows else wanted]
+
+        loop = b.while_([lower, first], lambda state: b.compare("slt", state[0], upper), strip)
+        loop.attributes |= {scf.FINITE: UNIT, scf.PLAIN: UNIT}
+        start, size = loop.results
+        start.name, size.name = f"{self._name(node) or 'row'}_strip", "strip_size"
+
+    def _tasks(self, node: Tile, lower: Value, upper: Value, known: Set) -> None:
+        b, name = self._b, self._region.fresh("v")
+        inner = self._inner_iterations(node, known)
         parts = [Partial(b, self.memory, node, buffer) for buffer in node.reductions]
         tallies = [part.sizes for part in parts if part.sizes]
-        size = task_size(b, node, (lower, upper), extents, tallies, self._options.stress)
+        size = task_size(b, node, (lower, upper), inner, tallies, self._options.stress)
         count = ceiling(b, b.binary("maxsi", b.sub(upper, lower), 0), size)
         size.name = "share"
         in_words(count, "as many as cover the loop")
-        self._x.values[name] = self.memory.task_sizes[node] = size
+        self._x.values[name] = self.memory.tile_sizes[node] = size
 
         def share(start: Value) -> None:
             self._in_tile(node, start, Linear.of(name), known.intersect(self._sets.below(0, name)))

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
 
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
+from loopwright.ir.types import F64
 from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.sets import Set, divisions_in, inequalities, linear_part
+from loopwright.polyhedral.model import Region
+from loopwright.polyhedral.sets import Set, divisions_in, inequalities, linear_part, only
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,12 @@ class Span:
             [b for b in inequalities(piece) if b[variable]] for piece in points.get_basic_sets()
         ]
         return cls(variable, pieces)
+
+    @classmethod
+    def overall(cls, region: Region, points: Set, variable: str) -> Span:
+        """In terms of the region's symbols alone, whatever the other variables are."""
+        values = only(points, {variable, *region.symbols})
+        return cls.of(values.gist(region.context).coalesce(), variable)
 
 
 class Expressions:
@@ -81,6 +89,15 @@ class Expressions:
             return reduce(partial(b.binary, loosest), tight) if tight else b.constant(0)
 
         return side(True, "maxsi", "minsi"), side(False, "minsi", "maxsi")
+
+    def volume(self, spans: Iterable[Span], factor: float = 1) -> Value:
+        """The number of points in a box, times `factor`. It is a float, so it cannot overflow."""
+        b = self.b
+        lengths = (
+            b.binary("maxsi", b.sub(end, first), 0) for first, end in map(self.bounds, spans)
+        )
+        floats = [b.convert(length, F64) for length in lengths]
+        return reduce(partial(b.binary, "mulf"), floats, b.constant(factor, F64))
 
     def end(self, bound: Linear, name: str) -> Value:
         """The first value that a lower bound allows, or the first that an upper one does not."""

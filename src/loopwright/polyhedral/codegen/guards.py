@@ -1,8 +1,7 @@
 """Puts the fast code in place, behind one test of all that it assumes.
 
 if the assumptions hold:
-    keep a copy of what will be written, if a check depends on data
-    run fast; if such a check fails, put the copy back
+    run fast; if a check depends on data, store to shadows, and commit them once it has passed
 if either went wrong:
     run the loops as they were written
 """
@@ -10,7 +9,6 @@ if either went wrong:
 from __future__ import annotations
 
 import itertools
-from dataclasses import replace
 from functools import partial, reduce
 
 from loopwright.analysis.context import PassContext
@@ -19,43 +17,29 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Value
 from loopwright.ir.dialects import lw, memref, scf
 from loopwright.ir.interfaces import Loop as LoopOp
-from loopwright.ir.types import I1, I64
+from loopwright.ir.types import I1, I64, INDEX
 from loopwright.polyhedral.codegen.codegen import Generator
 from loopwright.polyhedral.codegen.expressions import Expressions
 from loopwright.polyhedral.codegen.memory import on_stack
+from loopwright.polyhedral.codegen.shadows import Shadows
 from loopwright.polyhedral.codegen.storage import Storage, plan_storage
+from loopwright.polyhedral.dependences import Dependences
 from loopwright.polyhedral.extraction.affine import SYMBOL_LIMIT
-from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.machine.mapping import Mapper
-from loopwright.polyhedral.model import Access, Buffer, Home, Region
-from loopwright.polyhedral.sets import only, renamed
-from loopwright.polyhedral.tree import Loop, Node, Order, leaves
-
-
-def needing_a_copy(region: Region) -> list[Buffer]:
-    """An array that the function made itself needs none, unless the replay reads it."""
-    found = []
-    for buffer in (each for each in region.buffers if each.home is Home.OUTSIDE):
-        writes = [access.is_write for _, access in region.uses(buffer)]
-        is_seen = not region.effects.aliases.is_local(buffer.value) or not all(writes)
-        if any(writes) and (is_seen or not _is_write_certain(region, buffer)):
-            found.append(buffer)
-    return found
-
-
-def _is_write_certain(region: Region, buffer: Buffer) -> bool:
-    """Whether a replay that raises nothing overwrites all that the attempt wrote."""
-    retries = region.may_retry or any(
-        not op.always_ends for s in region.statements for op in s.loops
-    )
-    return not retries or all(access.is_exact for _, access in region.uses(buffer))
+from loopwright.polyhedral.model import Buffer, Home, Region
+from loopwright.polyhedral.schedule.speculation import resumed_loop
+from loopwright.polyhedral.tree import Node, leaves
 
 
 class Installer:
     """`number` is unique in the module."""
 
-    def __init__(self, region: Region, context: PassContext, number: int) -> None:
+    def __init__(
+        self, region: Region, dependences: Dependences, context: PassContext, number: int
+    ) -> None:
         self._region, self._context, self._number = region, context, number
+        self._shadows = Shadows(region, dependences, context)
+        #: The iteration of the outermost loop at which a replay begins, if that can vary.
+        self._progress: Value | None = None
         self._escaping = list(region.results)
         self._written = {a.buffer for statement in region.statements for a in statement.writes}
         self._arrays = [buffer for buffer in region.buffers if buffer.home is not Home.SCALAR]
@@ -65,6 +49,9 @@ class Installer:
         """Without `nodes`, the fast code is the loops as written, less their checks."""
         region = self._region
         b = Builder(region.new_block(), location=region.location)
+        if nodes is not None and (loop := resumed_loop(region, nodes)):
+            self._progress = on_stack(b, INDEX)
+            b.store(loop.lower, self._progress, [])
         fast = region.new_block()
         with b.inside(fast):
             results, abandoned = self._in_order(b) if nodes is None else self._transformed(b, nodes)
@@ -105,7 +92,10 @@ class Installer:
             b.insert(lw.GuardFailedOp())
         values: dict[Value, Value] = {}
         for op in self._region.ops:
-            for inner in b.insert(op.clone(values)).walk():
+            copy = b.insert(op.clone(values))
+            if self._progress and isinstance(copy, scf.ForOp):
+                copy.set_operand(0, Builder.before(copy).load(self._progress, []))
+            for inner in copy.walk():
                 if isinstance(inner, LoopOp):
                     inner.attributes |= {scf.PLAIN: UNIT, scf.COLD: UNIT}
         return [values[value] for value in self._escaping]
@@ -125,7 +115,7 @@ class Installer:
                 region.assumptions["no array that it writes overlaps another"] = None
         for buffer in filter(self._written.__contains__, outside):
             tests.append(b.negate(b.value("lw.self_overlap", [buffer.value], I1)))
-        return b.all_of(tests)
+        return b.all_of([*tests, *self._shadows.tests(x)])
 
     def _classes(
         self, b: Builder, buffers: list[Buffer], written: set[Buffer]
@@ -152,9 +142,8 @@ class Installer:
         return [region.copies[value] for value in self._escaping], None
 
     def _transformed(self, b: Builder, nodes: list[Node]) -> tuple[list[Value], Value | None]:
-        region = self._region
-        saves, restores = self._copies() if region.is_speculative else ([], [])
-        everything = [*saves, *nodes, *restores]
+        region, shadows = self._region, self._shadows
+        everything = shadows.redirect(nodes) if region.is_speculative else nodes
         self.plan = plan_storage(region, everything)
         generator = Generator(region, self._context, b, self.plan)
         statements, arrays = leaves(*everything), generator.memory.arrays
@@ -171,14 +160,14 @@ class Installer:
             arrays[buffer] = (
                 b.insert(maker.clone()).result if maker else on_stack(b, buffer.element)
             )
-        generator.sequence(saves, region.context)
         abandoned = None
         if region.is_speculative:
             flag = generator.bodies.flag = on_stack(b, I1)
             b.store(b.boolean(False), flag, [])
-            generator.bodies.attempt(lambda: generator.sequence(nodes, region.context))
-            generator.bodies.flag, abandoned = None, b.load(flag, [])
-            b.if_(abandoned, lambda: generator.sequence(restores, region.context))
+            generator.strip_limits = shadows.strip_limits(Expressions(b, region.symbols))
+            generator.progress = self._progress
+            generator.bodies.attempt(lambda: generator.sequence(everything, region.context))
+            abandoned = b.load(flag, [])
         else:
             generator.sequence(nodes, region.context)
 
@@ -188,45 +177,6 @@ class Installer:
             return b.load(arrays[place], []) if place.home is Home.SCALAR else arrays[place]
 
         return [final(region.results[value]) for value in self._escaping], abandoned
-
-    def _copies(self) -> tuple[list[Node], list[Node]]:
-        """Loops that save the elements that may be written, and loops that put them back."""
-        region, sets = self._region, self._region.sets
-        saves: list[Node] = []
-        restores: list[Node] = []
-        for buffer in needing_a_copy(region):
-            writes = [access for _, access in region.uses(buffer) if access.is_write]
-            names = [region.fresh("v") for _ in writes[0].indices]
-            axes = {f"e{axis}": name for axis, name in enumerate(names)}
-            touched = sets.any_of(only(a.touches(sets), {*axes, *region.symbols}) for a in writes)
-            domain = (
-                renamed(touched, axes)
-                .intersect(region.context)
-                .intersect(self._inside(buffer, names))
-            )
-            element = Access(writes[0].op, buffer, tuple(map(Linear.of, names)), domain)
-            saved = replace(element, buffer=replace(buffer, home=Home.SCRATCH, name=None))
-            order = sorted(
-                names, key=lambda name: names.index(name) == buffer.unit_axis(len(names))
-            )
-            for nests, ends, kind in (
-                (saves, (element, saved), Order.PARALLEL),
-                (restores, (saved, element), Order.SEQUENTIAL),
-            ):
-                node: Node = region.copy(*ends, order, domain)
-                for name in reversed(order):
-                    node = Loop(name, [node], kind)
-                nests.append(node)
-        return Mapper(region, self._context).run(saves), restores
-
-    def _inside(self, buffer: Buffer, names: list[str]) -> object:
-        """An index that is checked only at run time may point anywhere."""
-        region, tests = self._region, []
-        for axis, name in enumerate(names):
-            size = region.fresh("p")
-            region.symbols[size] = Builder(region.preamble).dim(buffer.value, axis)
-            tests.append(region.sets.within(name, 0, size))
-        return region.sets.all_of(tests)
 
 
 def _moved(b: Builder, block: Block, results: list[Value]) -> list[Value]:

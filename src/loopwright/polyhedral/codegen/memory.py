@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from loopwright.ir.attributes import DenseArray
@@ -14,7 +14,7 @@ from loopwright.polyhedral.codegen.expressions import Expressions, Span
 from loopwright.polyhedral.codegen.storage import Storage
 from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.model import Access, Buffer, Region, Statement
-from loopwright.polyhedral.sets import only
+from loopwright.polyhedral.sets import Set, only
 from loopwright.polyhedral.tree import Node, Tile
 
 #: The most bytes that one buffer may take on the stack.
@@ -37,13 +37,13 @@ class _Made:
 
 
 class Memory:
-    """`arrays` holds the buffers that exist in full. `task_sizes` fills as tasks are made."""
+    """`arrays` holds the buffers that exist in full. `tile_sizes` are known only at run time."""
 
     def __init__(self, region: Region, plan: list[Storage], expressions: Expressions) -> None:
         self._region, self._plan, self._x = region, plan, expressions
         self.arrays: dict[Buffer, Value] = {}
         self.partials: dict[Buffer, tuple[Value, list[Value]]] = {}
-        self.task_sizes: dict[Tile, Value] = {}
+        self.tile_sizes: dict[Tile, Value] = {}
         self._rooms = {
             (statement, access.op): room for room in plan for statement, access in room.uses
         }
@@ -56,13 +56,15 @@ class Memory:
             if node is (room.first if is_small else room.shared):
                 self._made[room] = self._make(room)
 
-    def _extent(self, room: Storage, axis: int) -> Span:
-        region = self._region
-        kept = {f"e{axis}", *region.symbols}
-        touched = region.sets.any_of(
-            only(access.touches(region.sets), kept) for _, access in room.uses
-        )
-        return Span.of(touched.gist(region.context).coalesce(), f"e{axis}")
+    def _touched(self, room: Storage, kept: Collection[str]) -> Set:
+        if room.buffer.elements is not None:
+            return only(room.buffer.elements, kept)
+        sets = self._region.sets
+        return sets.any_of(only(access.touches(sets), kept) for _, access in room.uses)
+
+    def _span(self, room: Storage, axis: int) -> Span:
+        region, name = self._region, f"e{axis}"
+        return Span.overall(region, self._touched(room, {name, *region.symbols}), name)
 
     def _fixed_shape(self, room: Storage) -> list[int] | None:
         """Its sizes, if they are known and small. An axis without a window then starts at 0."""
@@ -71,10 +73,10 @@ class Memory:
         sets, sizes = self._region.sets, []
         for axis in room.axes:
             if window := room.windows.get(axis):
-                size = None if window.tile.threads else window.tile.size
+                size = window.tile.size if window.tile.has_fixed_size else None
             else:
                 own = Linear.of(f"e{axis}")
-                touched = sets.any_of(only(a.touches(sets), own.names) for _, a in room.uses)
+                touched = self._touched(room, own.names)
                 most, least = sets.maximum(touched, own), sets.maximum(touched, own * -1)
                 size = None if most is None or least is None or least > 0 else most + 1
             if size is None:
@@ -93,9 +95,9 @@ class Memory:
             sizes = []
             for axis in room.axes:
                 if window := room.windows.get(axis):
-                    sizes.append(self.task_sizes.get(window.tile) or b.constant(window.tile.size))
+                    sizes.append(self.tile_sizes.get(window.tile) or b.constant(window.tile.size))
                 else:
-                    made.starts[axis], end = self._x.bounds(self._extent(room, axis))
+                    made.starts[axis], end = self._x.bounds(self._span(room, axis))
                     sizes.append(b.binary("maxsi", b.sub(end, made.starts[axis]), 0))
             made.array = b.empty(sizes, element)
         if made.array:

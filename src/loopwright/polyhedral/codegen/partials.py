@@ -74,7 +74,13 @@ class Partial:
             for index in access.indices
         )
         place = self._memory.element(statement, replace(access, indices=indices), {})
-        b.store(combine(b, self._kind, b.load(*place), b.load(self._parts, [task, *at])), *place)
+        part = b.load(self._parts, [task, *at])
+
+        def add() -> None:
+            b.store(combine(b, self._kind, b.load(*place), part), *place)
+
+        # An element that no task has added to may be another thread's.
+        b.if_(b.compare("une" if isinstance(part.type, FloatType) else "ne", part, 0), add)
 
     def _each(self, build: Callable[[Sequence[Value]], object], at: Sequence[Value] = ()) -> None:
         if len(at) == len(self.sizes):

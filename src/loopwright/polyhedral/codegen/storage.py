@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.model import Access, Buffer, Region, Statement
+from loopwright.polyhedral.model import Access, Buffer, Home, Region, Statement
 from loopwright.polyhedral.tree import Choice, Loop, Node, Tile, leaves, loops_in
 
 
@@ -74,10 +74,10 @@ class _Planner:
             and isinstance(node, Loop | Tile)
             and (inner := self._inside(room, node, outer))
         ):
-            is_task = isinstance(node, Tile) and node.threads
+            is_resized = isinstance(node, Tile) and not node.has_fixed_size
             bound = (*outer, node.variable) if isinstance(node, Loop) else outer
             count = len(self.found)
-            self.place(inner, node.children, bound, None if is_task else shared)
+            self.place(inner, node.children, bound, None if is_resized else shared)
             is_per_lane = isinstance(node, Loop) and node.lanes and inner is not room
             if is_per_lane and not all(each.in_registers for each in self.found[count:]):
                 # Only registers come in a copy for each lane.
@@ -114,6 +114,7 @@ class _Planner:
 
         def speed(axis: int) -> int:
             is_lanes = axis in room.windows and room.windows[axis].tile.variable in lanes
+            is_lanes = is_lanes and room.buffer.home is not Home.SHADOW
             return 2 if is_lanes else axis == room.buffer.unit_axis(rank)
 
         axes, in_registers = sorted(room.axes, key=speed), _fits_registers(room, users)

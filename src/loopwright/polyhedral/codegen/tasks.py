@@ -1,4 +1,4 @@
-"""How large the tasks of a parallel loop are, decided at run time from the work that it holds."""
+"""How large tasks and strips are, decided at run time from the work that they hold."""
 
 from __future__ import annotations
 
@@ -22,29 +22,24 @@ _TASKS_PER_THREAD = 8
 _REDUCTION_TASKS = 64
 #: The work that a task should have for each element of a tally that it copies.
 _COPY_COST = 200
+#: The work in the first of some growing strips, and by what factor each exceeds the last.
+_FIRST_STRIP, STRIP_GROWTH = 2.0**24, 8
 
 
 def task_size(
     b: Builder,
     tile: Tile,
     span: tuple[Value, Value],
-    inner: Sequence[tuple[Value, Value]],
+    inner: Value,
     tallies: Sequence[Sequence[Value]],
     stress: bool,
 ) -> Value:
-    """`inner` are the ranges of the loops around the costliest statement.
+    """`inner` is how often the costliest statement runs in one iteration.
 
     Each task pays for its own copy of the `tallies`, whose sizes these are.
     """
     count = b.binary("maxsi", b.sub(span[1], span[0]), 1)
-    statements = general_leaves(tile)
-    deepest = max(len(statement.variables) for statement in statements)
-    cost = sum({s.body: s.cost for s in statements if len(s.variables) == deepest}.values())
-    if any(loop.lanes for loop in loops_in(tile)):
-        cost = 1 if cost < _BOUND_BY_MEMORY else cost // 2
-    work = b.binary("mulf", b.convert(count, F64), cost / _GRAIN)
-    for lower, upper in inner:
-        work = b.binary("mulf", work, b.convert(b.binary("maxsi", b.sub(upper, lower), 0), F64))
+    work = b.binary("mulf", b.binary("mulf", b.convert(count, F64), _cost(tile) / _GRAIN), inner)
     for sizes in tallies:
         elements = reduce(partial(b.binary, "mulf"), [b.convert(size, F64) for size in sizes])
         dearer = b.binary("mulf", elements, _COPY_COST / _GRAIN)
@@ -60,6 +55,24 @@ def task_size(
     tasks = b.binary("maxsi", b.binary("minsi", worth, wanted), 1)
     groups = in_words(ceiling(b, count, b.mul(tasks, tile.size)), "enough to be worth a task")
     return b.mul(groups, tile.size)
+
+
+def first_strip(b: Builder, tile: Tile, inner: Value, stress: bool) -> Value:
+    """The size with which growing strips begin. `inner` is as for `task_size`."""
+    if stress:
+        return b.constant(2)
+    size = b.binary("divf", _FIRST_STRIP / _cost(tile), b.binary("addf", inner, 1.0))
+    return in_words(b.add(b.convert(size, INDEX), STRIP_GROWTH), "a few milliseconds' work")
+
+
+def _cost(tile: Tile) -> int:
+    """Of one instance of the innermost statements."""
+    statements = general_leaves(tile)
+    deepest = max(len(statement.variables) for statement in statements)
+    cost = sum({s.body: s.cost for s in statements if len(s.variables) == deepest}.values())
+    if any(loop.lanes for loop in loops_in(tile)):
+        return 1 if cost < _BOUND_BY_MEMORY else cost // 2
+    return max(cost, 1)
 
 
 def in_words(value: Value, meaning: str) -> Value:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass, replace
 
 from loopwright.ir.attributes import UNIT
@@ -251,11 +252,12 @@ class Cleaner:
     def _mark_if_safe(self, op: memref.LoadOp | memref.StoreOp, place: Place) -> None:
         """Vector code needs no mask for an access that is harmless where its branch is not taken.
 
-        A store must own its element there too, as it does if only data decide the branch.
+        A store must own its element there too.
         """
         domain, indices = place.unconditional, self.indices[op]
-        is_owned = isinstance(op, memref.LoadOp) or place.domain is domain
-        if domain is None or not is_owned or not all(isinstance(each, Linear) for each in indices):
+        if domain is None or not all(isinstance(each, Linear) for each in indices):
+            return
+        if isinstance(op, memref.StoreOp) and not (place.domain is domain and self._owns(op)):
             return
         sizes = self.affine.sizes(op.array)
         pairs = zip(indices, sizes, strict=False)
@@ -268,6 +270,25 @@ class Cleaner:
             is_known or (place.domain is domain and self.affine.assume.if_plausible(domain, inside))
         ):
             op.attributes[scf.SPECULATABLE] = UNIT
+
+    def _owns(self, store: memref.StoreOp) -> bool:
+        """Whether no other thread may use the element, even if this store is skipped."""
+        array = store.array
+        if isinstance(array.op, lw.EmptyOp) or self._region.effects.aliases.is_local(array):
+            return True
+
+        def always_stores(block: Block | None) -> bool:
+            return any(
+                always_stores(op.then_block) and always_stores(op.else_block)
+                if isinstance(op, scf.IfOp)
+                else isinstance(op, memref.StoreOp)
+                and op.array is array
+                and self.indices[op] == self.indices[store]
+                for op in block or ()
+            )
+
+        branches = itertools.takewhile(lambda op: isinstance(op, scf.IfOp), store.ancestors())
+        return always_stores([store, *branches][-1].block)
 
 
 def _counter_of(loop: scf.WhileOp) -> tuple[Value, Value, Value] | None:

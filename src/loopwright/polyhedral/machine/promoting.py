@@ -3,6 +3,8 @@
 for k in range(n):            s = C[i, j]
     C[i, j] += f(k)           for k in range(n): s += f(k)
                               C[i, j] = s
+
+If the loop might not have stored to a caller's element, it is written back only if it has changed.
 """
 
 from __future__ import annotations
@@ -12,7 +14,7 @@ from dataclasses import replace
 
 from loopwright.polyhedral.linear import Linear, later
 from loopwright.polyhedral.model import Access, Buffer, Home, Region, Statement
-from loopwright.polyhedral.sets import meets, only, renamed
+from loopwright.polyhedral.sets import Set, meets, only, renamed
 from loopwright.polyhedral.tree import Loop, Node, Order, leaves, loops_in
 
 
@@ -51,8 +53,20 @@ def promote(
                 for a in statement.accesses
             ]
         before.append(region.copy(store, held, outer, domain))
-        after.append(region.copy(held, store, outer, domain))
+        writes = [access for access in same if access.is_write]
+        if not region.is_shared(store.buffer) or _always_stores(region, writes, domain, fixed):
+            after.append(region.copy(held, store, outer, domain))
+        else:
+            initial = replace(held, buffer=region.new_buffer(scalar.element, None))
+            before.append(region.copy(held, initial, outer, domain))
+            after.append(region.copy_if_changed(held, initial, store, outer, domain))
     return before, after
+
+
+def _always_stores(region: Region, writes: list[Access], domain: Set, fixed: set[str]) -> bool:
+    """Whether the loop as written stores to the element throughout `domain`."""
+    stored = region.sets.any_of(only(a.domain, fixed) for a in writes if a.is_exact)
+    return bool(domain.is_subset(stored))
 
 
 def _may_meet(

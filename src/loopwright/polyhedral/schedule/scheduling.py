@@ -17,6 +17,7 @@ from loopwright.polyhedral.dependences import Dependence, Dependences, statement
 from loopwright.polyhedral.linear import Linear, later
 from loopwright.polyhedral.machine.costs import outwardness
 from loopwright.polyhedral.model import Buffer, Home, Region, Statement
+from loopwright.polyhedral.schedule.speculation import phases
 from loopwright.polyhedral.schedule.wavefronts import Skewer
 from loopwright.polyhedral.sets import meets, renamed, without
 from loopwright.polyhedral.tree import Loop, Node, Order, Tile
@@ -44,8 +45,11 @@ class Scheduler:
         self._stress = stress
 
     def run(self) -> list[Node]:
-        statements = self._region.statements
-        return self._sequence(statements, self._dependences.among(statements), _Level())
+        return [
+            node
+            for statements in phases(self._region, list(self._region.statements))
+            for node in self._sequence(statements, self._dependences.among(statements), _Level())
+        ]
 
     def _sequence(
         self, statements: list[Statement], found: list[Dependence], level: _Level

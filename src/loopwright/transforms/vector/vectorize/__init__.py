@@ -18,6 +18,8 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, lw, memref, scf
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.types import IntegerType
+from loopwright.runtime.target import Target
+from loopwright.transforms.vector.vectorize.values import Lanes
 from loopwright.transforms.vector.vectorize.widening import Widener
 
 #: Python's `max` and `min`, which get lanes only where equal terms have the same bits.
@@ -33,7 +35,7 @@ def vectorize(module: ModuleOp, context: PassContext) -> None:
         assert isinstance(count, int)
         kinds = [reduction_of(loop, at, context.options.fastmath) for at in range(len(loop.inits))]
         if all(kinds) and (shape == "scalar rest" or not kinds):
-            _replace(loop, count, str(shape), kinds)
+            _replace(loop, count, str(shape), kinds, context.target)
 
 
 def can_widen(op: Operation) -> bool:
@@ -49,12 +51,12 @@ def can_widen(op: Operation) -> bool:
     return isinstance(op, structure | simple | on_arrays)
 
 
-def _replace(loop: scf.ForOp, count: int, shape: str, kinds: list[str]) -> None:
+def _replace(loop: scf.ForOp, count: int, shape: str, kinds: list[str], target: Target) -> None:
     """`kinds` are the reductions of the carried values, whose order is free."""
     b, uniformity = Builder.before(loop), Uniformity(loop)
 
     def group(first: Value, carried: Sequence[Value] = (), masked: bool = False) -> list[Value]:
-        widener = Widener(b, uniformity, count)
+        widener = Widener(b, uniformity, count, target)
         widener.bind(loop.body.arguments, [first, *carried])
         if masked:
             left = widener.splat(b.sub(loop.upper, first))
@@ -69,7 +71,7 @@ def _replace(loop: scf.ForOp, count: int, shape: str, kinds: list[str]) -> None:
     else:
         span = b.binary("maxsi", b.sub(loop.upper, loop.lower), 0)
         end = b.add(loop.lower, b.binary("andi", span, -count))
-        splat = Widener(b, uniformity, count).splat
+        splat = Lanes(b, uniformity, count).splat
         starts = [splat(identity(b, k, v.type)) for k, v in zip(kinds, loop.inits, strict=True)]
         main = b.for_(loop.lower, end, group, starts, step=count)
         main.attributes[scf.PLAIN] = loop.attributes[scf.PLAIN] = UNIT

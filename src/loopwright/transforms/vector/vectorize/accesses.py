@@ -4,14 +4,21 @@ from __future__ import annotations
 
 from functools import partial
 
+from loopwright.analysis.uniformity import Uniformity
 from loopwright.ir.attributes import UNIT, DenseArray
+from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.ir.dialects import lanes, memref, scf
 from loopwright.ir.types import I64
+from loopwright.runtime.target import Target
 from loopwright.transforms.vector.vectorize.values import Lanes
 
 
 class LaneMemory(Lanes):
+    def __init__(self, b: Builder, uniformity: Uniformity, count: int, target: Target) -> None:
+        super().__init__(b, uniformity, count)
+        self.target = target
+
     def access(self, op: memref.LoadOp | memref.StoreOp, mask: Value | None) -> None:
         indices = self.like(op.indices, op.indices)
         stored = self.vector(op.value) if isinstance(op, memref.StoreOp) else None
@@ -19,10 +26,17 @@ class LaneMemory(Lanes):
             if stored:
                 stored = self.b.select(mask, stored, *self._lane_access(op, indices, self.present))
             mask = self.present
-        if stored and mask and mask is not self.present:
+        if stored and mask and mask is not self.present and not self._masks_cheaply(op):
             self._masked_store(op, indices, mask, stored)
         elif mask or not (isinstance(op, memref.LoadOp) and self._creeping_load(op)):
             self.bind(op.results, self._lane_access(op, indices, mask, stored))
+
+    def _masks_cheaply(self, op: memref.LoadOp | memref.StoreOp) -> bool:
+        """Whether a masked store is as quick as a plain one: along a row, with AVX-512."""
+        unit_axis = memref.type_of(op.array).unit_axis
+        steps = [self.shape.step(index) for index in op.indices]
+        is_along = all(step == (axis == unit_axis) for axis, step in enumerate(steps))
+        return is_along and unit_axis is not None and self.target.has("avx512bw")
 
     def _masked_store(
         self, op: memref.LoadOp | memref.StoreOp, indices: list[Value], mask: Value, stored: Value
