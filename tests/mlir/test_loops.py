@@ -10,6 +10,7 @@ from loopwright.analysis.dataflow.liveness import Liveness
 from loopwright.analysis.dominators import Dominators
 from loopwright.analysis.effects import EffectAnalysis
 from loopwright.analysis.loops import LoopNest
+from loopwright.ir.dominance import immediate_dominators
 from loopwright.ir.text import parse, print_module
 from loopwright.ir.verifier import verify
 from loopwright.transforms.loops.preheaders import LoopEditor
@@ -65,6 +66,16 @@ def test_dominators_and_loops_stay_right_as_preheaders_are_added(seed):
         if block is not region.entry:
             assert editor.dominators.immediate(block) is fresh.immediate(block) is immediate
     assert shape_of(editor.nest) == shape_of(LoopNest(fresh))
+
+
+def test_immediate_dominators_of_random_graphs():
+    for seed in range(300):
+        graph = nx.gnm_random_graph(2 + seed % 25, seed % 70, seed, directed=True)
+        graph.add_edges_from([(0, 1), (1, 1)])
+        expected = {
+            node: above for node, above in nx.immediate_dominators(graph, 0).items() if node
+        }
+        assert immediate_dominators(0, graph.successors) == expected
 
 
 def test_a_chain_of_ten_thousand_blocks():

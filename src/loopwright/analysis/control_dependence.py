@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-import networkx as nx
-
+from loopwright.analysis.orders import post_order
 from loopwright.ir.core import Block, Operation, Region, Value
+from loopwright.ir.dominance import immediate_dominators
 from loopwright.ir.interfaces import ControlFlow, Loop
-
-_EXIT = "exit"
 
 
 class ControlDependence:
@@ -45,32 +43,29 @@ class ControlDependence:
         if len(region.blocks) > 1:
             if region not in self._frontiers:
                 self._frontiers[region] = _frontiers(region)
-            pending = list(self._frontiers[region][block])
-            for source in pending:
-                pending += [b for b in self._frontiers[region][source] if b not in pending]
-            deciders += [source.terminator for source in pending]
+            frontier = self._frontiers[region].__getitem__
+            deciders += [source.terminator for source in post_order(frontier(block), frontier)]
         steering = [op for op in deciders if isinstance(op, ControlFlow)]
         return [op.operands[at] for op in steering for at in op.steering_operands()]
 
 
 def _frontiers(region: Region) -> dict[Block, list[Block]]:
-    """A cycle that never ends is given a way out at its last block."""
-    backwards: nx.DiGraph[object] = nx.DiGraph()
-    backwards.add_node(_EXIT)
+    """`None` is the exit. A cycle that never ends is given a way to it at its last block."""
+    sources: dict[Block | None, list[Block | None]] = defaultdict(list)
     for block in region.blocks:
-        targets: list[object] = [*block.successors] or [_EXIT]
-        backwards.add_edges_from((to, block) for to in targets)
-    reached = nx.descendants(backwards, _EXIT)
+        for target in block.successors or [None]:
+            sources[target].append(block)
+    reached: set[Block | None] = set()
+    post_order([None], sources.__getitem__, reached)
     for block in reversed(region.blocks):
-        if block not in reached:
-            backwards.add_edge(_EXIT, block)
-            reached |= {block} | nx.descendants(backwards, block)
-    after = nx.immediate_dominators(backwards, _EXIT)
+        if post_order([block], sources.__getitem__, reached):
+            sources[None].append(block)
+    after = immediate_dominators(None, sources.__getitem__)
     frontiers: dict[Block, list[Block]] = defaultdict(list)
     for block in region.blocks:
         for runner in dict.fromkeys(block.successors):
-            current: object = runner
-            while isinstance(current, Block) and current is not after[block]:
+            current: Block | None = runner
+            while current is not None and current is not after[block]:
                 frontiers[current].append(block)
                 current = after[current]
     return frontiers

@@ -1,6 +1,5 @@
 """The dominator tree of a region.
 
-The algorithm is that of Cooper, Harvey and Kennedy, "A Simple, Fast Dominance Algorithm" (2001).
 A block that cannot be reached is in no table here: it dominates nothing and nothing dominates it.
 """
 
@@ -8,6 +7,7 @@ from __future__ import annotations
 
 from loopwright.analysis.orders import post_order
 from loopwright.ir.core import Block, Region
+from loopwright.ir.dominance import immediate_dominators
 
 
 class Dominators:
@@ -23,7 +23,7 @@ class Dominators:
         for block in self.order:
             for successor in block.successors:
                 self.predecessors[successor].append(block)
-        self._parents = self._solve()
+        self._parents = immediate_dominators(self.entry, lambda block: block.successors)
         self._spans: dict[Block, range] = {}
 
     def immediate(self, block: Block) -> Block | None:
@@ -41,23 +41,6 @@ class Dominators:
         self._parents[block] = immediate
         self.predecessors[block] = predecessors
         self._spans = {}
-
-    def _solve(self) -> dict[Block, Block]:
-        rank = {block: position for position, block in enumerate(self.order)}
-        # With late predecessors first, meeting those of a shared exit climbs the tree only once.
-        inputs = [[rank[p] for p in reversed(self.predecessors[block])] for block in self.order]
-        parents = {0: 0}
-        changed = True
-        while changed:
-            changed = False
-            for node in range(1, len(self.order)):
-                meeting, *others = (p for p in inputs[node] if p in parents)
-                for other in others:
-                    while meeting != other:
-                        meeting, other = min(meeting, other), parents[max(meeting, other)]
-                if parents.get(node) != meeting:
-                    parents[node], changed = meeting, True
-        return {self.order[node]: self.order[parent] for node, parent in parents.items() if node}
 
     def _number(self) -> None:
         """Give each block the span of its subtree in a post-order of the tree."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +10,7 @@ import typer
 
 if TYPE_CHECKING:
     from loopwright.ir.dialects.builtin import ModuleOp
+    from loopwright.ir.text import Source
 
 ANALYZE_EXAMPLES = """\b
 Examples:
@@ -113,25 +113,45 @@ def opt(
 
 def _for_each_part(file: str, text: Callable[[ModuleOp], str]) -> None:
     """A bad part is reported, and the others are still done."""
-    from loopwright.ir.text import ParseError, Source, parse_source
-    from loopwright.ir.text.source import MAX_SIZE
+    from loopwright.ir.text import ParseError
 
-    name, failed = "<stdin>" if file == "-" else file, False
-    try:
-        with open(sys.stdin.fileno() if file == "-" else file, encoding="utf-8-sig") as stream:
-            parts = Source(stream.read(MAX_SIZE + 1), name).split()
-    except (OSError, UnicodeDecodeError, ParseError) as error:
-        cause = (
-            "it is not UTF-8 text"
-            if isinstance(error, UnicodeDecodeError)
-            else getattr(error, "strerror", "")
-        )
-        typer.echo(f"{name}: error: {cause}" if cause else str(error), err=True)
-        raise typer.Exit(1) from None
-    for at, part in enumerate(parts):
+    failed = False
+    for at, part in enumerate(_parts(file)):
         try:
-            typer.echo("// -----\n" * bool(at) + text(parse_source(part)).rstrip("\n"))
+            typer.echo("// -----\n" * bool(at) + _answer(part, text).rstrip("\n"))
         except ParseError as error:
             typer.echo(str(error), err=True)
             failed = True
     raise typer.Exit(int(failed))
+
+
+def _parts(file: str) -> list[Source]:
+    from loopwright.ir.text import ParseError, Source
+    from loopwright.ir.text.source import MAX_SIZE
+
+    name, place = ("<stdin>", 0) if file == "-" else (file, file)
+    try:
+        with open(place, encoding="utf-8-sig", errors="surrogateescape") as stream:
+            source = Source(stream.read(MAX_SIZE + 1), name)
+        source.check_encoding()
+        return source.split()
+    except OSError as error:
+        typer.echo(f"{name}: error: {error.strerror}", err=True)
+    except ParseError as error:
+        typer.echo(str(error), err=True)
+    raise typer.Exit(1)
+
+
+def _answer(part: Source, text: Callable[[ModuleOp], str]) -> str:
+    """Whatever goes wrong is a `ParseError` that points into `part`."""
+    from loopwright.ir.core import LimitError
+    from loopwright.ir.text import parse_source
+
+    module = parse_source(part)
+    try:
+        return text(module)
+    except LimitError as error:
+        raise part.error(error.op.location, str(error)) from None
+    except Exception as error:
+        cause = f"Loopwright failed on this module, which is a fault of its own: {error!r}"
+        raise part.error(module.location, cause) from None

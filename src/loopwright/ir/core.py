@@ -80,6 +80,10 @@ class VerificationError(Exception):
         self.op = op
 
 
+class LimitError(VerificationError):
+    """Valid IR that an analysis refuses, since its answer would grow far beyond the input."""
+
+
 class Value:
     """An SSA value: result number `index` of an operation, or an argument of a block.
 

@@ -16,7 +16,9 @@ from collections.abc import Iterable
 from loopwright.ir.attributes import Attribute
 from loopwright.ir.constraints import expect_types
 from loopwright.ir.core import Block, Operation, Region, Value, VerificationError
+from loopwright.ir.dialects import scf
 from loopwright.ir.dialects.builtin import ModuleOp
+from loopwright.ir.dominance import immediate_dominators
 from loopwright.ir.interfaces import Call, ControlFlow, Function, Return
 from loopwright.ir.types import FunctionType
 
@@ -27,6 +29,7 @@ def verify(root: Operation) -> None:
     for op in ops:
         _check_structure(op)
         op.verify()
+        scf.check_lanes(op)
     _check_use_lists(ops)
     outer = [value for op in ops for value in op.operands] if root.parent else []
     _check_uses(root, {value for value in outer if not root.defines(value)})
@@ -137,13 +140,7 @@ def _dominator_tree(region: Region) -> dict[Block, list[Block]]:
     """For each reachable block, the blocks that it immediately dominates."""
     if len(region.blocks) < 2:
         return {block: [] for block in region.blocks}
-    import networkx as nx
-
-    graph: nx.DiGraph[Block] = nx.DiGraph()
-    graph.add_node(region.entry)
-    # With late predecessors first, meeting those of a shared exit climbs the tree only once.
-    graph.add_edges_from((b, s) for b in reversed(region.blocks) for s in b.successors)
-    parents = nx.immediate_dominators(graph, region.entry)
+    parents = immediate_dominators(region.entry, lambda block: block.successors)
     tree: dict[Block, list[Block]] = {block: [] for block in (region.entry, *parents)}
     for block in reversed(region.blocks[1:]):
         if block in parents:

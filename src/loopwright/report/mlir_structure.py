@@ -9,13 +9,18 @@ from loopwright.analysis.dominators import Dominators
 from loopwright.analysis.effects import EffectAnalysis
 from loopwright.analysis.loops import LoopNest
 from loopwright.analysis.statements.dependence import Mode, dependency_graph
-from loopwright.analysis.statements.from_ir import occurrences_of
+from loopwright.analysis.statements.from_ir import is_statement, occurrences_of
 from loopwright.analysis.statements.graph import Graph, all_edges, reaching
-from loopwright.ir.core import Block, Operation, Value
+from loopwright.ir.core import Block, LimitError, Operation, Value
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Function, Loop
 from loopwright.ir.text import value_names
+from loopwright.ir.text.source import MAX_NESTING
 from loopwright.transforms.scalar.scoped_walk import defined_functions
+
+#: The most statements in a function's graph, and the most branches whose conditions are followed.
+#: Both answers can grow as the square of the input.
+MAX_STATEMENTS = MAX_BRANCHES = 1000
 
 _STYLES = {"RAW": "solid", "WAR": "dashed", "WAW": "dotted"}
 
@@ -26,8 +31,21 @@ def _values(function: Function) -> Iterator[Value]:
         yield from (v for region in op.regions for block in region.blocks for v in block.arguments)
 
 
+def _check_count(ops: list[Operation], limit: int, what: str) -> None:
+    if len(ops) > limit:
+        raise LimitError(ops[limit], f"is past the limit of {limit:,} {what} in one function")
+
+
+def _check_branches(module: ModuleOp) -> None:
+    for function in defined_functions(module):
+        branches = [op for op in function.walk() if len(op.successors) > 1]
+        _check_count(branches, MAX_BRANCHES, "conditional branches")
+
+
 def dependencies_text(module: ModuleOp, *, control: bool) -> str:
     """A value of another function is written with that function's name."""
+    if control:
+        _check_branches(module)
     found, names = Dependencies(module, control=control).run(), value_names(module)
     owners = {
         value: function for function in defined_functions(module) for value in _values(function)
@@ -63,6 +81,9 @@ def _loops(function: Function) -> Iterator[str]:
 
     nest = LoopNest(Dominators(region))
     for loop in sorted(nest.loops, key=lambda each: rank[each.header]):
+        if loop.depth > MAX_NESTING:
+            cause = f"is in loops that nest deeper than the limit of {MAX_NESTING} levels"
+            raise LimitError(loop.header.terminator, cause)
         exits = labels([to for _, to in loop.exit_edges()])
         parts = f"blocks {labels(loop.blocks())}; latches {labels(loop.latches)}; exits {exits}"
         yield f"  loop {labels([loop.header])} at depth {loop.depth}: {parts}"
@@ -75,8 +96,11 @@ def _loops(function: Function) -> Iterator[str]:
 
 
 def graph_text(module: ModuleOp, mode: Mode, *, dot: bool) -> str:
+    _check_branches(module)
     effects, lines = EffectAnalysis(module), []
     for function in defined_functions(module):
+        statements = [op for op in function.walk() if is_statement(op, effects)]
+        _check_count(statements, MAX_STATEMENTS, "statements")
         found = occurrences_of(function, effects)
         occurrences = list(found.values())
         outputs = [at for at, each in enumerate(occurrences) if each.is_output]

@@ -13,8 +13,11 @@ from loopwright.analysis.control_dependence import ControlDependence
 from loopwright.analysis.dataflow.linkage import Linkage, returns_of
 from loopwright.analysis.dataflow.solver import Solver
 from loopwright.analysis.orders import post_order
-from loopwright.ir.core import Operation, Value
+from loopwright.ir.core import LimitError, Operation, Value
 from loopwright.ir.interfaces import Branch, ControlFlow, Loop
+
+#: How many dependencies the solver may pass along: this many, and some more for each operation.
+BUDGET, BUDGET_PER_OPERATION = 5_000_000, 200
 
 
 class Inputs:
@@ -71,6 +74,7 @@ class Dependencies(Solver[frozenset[Value]]):
 
     def __init__(self, root: Operation, *, control: bool = False) -> None:
         self._inputs = Inputs(root, control=control)
+        self._budget = BUDGET + BUDGET_PER_OPERATION * len(self._inputs.ops)
         super().__init__(self._inputs.ops)
 
     def of(self, value: Value) -> frozenset[Value]:
@@ -85,4 +89,8 @@ class Dependencies(Solver[frozenset[Value]]):
     def visit(self, op: Operation) -> None:
         for value in self._inputs.made_by[op]:
             direct = self._inputs.direct[value]
-            self.update(value, frozenset(direct).union(*map(self.__getitem__, direct)))
+            inherited = [self[each] for each in direct]
+            self._budget -= len(direct) + sum(map(len, inherited))
+            if self._budget < 0:
+                raise LimitError(op, f"takes the dependencies past the limit of {BUDGET:,}")
+            self.update(value, frozenset(direct).union(*inherited))

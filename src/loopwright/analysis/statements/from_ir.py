@@ -23,7 +23,7 @@ def occurrences_of(function: Function, effects: EffectAnalysis) -> dict[Operatio
     """
     inputs = Inputs(function, control=True, interprocedural=False)
     scopes = _Scopes(function)
-    statements = [op for op in function.walk() if _is_statement(op, effects)]
+    statements = [op for op in function.walk() if is_statement(op, effects)]
     known = set(statements)
 
     def direct(value: Value) -> list[Value]:
@@ -57,7 +57,7 @@ def occurrences_of(function: Function, effects: EffectAnalysis) -> dict[Operatio
     return result
 
 
-def _is_statement(op: Operation, effects: EffectAnalysis) -> bool:
+def is_statement(op: Operation, effects: EffectAnalysis) -> bool:
     if op.regions:
         return False
     summary = effects.of(op)

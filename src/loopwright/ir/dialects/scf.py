@@ -245,3 +245,10 @@ class IndexSwitchOp(Choice):
         expect_indices(self, "an operand", self.operands, 1)
         self.require(len(set(cases)) == len(cases), "has the same case twice")
         self.expect_alternatives(self.regions)
+
+
+def check_lanes(op: Operation) -> None:
+    """Any operation can be given `LANES` in a file, but only a loop can have them."""
+    if (count := op.attributes.get(LANES)) is not None:
+        fits = isinstance(op, ForOp) and isinstance(count, int) and count > 0
+        op.require(fits, f"has '{LANES}', which must be a positive count on an 'scf.for'")

@@ -14,7 +14,7 @@ from loopwright.ir.registry import operation_class
 from loopwright.ir.text.attribute_reader import METADATA, PROPERTIES, AttributeReader
 from loopwright.ir.text.scanner import SUFFIX, WORD
 from loopwright.ir.text.scopes import Scope, Use
-from loopwright.ir.text.source import Source
+from loopwright.ir.text.source import MAX_OPERANDS, Source
 from loopwright.ir.text.table import syntax_of
 from loopwright.ir.types import I32, FunctionType, Type
 
@@ -249,6 +249,9 @@ class Parser(AttributeReader):
         return type_
 
     def _build(self, draft: Draft) -> Operation:
+        if len(draft.operands) > MAX_OPERANDS:
+            cause = f"'{draft.name}' has more operands than the limit of {MAX_OPERANDS:,}"
+            raise self.error(cause, draft.position)
         cls = operation_class(draft.name)
         for name, default in _DEFAULTS.items():
             if name in cls.INHERENT and draft.attributes.get(name) == default:

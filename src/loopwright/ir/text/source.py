@@ -13,8 +13,11 @@ from loopwright.ir.core import Location
 MAX_SIZE = 64 * 2**20
 #: How deep regions, types and attributes may nest, counted together.
 MAX_NESTING = 100
+#: The most operands of one operation. Replacing each in turn takes the square of their number.
+MAX_OPERANDS = 4096
 
 _SEPARATOR = re.compile(r"^[ \t]*// -----[ \t\r]*$", re.MULTILINE)
+_UNDECODED = re.compile("[\udc80-\udcff]")
 _EXCERPT_RADIUS = 80
 
 
@@ -40,6 +43,11 @@ class Source:
         if len(self.text) > MAX_SIZE:
             cause = f"the input is larger than the limit of {MAX_SIZE // 2**20} MiB"
             raise ParseError(Location(self.filename, self.first_line, 1), cause)
+
+    def check_encoding(self) -> None:
+        """Point at the first byte that `surrogateescape` let through."""
+        if byte := _UNDECODED.search(self.text):
+            raise self.error(self.location(byte.start()), "the file is not UTF-8; save it as that")
 
     def split(self) -> list[Source]:
         """The pieces between lines that read `// -----`."""

@@ -17,7 +17,7 @@ from loopwright.ir.attributes import Attribute, SymbolRef
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import func, lw
 from loopwright.ir.dialects.builtin import ModuleOp
-from loopwright.ir.interfaces import Function, Loop
+from loopwright.ir.interfaces import Function, Loop, Return
 
 #: A helper that touches no array is inlined up to this many operations.
 SMALL = 400
@@ -65,7 +65,7 @@ class _Inliner:
     def _obstacle(self, call: func.CallOp, callee: Function) -> str | None:
         if self._calls.is_recursive(callee):
             return "the function is recursive"
-        if len(callee.regions[0].blocks) != 1:
+        if len(blocks := callee.regions[0].blocks) != 1 or not isinstance(blocks[0].last, Return):
             return "the function has no structured body"
         if "no_inline" in call.attributes or "no_inline" in callee.attributes:
             return "it is marked so"
