@@ -21,12 +21,16 @@ class Array:
     """An array whose stride along `unit_axis`, if there is one, is the item size.
 
     Each bit of `single_axes` stands for an axis that is known to have one element.
+
+    `order`, if known, lists the axes from the slowest in memory to the fastest, so that a step
+    along one goes further than all the later ones reach. Axes of one element may be left out.
     """
 
     dtype: np.dtype[Any]
     ndim: int
     unit_axis: int | None
     single_axes: int = 0
+    order: tuple[int, ...] | None = None
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,7 @@ def classify(value: object, name: str = "value") -> BoundaryType:
         return Scalar(kind)
     if isinstance(value, np.ndarray) and kind in (np.ndarray, np.memmap):
         dtype = _native(value.dtype, name, "an array")
-        return Array(dtype, value.ndim, unit_axis(value), _single_axes(value))
+        return Array(dtype, value.ndim, unit_axis(value), _single_axes(value), _order(value))
     if isinstance(value, tuple) and kind is tuple:
         _check_size(value, name)
         return Tuple(tuple(classify(item, f"{name}[{at}]") for at, item in enumerate(value)))
@@ -109,6 +109,22 @@ def _single_axes(array: np.ndarray[Any, Any]) -> int:
     """A row or a column is compiled for as such, since it is mostly there to be broadcast."""
     bits = (1 << axis for axis, size in enumerate(array.shape) if size == 1)
     return sum(bits) if array.size >= SHAPED_ELEMENTS else 0
+
+
+def _order(array: np.ndarray[Any, Any]) -> tuple[int, ...] | None:
+    """Row-major or else column-major, gaps and reversals allowed. Other orders are not noted."""
+    singles = _single_axes(array)
+    axes = tuple(axis for axis in range(array.ndim) if not singles >> axis & 1)
+
+    def nests(order: tuple[int, ...]) -> bool:
+        reach = 0
+        for axis in reversed(order):
+            if array.shape[axis] > 1 and abs(array.strides[axis]) <= reach:
+                return False
+            reach += (array.shape[axis] - 1) * abs(array.strides[axis])
+        return True
+
+    return next(filter(nests, (axes, axes[::-1])), None) if array.size else axes
 
 
 def _native(dtype: np.dtype[Any], name: str, noun: str) -> np.dtype[Any]:

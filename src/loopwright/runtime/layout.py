@@ -46,6 +46,7 @@ class Node(Structure):
 
     An array's words are its data, owner, flags, sizes and strides. `first` is a scalar's type, a
     constant, the true value of a `BOOL` or an array's dtype; `second` is the false value.
+    `order` is 1 for a row-major array, -1 for a column-major one, and otherwise 0.
     """
 
     _fields_ = (
@@ -59,6 +60,7 @@ class Node(Structure):
         ("itemsize", c_int64),
         ("unit_axis", c_int64),
         ("single_axes", c_int64),
+        ("order", c_int64),
     )
 
 

@@ -116,7 +116,7 @@ class Tables:
                 return Node(_PAIRS[kind], 2, self.address(kind))
             case Scalar(kind):
                 return Node(NodeKind.INT if kind is int else NodeKind.WORD, 1, self.address(kind))
-            case Array(dtype, ndim, unit_axis, single_axes):
+            case Array(dtype, ndim, unit_axis, single_axes, order):
                 return Node(
                     NodeKind.ARRAY,
                     ARRAY_HEADER_WORDS + 2 * (ndim + (dtype.kind == "c")),
@@ -126,6 +126,7 @@ class Tables:
                     itemsize=dtype.itemsize,
                     unit_axis=-1 if unit_axis is None else unit_axis,
                     single_axes=single_axes,
+                    order=0 if order is None else 1 if list(order) == sorted(order) else -1,
                 )
             case Tuple(items):
                 return self._parent(NodeKind.TUPLE, 0, items)

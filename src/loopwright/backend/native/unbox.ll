@@ -244,7 +244,7 @@ define internal ptr @strides_in(ptr %node, ptr %words) {
 }
 
 ; Copies sizes and strides. Returns whether they suit the node's unit axis, or its lack of one,
-; and its axes of one element.
+; its axes of one element, and its order (see `classify.py`).
 define internal i1 @unbox_axes(ptr %thread, ptr %node, ptr %object, ptr %words, i1 %adopting) {
 start:
   %ndim = load i64, ptr %node[Node.count]
@@ -261,6 +261,9 @@ test:
   %elements = phi i64 [1, %start], [%product, %copy]
   %unfit = phi i1 [false, %start], [%any_unfit, %copy]
   %singles = phi i64 [0, %start], [%more_singles, %copy]
+  %room = phi i64 [9223372036854775807, %start], [%room_left, %copy]
+  %reach = phi i64 [0, %start], [%more_reach, %copy]
+  %rises = phi i1 [true, %start], [%still_rises, %copy]
   %all = icmp eq i64 %axis, %ndim
   br i1 %all, label %done, label %copy
 copy:
@@ -283,6 +286,15 @@ copy:
   %single = zext i1 %is_single to i64
   %bit = shl i64 %single, %axis
   %more_singles = or i64 %singles, %bit
+  %magnitude = call i64 @llvm.abs(i64 %stride, i1 false)
+  %step = select i1 %moves, i64 %magnitude, i64 9223372036854775807
+  %steps = sub i64 %size, 1
+  %span = mul i64 %steps, %magnitude
+  %rest = sub i64 %room, %span
+  %room_left = call i64 @llvm.smin(i64 %rest, i64 %step)
+  %more_reach = add i64 %reach, %span
+  %clears = icmp sgt i64 %step, %reach
+  %still_rises = and i1 %rises, %clears
   %next = add i64 %axis, 1
   br label %test
 done:
@@ -292,7 +304,14 @@ done:
   %is_shaped = icmp sge i64 %elements, $SHAPED_ELEMENTS
   %noted = select i1 %is_shaped, i64 %singles, i64 0
   %wanted = load i64, ptr %node[Node.single_axes]
-  %same = icmp eq i64 %noted, %wanted
+  %same_singles = icmp eq i64 %noted, %wanted
+  %falls = icmp sgt i64 %room, 0
+  %row_major = or i1 %falls, %empty
+  %other_order = sext i1 %rises to i64
+  %order = select i1 %row_major, i64 1, i64 %other_order
+  %wanted_order = load i64, ptr %node[Node.order]
+  %same_order = icmp eq i64 %order, %wanted_order
+  %same = and i1 %same_singles, %same_order
   %allowed = or i1 %same, %adopting
   %suits = and i1 %fits, %allowed
   ret i1 %suits

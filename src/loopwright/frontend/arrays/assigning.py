@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from loopwright.frontend.arrays import elements, lazy
 from loopwright.frontend.arrays.arguments import array_like, converted, kind_of
+from loopwright.frontend.arrays.layouts import Layout
 from loopwright.frontend.arrays.lazy import Computed
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.emitter import Emitter
@@ -18,10 +21,12 @@ from loopwright.ir.types import I1
 from loopwright.runtime import boundary
 
 
-def prepared(b: Emitter, target: Array, value: Item) -> Item:
-    """A number as an element of `target`, or else an array expression."""
+def prepared(
+    b: Emitter, target: Array, value: Item, how: Callable[..., Scalar] = casts.assigned
+) -> Item:
+    """A number converted to an element of `target`, or else an array expression."""
     if is_number(value):
-        return converted(b, value, kind_of(target.dtype), casts.assigned)
+        return converted(b, value, kind_of(target.dtype), how)
     return array_like(b, value, target.dtype)
 
 
@@ -35,9 +40,8 @@ def assign(b: Emitter, target: Array, value: Item) -> None:
     if not is_number(value):
         lazy.require_stretches(b, array_like(b, value), sizes)
     value, read = lazy.stretched(b, value, sizes)
-    result = Computed(
-        target.dtype, sizes, lambda at: casts.cast(b, read(at), kind), (), lazy.order_of(target)
-    )
+    layout = Layout(lazy.order_of(b, target))
+    result = Computed(target.dtype, sizes, lambda at: casts.cast(b, read(at), kind), (), layout)
     if not all(are_apart(target.value, source) for source in lazy.sources_of(value)):
         lazy.fill(b, target, lazy.reader(b, result.force(b)))
     else:

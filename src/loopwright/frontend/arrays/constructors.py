@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,6 +17,7 @@ from loopwright.frontend.arrays.arguments import (
     kind_of,
     shape_of,
 )
+from loopwright.frontend.arrays.layouts import Layout
 from loopwright.frontend.arrays.lazy import ArrayLike, Computed
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.emitter import Emitter
@@ -39,19 +41,19 @@ _C, _K = Constant("C"), Constant("K")
 _ZERO, _ONE = Scalar.literal(0), Scalar.literal(1)
 
 
-def _order(b: Emitter, order: Item, ndim: int, model: ArrayLike | None = None) -> tuple[int, ...]:
-    letter, axes = constant(b, order, "order") or "K", tuple(range(ndim))
-    if letter not in ("C", "F", "K"):
+def _layout(b: Emitter, order: Item, ndim: int, model: ArrayLike | None = None) -> Layout:
+    letter, axes = constant(b, order, "order"), tuple(range(ndim))
+    if letter not in (("C", "F", "K") if model else ("C", "F")):
         raise NotNative
     if letter == "K" and model and model.ndim == ndim:
-        return lazy.order_of(model)
-    return axes[::-1] if letter == "F" else axes
+        return lazy.layout_of_copy(b, model)
+    return Layout(axes[::-1] if letter == "F" else axes)
 
 
 def _filled(
-    b: Emitter, sizes: Sequence[Value], dtype: Dtype, order: Sequence[int], value: Item | None
+    b: Emitter, sizes: Sequence[Value], dtype: Dtype, layout: Layout, value: Item | None
 ) -> Array:
-    result = lazy.allocate(b, sizes, dtype, order)
+    result = lazy.allocate(b, sizes, dtype, layout)
     if isinstance(value, Scalar):
         how = casts.operand if value.kind is int else casts.cast
         number = how(b, value, kind_of(dtype))
@@ -65,7 +67,7 @@ def _new(
     b: Emitter, shape: Item, dtype: Item = NONE, order: Item = _C, *, value: Item | None
 ) -> Item:
     type_, sizes = dtype_of(b, dtype), shape_of(b, shape)
-    return _filled(b, sizes, type_, _order(b, order, len(sizes)), value)
+    return _filled(b, sizes, type_, _layout(b, order, len(sizes)), value)
 
 
 def _like(
@@ -80,7 +82,7 @@ def _like(
     model = array_like(b, a)
     type_ = dtype_of(b, dtype, model.dtype)
     sizes = b.shape(model) if is_none(shape) else shape_of(b, shape)
-    return _filled(b, sizes, type_, _order(b, order, len(sizes), model), value)
+    return _filled(b, sizes, type_, _layout(b, order, len(sizes), model), value)
 
 
 for _name, _value in (("empty", None), ("zeros", _ZERO), ("ones", _ONE)):
@@ -131,9 +133,9 @@ implements(np.identity)(lambda b, n, dtype=NONE: _eye(b, n, dtype=dtype))
 
 
 def _copied(b: Emitter, array: ArrayLike, dtype: Dtype, order: Item) -> Computed:
-    axes = _order(b, order, array.ndim, array)
+    layout = _layout(b, order, array.ndim, array)
     result = lazy.mapped(b, lambda x: casts.cast(b, x, kind_of(dtype)), [array], dtype)
-    result.order = axes
+    result.layout = layout
     return result
 
 
@@ -162,8 +164,9 @@ def _contiguous(b: Emitter, a: Item, dtype: Item = NONE) -> Item:
         raise NotNative
     if not isinstance(array, Array) or type_ != array.dtype:
         return _copied(b, array, type_, _C)
+    same = replace(array, order=tuple(range(array.ndim)))
     return choose(
-        b, reshaping.is_contiguous(b, array), lambda: array, lambda: _copied(b, array, type_, _C)
+        b, reshaping.is_contiguous(b, array), lambda: same, lambda: _copied(b, array, type_, _C)
     )
 
 

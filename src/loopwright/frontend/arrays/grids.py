@@ -40,7 +40,11 @@ def _count(b: Emitter, start: Scalar, stop: Scalar, step: Scalar) -> Value:
     if all(level(x.kind) == 1 for x in (start, stop, step)):
         return b.value("lw.range_length", [casts.index(b, x) for x in (start, stop, step)], INDEX)
     span = b.binary("subf", _double(b, stop), _double(b, start))
-    count = b.math("ceil", b.binary("divf", span, _double(b, step)))
+    ratio = b.binary("divf", span, _double(b, step))
+    # A step so long that the ratio underflows still gives the start, if it points the right way.
+    is_ahead = b.compare("ogt", b.math("copysign", b.constant(1.0, F64), ratio), 0.0)
+    underflows = b.both(b.compare("oeq", ratio, 0.0), b.compare("one", span, 0.0))
+    count = b.select(b.both(underflows, is_ahead), 1.0, b.math("ceil", ratio))
     b.check(b.compare("olt", b.math("absf", count), 2.0**62), "ValueError", "cannot compute length")
     return b.binary("maxsi", b.convert(count, INDEX), 0)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from loopwright.frontend.arrays import assigning, elements, lazy, masks, views
+from loopwright.frontend.arrays import assigning, elements, layouts, lazy, masks, views
 from loopwright.frontend.arrays.arguments import array_like, kind_of
 from loopwright.frontend.arrays.lazy import Computed
 from loopwright.frontend.arrays.slices import sliced
@@ -59,7 +59,22 @@ def read(b: Emitter, array: Array, keys: Sequence[Item]) -> Item:
     if not selection.picks:
         return view
     sizes, place_of = _picked(b, view, selection)
-    return Computed(array.dtype, sizes, lambda at: elements.load(b, view, place_of(at))).force(b)
+    layout, sources = _layout(b, view, selection), (view.value,)
+    result = Computed(
+        array.dtype, sizes, lambda at: elements.load(b, view, place_of(at)), sources, layout
+    )
+    # With other axes, the indices are checked already, so that no element can raise.
+    return result if len(selection.picks) < view.ndim else result.force(b)
+
+
+def _layout(b: Emitter, view: Array, selection: _Selection) -> layouts.Layout:
+    """The axes that the index arrays make come outermost. Alone, they follow those arrays."""
+    rest = [axis for axis in range(view.ndim) if axis not in selection.picks]
+    if not rest:
+        return lazy.layout_of_ufunc(b, list(selection.picks.values()))
+    start, count = selection.place, max(pick.ndim for pick in selection.picks.values())
+    places = {axis: at + count * (at >= start) for at, axis in enumerate(rest)}
+    return layouts.rearranged(b, layouts.of_copy(b, view), places, range(start, start + count))
 
 
 def write(b: Emitter, array: Array, keys: Sequence[Item], value: Item) -> None:
@@ -84,7 +99,7 @@ def _write(b: Emitter, array: Array, keys: Sequence[Item], value: Item) -> None:
     b.writes += 1
     if len(keys) == 1 and _is_mask(keys[0]) and _covers(keys[0]) == array.ndim:
         _check_mask(b, keys[0], b.shape(array))
-        value = assigning.prepared(b, array, value)
+        value = assigning.prepared(b, array, value, casts.constructed)
         value = value.whole if is_in_place and isinstance(value, masks.Selected) else value
         if is_in_place or isinstance(value, Scalar):
             masks.fill_where(b, array, array_like(b, keys[0]), value)
@@ -116,7 +131,7 @@ def _write_element(b: Emitter, array: Array, at: list[Value], value: Item) -> No
 
 def _scatter(b: Emitter, view: Array, selection: _Selection, value: Item) -> None:
     """Every index is checked before anything is stored; of two equal ones, the later wins."""
-    value = assigning.prepared(b, view, value)
+    value = assigning.prepared(b, view, value, casts.constructed)
     sizes, place_of = _picked(b, view, selection, copy=True, value=value)
     if isinstance(value, Array | LazyArray):
         value = Computed(value.dtype, b.shape(value), lazy.reader(b, value)).force(b)
@@ -171,6 +186,10 @@ def _is_mask(key: Item) -> bool:
     return isinstance(key, Array | LazyArray) and key.dtype.kind == "b"
 
 
+def _is_single(key: Item) -> bool:
+    return isinstance(key, Scalar) or (isinstance(key, Array | LazyArray) and not key.ndim)
+
+
 def _is_ellipsis(key: Item) -> bool:
     return isinstance(key, Constant) and key.value is ...
 
@@ -183,11 +202,13 @@ def _covers(key: Item) -> int:
 
 
 def _normalised(b: Emitter, array: Array, keys: Sequence[Item]) -> list[Item]:
+    """An array without axes stands for its number, unless that would make the result a view."""
     result: list[Item] = []
+    is_element = len(keys) == array.ndim and all(map(_is_single, keys))
     for key in keys:
         if isinstance(key, Tuple) and key.kind is not slice:
             key = array_like(b, key, None if key.items else np.dtype(int))
-        if isinstance(key, Array) and not key.ndim:
+        if isinstance(key, Array | LazyArray) and not key.ndim and (is_element or _is_mask(key)):
             key = views.only_element(b, key)
         if isinstance(key, Scalar) and level(key.kind) == 0:
             b.refuse("A single truth value as an index adds an axis", "write `int(flag)`")

@@ -12,13 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from loopwright.frontend.arrays import elements
+from loopwright.frontend.arrays import elements, layouts
+from loopwright.frontend.arrays.layouts import Layout
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.values import Array, Item, LazyArray, Scalar
 from loopwright.ir.core import Value
 from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.dialects.memref import type_of
 from loopwright.ir.program import element_type
+from loopwright.ir.types import array_type
 
 Reader = Callable[[Sequence[Value]], Scalar]
 ArrayLike = Array | LazyArray
@@ -28,13 +30,13 @@ _DEEPEST = 40
 
 @dataclass(eq=False)
 class Computed(LazyArray):
-    """`sources` are the arrays that `element` reads. `order` lists the axes, outermost first."""
+    """`sources` are the arrays that `element` reads. Without a `layout`, it is row-major."""
 
     dtype: np.dtype[Any]
     shape: Sequence[Value]
     element: Reader
     sources: tuple[Value, ...] = ()
-    order: tuple[int, ...] | None = None
+    layout: Layout | None = None
     depth: int = 1
     #: If given, two expressions with equal formulas have equal elements.
     formula: object = None
@@ -47,27 +49,73 @@ class Computed(LazyArray):
         return list(self.shape)
 
     def force(self, b: Emitter) -> Array:
-        result = allocate(b, self.shape, self.dtype, self.order)
-        fill(b, result, self.element)
+        result = allocate(b, self.shape, self.dtype, self.layout)
+        fill(b, result, self.element, order_of(b, self))
         return result
 
 
 def allocate(
-    b: Emitter, sizes: Sequence[Value], dtype: np.dtype[Any], order: Sequence[int] | None = None
+    b: Emitter, sizes: Sequence[Value], dtype: np.dtype[Any], layout: Layout | None = None
 ) -> Array:
-    axes = list(range(len(sizes)) if order is None else order)
+    layout = layout or layouts.row_major(len(sizes))
+    if layout.ranks:
+        return _allocate_by_ranks(b, sizes, dtype, layout)
+    axes, order = layout.all_axes(len(sizes)), _without_single_axes(layout.order, sizes)
     if dtype.kind == "c":
-        sizes, axes = [*sizes, b.constant(2)], [*axes, len(axes)]
-    return Array(b.empty(sizes, element_type(dtype), axes), dtype)
+        sizes, axes = [*sizes, b.constant(2)], (*axes, len(axes))
+    return Array(b.empty(sizes, element_type(dtype), axes), dtype, order)
 
 
-def order_of(array: ArrayLike) -> tuple[int, ...]:
+def _allocate_by_ranks(
+    b: Emitter, sizes: Sequence[Value], dtype: np.dtype[Any], layout: Layout
+) -> Array:
+    strides = layouts.dense_strides(b, layout, sizes, dtype.itemsize)
+    unit_axis = layout.order[-1] if layout.ends_fastest else None
+    return restrided(b, allocate(b, sizes, dtype), sizes, strides, unit_axis, None)
+
+
+def restrided(
+    b: Emitter,
+    array: Array,
+    sizes: Sequence[Value],
+    strides: Sequence[Value],
+    unit_axis: int | None,
+    order: Sequence[int] | None,
+) -> Array:
+    """A view from the first element of `array`, with these strides in bytes."""
+    kept = None if order is None else _without_single_axes(order, sizes)
+    if array.dtype.kind == "c":
+        unit_axis, half = len(sizes), b.constant(array.dtype.itemsize // 2)
+        sizes, strides = [*sizes, b.constant(2)], [*strides, half]
+    type_ = array_type(len(sizes), type_of(array.value).element, unit_axis)
+    return Array(b.value("lw.restride", (array.value, *sizes, *strides), type_), array.dtype, kept)
+
+
+def _without_single_axes(order: Sequence[int], sizes: Sequence[Value]) -> tuple[int, ...]:
+    return tuple(axis for axis in order if integer_of(sizes[axis]) != 1)
+
+
+def layout_of(b: Emitter, array: ArrayLike) -> Layout:
+    if isinstance(array, Array):
+        return layouts.of_array(b, array)
+    if isinstance(array, Computed) and array.layout:
+        return array.layout
+    return Layout(_without_single_axes(range(array.ndim), b.shape(array)))
+
+
+def layout_of_copy(b: Emitter, array: ArrayLike) -> Layout:
+    return layouts.of_copy(b, array) if isinstance(array, Array) else layout_of(b, array)
+
+
+def layout_of_ufunc(b: Emitter, items: Sequence[Item]) -> Layout:
+    arrays = [item for item in items if isinstance(item, Array | LazyArray)]
+    operands = [(layout_of(b, array), b.shape(array)) for array in arrays]
+    return layouts.of_ufunc(b, operands, max((array.ndim for array in arrays), default=0))
+
+
+def order_of(b: Emitter, array: ArrayLike) -> tuple[int, ...]:
     """Its axes from the slowest in memory to the fastest, as far as its type tells."""
-    if isinstance(array, Computed) and array.order:
-        return array.order
-    unit_axis = type_of(array.value).unit_axis if isinstance(array, Array) else None
-    axes = tuple(range(array.ndim))
-    return axes[::-1] if unit_axis == 0 and array.dtype.kind != "c" else axes
+    return layout_of(b, array).all_axes(array.ndim)
 
 
 def for_each(
@@ -90,11 +138,11 @@ def for_each(
     nest(0)
 
 
-def fill(b: Emitter, target: Array, element: Reader) -> None:
+def fill(b: Emitter, target: Array, element: Reader, order: Sequence[int] = ()) -> None:
     def store(at: list[Value]) -> None:
         elements.store(b, target, at, element(at))
 
-    for_each(b, b.shape(target), order_of(target), store)
+    for_each(b, b.shape(target), order or order_of(b, target), store)
 
 
 def reader(b: Emitter, item: Item) -> Reader:
@@ -182,18 +230,13 @@ def mapped(
     """`function` of the broadcast items, element by element."""
     sizes, location = common_shape(b, items), b.location
     kept, readers = zip(*(stretched(b, item, sizes) for item in items), strict=True)
-    full = [
-        x for x in kept if isinstance(x, Array | LazyArray) and 1 not in map(integer_of, b.shape(x))
-    ]
-    orders = {order_of(array) for array in full if array.ndim == len(sizes)}
 
     def element(at: Sequence[Value]) -> Scalar:
         with b.at(location):
             return function(*(read(at) for read in readers))
 
     depth = 1 + max((item.depth for item in kept if isinstance(item, Computed)), default=0)
-    order = orders.pop() if len(orders) == 1 else None
-    return Computed(dtype, sizes, element, sources_of(*kept), order, depth)
+    return Computed(dtype, sizes, element, sources_of(*kept), layout_of_ufunc(b, kept), depth)
 
 
 def or_scalar(array: Computed) -> Item:

@@ -9,6 +9,7 @@ import numpy as np
 
 from loopwright.frontend.arrays import elements, lazy, views
 from loopwright.frontend.arrays.arguments import Dtype, array_like, kind_of
+from loopwright.frontend.arrays.layouts import Layout
 from loopwright.frontend.arrays.lazy import ArrayLike, Computed
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.emitter import Emitter
@@ -90,13 +91,14 @@ def is_chosen_by(b: Emitter, value: Item, mask: Item) -> bool:
 
 def fill_where(b: Emitter, array: Array, mask: ArrayLike, value: Item) -> None:
     """`value` is a number, or has the array's shape. All is read before anything is written."""
-    sizes, order, kind = b.shape(array), lazy.order_of(array), kind_of(array.dtype)
+    sizes, order, kind = b.shape(array), lazy.order_of(b, array), kind_of(array.dtype)
 
     def reader(item: Item) -> lazy.Reader:
         read, sources = lazy.reader(b, item), lazy.sources_of(item)
         if isinstance(item, Scalar) or all(are_apart(array.value, each) for each in sources):
             return read
-        return lazy.reader(b, Computed(array_like(b, item).dtype, sizes, read, (), order).force(b))
+        copy = Computed(array_like(b, item).dtype, sizes, read, (), Layout(order))
+        return lazy.reader(b, copy.force(b))
 
     is_chosen, element = reader(mask), reader(value)
 

@@ -34,7 +34,7 @@ def _running(b: Emitter, a: Item, axis: Item = NONE, dtype: Item = NONE, *, op: 
     sizes, read, kind = b.shape(array), lazy.reader(b, array), kind_of(type_)
     if level(kind) == 3 and op == "*":
         raise NotNative
-    result = lazy.allocate(b, sizes, type_, lazy.order_of(array))
+    result = lazy.allocate(b, sizes, type_, lazy.layout_of_ufunc(b, [array]))
     # Adding anything to a negative zero gives that thing, a zero of either sign included.
     start = Scalar.literal(
         kind(1 if op == "*" else {2: -0.0, 3: complex(-0.0, -0.0)}.get(level(kind), 0))
@@ -49,7 +49,7 @@ def _running(b: Emitter, a: Item, axis: Item = NONE, dtype: Item = NONE, *, op: 
 
         b.for_(0, sizes[along], iteration, b.parts(start))
 
-    lazy.for_each(b, sizes, [each for each in lazy.order_of(array) if each != along], line)
+    lazy.for_each(b, sizes, [each for each in lazy.order_of(b, array) if each != along], line)
     return result
 
 
@@ -88,4 +88,4 @@ def _roll(b: Emitter, a: Item, shift: Item, axis: Item = NONE) -> Item:
         source = b.select(b.compare("slt", rest, 0), b.add(rest, sizes[along]), rest)
         return elements.load(b, stored, [*at[:along], source, *at[along + 1 :]])
 
-    return Computed(array.dtype, sizes, element, (stored.value,), lazy.order_of(stored))
+    return Computed(array.dtype, sizes, element, (stored.value,), lazy.layout_of_copy(b, stored))

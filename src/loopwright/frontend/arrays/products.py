@@ -56,7 +56,7 @@ def matmul(b: Emitter, x1: Item, x2: Item, /) -> Item:
                 op.attributes = {scf.PLAIN: UNIT}
         return result
 
-    type_ = boundary.Array(product.dtype, 2, 1)
+    type_ = boundary.Array(product.dtype, 2, 1, order=(0, 1))
     work = b.mul(b.mul(product.shape[0], product.shape[1]), inner)
     is_small = b.compare("ule", work, _SMALL_PRODUCT)
     return choose(b, is_small, small, lambda: b.callout(np.matmul, [left, right], {}, type_))
@@ -66,7 +66,7 @@ def _as_loops(b: Emitter, left: ArrayLike, right: ArrayLike) -> Computed:
     dtype, rows = np.result_type(left.dtype, right.dtype), left.ndim - 1
     kind, location = kind_of(dtype), b.location
     read_left, read_right = lazy.reader(b, left), lazy.reader(b, right)
-    dense = lazy.order_of(left)[-1] == rows and lazy.order_of(right)[-1] == 0
+    dense = lazy.order_of(b, left)[-1] == rows and lazy.order_of(b, right)[-1] == 0
 
     def element(at: Sequence[Value]) -> Scalar:
         def term(inner: list[Value]) -> Scalar:

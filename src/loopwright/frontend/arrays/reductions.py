@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from loopwright.frontend.arrays import lazy, masks
+from loopwright.frontend.arrays import layouts, lazy, masks
 from loopwright.frontend.arrays.arguments import (
     Dtype,
     array_like,
@@ -86,12 +86,13 @@ class Reduction:
         self.b, self.array = b, array_like(b, a)
         if not is_none(out):
             raise NotNative
-        chosen, order = axes_of(b, axis, self.array.ndim), lazy.order_of(self.array)
+        chosen, order = axes_of(b, axis, self.array.ndim), lazy.order_of(b, self.array)
         self.axes = [each for each in order if each in chosen]
         self.is_dense = bool(order) and order[-1] in chosen
         self.keepdims = bool(constant(b, keepdims, "keepdims"))
         self.shape = b.shape(self.array)
         self.sizes = [self.shape[each] for each in self.axes]
+        self.layout = lazy.layout_of_ufunc(b, [self.array])
 
     @property
     def count(self) -> Value:
@@ -118,10 +119,11 @@ class Reduction:
                 return compute(term)
 
         sizes = [b.constant(1) if at in self.axes else self.shape[at] for at in shown]
-        order = tuple(shown.index(at) for at in lazy.order_of(self.array) if at in shown)
+        places = {at: place for place, at in enumerate(shown) if at not in self.axes}
+        layout = layouts.rearranged(b, self.layout, places)
         depth = getattr(self.array, "depth", 0) + 8
         return lazy.or_scalar(
-            Computed(dtype, sizes, element, lazy.sources_of(self.array), order, depth)
+            Computed(dtype, sizes, element, lazy.sources_of(self.array), layout, depth)
         )
 
 
@@ -214,6 +216,7 @@ def _place_of_extreme(
     start = b.single(Scalar.literal(_worst(kind, least)))
     r.require_elements("argmin" if least else "argmax")
     r.axes.sort()
+    r.layout = layouts.row_major(r.array.ndim)
     sizes = [r.shape[each] for each in r.axes]
     sign = {"f": "u", "i": "s"}.get(category(kind), "u")
 

@@ -7,7 +7,7 @@ from functools import reduce
 
 import numpy as np
 
-from loopwright.frontend.arrays import lazy, views
+from loopwright.frontend.arrays import layouts, lazy, views
 from loopwright.frontend.arrays.arguments import array_like, constant, integers_of
 from loopwright.frontend.arrays.lazy import ArrayLike
 from loopwright.frontend.types.emitter import Emitter
@@ -18,12 +18,8 @@ from loopwright.ir.core import Value
 from loopwright.ir.dialects import lw
 from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.dialects.memref import type_of
-from loopwright.ir.types import INDEX, array_type
+from loopwright.ir.types import INDEX
 from loopwright.runtime import boundary
-
-
-def _stride(b: Emitter, array: Array, axis: int) -> Value:
-    return b.value("lw.stride", [array.value], INDEX, {"axis": axis})
 
 
 def is_contiguous(b: Emitter, array: Array) -> Value:
@@ -35,7 +31,7 @@ def is_contiguous(b: Emitter, array: Array) -> Value:
         return b.boolean(True)
     expected, tests = b.constant(array.dtype.itemsize), []
     for axis, size in reversed(list(enumerate(b.shape(array)))):
-        fits = b.compare("eq", _stride(b, array, axis), expected)
+        fits = b.compare("eq", layouts.stride(b, array, axis), expected)
         tests.append(b.either(fits, b.compare("eq", size, 1)))
         expected = b.mul(expected, size)
     return b.either(b.both(*tests), b.compare("eq", expected, 0))
@@ -48,14 +44,8 @@ def _restrided(
     strides = [step or b.constant(array.dtype.itemsize)]
     for size in reversed(sizes):
         strides.insert(0, b.mul(strides[0], size))
-    sizes, strides = list(sizes), strides[1:]
-    if array.dtype.kind == "c":
-        sizes, strides = [*sizes, b.constant(2)], [*strides, b.constant(array.dtype.itemsize // 2)]
-    is_dense = bool(sizes) and (step is None or array.dtype.kind == "c")
-    type_ = array_type(
-        len(sizes), type_of(array.value).element, len(sizes) - 1 if is_dense else None
-    )
-    return Array(b.value("lw.restride", (array.value, *sizes, *strides), type_), array.dtype)
+    unit_axis = len(sizes) - 1 if sizes and step is None else None
+    return lazy.restrided(b, array, sizes, strides[1:], unit_axis, range(len(sizes)))
 
 
 def flattened(b: Emitter, item: ArrayLike) -> Array:
@@ -115,12 +105,13 @@ def _reshape(b: Emitter, a: Item, shape: Item, *more: Item, order: Item = _ROW_M
     sizes = _with_unknown(b, integers_of(b, Tuple((shape, *more)) if more else shape), count)
     contiguous = is_contiguous(b, array)
     if array.ndim == 1 and integer_of(contiguous) is None:
-        return _restrided(b, array, sizes, _stride(b, array, 0))
+        return _restrided(b, array, sizes, layouts.stride(b, array, 0))
 
     def by_numpy() -> Item:
         """Only NumPy's own rule says whether this is a view or a copy."""
         wanted = Tuple(tuple(Scalar.of(int, size) for size in sizes))
-        type_ = boundary.Array(array.dtype, len(sizes), None)
+        order = tuple(range(len(sizes))) if lazy.layout_of(b, array).is_row_major else None
+        type_ = boundary.Array(array.dtype, len(sizes), None, order=order)
         return b.callout(np.reshape, [array, wanted], {}, type_, fresh=False)
 
     return choose(b, contiguous, lambda: _restrided(b, array, sizes), by_numpy)

@@ -13,7 +13,7 @@ from loopwright.frontend.arrays.lazy import ArrayLike, Computed
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.table import NotNative, implements
 from loopwright.frontend.types.values import NONE, Array, Item, Scalar, Tuple, is_none
-from loopwright.ir.attributes import UNIT
+from loopwright.runtime import boundary
 
 
 def _permuted(b: Emitter, array: Array, order: Sequence[int]) -> Array:
@@ -84,17 +84,22 @@ def _broadcast_to(b: Emitter, array: Item, shape: Item) -> Item:
     axes = [views.new_axis(b, size) for size in sizes[:added]]
     for axis, size in zip(views.whole_axes(b, source), sizes[added:], strict=True):
         axes.append(views.Axis(axis.along, size, b.rarely(b.compare("ne", axis.size, size), 0, 1)))
-    result = views.view(b, source, axes)
-    assert result.value.op is not None
-    result.value.op.attributes["read_only"] = UNIT
-    return result
+    return views.read_only(b, replace(views.view(b, source, axes), order=None))
 
 
 def part(b: Emitter, item: ArrayLike, imaginary: bool) -> Item:
     """`.real` or `.imag`."""
     if item.dtype.kind != "c":
-        zero = Scalar.literal(item.dtype.type(0))
-        return Computed(item.dtype, b.shape(item), lambda _: zero) if imaginary else item
-    parts = Array(views.in_memory(b, item).value, np.finfo(item.dtype).dtype)
+        return _zero_part(b, item) if imaginary else item
+    array = views.in_memory(b, item)
+    parts = replace(array, dtype=np.finfo(item.dtype).dtype)
     offsets = [*[b.constant(0)] * item.ndim, b.constant(int(imaginary))]
     return views.view(b, parts, views.whole_axes(b, parts)[:-1], offsets)
+
+
+def _zero_part(b: Emitter, real: ArrayLike) -> Item:
+    """New, read-only zeros. NumPy is left to choose their layout, unless that is plain."""
+    if not lazy.layout_of(b, real).is_row_major:
+        return b.callout(np.imag, [real], {}, boundary.Array(real.dtype, real.ndim, None))
+    zero = Scalar.literal(real.dtype.type(0))
+    return views.read_only(b, Computed(real.dtype, b.shape(real), lambda _: zero).force(b))

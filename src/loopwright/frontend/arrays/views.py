@@ -11,8 +11,10 @@ from loopwright.frontend.arrays.arguments import array_like
 from loopwright.frontend.arrays.lazy import ArrayLike, reader
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.values import Array, Item, Scalar
+from loopwright.ir.attributes import UNIT
 from loopwright.ir.core import Value
 from loopwright.ir.dialects import lw
+from loopwright.ir.dialects.arith import integer_of
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ def view(
     b: Emitter, array: Array, axes: Sequence[Axis], offsets: Sequence[Value] | None = None
 ) -> Array:
     starts = [b.constant(0)] * array.ndim if offsets is None else list(offsets)
+    order = _order(array, axes)
     if array.dtype.kind == "c":
         starts, axes = (
             [*starts, b.constant(0)],
@@ -48,7 +51,22 @@ def view(
         )
     sizes, steps = [axis.size for axis in axes], [axis.step for axis in axes]
     value = b.view(array.value, starts, sizes, steps, [axis.along for axis in axes])
-    return Array(value, array.dtype)
+    return Array(value, array.dtype, order)
+
+
+def _order(array: Array, axes: Sequence[Axis]) -> tuple[int, ...] | None:
+    """The order in memory of a view's axes. A new axis that repeats elements leaves it unknown."""
+    moving = {at: axis.along for at, axis in enumerate(axes) if integer_of(axis.size) != 1}
+    if array.order is None or lw.NEW_AXIS in moving.values():
+        return None
+    return tuple(at for wanted in array.order for at, along in moving.items() if along == wanted)
+
+
+def read_only(b: Emitter, array: Array) -> Array:
+    result = view(b, array, whole_axes(b, array))
+    assert result.value.op is not None
+    result.value.op.attributes["read_only"] = UNIT
+    return result
 
 
 def row(b: Emitter, array: Array, index: Value) -> Item:

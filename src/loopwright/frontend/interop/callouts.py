@@ -177,7 +177,8 @@ def _result_type(b: Emitter, name: str, sample: object) -> BoundaryType:
     if isinstance(type_, boundary.Constant) and isinstance(sample, str):
         b.refuse(f"`{name}` gives a string", "return the numbers, and format them in the caller")
     if isinstance(type_, boundary.Array) and isinstance(sample, np.ndarray):
-        type_ = replace(type_, single_axes=0)
+        is_plain = sample.flags.owndata and sample.ndim < 3
+        type_ = replace(type_, single_axes=0, order=type_.order if is_plain else None)
         # A view must stay one, whatever its strides; a new array may be copied to this layout.
         return type_ if sample.flags.owndata or name in _FRESH else replace(type_, unit_axis=None)
     return type_

@@ -45,6 +45,8 @@ class _Helper:
 class Unit:
     def __init__(self, function: FunctionType, changing: frozenset[Path], variables: bool) -> None:
         self.operations = 0
+        #: Whether all arguments are row-major, and all global arrays met so far.
+        self.is_row_major = True
         self.callouts: list[Callout] = []
         self.globals = Globals(function, changing)
         self._function = function

@@ -60,8 +60,10 @@ def receive(
     match type_:
         case boundary.Scalar(kind):
             return Scalar(kind, tuple(next(values) for _ in machine_types(type_)))
-        case boundary.Array(dtype, ndim, _, single_axes):
-            array = Array(next(values), dtype)
+        case boundary.Array(dtype, ndim, _, single_axes, order):
+            array = Array(next(values), dtype, order)
+            if path and ndim > 1 and (order is None or list(order) != sorted(order)):
+                b.unit.is_row_major = False
             for axis in (axis for axis in range(ndim) if single_axes >> axis & 1):
                 # This cannot fail. It tells `equalities` the size, also in inlined helpers.
                 is_single = b.compare("eq", b.dim(array.value, axis), 1)

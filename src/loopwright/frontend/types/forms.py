@@ -1,7 +1,7 @@
 """The compile-time types of values, and how a value is laid out where control flow meets.
 
 Forms make a lattice. A number rises from a literal to any number of its type, an array forgets
-its unit axis, and values of different types make a union. The numbers of a union share one
+its layout, and values of different types make a union. The numbers of a union share one
 machine value, the carrier, as far as it holds them exactly.
 """
 
@@ -81,7 +81,7 @@ def form_of(item: Item) -> Form:
             return ScalarForm(kind, hex(constant) if kind is int else repr(constant), constant)
         case Array(value, dtype):
             unit_axis = None if dtype.kind == "c" else type_of(value).unit_axis
-            return boundary.Array(dtype, item.ndim, unit_axis)
+            return boundary.Array(dtype, item.ndim, unit_axis, order=item.order)
         case Tuple(items, kind):
             return TupleForm(tuple(map(form_of, items)), kind)
         case Constant(value):
@@ -126,11 +126,24 @@ def _join_family(first: Form, second: Form) -> Form:
     match first, second:
         case ScalarForm(kind), _:
             return ScalarForm(kind)
-        case boundary.Array(dtype, ndim, _), _:
-            return boundary.Array(dtype, ndim, None)
+        case boundary.Array(dtype, ndim, unit_axis), boundary.Array() as other:
+            shared = unit_axis if unit_axis == other.unit_axis else None
+            return boundary.Array(dtype, ndim, shared, order=_join_orders(first.order, other.order))
         case TupleForm(items, kind), TupleForm(others, _):
             return TupleForm(tuple(map(join, items, others)), kind)
     raise AssertionError(f"{first} and {second} are of different families")
+
+
+def _join_orders(
+    first: tuple[int, ...] | None, second: tuple[int, ...] | None
+) -> tuple[int, ...] | None:
+    """An order of axes that holds both, which may each leave some out."""
+    if first is None or second is None:
+        return None
+    for order in (first, second, tuple(sorted({*first, *second}))):
+        if all(tuple(filter(each.__contains__, order)) == each for each in (first, second)):
+            return order
+    return None
 
 
 def without_literals(form: Form) -> Form:
@@ -231,7 +244,7 @@ def unpack(form: Form, values: Iterator[Value]) -> Item:
         case ScalarForm(kind, _, constant):
             return Scalar(kind, constant=constant)
         case boundary.Array(dtype, _, _):
-            return Array(next(values), dtype)
+            return Array(next(values), dtype, form.order)
         case TupleForm(items, kind):
             return Tuple(tuple(unpack(item, values) for item in items), kind)
         case UnionForm():

@@ -47,10 +47,14 @@ class Scalar:
 
 @dataclass(frozen=True, eq=False)
 class Array:
-    """An array in memory. The IR value of a complex array has one more axis, for the two parts."""
+    """An array in memory. The IR value of a complex array has one more axis, for the two parts.
+
+    `order` is as in `boundary.Array`.
+    """
 
     value: Value
     dtype: np.dtype[Any]
+    order: tuple[int, ...] | None = None
 
     @property
     def ndim(self) -> int:
