@@ -3,11 +3,12 @@
 #   make test ARGS="-k delicm"
 #   make bench ARGS="loops matmul gemm"
 #   make fuzz ARGS="--programs 5000 --seed 1"
+#   make matrix ARGS="oldest arm -k complex"    (this one needs micromamba)
 
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench fuzz clean
+.PHONY: demo test lint bench fuzz matrix clean
 .PRECIOUS: .venv/has-%
 
 demo: .venv/installed
@@ -28,8 +29,11 @@ bench: .venv/has-bench
 fuzz: .venv/has-test
 	$(BIN)/python -m tests.fuzz $(ARGS)
 
+matrix:
+	tests/matrix.sh $(ARGS)
+
 clean:
-	rm -rf .venv dist fuzz-failures
+	rm -rf .venv .matrix dist fuzz-failures
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import platform
 from dataclasses import dataclass
 from functools import cache
@@ -10,6 +11,9 @@ from pathlib import Path
 import llvmlite.binding as llvm
 
 _CACHE_FOLDER = Path("/sys/devices/system/cpu/cpu0/cache")
+#: The functions whose error bounds we rely on, and the first glibc that states those bounds.
+BOUNDED_FUNCTIONS = ("pow", "powf", "exp", "log", "sin", "cos")
+_FIRST_GLIBC = (2, 28)
 
 
 @dataclass(frozen=True)
@@ -20,8 +24,8 @@ class Target:
     cpu: str
     features: str
     level1: int = 32 * 1024
-    #: Whether the C library is GNU's, whose rounding errors are known.
-    has_glibc: bool = False
+    #: Those of `BOUNDED_FUNCTIONS` that are glibc's own.
+    glibc_functions: tuple[str, ...] = ()
 
     def has(self, feature: str) -> bool:
         return f"+{feature}" in self.features.split(",")
@@ -56,5 +60,18 @@ def host() -> Target:
         and (entry / "size").exists()
     ]
     features = llvm.get_host_cpu_features().flatten()
-    level1, has_glibc = next(iter(sizes), Target.level1), platform.libc_ver()[0] == "glibc"
-    return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features, level1, has_glibc)
+    triple, level1 = llvm.get_process_triple(), next(iter(sizes), Target.level1)
+    return Target(triple, llvm.get_host_cpu_name(), features, level1, _glibc_functions())
+
+
+def _glibc_functions() -> tuple[str, ...]:
+    """Another library may come first in the process, as with `LD_PRELOAD` or Intel's Python."""
+    name, version = platform.libc_ver()
+    if name != "glibc" or tuple(map(int, version.split(".")[:2])) < _FIRST_GLIBC:
+        return ()
+    process, glibc = ctypes.CDLL(None), ctypes.CDLL("libm.so.6")
+
+    def address(library: ctypes.CDLL, function: str) -> int | None:
+        return ctypes.cast(getattr(library, function, None), ctypes.c_void_p).value  # type: ignore[arg-type]
+
+    return tuple(f for f in BOUNDED_FUNCTIONS if address(process, f) == address(glibc, f))

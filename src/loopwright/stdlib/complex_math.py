@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from loopwright.stdlib.intrinsics import c_hypot, c_trunc, in_python, seldom
+from loopwright.versions import TINY_PHASE_RAISES
 
 OF_ONE_NUMBER = (
     *("exp", "log", "sqrt", "sin", "cos", "sinh", "cosh"),
@@ -47,8 +48,8 @@ def log(z: complex) -> complex:
     length = c_hypot(x, y)
     if 0.71 <= length <= 1.73:
         large, small = max(x, y), min(x, y)
-        return complex(math.log1p((large - 1) * (large + 1) + small * small) / 2.0, phase(z))
-    return complex(math.log(length), phase(z))
+        return complex(math.log1p((large - 1) * (large + 1) + small * small) / 2.0, _angle(z))
+    return complex(math.log(length), _angle(z))
 
 
 def sqrt(z: complex) -> complex:
@@ -83,12 +84,19 @@ def cos(z: complex) -> complex:
     return cosh(complex(-z.imag, z.real))
 
 
-def phase(z: complex) -> float:
+def _angle(z: complex) -> float:
     return math.atan2(z.imag, z.real)
 
 
+def phase(z: complex) -> float:
+    angle = _angle(z)
+    if TINY_PHASE_RAISES and angle == 0.0 and z.imag != 0.0 and math.isfinite(z.real):
+        raise OverflowError("math range error")
+    return angle
+
+
 def polar(z: complex) -> tuple[float, float]:
-    return abs(z), phase(z)
+    return abs(z), _angle(z)
 
 
 def rect(length: float, angle: float) -> complex:

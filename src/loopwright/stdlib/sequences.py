@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from loopwright.versions import COMPENSATED_IN_COMPLEX, COMPENSATED_IN_FLOAT
+
 
 def plain_sum(items: Any, total: Any) -> Any:
     for item in items:
@@ -14,23 +16,39 @@ def plain_sum(items: Any, total: Any) -> Any:
     return total
 
 
-def careful_sum(items: Any, total: Any) -> Any:
-    """From Python 3.12 on, a leading run of plain floats is added with Neumaier's correction."""
-    lost, careful = 0.0, True
+def compensated_sum(items: Any, total: Any) -> Any:
+    """Neumaier's summation, for as long as the total stays a Python float, or a Python complex."""
+    compensates, lost, lost_imaginary = type(total) is not bool, 0.0, 0.0
     for item in items:
-        if type(total) is float and type(item) is float and careful:
-            both = total + item
-            lost += (total - both) + item if abs(total) >= abs(item) else (item - both) + total
-            total = both
-        elif type(item) in (int, bool, float):
+        if type(total) is float and type(item) in COMPENSATED_IN_FLOAT and compensates:
+            total, lost = _added(total, float(item), lost)
+        elif type(total) is complex and type(item) in COMPENSATED_IN_COMPLEX and compensates:
+            (real, lost), imaginary = _added(total.real, float(item.real), lost), total.imag
+            if type(item) is complex:
+                imaginary, lost_imaginary = _added(imaginary, item.imag, lost_imaginary)
+            total = complex(real, imaginary)
+        elif type(item) in (int, bool):
             total = total + item
         else:
-            total, lost, careful = _corrected(total, lost) + item, 0.0, False
-    return _corrected(total, lost)
+            total, lost, lost_imaginary = _corrected(total, lost, lost_imaginary) + item, 0.0, 0.0
+    return _corrected(total, lost, lost_imaginary)
 
 
-def _corrected(total: Any, lost: float) -> Any:
-    return total + lost if type(total) is float and lost and math.isfinite(lost) else total
+def _added(total: float, item: float, lost: float) -> tuple[float, float]:
+    both = total + item
+    return both, lost + (
+        (total - both) + item if abs(total) >= abs(item) else (item - both) + total
+    )
+
+
+def _corrected(total: Any, lost: float, lost_imaginary: float) -> Any:
+    if type(total) is complex:
+        return complex(_restored(total.real, lost), _restored(total.imag, lost_imaginary))
+    return _restored(total, lost) if type(total) is float else total
+
+
+def _restored(total: float, lost: float) -> float:
+    return total + lost if lost and math.isfinite(lost) else total
 
 
 def product(items: Any, total: Any) -> Any:

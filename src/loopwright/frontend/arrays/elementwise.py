@@ -8,10 +8,12 @@ from functools import partial
 
 import numpy as np
 
+from loopwright import versions
 from loopwright.frontend.scalars import arithmetic, complexes, floats
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import category, level
+from loopwright.frontend.types.merging import choose
 from loopwright.frontend.types.values import Scalar
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.core import Value
@@ -104,9 +106,17 @@ def _power(b: Emitter, x: Scalar, y: Scalar) -> Scalar:
         return x
     if y.constant == -1:
         return _reciprocal(b, x)
-    if y.constant == 0.5:
-        return Scalar.of(x.kind, b.math("sqrt", b.single(x)))
     return Scalar.of(x.kind, _approximate(b, b.single(x), b.single(y), name="powf"))
+
+
+def power_or_root(b: Emitter, x: Scalar, y: Scalar) -> Scalar:
+    """`np.power` where an exponent of 0.5 is a square root, which keeps -0.0 and rejects -inf."""
+    if level(x.kind) != 2:
+        return _power(b, x, y)
+    is_half = casts.truth(b, arithmetic.binary(b, "==", y, Scalar.literal(0.5)))
+    result = choose(b, is_half, lambda: _rounding(b, x, name="sqrt"), lambda: _power(b, x, y))
+    assert isinstance(result, Scalar)
+    return result
 
 
 @_rule("fc", np.reciprocal)
@@ -137,6 +147,9 @@ def extreme(b: Emitter, x: Scalar, y: Scalar, *, least: bool, skip_nan: bool = F
     if level(x.kind) < 2:
         sign = "si" if category(x.kind) == "i" else "ui"
         return Scalar.of(x.kind, b.binary(("min" if least else "max") + sign, first, second))
+    if versions.ZEROS_ARE_ORDERED:
+        name = ("min" if least else "max") + ("numf" if skip_nan else "imumf")
+        return Scalar.of(x.kind, b.binary(name, first, second))
     other = second if skip_nan else first
     keeps = b.compare("olt" if least else "ogt", first, second)
     return Scalar.of(

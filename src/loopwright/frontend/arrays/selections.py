@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from loopwright import versions
 from loopwright.frontend.arrays import lazy, masks, ufuncs, views
 from loopwright.frontend.arrays.arguments import array_like, kind_of, supported
 from loopwright.frontend.types import casts
@@ -42,6 +43,9 @@ def where(b: Emitter, condition: Item, x: Item | None = None, y: Item | None = N
     items = [_operand(b, item) for item in (condition, x, y)]
     dtype = _common_dtype(b, items[1:])
     kind = kind_of(dtype)
+    for at, side in enumerate(items[1:], 1):
+        if isinstance(side, Scalar):
+            items[at] = casts.copied(b, side, kind, checks_ints=versions.WHERE_CHECKS_INTS)
 
     def element(test: Scalar, *sides: Scalar) -> Scalar:
         truth, parts = casts.truth(b, test), [b.parts(casts.cast(b, side, kind)) for side in sides]
@@ -76,18 +80,23 @@ def clip(
         )
     for at, bound in bounds.items():
         if isinstance(bound, Scalar) and bound.kind is int and level(kind) == 1:
-            # A bound beyond the type's range on its own side has no effect.
-            limit = limits(np.int64 if at and kind is np.uint64 else kind)[at]
-            inside = b.binary("minsi" if at else "maxsi", b.single(bound), limit)
-            bounds[at] = casts.operand(b, Scalar.of(int, inside), kind)
+            if not versions.CLIP_CHECKS_INTS:
+                # A bound beyond the type's range on its own side has no effect.
+                limit = limits(np.int64 if at and kind is np.uint64 else kind)[at]
+                bound = Scalar.of(int, b.binary("minsi" if at else "maxsi", b.single(bound), limit))
+            bounds[at] = casts.operand(b, bound, kind)
+    keeps_ties = versions.CLIP_KEEPS_ZEROS and not any(
+        getattr(x, "ndim", 0) for x in bounds.values()
+    )
 
     def element(*numbers: Scalar) -> Scalar:
         x, low, high = (b.single(casts.cast(b, number, kind)) for number in numbers)
         if level(kind) == 1:
             sign = "si" if dtype.kind == "i" else "ui"
             return Scalar.of(kind, b.binary(f"min{sign}", b.binary(f"max{sign}", x, low), high))
-        x = b.select(b.either(b.compare("olt", x, low), b.compare("uno", low, low)), low, x)
-        above = b.either(b.compare("ogt", x, high), b.compare("uno", high, high))
-        return Scalar.of(kind, b.select(above, high, x))
+        for side, bound in (("l", low), ("g", high)):
+            beyond = b.compare(f"o{side}{'t' if keeps_ties else 'e'}", x, bound)
+            x = b.select(b.either(beyond, b.compare("uno", bound, bound)), bound, x)
+        return Scalar.of(kind, x)
 
     return ufuncs.into(b, out, lazy.mapped(b, element, [array, *bounds.values()], dtype))

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from loopwright.frontend.arrays import assigning, elements, lazy, masks, views
+from loopwright import versions
+from loopwright.frontend.arrays import assigning, elements, lazy, masks, powers, views
 from loopwright.frontend.arrays.arguments import (
     array_like,
     constant,
@@ -17,14 +18,15 @@ from loopwright.frontend.arrays.arguments import (
     one_type,
     supported,
 )
-from loopwright.frontend.arrays.elementwise import BINARY, RULES, UNARY
+from loopwright.frontend.arrays.elementwise import BINARY, RULES, UNARY, power_or_root
 from loopwright.frontend.arrays.lazy import Computed
 from loopwright.frontend.interop import callouts
+from loopwright.frontend.scalars import arithmetic
 from loopwright.frontend.scalars.comparisons import COMPARISONS
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import level
-from loopwright.frontend.types.merging import dispatch
+from loopwright.frontend.types.merging import choose, dispatch
 from loopwright.frontend.types.table import NotNative, implements
 from loopwright.frontend.types.values import (
     NONE,
@@ -44,10 +46,32 @@ _COMPARISONS = [BINARY[symbol] for symbol in COMPARISONS]
 
 
 def operator(b: Emitter, symbol: str, left: Item, right: Item, out: Item = NONE) -> Item:
-    is_square = symbol == "**" and isinstance(right, Scalar) and right.kind is int
-    if is_square and getattr(right, "constant", None) == 2:
-        return apply(b, np.square, [left], out)
+    if symbol == "**" and isinstance(left, Array | LazyArray) and is_number(right):
+        return _power(b, left, right, out)
     return apply(b, BINARY[symbol], [left, right], out)
+
+
+def _power(b: Emitter, base: Array | LazyArray, exponent: Item, out: Item) -> Item:
+    def shortcuts(number: Item) -> Sequence[powers.Shortcut]:
+        assert isinstance(number, Scalar)
+        return powers.shortcuts(base.dtype, number.kind)
+
+    def trying(left: Sequence[powers.Shortcut], number: Item) -> Item:
+        if not left:
+            return apply(b, np.power, [base, number], out)
+        assert isinstance(number, Scalar)
+        value, ufunc, others = left[0]
+        return choose(
+            b,
+            casts.truth(b, arithmetic.binary(b, "==", number, Scalar.literal(value))),
+            lambda: apply(b, ufunc, [base, *map(Scalar.literal, others)], out),
+            lambda: trying(left[1:], number),
+            flatten=False,
+        )
+
+    if any(map(shortcuts, exponent.members if isinstance(exponent, Union) else [exponent])):
+        return dispatch(b, lambda number: trying(shortcuts(number), number), exponent)
+    return trying((), exponent)
 
 
 def call(b: Emitter, ufunc: np.ufunc, *items: Item, **keywords: Item) -> Item:
@@ -77,6 +101,8 @@ def _apply(b: Emitter, ufunc: np.ufunc, given: Sequence[Item], out: Item) -> Ite
     if dtypes is None or (ufunc in _COMPARISONS and _needs_members(items, dtypes)):
         return dispatch(b, lambda *members: apply(b, ufunc, members, out), *items)
     categories, rule = RULES[ufunc]
+    if ufunc is np.power and versions.POWER_TAKES_ROOTS and not getattr(items[1], "ndim", 0):
+        rule = power_or_root
     if not dtypes or supported(b, dtypes[0]).kind not in categories:
         raise NotNative
     *kinds, result = (kind_of(supported(b, dtype)) for dtype in dtypes)
@@ -93,12 +119,13 @@ def _apply(b: Emitter, ufunc: np.ufunc, given: Sequence[Item], out: Item) -> Ite
 
     if isinstance(out, Array):
         elements.require_writable(b, out)
-    may_raise = ufunc is np.power and dtypes[0].kind == "i"
+    exponent = getattr(items[-1], "constant", None)
+    may_raise = ufunc is np.power and dtypes[0].kind == "i" and (exponent is None or exponent < 0)
     if not may_raise and (chosen := masks.mapped(b, element, items, np.dtype(result))):
         return into(b, out, chosen)
     computed = lazy.mapped(b, element, items, np.dtype(result))
     computed.formula = ufunc, *map(lazy.formula_of, given)
-    if may_raise and computed.ndim and not (getattr(items[1], "constant", None) or -1) >= 0:
+    if may_raise and computed.ndim:
         return into(b, out, computed.force(b))
     return into(b, out, computed)
 

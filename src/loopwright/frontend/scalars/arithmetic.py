@@ -72,14 +72,14 @@ def binary(b: Emitter, op: str, left: Scalar, right: Scalar) -> Scalar:
         return python_integers.binary(b, op, cast(b, left, int), cast(b, right, int))
     if op == "**" and level(kind) == 3:
         return complexes.power(b, cast(b, left, kind), right)
+    if level(kind) == 3:
+        return complexes.binary(b, op, left, right, kind)
     if op == "**" and kind is float:
         return floats.python_power(b, left, right)
     left, right = operand(b, left, kind), operand(b, right, kind)
     if category(kind) == "b":
         return Scalar.of(kind, b.binary(_ON_TRUTH_VALUES[op], b.single(left), b.single(right)))
-    rules = (numpy_integers, floats, complexes)[level(kind) - 1]
-    result: Scalar = rules.binary(b, op, left, right)
-    return result
+    return (numpy_integers.binary if level(kind) == 1 else floats.binary)(b, op, left, right)
 
 
 def _fold(op: str, left: Scalar, right: Scalar, kind: type) -> Scalar | None:

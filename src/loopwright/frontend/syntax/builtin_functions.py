@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import builtins
 import operator
-import sys
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from loopwright import versions
 from loopwright.frontend.arrays import constructors, views
 from loopwright.frontend.scalars import arithmetic
 from loopwright.frontend.syntax import operators
@@ -229,10 +229,8 @@ implements(max, mixed=True)(partial(_extreme, op=">"))
 
 @implements(sum, mixed=True)
 def _sum(b: Emitter, iterable: Item, /, start: Item = _ZERO) -> Item:
-    compensates = sys.version_info >= (3, 12)
-    return consume(
-        b, iterable, sequences.careful_sum if compensates else sequences.plain_sum, start
-    )
+    adding = sequences.compensated_sum if versions.COMPENSATED_IN_FLOAT else sequences.plain_sum
+    return consume(b, iterable, adding, start)
 
 
 @implements(any)

@@ -9,6 +9,7 @@ from types import FunctionType, ModuleType, NoneType
 
 import numpy as np
 
+from loopwright import versions
 from loopwright.frontend.arrays import products, ufuncs, views
 from loopwright.frontend.scalars import arithmetic
 from loopwright.frontend.scalars.comparisons import COMPARISONS
@@ -212,10 +213,15 @@ def unary(b: Emitter, op: str, item: Item) -> Item:
 
 
 def truth(b: Emitter, item: Item) -> Value:
+    def of_element(array: Array | LazyArray) -> Item:
+        message = "the truth value of an array of {} elements is ambiguous"
+        return test(views.only_element(b, array, "ValueError", message))
+
     def test(x: Item) -> Item:
         if isinstance(x, Array | LazyArray):
-            message = "the truth value of an array of {} elements is ambiguous"
-            x = views.only_element(b, x, "ValueError", message)
+            sizes = b.shape(x) if versions.EMPTY_IS_FALSE else []
+            is_empty = b.either(*(b.compare("eq", size, 0) for size in sizes))
+            return choose(b, is_empty, lambda: FALSE, lambda: of_element(x), flatten=False)
         if isinstance(x, Scalar):
             return _boolean(casts.truth(b, x))
         if isinstance(x, Tuple) and x.kind is range:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from loopwright import versions
 from loopwright.frontend.types.kinds import (
     category,
     holds_kind,
@@ -56,6 +57,9 @@ def _cast_constant(x: Scalar, kind: type) -> Scalar | None:
 def _cast_real(b: Emitter, value: Value, source: type, target: type) -> Value:
     if category(source) != "f" or category(target) == "f":
         return b.convert(value, part_type(target), signed=category(source) != "u")
+    if versions.CASTS_SATURATE:
+        wide = I64 if byte_size(part_type(target)) == 8 else I32
+        return b.convert(_saturate(b, value, wide, category(target) == "i"), part_type(target))
     if target is np.uint64:
         large = b.compare("oge", value, 2.0**63)
         reduced = _truncate(b, b.select(large, b.binary("subf", value, 2.0**63), value), I64)
@@ -69,6 +73,25 @@ def _truncate(b: Emitter, value: Value, type_: Type) -> Value:
     limit = 2 ** (8 * byte_size(type_) - 1)
     fits = b.compare("olt", b.math("absf", value), float(limit))
     return b.select(fits, b.convert(value, type_), -limit)
+
+
+def _saturate(b: Emitter, value: Value, type_: Type, signed: bool) -> Value:
+    """As Arm does it: a float that does not fit gives the nearest integer, and a NaN gives 0."""
+    limit = 2 ** (8 * byte_size(type_) - signed)
+    least, greatest = (-limit, limit - 1) if signed else (0, -1)
+    result = b.convert(value, type_, signed=signed)
+    result = b.select(b.compare("oge", value, float(limit)), greatest, result)
+    result = b.select(b.compare("ole", value, float(least)), least, result)
+    return b.select(b.compare("uno", value, value), 0, result)
+
+
+def copied(b: Emitter, x: Scalar, kind: type, *, checks_ints: bool) -> Scalar:
+    """As `full` and `where` take it. An unchecked Python int becomes an `np.int64` first."""
+    if checks_ints:
+        return operand(b, x, kind)
+    if x.kind is int and holds_number(np.int64, x.constant or 0):
+        x = cast(b, x, np.int64)
+    return cast(b, x, kind)
 
 
 def operand(b: Emitter, x: Scalar, kind: type) -> Scalar:
@@ -140,7 +163,8 @@ def _check_range(b: Emitter, x: Scalar, kind: type) -> None:
 
 def is_index(item: Item) -> bool:
     """Whether Python accepts `item` where it needs an integer."""
-    return isinstance(item, Scalar) and (level(item.kind) == 1 or item.kind is bool)
+    truths = (bool, np.bool_) if versions.BOOL_IS_INDEX else (bool,)
+    return isinstance(item, Scalar) and (level(item.kind) == 1 or item.kind in truths)
 
 
 def index(b: Emitter, item: Item, error: str = "TypeError") -> Value:

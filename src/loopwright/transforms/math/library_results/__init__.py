@@ -23,10 +23,10 @@ from loopwright.transforms.math.library_results.brackets import (
     bracket,
     exponent_of,
     has_bracket,
+    library_name,
     multiplied_out,
 )
 
-_NAMES = {"math.powf": "pow", "arith.remf": "fmod"}
 #: What may hide a difference in the last bit, and what may lie on the way there.
 _ABSORBING = ("arith.addf", "arith.subf", "arith.cmpf", "arith.truncf")
 _PASSING = ("arith.mulf", "arith.negf", "arith.extf")
@@ -106,9 +106,7 @@ def _expand(calls: list[Operation], steps: list[Operation], root: Operation) -> 
     def from_library(call: Operation) -> Value:
         own = brackets[call]
         wanted = b.all_of([doubtful, b.any_of([torn[call], own.unusual])])
-        name = _NAMES.get(call.name, call.name.removeprefix("math.")) + "f" * (
-            not own.one.is_double
-        )
+        name = library_name(call)
         exact = b.value("lw.libm", (*call.operands, wanted), call.result.type, {"function": name})
         return b.select(wanted, exact, own.one.value)
 

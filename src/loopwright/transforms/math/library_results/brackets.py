@@ -21,7 +21,7 @@ from loopwright.runtime.target import Target
 from loopwright.transforms.math.exact_floats import Pair, Real, exact_product
 from loopwright.transforms.math.vector_math import exponential, logarithm, trigonometric
 
-#: For double and single precision: the powers for which glibc and musl state an error of at most
+#: For double and single precision: the powers for which glibc states an error of at most
 #: 0.514 and 0.56 units, and by how much the error of the nearest float may grow and still vanish.
 _ORDINARY = {True: (1e-27, 1e27, 0.5 / 0.485), False: (2e-7, 5e6, 0.5 / 0.435)}
 #: By how many units beyond half a unit glibc states that it may be wrong, rounded up.
@@ -29,6 +29,7 @@ _EXP_EXCESS, _LOG_EXCESS, _SINE_EXCESS = 0.012, 0.022, 0.051
 #: The error of our own pairs is within this share of their low part.
 _OWN_ERROR = 10 * 2.0**-53
 _LARGEST_EXPONENT = 12
+_NAMES = {"math.powf": "pow", "arith.remf": "fmod"}
 
 
 class Bracket(NamedTuple):
@@ -53,10 +54,17 @@ def has_bracket(op: Operation, target: Target) -> bool:
         return False
     element = element_of(op.result.type)
     if (exponent := exponent_of(op)) is not None:
-        return element == F64 or (element == F32 and exponent == 2)
-    return op.name == "arith.remf" or (
-        op.name in _FUNCTIONS and element == F64 and target.has_glibc
-    )
+        is_covered = element == F64 or (element == F32 and exponent == 2)
+    else:
+        is_covered = op.name in _FUNCTIONS and element == F64
+    # A remainder is exact in every library.
+    return op.name == "arith.remf" or (is_covered and library_name(op) in target.glibc_functions)
+
+
+def library_name(op: Operation) -> str:
+    """The C function that `op` stands for."""
+    name = _NAMES.get(op.name, op.name.removeprefix("math."))
+    return name + "f" * (element_of(op.result.type) == F32)
 
 
 def bracket(b: Builder, op: Operation) -> Bracket:
