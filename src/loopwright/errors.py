@@ -45,6 +45,15 @@ class UnsupportedError(TypeError):
         return "\n".join([*lines, f"Instead: {_one_line(self.rewrite)}"])
 
 
+class NeedsInterpreter(UnsupportedError):
+    """Code that asks for something which only CPython gives, and so is run by CPython."""
+
+    @classmethod
+    def for_float_errors(cls, place: Place, caller: Place | None) -> NeedsInterpreter:
+        cause = "Compiled code cannot act on floating-point errors, so this runs in CPython"
+        return cls(cause, "test the result with `np.isfinite`", place, caller)
+
+
 def _one_line(text: str) -> str:
     return " ".join(text.split())
 

@@ -66,7 +66,8 @@ def _contents(constant: object) -> object:
         signature = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_flags
         names = code.co_name, code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars
         lines = code.co_firstlineno, code.co_linetable
-        return signature, names, lines, code.co_code, _contents(code.co_consts)
+        instructions = code.co_code, code.co_exceptiontable
+        return signature, names, lines, instructions, _contents(code.co_consts)
     if isinstance(constant, tuple):
         return tuple(map(_contents, constant))
     if isinstance(constant, frozenset):

@@ -4,7 +4,7 @@ import numba
 import numpy as np
 import pytest
 
-from loopwright import jit, njit, prange
+from loopwright import UnsupportedError, jit, njit, prange
 from tests.support.remarks import said
 
 
@@ -76,3 +76,17 @@ def test_both_compilers_share_a_process():
     assert theirs(1.0) == 2.0
     assert ours(np.ones(100)).sum() == 200
     assert theirs(np.float32(3)) == 6.0
+
+
+def test_the_stub_of_an_overload_is_refused_and_a_real_body_is_not():
+    def stub(x):
+        """Only for compiled code."""
+
+    def real(x):
+        return x + 1
+
+    for function in (stub, real):
+        numba.extending.overload(function)(lambda x: lambda x: x + 1)
+    with pytest.raises(UnsupportedError, match=r"`stub` is a stub.*Numba's `@overload`"):
+        jit(lambda x: stub(x))(1)
+    assert jit(lambda x: real(x))(1) == 2

@@ -51,6 +51,15 @@ def binder(function: FunctionType) -> Callable[..., tuple[object, ...]]:
     return bind  # type: ignore[no-any-return]
 
 
+def call_plainly(function: FunctionType, arguments: Sequence[Any]) -> Any:
+    """Call `function` in CPython, with the values that its `binder` gave."""
+    code = function.__code__
+    count, end = code.co_argcount, code.co_argcount + code.co_kwonlyargcount
+    keywords = dict(zip(code.co_varnames[count:end], arguments[count:end], strict=True))
+    rest = arguments[end] if code.co_flags & CO_VARARGS else ()
+    return function(*arguments[:count], *rest, **keywords)
+
+
 def argument_types(
     function: FunctionType, arguments: Sequence[object], method: object
 ) -> tuple[BoundaryType, ...]:

@@ -10,13 +10,22 @@ from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
 
 from loopwright import source
-from loopwright.dispatch.binding import argument_types, binder, parameter_names
+from loopwright.dispatch.binding import argument_types, binder, call_plainly, parameter_names
 from loopwright.options import Options
+from loopwright.runtime import errstate
 
 if TYPE_CHECKING:
     from loopwright.dispatch.signatures import Signature
     from loopwright.dispatch.specialiser import Specialiser
     from loopwright.report import Report
+
+
+def _of_function(name: str) -> property:
+    """An attribute that is read from the plain function, and written to it."""
+    return property(
+        lambda self: getattr(self.py_func, name),
+        lambda self, value: setattr(self.py_func, name, value),
+    )
 
 
 class Dispatcher:
@@ -45,6 +54,9 @@ class Dispatcher:
     __call__: Callable[..., Any]
     __name__: str
     __qualname__: str
+    __code__ = _of_function("__code__")
+    __defaults__ = _of_function("__defaults__")
+    __kwdefaults__ = _of_function("__kwdefaults__")
 
     def __init__(
         self,
@@ -91,22 +103,40 @@ class Dispatcher:
         return self._positional(*self._binder()(*args, **kwargs))
 
     def _missed(self, /, *args: object, **kwargs: object) -> Any:
-        """The end of the chain, where a function's parameters are all positional."""
+        """The end of the chain, where a function's parameters were all positional."""
+        if not self._is_all_positional():
+            return self._specialise(*self._binder()(*args, **kwargs))
         if kwargs or len(args) != self.py_func.__code__.co_argcount:
             return self._positional(*self._binder()(*args, **kwargs))
         return self._specialise(*args)
 
     def _specialise(self, *arguments: object) -> Any:
-        code = self.py_func.__code__
+        tried = self._positional
+        if not errstate.is_quiet():
+            return call_plainly(self.py_func, arguments)
         types = argument_types(self.py_func, arguments, self)
-        all_positional = len(parameter_names(code)) == code.co_argcount
         specialiser = self._get_specialiser()
         with specialiser.lock:
-            native = specialiser.find_or_build(arguments, types)
-            first = specialiser.chain(self._missed if all_positional else self._specialise)
-            self._positional = first
-            self.__call__ = first if all_positional else self._bind_and_call
-        return native.run(*arguments)
+            if self._positional is not tried:
+                # Another thread has loaded code meanwhile, which may serve.
+                run = self._positional
+            elif native := specialiser.load(arguments, types):
+                self._chain(specialiser)
+                run = native.run
+            else:
+                run = None
+        return run(*arguments) if run else call_plainly(self.py_func, arguments)
+
+    def _chain(self, specialiser: Specialiser) -> None:
+        if self._is_all_positional():
+            self.__call__ = self._positional = specialiser.chain(self._missed)
+        else:
+            self._positional = specialiser.chain(self._specialise)
+            self.__call__ = self._bind_and_call
+
+    def _is_all_positional(self) -> bool:
+        code = self.py_func.__code__
+        return len(parameter_names(code)) == code.co_argcount
 
     def _binder(self) -> Callable[..., tuple[object, ...]]:
         function = self.py_func

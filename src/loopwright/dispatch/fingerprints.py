@@ -11,14 +11,15 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path as FilePath
-from types import CodeType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
 
 import numpy as np
 
 from loopwright import source
 from loopwright.runtime.boundary import BoundaryType, Constant, Path, Tuple
 from loopwright.runtime.classify import Refusal, classify
-from loopwright.runtime.paths import follow
+from loopwright.runtime.paths import ABSENT, follow
 
 _DEPENDENCIES = ("numpy", "llvmlite", "islpy")
 
@@ -55,10 +56,13 @@ def of_type(type_: BoundaryType) -> object:
 def of_surroundings(
     function: FunctionType, arguments: Sequence[object], assumed: list[Path], inputs: list[Path]
 ) -> str:
-    """What the paths lead to now, and which of them lead to one and the same function or class."""
+    """What the paths lead to now, and which of these objects and their classes are the same."""
     objects = [follow(function, path, arguments) for path in ((), *assumed)]
+    compared = [each for each in objects if not (is_number(each) or isinstance(each, tuple))]
+    for each in objects:
+        compared += (each if isinstance(each, type) else type(each)).__mro__
     first: dict[int, int] = {}
-    twins = [first.setdefault(id(each), at) for at, each in enumerate(objects) if callable(each)]
+    twins = [first.setdefault(id(each), at) for at, each in enumerate(compared)]
     try:
         types = [of_type(classify(follow(function, path, arguments))) for path in inputs]
     except (Refusal, OverflowError) as error:
@@ -66,28 +70,42 @@ def of_surroundings(
     return digest(assumed, [_of_object(each) for each in objects], twins, inputs, types)
 
 
-def _of_object(value: object) -> object:
+def is_number(value: object) -> bool:
+    return isinstance(value, int | float | complex | np.generic)
+
+
+def of_number(number: Any) -> object:
+    return hex(number) if isinstance(number, int) else np.asarray(number).tobytes()
+
+
+def _of_object(value: Any) -> object:
     """The compiler reaches all else that it reads of an object by paths of their own."""
-    kind = type(value)
-    if isinstance(value, enum.Enum):
-        return _name(kind), value.name
-    if kind is int:
-        return hex(value)  # type: ignore[arg-type]
-    if isinstance(value, float | complex | np.generic):
-        return _name(kind), np.asarray(value).tobytes()
-    if value is None or isinstance(value, bool | str | np.dtype | np.finfo | np.iinfo | range):
-        return _name(kind), repr(value)
-    if isinstance(value, tuple):
-        return _name(kind), len(value), getattr(value, "_fields", None)
-    if isinstance(value, CodeType):
-        return source.digest(value)
-    if isinstance(value, FunctionType):
-        return _name(value), source.digest(value.__code__)
-    if isinstance(value, ModuleType):
-        return "module", value.__name__
     if isinstance(value, type):
         return [_name(base) for base in value.__mro__], getattr(value, "_fields", None)
-    return _name(kind), _name(value) if callable(value) else None
+    return _of_object(type(value)), _contents(value)
+
+
+def _contents(value: Any) -> object:
+    if is_number(value):
+        return of_number(value)
+    match value:
+        case enum.Enum():
+            return value.name, _of_object(value.value)
+        case str() | bytes() | np.dtype() | np.finfo() | np.iinfo():
+            return repr(value)
+        case tuple():
+            return len(value)
+        case CodeType():
+            return source.digest(value)
+        case FunctionType():
+            return value.__module__, value.__name__, source.digest(value.__code__)
+        case ModuleType():
+            return value.__name__
+        case np.ufunc():
+            return value.__name__, value.types, getattr(np, value.__name__, None) is value
+        case BuiltinFunctionType() | MethodType():
+            return _name(value), _of_object(value.__self__)
+    return _name(value) if callable(value) else value is ABSENT
 
 
 def _name(value: object) -> tuple[object, object]:

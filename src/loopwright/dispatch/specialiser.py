@@ -4,21 +4,18 @@ from __future__ import annotations
 
 import os
 import threading
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from numbers import Number
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from loopwright.dispatch import observing
-from loopwright.dispatch.assumptions import broken, holds, watch_code
+from loopwright.dispatch.assumptions import watch_code
 from loopwright.dispatch.disk import DiskCache, cache_folder
-from loopwright.dispatch.fingerprints import of_type
+from loopwright.dispatch.fingerprints import is_number, of_type
+from loopwright.dispatch.rebindings import Rebindings
 from loopwright.dispatch.store import Built, Request, Store
-from loopwright.errors import UnsupportedError
-from loopwright.runtime.boundary import BoundaryType, Interface, Path, Step
+from loopwright.errors import NeedsInterpreter, UnsupportedError
+from loopwright.runtime.boundary import BoundaryType, Interface, Path
 from loopwright.runtime.code import Site
 from loopwright.runtime.float_mode import default_float_mode
 from loopwright.runtime.loader import Specialisation
@@ -29,18 +26,27 @@ if TYPE_CHECKING:
     from loopwright.report import Report
 
 #: How many specialisations of one function stay loaded. Older ones come back from the store.
-MAX_LOADED = 32
-#: A number that has been rebound this often is read on each call, no longer compiled in.
-REBINDINGS_OF_AN_INPUT = 2
+MAX_LOADED = 128
 
 
 @dataclass(frozen=True)
 class _Loaded:
-    """`kinds` tells argument types apart, but not two closures or instances of one kind."""
+    """`kinds` tells argument types apart, and `in_arguments` what is expected inside them.
+
+    `numbers` are those that were compiled in.
+    """
 
     kinds: list[object]
-    interface: Interface
+    in_arguments: dict[Path, object]
+    numbers: dict[Path, object]
     native: Specialisation
+
+    @classmethod
+    def of(cls, kinds: list[object], interface: Interface, native: Specialisation) -> _Loaded:
+        expected: dict[Path, object] = {**native.expected, **interface.inputs}
+        inside = {path: it for path, it in expected.items() if path and path[0].kind == "argument"}
+        numbers = {path: value for path, value in interface.assumed.items() if is_number(value)}
+        return cls(kinds, inside, numbers, native)
 
 
 class Specialiser:
@@ -53,25 +59,31 @@ class Specialiser:
         disk = DiskCache(cache_folder()) if dispatcher.cache else None
         self._store = Store(dispatcher.scope, disk)
         self._loaded: list[_Loaded] = []
-        self._rebindings: Counter[Path] = Counter()
+        self._interpreted: list[list[object]] = []
+        self._rebindings = Rebindings(self._function, dispatcher.scope)
 
     @default_float_mode()
-    def find_or_build(
+    def load(
         self, arguments: Sequence[object], types: tuple[BoundaryType, ...]
-    ) -> Specialisation:
-        """The code for this call. The caller holds `lock`, and calls `chain` afterwards."""
+    ) -> Specialisation | None:
+        """Code for a call that no loaded code serves, or `None` if CPython must run it.
+
+        The caller holds `lock`, and calls `chain` afterwards.
+        """
         kinds = [of_type(type_) for type_ in types]
-        relatives = [loaded for loaded in self._loaded if loaded.kinds == kinds]
-        for loaded in relatives:
-            if holds(loaded.interface, self._function, arguments):
-                return loaded.native
-        if relatives:
-            self._count_rebindings(relatives[0].interface, arguments)
+        if kinds in self._interpreted:
+            return None
+        if relatives := [loaded for loaded in self._loaded if loaded.kinds == kinds]:
+            self._rebindings.note_miss(relatives[0].numbers, arguments)
         options = self._dispatcher.options
-        request = Request(self._function, arguments, types, options, self._changing())
-        built = self._store.find(request) or self._build(request)
-        native = Specialisation(built.code, self._function, built.interface, self._function)
-        self._admit(_Loaded(kinds, built.interface, native), relatives, arguments)
+        request = Request(self._function, arguments, types, options, self._rebindings.changing())
+        try:
+            built = self._store.find(request) or self._build(request)
+        except NeedsInterpreter:
+            self._interpreted.append(kinds)
+            return None
+        native = Specialisation(built.code, self._function, built.interface, self._store.scope)
+        self._admit(_Loaded.of(kinds, built.interface, native))
         if signatures := self._dispatcher.declared:
             from loopwright.dispatch.signatures import warn_of_conversions
 
@@ -97,7 +109,8 @@ class Specialiser:
             kinds = [of_type(type_) for type_ in types]
             own = [loaded.native for loaded in self._loaded if loaded.kinds == kinds]
             failures = own[0].guard_failures() if failures is None and own else failures
-            return Report(self._optimize(types, self._changing(), keep_stages=True), failures or ())
+            compilation = self._optimize(types, self._rebindings.changing(), keep_stages=True)
+            return Report(compilation, failures or ())
 
     def _build(self, request: Request) -> Built:
         from loopwright import backend
@@ -137,36 +150,15 @@ class Specialiser:
             return False
         return True
 
-    def _changing(self) -> frozenset[Path]:
-        counts = self._rebindings.items()
-        return frozenset(path for path, count in counts if count >= REBINDINGS_OF_AN_INPUT)
-
-    def _count_rebindings(self, interface: Interface, arguments: Sequence[object]) -> None:
-        rebound: set[Path] = set()
-        for path, old, new in broken(interface, self._function, arguments):
-            rebound.update(_rebound_numbers(path, old, new))
-        self._rebindings.update(rebound)
-
-    def _admit(self, new: _Loaded, relatives: list[_Loaded], arguments: Sequence[object]) -> None:
+    def _admit(self, new: _Loaded) -> None:
         """Drop what a rebinding has outdated, which would keep the old objects alive."""
-        outdated = [
-            id(loaded)
-            for loaded in relatives
-            if all(
-                path[0].kind != "argument"
-                for path, _, _ in broken(loaded.interface, self._function, arguments)
-            )
+        self._rebindings.note_compiled_in(new.numbers)
+        kept = [
+            loaded
+            for loaded in self._loaded
+            if (loaded.kinds, loaded.in_arguments) != (new.kinds, new.in_arguments)
         ]
-        kept = [loaded for loaded in self._loaded if id(loaded) not in outdated]
         self._loaded = [new, *kept][:MAX_LOADED]
-
-
-def _rebound_numbers(path: Path, old: object, new: object) -> Iterator[Path]:
-    if isinstance(old, tuple) and isinstance(new, tuple):
-        for at, (before, after) in enumerate(zip(old, new, strict=False)):
-            yield from _rebound_numbers((*path, Step("item", at)), before, after)
-    elif old is not new and isinstance(new, Number | np.bool_):
-        yield path
 
 
 os.register_at_fork(

@@ -9,10 +9,10 @@ from __future__ import annotations
 import io
 import pickle
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from itertools import chain
-from types import FunctionType
+from types import FunctionType, MethodType
 
 from loopwright import source
 from loopwright.dispatch import fingerprints
@@ -22,6 +22,7 @@ from loopwright.dispatch.fingerprints import NoFingerprint
 from loopwright.options import Options
 from loopwright.runtime.boundary import BoundaryType, Interface, Path
 from loopwright.runtime.code import MachineCode
+from loopwright.runtime.expectations import held_objects
 from loopwright.runtime.paths import follow
 from loopwright.runtime.target import host
 
@@ -100,40 +101,49 @@ def _memory(scope: object, key: str) -> dict[str, bytes]:
 
 def _freeze(built: Built, request: Request) -> tuple[str, bytes]:
     interface = built.interface
-    assumed = list(dict.fromkeys([*interface.assumed, *interface.objects]))
-    inputs = list(interface.inputs)
+    assumed, inputs = list(interface.assumed), list(interface.inputs)
     if not holds(interface, request.function, request.arguments):
         raise NoFingerprint("something was rebound while the compiler ran")
+    called = {id(callout.function) for callout in interface.callouts}
+    if any(id(each) in called and _has_state(each) for each in interface.assumed.values()):
+        raise NoFingerprint("the type of a call's result may depend on the state of an object")
     variant = fingerprints.of_surroundings(request.function, request.arguments, assumed, inputs)
     entry = io.BytesIO()
-    pickle.dump((assumed, inputs, list(interface.assumed)), entry)
-    rest = (built.code, interface.result, interface.inputs, interface.objects, interface.callouts)
-    _Freezer(entry, interface.assumed).dump(rest)
+    pickle.dump((assumed, inputs), entry)
+    portable = replace(interface, parameters=(), assumed={})
+    _Freezer(entry, interface).dump((built.code, portable))
     return variant, entry.getvalue()
+
+
+def _has_state(function: object) -> bool:
+    """Whether this is a method, or an object that is called like a function."""
+    return isinstance(function, MethodType) or isinstance(type(function).__call__, FunctionType)
 
 
 def _revive(entry: bytes, variant: str, request: Request) -> Built | None:
     function, arguments = request.function, request.arguments
     stream = io.BytesIO(entry)
-    assumed, inputs, guarded = pickle.load(stream)
+    assumed, inputs = pickle.load(stream)
     try:
-        found = [follow(function, path, arguments) for path in guarded]
+        live = {path: follow(function, path, arguments) for path in assumed}
         if fingerprints.of_surroundings(function, arguments, assumed, inputs) != variant:
             return None
-    except (LookupError, NoFingerprint):
+    except NoFingerprint:
         return None
-    code, result, input_types, objects, callouts = _Reviver(stream, found).load()
-    live = dict(zip(guarded, found, strict=True))
-    return Built(code, Interface(request.types, result, input_types, live, objects, callouts))
+    code, portable = _Reviver(stream, list(live.values())).load()
+    return Built(code, replace(portable, parameters=request.types, assumed=live))
 
 
 class _Freezer(pickle.Pickler):
-    """Writes a function or class that the code assumed as its position among the assumptions."""
+    """Writes an object that the code assumed as its position among the assumptions."""
 
-    def __init__(self, file: io.BytesIO, assumed: dict[Path, object]) -> None:
+    def __init__(self, file: io.BytesIO, interface: Interface) -> None:
         super().__init__(file)
+        held = set(map(id, held_objects(interface)))
         self._positions = {
-            id(value): at for at, value in enumerate(assumed.values()) if hasattr(value, "__name__")
+            id(value): at
+            for at, value in enumerate(interface.assumed.values())
+            if id(value) in held or hasattr(value, "__name__")
         }
 
     def persistent_id(self, value: object) -> int | None:

@@ -33,12 +33,29 @@ class NodeKind(enum.IntEnum):
     TUPLE = 6
     CONSTANT = 7
     EITHER = 8
+    #: Any object, of which compiled code receives nothing.
+    ANY = 9
 
 
 class ProbeKind(enum.IntEnum):
+    """Where a probe looks: in a dict, at an offset, at an attribute, or at the owner itself."""
+
     KEY = 0
-    CELL = 1
+    FIELD = 1
     ATTRIBUTE = 2
+    ITSELF = 3
+
+
+class ProbeTest(enum.IntEnum):
+    """What a probe requires of the object that it finds."""
+
+    IS = 0
+    EQUAL = 1
+    #: Any object, which is put in a slot.
+    KEEP = 2
+    #: The object in a slot, or any but that one.
+    TWIN = 3
+    OTHER = 4
 
 
 class Node(Structure):
@@ -65,13 +82,19 @@ class Node(Structure):
 
 
 class Probe(Structure):
-    """The last step of a `Path`. A null `expected` means that the key is absent."""
+    """One look-up and its test. A null `expected` means that the key is absent.
+
+    It starts from the object in `owner_slot`, or from `owner` if that is negative.
+    """
 
     _fields_ = (
         ("kind", c_int64),
-        ("container", c_void_p),
+        ("owner_slot", c_int64),
+        ("owner", c_void_p),
         ("key", c_void_p),
+        ("test", c_int64),
         ("expected", c_void_p),
+        ("slot", c_int64),
     )
 
 
@@ -86,10 +109,10 @@ class Entry(Structure):
         ("kernel", c_void_p),
         ("parameters", c_void_p),
         ("inputs", c_void_p),
-        ("input_probes", c_void_p),
         ("result", c_void_p),
-        ("assumptions", c_void_p),
-        ("assumption_count", c_int64),
+        ("probes", c_void_p),
+        ("probe_count", c_int64),
+        ("slot_count", c_int64),
         ("callouts", c_void_p),
         ("call_out", c_void_p),
         ("raise_failure", c_void_p),
@@ -163,6 +186,10 @@ class Process(Structure):
         ("memmap", c_void_p),
         ("numpy_api", c_void_p),
         ("memory_handler", c_void_p),
+        # NumPy's context variable, its last value that was found quiet, and the function to ask.
+        ("error_settings", c_void_p),
+        ("quiet_settings", c_void_p),
+        ("is_quiet", c_void_p),
     )
 
 
@@ -172,6 +199,11 @@ OBJECT_OFFSETS = {
     "Object.value": 16,
     "Object.imaginary": 24,
     "List.items": 24,
+    "Function.globals": 16,
+    "Function.code": 48,
+    "Function.defaults": 56,
+    "Function.kwdefaults": 64,
+    "Function.closure": 72,
     "Array.data": 16,
     "Array.ndim": 24,
     "Array.shape": 32,

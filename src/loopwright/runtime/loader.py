@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Callable
+from functools import lru_cache
 from types import FunctionType
 from typing import Any, NoReturn, cast
 
-from loopwright.runtime.boundary import Constant, Interface, Tuple
+from loopwright.runtime.boundary import Interface, Tuple
 from loopwright.runtime.callbacks import Callbacks
 from loopwright.runtime.code import GUARD_FAILURES_SYMBOL, KERNEL_SYMBOL, MachineCode, Site
+from loopwright.runtime.expectations import expectations
 from loopwright.runtime.layout import Entry, Probe
-from loopwright.runtime.native import RUNTIME
-from loopwright.runtime.paths import follow
+from loopwright.runtime.native import RUNTIME, Runtime
+from loopwright.runtime.probes import Probes
+from loopwright.runtime.returning import filling_placeholders, with_placeholders
 from loopwright.runtime.tables import Tables
+
+_LIBRARIES_KEPT = 64
 
 
 class Specialisation:
@@ -21,32 +26,34 @@ class Specialisation:
 
     `call` runs it if the arguments have its types and its assumptions hold, and otherwise calls
     `fallback` with the same arguments. `run` is for a caller that has checked both. Both are
-    native functions, and each keeps the code loaded.
+    native functions, and each keeps the code loaded. Specialisations with the same `scope` and
+    code share one copy of it.
     """
 
     def __init__(
-        self,
-        code: MachineCode,
-        function: FunctionType,
-        interface: Interface,
-        fallback: Callable[..., Any],
+        self, code: MachineCode, function: FunctionType, interface: Interface, scope: object
     ) -> None:
         runtime = RUNTIME.get(code.runtime)
+        own, interface = interface, with_placeholders(function, interface)
+        self.expected = expectations(function, interface)
         self._guards = code.guards
-        self._library = runtime.link(code.kernel, (KERNEL_SYMBOL, GUARD_FAILURES_SYMBOL))
-        tables = Tables(function, interface)
-        trusting = _entry(tables, _callbacks(code, function, interface), interface)
-        trusting.kernel = self._library[KERNEL_SYMBOL]
-        checking = Entry.from_buffer_copy(trusting)
-        assumptions = tables.assumptions()
-        checking.assumptions = tables.array(Probe, assumptions)
-        checking.assumption_count = len(assumptions)
+        self._library = _link(runtime, code.kernel, scope)
+        tables = Tables()
+        exceptions: list[Any] = [interface.assumed[path] for path in interface.objects]
+        entry = _entry(tables, Callbacks(code, interface.callouts, exceptions), interface)
+        entry.kernel = self._library[KERNEL_SYMBOL]
+        probes = Probes(function, interface, self.expected, tables.address)
+        trusting = _with_probes(entry, probes, tables)
+        probes.test(self.expected)
+        checking = _with_probes(entry, probes, tables)
         kept = (self._library, tables.kept, trusting, checking)
-        self._state: list[Any] = [fallback, ctypes.addressof(checking), kept]
+        self._state: list[Any] = [_refuse, ctypes.addressof(checking), kept]
         self.call: Callable[..., Any] = runtime.new_callable(self._state)
         self.run: Callable[..., Any] = runtime.new_callable(
             [_refuse, ctypes.addressof(trusting), kept]
         )
+        if interface is not own:
+            self.call, self.run = (filling_placeholders(function, f) for f in (self.call, self.run))
 
     @property
     def fallback(self) -> Callable[..., Any]:
@@ -63,12 +70,16 @@ class Specialisation:
         return list(zip(self._guards, counts.from_address(address)[:], strict=True))
 
 
-def _callbacks(code: MachineCode, function: FunctionType, interface: Interface) -> Callbacks:
-    arguments = tuple(
-        type_.value if isinstance(type_, Constant) else None for type_ in interface.parameters
-    )
-    exceptions: list[Any] = [follow(function, path, arguments) for path in interface.objects]
-    return Callbacks(code, interface.callouts, exceptions)
+@lru_cache(maxsize=_LIBRARIES_KEPT)
+def _link(runtime: Runtime, kernel: bytes, scope: object) -> Any:
+    return runtime.link(kernel, (KERNEL_SYMBOL, GUARD_FAILURES_SYMBOL))
+
+
+def _with_probes(model: Entry, probes: Probes, tables: Tables) -> Entry:
+    entry, records = Entry.from_buffer_copy(model), probes.records
+    entry.probes, entry.probe_count = tables.array(Probe, records), len(records)
+    entry.slot_count = probes.slot_count
+    return entry
 
 
 def _entry(tables: Tables, callbacks: Callbacks, interface: Interface) -> Entry:
@@ -78,9 +89,8 @@ def _entry(tables: Tables, callbacks: Callbacks, interface: Interface) -> Entry:
         for type_ in (Tuple(callout.arguments), callout.result)
     ]
     return Entry(
-        parameters=tables.nodes(Tuple(interface.parameters)),
+        parameters=tables.parameters(interface.parameters),
         inputs=tables.nodes(Tuple(tuple(interface.inputs.values()))),
-        input_probes=tables.array(Probe, [tables.probe(path) for path in interface.inputs]),
         result=tables.nodes(interface.result),
         callouts=tables.nodes(*signatures),
         call_out=tables.address(callbacks.call_out),

@@ -13,6 +13,7 @@ from typing import Any
 import llvmlite.binding as llvm
 import numpy as np
 
+from loopwright.runtime import errstate
 from loopwright.runtime.layout import OBJECT_OFFSETS, Process
 from loopwright.runtime.processors import default_thread_count
 
@@ -41,6 +42,8 @@ class Runtime:
         self.process.main_thread = threading.main_thread().ident
         self.process.ndarray = id(np.ndarray)
         self.process.memmap = id(np.memmap)
+        self.process.error_settings = id(errstate.SETTINGS)
+        self.process.is_quiet = id(errstate.is_quiet)
         start = ctypes.PYFUNCTYPE(None, ctypes.py_object)(library["lw_start"])
         start(importlib.import_module("numpy._core._multiarray_umath")._ARRAY_API)
         os.register_at_fork(after_in_child=ctypes.PYFUNCTYPE(None)(library["lw_after_fork"]))
@@ -111,6 +114,9 @@ def _check_object_layouts() -> None:
     def first_word(owner: object, name: str) -> int:
         return ctypes.c_int64.from_address(field(owner, name)).value
 
+    def sample(first: int = 0, *, second: int = 0) -> object:
+        return items
+
     array, items = np.empty((3, 5), ">u2"), [None]
     agrees = (
         field(array, "Object.type") == id(np.ndarray)
@@ -128,6 +134,10 @@ def _check_object_layouts() -> None:
         and first_word(array, "Array.shape") == 3
         and first_word(array, "Array.strides") == 10
         and first_word(items, "List.items") == id(None)
+        and all(
+            field(sample, f"Function.{name}") == id(getattr(sample, f"__{name}__"))
+            for name in ("globals", "code", "defaults", "kwdefaults", "closure")
+        )
     )
     if not agrees:
         raise RuntimeError(

@@ -3,34 +3,46 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any
 
 from loopwright.runtime.boundary import Path, Step
 
+#: What a path leads to where a name is not defined.
+ABSENT = object()
+
 
 def follow(function: FunctionType, path: Path, arguments: Sequence[object] = ()) -> object:
-    """The object that `path` leads to now. Raises `LookupError` where it leads nowhere."""
+    """The object that `path` leads to now, or `ABSENT`."""
     current: object = function
-    for step in path:
-        current = take(arguments if step.kind == "argument" else current, step)
+    try:
+        for step in path:
+            current = take(arguments if step.kind == "argument" else current, step)
+    except LookupError:
+        return ABSENT
     return current
 
 
 def take(start: object, step: Step) -> object:
-    """One step from `start`, which for an `argument` step is the arguments of the call."""
+    """One step from `start`, which for an `argument` step is the arguments of the call.
+
+    Raises `LookupError` if there is nothing there.
+    """
     try:
         return _LOOK_UP[step.kind](start, step.key)
     except (AttributeError, TypeError, ValueError) as error:
         raise LookupError(step.key) from error
 
 
-def defaults(function: FunctionType) -> dict[str, object]:
-    """The default of each parameter that has one."""
+def is_keyword_only(code: CodeType, parameter: str) -> bool:
+    return code.co_varnames.index(parameter) >= code.co_argcount
+
+
+def _default(function: Any, name: str) -> object:
     code = function.__code__
-    names = reversed(code.co_varnames[: code.co_argcount])
-    positional = zip(names, reversed(function.__defaults__ or ()), strict=False)
-    return dict(positional) | (function.__kwdefaults__ or {})
+    if is_keyword_only(code, name):
+        return function.__kwdefaults__[name]
+    return function.__defaults__[code.co_varnames.index(name) - code.co_argcount]
 
 
 def _global(function: Any, name: str) -> object:
@@ -51,7 +63,7 @@ def _item(sequence: Any, position: int) -> object:
 _LOOK_UP: dict[str, Callable[[Any, Any], object]] = {
     "global": _global,
     "closure": _closure,
-    "default": lambda function, name: defaults(function)[name],
+    "default": _default,
     "attribute": getattr,
     "item": _item,
     "argument": _item,

@@ -13,7 +13,7 @@ from importlib import resources
 from loopwright.runtime import layout
 from loopwright.runtime.tables import ARRAY_HEADER_WORDS
 
-_FILES = ("system", "interrupts", "memory", "pool", "unbox", "box", "entry")
+_FILES = ("system", "interrupts", "memory", "pool", "unbox", "box", "probes", "entry")
 _MIB = 1 << 20
 
 
@@ -96,7 +96,7 @@ _NUMBERS = {
     **{f"sizeof.{record.__name__}": ctypes.sizeof(record) for record in _RECORDS},
     **{
         f"{kind.__name__}.{member.name}": member.value
-        for kind in (layout.NodeKind, layout.ProbeKind, layout.ArrayFlag)
+        for kind in (layout.NodeKind, layout.ProbeKind, layout.ProbeTest, layout.ArrayFlag)
         for member in kind
     },
     "ALIGNMENT": layout.ALIGNMENT,

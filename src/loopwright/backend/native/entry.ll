@@ -54,33 +54,25 @@ start:
   %inputs = load ptr, ptr %entry[Entry.inputs]
   %parameter_words = load i64, ptr %parameters[Node.words]
   %input_words = load i64, ptr %inputs[Node.words]
-  %input_count = load i64, ptr %inputs[Node.count]
+  %slot_count = load i64, ptr %entry[Entry.slot_count]
   %word_count = add i64 %parameter_words, %input_words
   %words = alloca i64, i64 %word_count
-  %objects = alloca ptr, i64 %input_count
+  %slots = alloca ptr, i64 %slot_count
   store i64 0, ptr %thread[Thread.work]
   %typed = call i1 @unbox_items(ptr %thread, ptr %parameters, ptr %arguments, ptr %words, i1 false)
-  br i1 %typed, label %assumptions, label %miss
-assumptions:
-  %hold = call i1 @assumptions_hold(ptr %entry)
-  br i1 %hold, label %fetch, label %miss
-fetch:
-  ; The call keeps its inputs alive, since another thread may rebind their names.
-  %fetched = phi i64 [0, %assumptions], [%next, %keep]
-  %all = icmp eq i64 %fetched, %input_count
-  br i1 %all, label %check, label %input
-input:
-  %probes = load ptr, ptr %entry[Entry.input_probes]
-  %probe = getelementptr [$sizeof.Probe x i8], ptr %probes, i64 %fetched
-  %object = call ptr @look_up(ptr %probe)
-  %gone = icmp eq ptr %object, null
-  br i1 %gone, label %let_go, label %keep
-keep:
-  %slot = getelementptr ptr, ptr %objects, i64 %fetched
-  store ptr %object, ptr %slot
-  %next = add i64 %fetched, 1
-  br label %fetch
+  br i1 %typed, label %settings, label %miss
+settings:
+  %quiet = call i1 @errors_are_quiet()
+  br i1 %quiet, label %probe, label %miss
+probe:
+  ; The slots keep the inputs alive, since another thread may rebind their names.
+  %slot_bytes = mul i64 %slot_count, 8
+  call void @llvm.memset(ptr %slots, i8 0, i64 %slot_bytes, i1 false)
+  store ptr %arguments, ptr %slots
+  %hold = call i1 @probes_hold(ptr %entry, ptr %slots)
+  br i1 %hold, label %check, label %let_go
 check:
+  %objects = getelementptr ptr, ptr %slots, i64 1
   %rest = getelementptr i64, ptr %words, i64 %parameter_words
   %inputs_typed = call i1 @unbox_items(ptr %thread, ptr %inputs, ptr %objects, ptr %rest, i1 false)
   br i1 %inputs_typed, label %run, label %let_go
@@ -88,13 +80,13 @@ run:
   %value = call ptr @run_call(ptr %thread, ptr %entry, ptr %words)
   br label %let_go
 let_go:
-  %result = phi ptr [%entry, %input], [%entry, %check], [%value, %run], [%result, %drop]
-  %held = phi i64 [%fetched, %input], [%fetched, %check], [%fetched, %run], [%fewer, %drop]
-  %none = icmp eq i64 %held, 0
+  %result = phi ptr [%entry, %probe], [%entry, %check], [%value, %run], [%result, %drop]
+  %held = phi i64 [%slot_count, %probe], [%slot_count, %check], [%slot_count, %run], [%fewer, %drop]
+  %none = icmp eq i64 %held, 1
   br i1 %none, label %done, label %drop
 drop:
   %fewer = sub i64 %held, 1
-  %last.slot = getelementptr ptr, ptr %objects, i64 %fewer
+  %last.slot = getelementptr ptr, ptr %slots, i64 %fewer
   %last = load ptr, ptr %last.slot
   call void @Py_DecRef(ptr %last)
   br label %let_go
@@ -102,67 +94,6 @@ done:
   ret ptr %result
 miss:
   ret ptr %entry
-}
-
-define internal i1 @assumptions_hold(ptr %entry) {
-start:
-  %probes = load ptr, ptr %entry[Entry.assumptions]
-  %count = load i64, ptr %entry[Entry.assumption_count]
-  br label %test
-test:
-  %index = phi i64 [0, %start], [%next, %compare]
-  %all = icmp eq i64 %index, %count
-  br i1 %all, label %done, label %probe_one
-probe_one:
-  %probe = getelementptr [$sizeof.Probe x i8], ptr %probes, i64 %index
-  %kind = load i64, ptr %probe[Probe.kind]
-  %by_key = icmp eq i64 %kind, $ProbeKind.KEY
-  br i1 %by_key, label %key, label %other
-key:
-  %container = load ptr, ptr %probe[Probe.container]
-  %name = load ptr, ptr %probe[Probe.key]
-  %item = call ptr @PyDict_GetItemWithError(ptr %container, ptr %name)
-  br label %compare
-other:
-  %object = call ptr @look_up(ptr %probe)
-  call void @Py_DecRef(ptr %object)
-  br label %compare
-compare:
-  %found = phi ptr [%item, %key], [%object, %other]
-  %expected = load ptr, ptr %probe[Probe.expected]
-  %same = icmp eq ptr %found, %expected
-  %next = add i64 %index, 1
-  br i1 %same, label %test, label %done
-done:
-  ret i1 %all
-}
-
-; A new reference to what the probe finds; null, with no error set, if there is nothing.
-define internal ptr @look_up(ptr %probe) noinline {
-  %kind = load i64, ptr %probe[Probe.kind]
-  %container = load ptr, ptr %probe[Probe.container]
-  %name = load ptr, ptr %probe[Probe.key]
-  switch i64 %kind, label %key [
-    i64 $ProbeKind.CELL, label %cell
-    i64 $ProbeKind.ATTRIBUTE, label %attribute
-  ]
-key:
-  %item = call ptr @PyDict_GetItemWithError(ptr %container, ptr %name)
-  call void @Py_IncRef(ptr %item)
-  ret ptr %item
-cell:
-  %contents = load ptr, ptr %container[Object.value]
-  call void @Py_IncRef(ptr %contents)
-  ret ptr %contents
-attribute:
-  %value = call ptr @PyObject_GetAttr(ptr %container, ptr %name)
-  %missing = icmp eq ptr %value, null
-  br i1 %missing, label %clear, label %done
-clear:
-  call void @PyErr_Clear()
-  br label %done
-done:
-  ret ptr %value
 }
 
 ; Calls may nest, through a call-out or a signal handler; each begins and ends holding the GIL.

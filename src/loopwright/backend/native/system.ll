@@ -9,6 +9,7 @@ declare i32 @Py_GetRecursionLimit()
 declare ptr @PyCFunction_NewEx(ptr, ptr, ptr)
 declare ptr @PyCapsule_New(ptr, ptr, ptr)
 declare ptr @PyCapsule_GetPointer(ptr, ptr)
+declare i32 @PyContextVar_Get(ptr, ptr, ptr)
 declare ptr @PyDict_GetItemWithError(ptr, ptr)
 declare i32 @PyErr_CheckSignals()
 declare void @PyErr_Clear()
@@ -29,6 +30,7 @@ declare i32 @PyTuple_SetItem(ptr, i64, ptr)
 declare ptr @PyType_GenericAlloc(ptr, i64)
 @PyFloat_Type = external global i8
 @PyTuple_Type = external global i8
+@_Py_TrueStruct = external global i8
 
 declare ptr @malloc(i64)
 declare ptr @calloc(i64, i64)

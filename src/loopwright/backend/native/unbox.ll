@@ -17,6 +17,7 @@ array:
   ret i1 %array_fits
 other:
   switch i64 %kind, label %number [
+    i64 $NodeKind.ANY, label %yes
     i64 $NodeKind.BOOL, label %bool
     i64 $NodeKind.TUPLE, label %tuple
     i64 $NodeKind.CONSTANT, label %constant

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import enum
 import inspect
+from collections.abc import Sequence
 from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from loopwright.errors import NeedsInterpreter
 from loopwright.frontend.types import crossing
 from loopwright.frontend.types.kinds import canonical
 from loopwright.frontend.types.values import Constant, Item, Scalar, Tuple
+from loopwright.runtime import boundary
 from loopwright.runtime.boundary import BoundaryType, Path, Step
 from loopwright.runtime.classify import MAX_TUPLE_VALUES, Refusal, classify, is_compiled
-from loopwright.runtime.paths import take
+from loopwright.runtime.expectations import HEAP_TYPE
+from loopwright.runtime.paths import ABSENT, take
 
 if TYPE_CHECKING:
     from loopwright.frontend.types.emitter import Emitter
@@ -34,11 +38,19 @@ class Globals:
 
     def look_up(self, b: Emitter, owner: object, path: Path | None, step: Step) -> Item:
         """Raises `LookupError` if there is nothing there."""
-        value = take(owner, step)
-        return self._item(b, value, None if path is None else (*path, step), str(step.key))
+        reached = None if path is None else (*path, step)
+        try:
+            value = take(owner, step)
+        except LookupError:
+            if reached is not None:
+                self.assumed[reached] = ABSENT
+            raise
+        return self._item(b, value, reached, str(step.key))
 
     def attribute(self, b: Emitter, owner: Constant, name: str) -> Item:
         value = owner.value
+        if owner.path is None and isinstance(value, type):
+            owner = Constant(value, self._path_to_class(value))
         if not isinstance(value, ModuleType) and owner.path is not None:
             found = inspect.getattr_static(value, name, None)
             is_plain = isinstance(found, MemberDescriptorType | staticmethod)
@@ -70,7 +82,29 @@ class Globals:
             self.exceptions.append(path)
         return self.exceptions.index(path)
 
+    def assume_arguments(self, types: Sequence[BoundaryType]) -> None:
+        """The constants among the arguments are assumed like any other objects."""
+        pending: list[tuple[Path, BoundaryType]]
+        pending = [((Step("argument", at),), type_) for at, type_ in enumerate(types)]
+        for path, type_ in pending:
+            if isinstance(type_, boundary.Tuple):
+                pending += [((*path, Step("item", at)), it) for at, it in enumerate(type_.items)]
+            elif isinstance(type_, boundary.Constant):
+                self.assumed[path] = type_.value
+
+    def _path_to_class(self, kind: type) -> Path | None:
+        """For a class that `type` gave, whose attributes may change like any others."""
+        for path, value in self.assumed.items():
+            if value is kind:
+                return path
+            if type(value) is kind and kind.__flags__ & HEAP_TYPE:
+                self.assumed[path := (*path, Step("attribute", "__class__"))] = kind
+                return path
+        return None
+
     def _item(self, b: Emitter, value: Any, path: Path | None, name: str) -> Item:
+        if value is np.seterr or value is np.seterrcall:
+            raise NeedsInterpreter.for_float_errors(b.place, b.caller)
         is_number = canonical(type(value)) is not None
         if path is not None and (
             isinstance(value, np.ndarray) or (is_number and path in self._changing)
@@ -83,7 +117,8 @@ class Globals:
         if is_number:
             return Scalar.literal(value)
         if type(value) is range:
-            return Tuple(tuple(map(Scalar.literal, (value.start, value.stop, value.step))), range)
+            steps = [Step("attribute", name) for name in ("start", "stop", "step")]
+            return Tuple(tuple(self.look_up(b, value, path, step) for step in steps), range)
         if isinstance(value, tuple) and len(value) <= MAX_TUPLE_VALUES:
             steps = [Step("item", at) for at in range(len(value))]
             return Tuple(tuple(self.look_up(b, value, path, step) for step in steps), type(value))

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import ast
 import dis
+import inspect
 import warnings
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from types import CodeType, FunctionType
 
 from loopwright import source
-from loopwright.errors import Place, UnsupportedError
+from loopwright.errors import NeedsInterpreter, Place, UnsupportedError
+from loopwright.frontend.interop import wrappers
 from loopwright.ir.core import Location
 
 #: The most lines that one function may have.
@@ -19,6 +22,13 @@ MAX_LINES = 5_000
 _LONGEST_TEXT = 60
 #: Which of these the interpreter emits depends on the rest of the file.
 _INCIDENTAL = ("PUSH_NULL", "EXTENDED_ARG", "NOP")
+_KINDS_OF_FUNCTION = (
+    inspect.CO_VARARGS
+    | inspect.CO_VARKEYWORDS
+    | inspect.CO_GENERATOR
+    | inspect.CO_COROUTINE
+    | inspect.CO_ASYNC_GENERATOR
+)
 
 Node = ast.stmt | ast.expr
 
@@ -43,6 +53,8 @@ class Definition:
 def definition_of(function: FunctionType, caller: Place | None = None) -> Definition:
     code = function.__code__
     place = Place(code.co_filename, code.co_firstlineno)
+    if wrappers.acts_on_float_errors(function):
+        raise NeedsInterpreter.for_float_errors(caller or place, None)
     captured = source.capture(function)
     if not captured.lines:
         raise UnsupportedError(
@@ -51,7 +63,8 @@ def definition_of(function: FunctionType, caller: Place | None = None) -> Defini
             place,
             caller,
         )
-    definition = _find(code, captured)
+    # The text may have been captured during an edit that has since been undone.
+    definition = _find(code, captured) or _find(code, source.read(function))
     if definition is None:
         raise UnsupportedError(
             f"The source of `{function.__name__}` is not the code that Python has loaded",
@@ -62,6 +75,13 @@ def definition_of(function: FunctionType, caller: Place | None = None) -> Defini
     if (definition.node.end_lineno or 0) - definition.node.lineno >= MAX_LINES:
         cause = f"`{function.__name__}` is too large: it has over {MAX_LINES:,} lines"
         raise UnsupportedError(cause, "split it into smaller functions", place, caller)
+    if wrappers.is_numba_stub(function, definition.node):
+        raise UnsupportedError(
+            f"`{function.__name__}` is a stub, whose real body is given by Numba's `@overload`",
+            "put that body in a plain function, and choose between types with `isinstance`",
+            place,
+            caller,
+        )
     return definition
 
 
@@ -78,12 +98,20 @@ def _find(code: CodeType, text: source.Source) -> Definition | None:
         nodes, codes = _parse("".join(text.lines))
     except (SyntaxError, ValueError):
         return None
-    # pytest compiles its own version of each `assert`.
-    rewritten = any(name.startswith("@py") for name in code.co_names)
-    if not (rewritten or any(_outline(code) == _outline(each) for each in codes.get(key, ()))):
-        return None
-    candidates = [node for node in nodes.get(key, ()) if _encloses(node, code)]
-    return Definition(as_definition(candidates[-1]), text.file, text.lines) if candidates else None
+    for twin in sorted(codes.get(key, ()), key=lambda each: _spans(each) != _spans(code)):
+        candidates = [node for node in nodes.get(key, ()) if _encloses(node, twin)]
+        if candidates and _is_same_code(code, twin, candidates[-1]):
+            return Definition(as_definition(candidates[-1]), text.file, text.lines)
+    return None
+
+
+def _is_same_code(loaded: CodeType, fresh: CodeType, node: Node) -> bool:
+    if not any(name.startswith("@py") for each in (loaded, *_nested(loaded)) for name in each.co_names):
+        return _outline(loaded) == _outline(fresh)
+    # pytest compiles its own version of each `assert`, which moves all the jumps.
+    assertions = [each for each in ast.walk(node) if isinstance(each, ast.Assert)]
+    lines = {line for a in assertions for line in range(a.lineno, (a.end_lineno or 0) + 1)}
+    return _operands(loaded, lines) == _operands(fresh, lines)
 
 
 _Key = tuple[str, int]
@@ -119,17 +147,49 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
 
 
 def _outline(code: CodeType) -> list[object]:
-    """The instructions, as far as they do not depend on the code around the function."""
-    outline: list[object] = [code.co_varnames]
-    for step in dis.get_instructions(code):
+    """The instructions, as far as they do not depend on the code around the function.
+
+    A jump's target is given by its place among these, for it tells how the lines were indented.
+    """
+    bytecode = dis.Bytecode(code)
+    steps = [step for step in bytecode if step.opname not in _INCIDENTAL]
+    offsets = [step.offset for step in steps]
+    counts = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount
+    outline: list[object] = [code.co_varnames, counts, code.co_flags & _KINDS_OF_FUNCTION]
+    for step in steps:
         if isinstance(step.argval, CodeType):
             outline.append(_outline(step.argval))
-        elif step.opname not in _INCIDENTAL:
-            is_jump = step.opcode in dis.hasjrel
-            argument = sorted(map(repr, step.argval)) if type(step.argval) is frozenset else None
-            argument = argument or (None if is_jump else [repr(step.argval)])
-            outline.append((step.opname.replace("LOAD_METHOD", "LOAD_ATTR"), argument))
+        elif step.opcode in dis.hasjrel:
+            outline.append((step.opname, bisect_left(offsets, step.argval)))
+        else:
+            outline.append((step.opname.replace("LOAD_METHOD", "LOAD_ATTR"), _operand(step)))
+    for handler in bytecode.exception_entries:  # type: ignore[attr-defined]
+        outline.append([bisect_left(offsets, at) for at in handler[:3]])
     return outline
+
+
+def _operand(step: dis.Instruction) -> str:
+    return repr(sorted(map(repr, step.argval)) if type(step.argval) is frozenset else step.argval)
+
+
+def _operands(code: CodeType, skipped_lines: set[int]) -> set[object]:
+    """The names, constants and operators in the code, each with its place in the text."""
+    return {
+        (step.positions, _operand(step))
+        for each in (code, *_nested(code))
+        for step in dis.get_instructions(each)
+        if step.positions and step.positions.lineno not in skipped_lines
+        if step.opname in ("LOAD_CONST", "LOAD_GLOBAL", "BINARY_OP", "COMPARE_OP")
+        if not isinstance(step.argval, CodeType | None)
+    }
+
+
+def _spans(code: CodeType) -> list[tuple[tuple[int, int], tuple[int, int]]]:
+    return [
+        ((line, column), (last, stop))
+        for line, last, column, stop in code.co_positions()
+        if line and last and column is not None and stop
+    ]
 
 
 def _encloses(node: ast.FunctionDef | ast.Lambda, code: CodeType) -> bool:
@@ -137,10 +197,6 @@ def _encloses(node: ast.FunctionDef | ast.Lambda, code: CodeType) -> bool:
     if isinstance(node, ast.FunctionDef):
         return True
     start, end = (node.lineno, node.col_offset), (node.end_lineno or 0, node.end_col_offset or 0)
-    spans = [
-        ((line, column), (last, stop))
-        for line, last, column, stop in code.co_positions()
-        if line and last and column is not None and stop
-    ]
+    spans = _spans(code)
     inside = all(start <= first and last <= end for first, last in spans)
     return inside and (not spans or any(first > start for first, _ in spans) or len(spans) > 1)

@@ -58,6 +58,7 @@ class Unit:
 
     def translate(self, arguments: tuple[BoundaryType, ...]) -> Program:
         definition = self.definition(self._function, None)
+        self.globals.assume_arguments(arguments)
         taken = machine_types(boundary.Tuple(arguments))
         op, b = self._begin(definition, self._symbol(definition), taken, None)
         del op.attributes["sym_visibility"]
