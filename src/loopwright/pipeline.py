@@ -56,8 +56,8 @@ class Pass:
 PIPELINE = (
     Pass("inline", inline_calls),
     Pass("spin-waits", protect_spin_waits, required=True),
-    Pass("fold", fold),
     Pass("wide-ints", widen_integers, required=True),
+    Pass("fold", fold),
     Pass("dce", eliminate_dead_code),
     Pass("unroll", unroll_short_loops),
     Pass("arrays", simplify_arrays),

@@ -22,7 +22,7 @@ from loopwright.analysis.aliases import (
 from loopwright.analysis.call_graph import CallGraph
 from loopwright.analysis.orders import post_order
 from loopwright.ir.core import PURE, Block, Operation, Region, Resource, Value
-from loopwright.ir.dialects import lw, scf
+from loopwright.ir.dialects import c_loops, lw, scf
 from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.dialects.math import MathOp
@@ -220,7 +220,7 @@ class EffectAnalysis:
             allocates=effects.allocates,
             raises=effects.raises,
             traps=effects.traps,
-            cost=math.inf if isinstance(op, lw.CalloutOp) else 1,
+            cost=_cost(op),
         )
 
     def _of_call(self, call: Call) -> Summary:
@@ -250,8 +250,16 @@ def _seen_outside(memory: Memory, parameters: list[Value]) -> frozenset[int | Re
     return frozenset(p.index for p in parameters if p in memory.roots) | memory.resources
 
 
+def _cost(op: Operation) -> float:
+    if isinstance(op, lw.CalloutOp | c_loops.ArrayLoopOp):
+        return math.inf
+    return LIBRARY_COST if calls_library(op) else 1
+
+
 def calls_library(op: Operation) -> bool:
-    return isinstance(op, lw.LibmOp) or (isinstance(op, MathOp) and op.kind not in _INSTRUCTIONS)
+    if isinstance(op, MathOp):
+        return op.kind not in _INSTRUCTIONS
+    return isinstance(op, lw.LibmOp | c_loops.CLoopOp)
 
 
 def _cycle_closers(region: Region) -> list[Operation]:

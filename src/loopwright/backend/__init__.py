@@ -21,7 +21,7 @@ def compile_program(program: Program, options: Options, target: Target) -> Machi
     kernel = _machine(target).emit_object(_optimized(writer.text(), target))
     runtime = RUNTIME.loaded.object_code if RUNTIME.loaded else _runtime_code()
     tables = tuple(writer.failures), tuple(writer.callouts), tuple(writer.guards)
-    return MachineCode(kernel, runtime, *tables)
+    return MachineCode(kernel, runtime, *tables, tuple(writer.imports))
 
 
 def llvm_text(program: Program, options: Options, target: Target) -> str:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from loopwright.analysis.orders import post_order
-from loopwright.backend import accesses, arithmetic, arrays
+from loopwright.backend import accesses, arithmetic, arrays, c_loops
 from loopwright.backend.text import THREAD, Descriptor, Lines, Term, listed, term_types, word
 from loopwright.backend.words import WORD, read_words, word_types, write_words
 from loopwright.ir.core import Block, Operation, Value
@@ -91,7 +91,7 @@ class FunctionWriter(Lines):
         self.lines = self._cold
         self.add(f"{label}:")
         formats = "".join("d" if detail.type == "double" else "q" for detail in details)
-        number = self.module.failure(op.location, error, message, formats)
+        number = self.module.failure(op, error, message, formats)
         self.store(word(number), THREAD, Thread.failure.offset)
         write_words(self, self.offset(THREAD, Thread.details.offset), details)
         self.add("br label %failed")
@@ -227,6 +227,7 @@ _RULES: dict[type, Callable[[FunctionWriter, Any], None]] = {
     **arithmetic.RULES,  # type: ignore[dict-item]
     **arrays.RULES,  # type: ignore[dict-item]
     **accesses.RULES,  # type: ignore[dict-item]
+    **c_loops.RULES,  # type: ignore[dict-item]
     cf.BranchOp: FunctionWriter._branch,
     cf.CondBranchOp: FunctionWriter._cond_branch,
     func.ReturnOp: FunctionWriter._return,

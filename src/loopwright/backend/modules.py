@@ -44,6 +44,7 @@ class ModuleWriter:
         self.failures: dict[Failure, int] = {}
         self.callouts: dict[Site, int] = {}
         self.guards: dict[Site, int] = {}
+        self.imports: dict[str, None] = {}
         self.counters = Term("ptr", f"@{GUARD_FAILURES_SYMBOL}")
         self.target = target
         self._effects = EffectAnalysis(program.module)
@@ -150,8 +151,9 @@ class ModuleWriter:
 
     # Tables
 
-    def failure(self, location: Location, error: str | int, message: str, details: str) -> int:
-        return _number(self.failures, Failure(_site(location), error, message, details))
+    def failure(self, op: Operation, error: str | int, message: str, details: str) -> int:
+        failure = Failure(_site(op.location), error, message, details, "code" in op.attributes)
+        return _number(self.failures, failure)
 
     def callout_site(self, location: Location) -> int:
         return _number(self.callouts, _site(location))

@@ -17,6 +17,7 @@ from loopwright.ir.types import (
     I1,
     I64,
     INDEX,
+    LONG,
     FloatType,
     IntegerType,
     Type,
@@ -105,7 +106,16 @@ class Builder:
 
     def checked(self, kind: str, left: Operand, right: Operand) -> Value:
         """`lw.checked_<kind>`."""
-        return self.value(f"lw.checked_{kind}", self._alike(left, right), INDEX)
+        operands = self._alike(left, right)
+        return self.value(f"lw.checked_{kind}", operands, operands[0].type)
+
+    def fitted(self, value: Value, type_: IntegerType, *, signed: bool = True) -> Value:
+        """The signed `value` in a shorter type. Raises `OverflowError` if it does not fit."""
+        low = -(1 << type_.width - 1) if signed else 0
+        tests = self.compare("sge", value, low), self.compare("slt", value, low + 2**type_.width)
+        name = f"a {type_.width}-bit {'' if signed else 'unsigned '}integer"
+        self.check(self.all_of(tests), "OverflowError", f"the result does not fit in {name}")
+        return self.convert(value, type_)
 
     def math(self, kind: str, *operands: Value) -> Value:
         return self.value(f"math.{kind}", operands, operands[0].type)
@@ -155,7 +165,7 @@ class Builder:
         if source == to:
             return value
         if INDEX in (source, to):
-            if I64 in (source, to):
+            if I64 in (source, to) or LONG in (source, to):
                 return self.value("arith.index_cast", [value], to)
             return self.convert(self.convert(value, I64, signed=signed), to, signed=signed)
         return self.value(f"arith.{_cast_kind(source, to, signed and source != I1)}", [value], to)

@@ -9,8 +9,16 @@ import numpy as np
 
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.dialects.func import FuncOp
-from loopwright.ir.types import I1, INDEX, FloatType, IntegerType, MemRefType, Type, array_type
-from loopwright.runtime.boundary import Array, BoundaryType, Either, Interface, Scalar, Tuple
+from loopwright.ir.types import I1, I64, INDEX, FloatType, IntegerType, MemRefType, Type, array_type
+from loopwright.runtime.boundary import (
+    Array,
+    BoundaryType,
+    Either,
+    Interface,
+    LongInt,
+    Scalar,
+    Tuple,
+)
 
 
 @dataclass
@@ -34,6 +42,8 @@ def machine_types(boundary: BoundaryType) -> list[Type]:
         case Scalar(kind):
             dtype = np.dtype(kind)
             return [element_type(dtype)] * (2 if dtype.kind == "c" else 1)
+        case LongInt(words):
+            return [I64] * words
         case Array():
             return [memref_type(boundary)]
         case Tuple(items):

@@ -125,6 +125,8 @@ I32 = IntegerType(32)
 I64 = IntegerType(64)
 I128 = IntegerType(128)
 INDEX = IndexType()
+#: A Python int that may be beyond 64 bits. An `index_cast` to it takes an int's exact value.
+LONG = IntegerType(256)
 F32 = FloatType(32)
 F64 = FloatType(64)
 

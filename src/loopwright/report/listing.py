@@ -10,7 +10,15 @@ from functools import cached_property
 from loopwright.analysis.context import LEFT_ALONE, Remark
 from loopwright.frontend.syntax.parsing import definition_of
 from loopwright.pipeline import Compilation
-from loopwright.runtime.boundary import Array, BoundaryType, Constant, Either, Scalar, Tuple
+from loopwright.runtime.boundary import (
+    Array,
+    BoundaryType,
+    Constant,
+    Either,
+    LongInt,
+    Scalar,
+    Tuple,
+)
 from loopwright.runtime.code import Site
 
 #: Why these declined is in `to_dict`, but would drown what matters.
@@ -97,6 +105,8 @@ def _describe(type_: BoundaryType) -> str:
     match type_:
         case Scalar(kind):
             return kind.__name__ if kind.__module__ == "builtins" else f"np.{kind.__name__}"
+        case LongInt():
+            return "long int"
         case Array(dtype, ndim, unit_axis, single_axes):
             axes = (
                 "1" if single_axes >> at & 1 else "::1" if at == unit_axis else ":"

@@ -8,12 +8,22 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+#: The words of the longest Python int that compiled code holds.
+LONG_WORDS = 4
+
 
 @dataclass(frozen=True)
 class Scalar:
     """`bool`, `int`, `float`, `complex`, or one of NumPy's scalar types."""
 
     kind: type
+
+
+@dataclass(frozen=True)
+class LongInt:
+    """A Python int beyond 64 signed bits: one unsigned word, or `LONG_WORDS` with a sign."""
+
+    words: int
 
 
 @dataclass(frozen=True)
@@ -52,7 +62,7 @@ class Either:
     members: tuple[BoundaryType, ...]
 
 
-BoundaryType: TypeAlias = Scalar | Array | Tuple | Constant | Either
+BoundaryType: TypeAlias = Scalar | LongInt | Array | Tuple | Constant | Either
 
 
 @dataclass(frozen=True)
@@ -76,8 +86,8 @@ Path: TypeAlias = tuple[Step, ...]
 class Callout:
     """A call from compiled code to a function that pickles by name, such as one of NumPy's.
 
-    The last `len(keywords)` arguments are passed by keyword. The result's type is checked; an
-    array that lacks the unit axis is copied.
+    The last `len(keywords)` arguments are passed by keyword. The result's type is checked. An
+    array with a unit axis is a new one, and is made row-major.
     """
 
     function: Callable[..., object]

@@ -25,8 +25,14 @@ class Callbacks:
         failure = self.code.failures[number]
         error = failure.error
         kind = getattr(builtins, error) if isinstance(error, str) else self.exceptions[error]
-        message = failure.message.format(*struct.unpack_from(failure.details, details))
-        raise kind(_placed(message, failure.site))
+        numbers = struct.unpack_from(failure.details, details)
+        if failure.is_code:
+            try:
+                exec(failure.message, {"error": kind, "details": numbers, "np": np})
+            except BaseException as raised:
+                _note(raised, failure.site)
+                raise
+        raise kind(_placed(failure.message.format(*numbers), failure.site))
 
     def call_out(self, number: int, site_number: int, arguments: tuple[object, ...]) -> object:
         """The call's result, in a form that passes the guard of its type."""
@@ -35,11 +41,8 @@ class Callbacks:
         keywords = dict(zip(callout.keywords, arguments[positional:], strict=True))
         try:
             result = callout.function(*arguments[:positional], **keywords)
-        except Exception as error:
-            if len(error.args) == 1 and str(error) == error.args[0]:
-                error.args = (_placed(error.args[0], site),)
-            else:
-                error.add_note(_placed("raised by compiled code", site))
+        except BaseException as raised:
+            _note(raised, site)
             raise
         if not _has_type(result, callout.result):
             name = getattr(callout.function, "__name__", "the call")
@@ -51,6 +54,18 @@ class Callbacks:
 def call_method(name: str, receiver: object, /, *arguments: object, **keywords: object) -> object:
     """How a call-out reaches a method, since only functions pickle by name."""
     return getattr(receiver, name)(*arguments, **keywords)
+
+
+def run_raise(statement: str, /, *values: object) -> None:
+    """Run the source of a `raise` statement, which refers to `values`."""
+    exec(statement, {"values": values})
+
+
+def _note(error: BaseException, site: Site) -> None:
+    """Name the user's line in a note, so that the exception's arguments stay as they are."""
+    note = _placed("raised by compiled code", site)
+    if note not in getattr(error, "__notes__", ()):
+        vars(error).setdefault("__notes__", []).append(note)
 
 
 def _placed(message: str, site: Site) -> str:
@@ -85,18 +100,12 @@ def _conformed(value: object, type_: BoundaryType) -> object:
         case Scalar(kind), _:
             return kind(value)
         case Array(_, _, unit_axis), np.ndarray() as array:
-            if unit_axis is not None and _lacks_unit_stride(array, unit_axis):
-                array = np.moveaxis(np.moveaxis(array, unit_axis, -1).copy(), -1, unit_axis)
-            return np.asarray(array)
+            return np.asarray(array, order="K" if unit_axis is None else "C")
         case Tuple(items), tuple() | list() as values:
             return tuple(map(_conformed, values, items))
         case Either(members), _:
             return _conformed(value, next(one for one in members if _has_type(value, one)))
     return value
-
-
-def _lacks_unit_stride(array: np.ndarray, axis: int) -> bool:
-    return array.size > 0 and array.shape[axis] > 1 and array.strides[axis] != array.itemsize
 
 
 def _describe(value: object) -> str:

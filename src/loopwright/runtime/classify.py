@@ -8,7 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from loopwright.runtime.boundary import Array, BoundaryType, Constant, Scalar, Tuple
+from loopwright.runtime.boundary import (
+    LONG_WORDS,
+    Array,
+    BoundaryType,
+    Constant,
+    LongInt,
+    Scalar,
+    Tuple,
+)
 from loopwright.runtime.layout import SHAPED_ELEMENTS
 
 #: The most values, nested ones included, that a tuple may hold.
@@ -65,11 +73,11 @@ class Refusal(Exception):
 def classify(value: object, name: str = "value") -> BoundaryType:
     """The type of `value`, which messages call `name`.
 
-    Raises `Refusal`, or `OverflowError` for an `int` past 64 bits.
+    Raises `Refusal`, or `OverflowError` for an `int` past 256 bits.
     """
     kind = type(value)
-    if kind is int and not -(2**63) <= value < 2**63:  # type: ignore[operator]
-        raise OverflowError(f"`{name}` is a Python int that does not fit in 64 bits")
+    if type(value) is int and not -(2**63) <= value < 2**63:
+        return _long_int(value, name)
     if kind in _SCALARS:
         return Scalar(kind)
     if isinstance(value, np.ndarray) and kind in (np.ndarray, np.memmap):
@@ -84,6 +92,12 @@ def classify(value: object, name: str = "value") -> BoundaryType:
     if isinstance(value, np.generic):
         _native(value.dtype, name, "a scalar")
     raise _refusal(value, name)
+
+
+def _long_int(value: int, name: str) -> LongInt:
+    if (~value if value < 0 else value).bit_length() >= 64 * LONG_WORDS:
+        raise OverflowError(f"`{name}` is a Python int that does not fit in 256 bits")
+    return LongInt(1 if 0 < value < 2**64 else LONG_WORDS)
 
 
 def is_compiled(value: object) -> bool:

@@ -23,12 +23,14 @@ class Failure:
 
     `error` names a built-in exception or gives a position in `Interface.objects`. `message` is a
     template for the details, which `details` describes in the notation of the `struct` module.
+    If `is_code`, it is Python source that raises instead: see `lw.CheckOp`.
     """
 
     site: Site
     error: str | int
     message: str
     details: str = ""
+    is_code: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,3 +45,5 @@ class MachineCode:
     failures: tuple[Failure, ...]
     callouts: tuple[Site, ...]
     guards: tuple[Site, ...]
+    #: The names of NumPy's C loops that the kernel calls.
+    imports: tuple[str, ...]

@@ -35,6 +35,7 @@ class NodeKind(enum.IntEnum):
     EITHER = 8
     #: Any object, of which compiled code receives nothing.
     ANY = 9
+    LONG = 10
 
 
 class ProbeKind(enum.IntEnum):

@@ -37,7 +37,7 @@ class Specialisation:
         own, interface = interface, with_placeholders(function, interface)
         self.expected = expectations(function, interface)
         self._guards = code.guards
-        self._library = _link(runtime, code.kernel, scope)
+        self._library = _link(runtime, code.kernel, code.imports, scope)
         tables = Tables()
         exceptions: list[Any] = [interface.assumed[path] for path in interface.objects]
         entry = _entry(tables, Callbacks(code, interface.callouts, exceptions), interface)
@@ -71,8 +71,8 @@ class Specialisation:
 
 
 @lru_cache(maxsize=_LIBRARIES_KEPT)
-def _link(runtime: Runtime, kernel: bytes, scope: object) -> Any:
-    return runtime.link(kernel, (KERNEL_SYMBOL, GUARD_FAILURES_SYMBOL))
+def _link(runtime: Runtime, kernel: bytes, imports: tuple[str, ...], scope: object) -> Any:
+    return runtime.link(kernel, (KERNEL_SYMBOL, GUARD_FAILURES_SYMBOL), imports)
 
 
 def _with_probes(model: Entry, probes: Probes, tables: Tables) -> Entry:

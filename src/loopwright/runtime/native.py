@@ -13,7 +13,7 @@ from typing import Any
 import llvmlite.binding as llvm
 import numpy as np
 
-from loopwright.runtime import errstate
+from loopwright.runtime import c_loops, errstate
 from loopwright.runtime.layout import OBJECT_OFFSETS, Process
 from loopwright.runtime.processors import default_thread_count
 
@@ -52,9 +52,11 @@ class Runtime:
             library["lw_new_callable"]
         )
 
-    def link(self, object_code: bytes, exports: Iterable[str]) -> Any:
+    def link(self, object_code: bytes, exports: Iterable[str], imports: Iterable[str]) -> Any:
         """A library that maps `exports` to addresses. Dropping it unloads the code."""
         builder = _builder(object_code, exports).add_jit_library(_RUNTIME_LIBRARY)
+        for name in imports:
+            builder.import_symbol(name, ctypes.addressof(c_loops.resolve(name)))
         return builder.link(self._jit, f"loopwright-{next(self._numbers)}")
 
 

@@ -7,7 +7,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from loopwright.runtime.boundary import Array, BoundaryType, Constant, Either, Scalar, Tuple
+from loopwright.runtime.boundary import (
+    Array,
+    BoundaryType,
+    Constant,
+    Either,
+    LongInt,
+    Scalar,
+    Tuple,
+)
 from loopwright.runtime.layout import Node, NodeKind
 
 #: An array's data, owner and flags.
@@ -55,6 +63,8 @@ class Tables:
                 return Node(_PAIRS[kind], 2, self.address(kind))
             case Scalar(kind):
                 return Node(NodeKind.INT if kind is int else NodeKind.WORD, 1, self.address(kind))
+            case LongInt(words):
+                return Node(NodeKind.LONG, words, self.address(int))
             case Array(dtype, ndim, unit_axis, single_axes, order):
                 return Node(
                     NodeKind.ARRAY,

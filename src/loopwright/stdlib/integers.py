@@ -32,6 +32,8 @@ def isqrt(n: int) -> int:
     if n < 0:
         raise ValueError("isqrt() argument must be nonnegative")
     root = int(math.sqrt(n))
+    if seldom(root >= 2**48):
+        root = (root + n // root) >> 1
     return root - 1 if root * root > n else root
 
 
@@ -67,11 +69,17 @@ def modular_power(base: int, exponent: int, modulus: int) -> int:
 
 
 def bit_length(n: int) -> int:
-    return 64 - count_bits("ctlz", abs(n))
+    rest, length = abs(int(n)), 64
+    while rest >> 64:
+        rest, length = rest >> 64, length + 64
+    return length - count_bits("ctlz", rest)
 
 
 def bit_count(n: int) -> int:
-    return count_bits("ctpop", abs(n))
+    rest, count = abs(int(n)), 0
+    while rest >> 64:
+        rest, count = rest >> 64, count + count_bits("ctpop", rest)
+    return count + count_bits("ctpop", rest)
 
 
 def is_integer(x: float) -> bool:

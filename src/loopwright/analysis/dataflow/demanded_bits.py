@@ -7,14 +7,18 @@ from loopwright.analysis.dataflow.ranges import Ranges
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith
 from loopwright.ir.interfaces import Call, ControlFlow, Loop
+from loopwright.ir.types import LONG, IntegerType
 
-#: More bits than a machine word has: the whole value matters.
-ALL = 65
+#: More bits than the value's type has: the whole value matters.
+ALL = LONG.width + 1
 _LOW_BITS_ONLY = ("addi", "subi", "muli", "andi", "ori", "xori")
 
 
 class DemandedBits(BackwardAnalysis[int]):
-    """Invariant: changing a value by a multiple of `2 ** bits` changes nothing, if `bits < ALL`."""
+    """Invariant: changing a value by a multiple of `2 ** bits` changes nothing, if `bits < ALL`.
+
+    `ranges` must allow for wrapping.
+    """
 
     bottom, exit_state = 0, ALL
 
@@ -35,15 +39,19 @@ class DemandedBits(BackwardAnalysis[int]):
         elif kind == "shli":
             demands[0] = self[op.result]
         elif kind == "shrsi" and (count := arith.integer_of(op.operands[1])) is not None:
-            demands[0] = min(self[op.result] + count, ALL)
+            demands[0] = self[op.result] + count
         elif kind == "select":
             demands[1:] = [self[op.result]] * 2
+        elif kind == "index_cast" and op.result.type == LONG:
+            demands[0] = self[op.result]
+        elif kind in ("index_cast", "trunci") and op.operands[0].type == LONG:
+            demands[0] = min(self[op.result], _width(op.result))
         for operand, bits in zip(op.operands, demands, strict=True):
-            self.update(operand, bits)
+            self.update(operand, bits if bits <= _width(operand) else ALL)
 
     def _mask(self, operands: tuple[Value, ...], demands: list[int]) -> None:
         """The range of a mask is that of its exact value, which is therefore demanded."""
-        for mask in (1, 0):
+        for mask in sorted((1, 0), key=lambda side: self._ranges.of(operands[side]).high):
             low, high = self._ranges.of(operands[mask])
             if low >= 0 and high.bit_length() < demands[1 - mask]:
                 demands[mask], demands[1 - mask] = ALL, high.bit_length()
@@ -57,3 +65,7 @@ class DemandedBits(BackwardAnalysis[int]):
 
     def induction_variable(self, loop: Loop, variable: Value) -> None:
         self.update(variable, ALL)
+
+
+def _width(value: Value) -> int:
+    return min(value.type.width, LONG.width) if isinstance(value.type, IntegerType) else 0

@@ -10,7 +10,7 @@ from loopwright.analysis.dataflow.forward import ForwardSolver
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, lw, memref
 from loopwright.ir.interfaces import ControlFlow, Edge, Loop
-from loopwright.ir.types import I1, FloatType, IntegerType, MemRefType, Type, byte_size
+from loopwright.ir.types import I1, LONG, FloatType, IntegerType, MemRefType, Type, byte_size
 
 
 class Range(NamedTuple):
@@ -20,11 +20,18 @@ class Range(NamedTuple):
     def within(self, other: Range) -> bool:
         return other.low <= self.low and self.high <= other.high
 
+    @property
+    def magnitude_bits(self) -> int:
+        """The most bits that a member has besides its sign, in two's complement."""
+        return max((~end if end < 0 else end).bit_length() for end in self)
 
-NOTHING = Range(1 << 256, -(1 << 256))
-ANYTHING = Range(-(1 << 256), 1 << 256)
-#: A merged value that grows more often than this jumps to the end of its type.
+
+NOTHING = Range(1 << 512, -(1 << 512))
+ANYTHING = Range(-(1 << 512), 1 << 512)
+#: A merged value that grows more often than this jumps to the next landmark, or its type's end.
 _PATIENCE = 3
+_LANDMARKS = (-(2**127), -(2**63), 2**63 - 1, 2**64 - 1, 2**127 - 1, 2**128 - 1)
+_COUNTS = Range(0, LONG.width - 1)
 
 
 def limits(type_: Type) -> Range:
@@ -41,15 +48,12 @@ def _corners(function: Callable[[int, int], int], x: Range, y: Range) -> Range:
 
 def _bitwise_and(x: Range, y: Range) -> Range:
     highs = [side.high for side in (x, y) if side.low >= 0]
-    return Range(0, min(highs)) if highs else ANYTHING
+    return Range(0, min(highs)) if highs else _bitwise_or(x, y)
 
 
 def _bitwise_or(x: Range, y: Range) -> Range:
-    return (
-        Range(0, (1 << max(x.high, y.high).bit_length()) - 1)
-        if min(x.low, y.low) >= 0
-        else ANYTHING
-    )
+    size = 1 << max(x.magnitude_bits, y.magnitude_bits)
+    return Range(0 if min(x.low, y.low) >= 0 else -size, size - 1)
 
 
 def _remainder(x: Range, y: Range) -> Range:
@@ -58,11 +62,16 @@ def _remainder(x: Range, y: Range) -> Range:
 
 
 def _quotient(x: Range, y: Range) -> Range:
-    return _corners(int.__floordiv__, x, y) if y.low > 0 else ANYTHING
+    if y.low >= 0:
+        return _corners(int.__floordiv__, x, Range(max(y.low, 1), max(y.high, 1)))
+    most = max(abs(x.low), abs(x.high))
+    return Range(-most, most)
 
 
-def _shift(function: Callable[[int, int], int]) -> Callable[[Range, Range], Range]:
-    return lambda x, y: _corners(function, x, y) if y.within(Range(0, 63)) else ANYTHING
+def _right_shift(x: Range, y: Range) -> Range:
+    if y.within(_COUNTS):
+        return _corners(int.__rshift__, x, y)
+    return Range(min(x.low, 0), max(x.high, 0))
 
 
 _BINARY: dict[str, Callable[[Range, Range], Range]] = {
@@ -71,12 +80,13 @@ _BINARY: dict[str, Callable[[Range, Range], Range]] = {
     "muli": lambda x, y: _corners(int.__mul__, x, y),
     "minsi": lambda x, y: _corners(min, x, y),
     "maxsi": lambda x, y: _corners(max, x, y),
-    "shli": _shift(int.__lshift__),
-    "shrsi": _shift(int.__rshift__),
+    "shli": lambda x, y: _corners(int.__lshift__, x, y) if y.within(_COUNTS) else ANYTHING,
+    "shrsi": _right_shift,
     "andi": _bitwise_and,
     "ori": _bitwise_or,
     "xori": _bitwise_or,
     "remsi": _remainder,
+    "floormod": lambda x, y: Range(min(y.low + 1, 0), max(y.high - 1, 0)),
     "floordivsi": _quotient,
 }
 _TRUE, _FALSE, _EITHER = Range(1, 1), Range(0, 0), Range(0, 1)
@@ -99,7 +109,7 @@ def _compare(predicate: str, x: Range, y: Range) -> Range:
 def exact(op: Operation, operands: Sequence[Range]) -> Range:
     """The range of the result, were integers unbounded."""
     kind = op.name.rpartition(".")[2].removeprefix("checked_")
-    if isinstance(op, arith.BinaryOp | lw.CheckedOp) and kind in _BINARY:
+    if isinstance(op, arith.BinaryOp | lw.CheckedOp | lw.FloorModOp) and kind in _BINARY:
         if op.result.type == I1 and kind not in ("andi", "ori", "xori"):
             return ANYTHING
         return _BINARY[kind](*operands)
@@ -122,17 +132,23 @@ def exact(op: Operation, operands: Sequence[Range]) -> Range:
     if isinstance(op, lw.RangeLengthOp):
         start, stop, _ = operands
         return Range(0, min(max(stop.high - start.low, start.high - stop.low, 0), 2**63 - 1))
+    if isinstance(op, lw.UndefinedOp) and op.result.type == LONG:
+        return Range(0, 0)  # Any value will do, and this one widens nothing that it joins.
     number = arith.integer_of(op.results[0])
     return ANYTHING if number is None else Range(number, number)
 
 
 class Ranges(ForwardSolver[Range]):
-    """Invariant: whenever an integer is computed, it lies in `of(value)`."""
+    """Invariant: whenever an integer is computed, it lies in `of(value)`.
+
+    With `wrapping`, that stays true if any checked operations are made to wrap instead.
+    """
 
     bottom, top = NOTHING, ANYTHING
 
-    def __init__(self, root: Operation) -> None:
+    def __init__(self, root: Operation, *, wrapping: bool = False) -> None:
         super().__init__(root)
+        self._wrapping = wrapping
         self._rises: Counter[Value] = Counter()
 
     def of(self, value: Value) -> Range:
@@ -153,7 +169,7 @@ class Ranges(ForwardSolver[Range]):
         if len(op.results) != 1 or not isinstance(op.result.type, IntegerType):
             return [ANYTHING] * len(op.results)
         whole, found = limits(op.result.type), exact(op, [self.of(v) for v in op.operands])
-        if isinstance(op, lw.CheckedOp):
+        if isinstance(op, lw.CheckedOp) and not self._wrapping:
             found = Range(*(min(max(end, whole.low), whole.high) for end in found))
         return [
             self.join(self.states.get(op.result, NOTHING), found if found.within(whole) else whole)
@@ -176,6 +192,10 @@ class Ranges(ForwardSolver[Range]):
             return
         self._rises[value] += 1
         if self._rises[value] > _PATIENCE:
-            low = min(whole.low, state.low) if state.low < old.low else old.low
-            state = Range(low, max(whole.high, state.high) if state.high > old.high else old.high)
+            stops = [*whole, *(mark for mark in _LANDMARKS if whole.low < mark < whole.high)]
+            low = max((stop for stop in stops if stop <= min(state.low, 0)), default=state.low)
+            high = min((stop for stop in stops if stop >= max(state.high, 0)), default=state.high)
+            state = Range(
+                low if state.low < old.low else old.low, high if state.high > old.high else old.high
+            )
         self.update(value, state)

@@ -7,6 +7,7 @@ define internal ptr @box(ptr %node, ptr %words) {
   switch i64 %kind, label %number [
     i64 $NodeKind.CONSTANT, label %constant
     i64 $NodeKind.INT, label %int
+    i64 $NodeKind.LONG, label %long_int
     i64 $NodeKind.BOOL, label %bool
     i64 $NodeKind.ARRAY, label %array
     i64 $NodeKind.TUPLE, label %tuple
@@ -19,6 +20,9 @@ int:
   %integer = load i64, ptr %words
   %long = call ptr @PyLong_FromLongLong(i64 %integer)
   ret ptr %long
+long_int:
+  %whole = call ptr @_PyLong_FromByteArray(ptr %words, i64 32, i32 1, i32 1)
+  ret ptr %whole
 bool:
   %truth = load i1, ptr %words
   %second = load ptr, ptr %node[Node.second]

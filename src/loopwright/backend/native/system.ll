@@ -28,6 +28,8 @@ declare ptr @PyObject_Vectorcall(ptr, ptr, i64, ptr)
 declare ptr @PyTuple_New(i64)
 declare i32 @PyTuple_SetItem(ptr, i64, ptr)
 declare ptr @PyType_GenericAlloc(ptr, i64)
+declare i32 @_PyLong_AsByteArray(ptr, ptr, i64, i32, i32, i32)
+declare ptr @_PyLong_FromByteArray(ptr, i64, i32, i32)
 @PyFloat_Type = external global i8
 @PyTuple_Type = external global i8
 @_Py_TrueStruct = external global i8

@@ -31,6 +31,7 @@ read:
   store i64 %word, ptr %words
   switch i64 %kind, label %yes [
     i64 $NodeKind.INT, label %int
+    i64 $NodeKind.LONG, label %long
     i64 $NodeKind.COMPLEX64, label %complex64
     i64 $NodeKind.COMPLEX128, label %complex128
   ]
@@ -42,6 +43,9 @@ int:
   %overflow = load i32, ptr %overflow.slot
   %in_range = icmp eq i32 %overflow, 0
   ret i1 %in_range
+long:
+  %long_fits = call i1 @unbox_long(ptr %thread, ptr %node, ptr %object, ptr %words)
+  ret i1 %long_fits
 complex64:
   %upper = lshr i64 %word, 32
   store i64 %upper, ptr %second_word
@@ -71,6 +75,27 @@ yes:
   ret i1 true
 no:
   ret i1 false
+}
+
+; One word is unsigned. It takes only what a plain int cannot, and more take only what it cannot.
+define internal i1 @unbox_long(ptr %thread, ptr %node, ptr %object, ptr %words) noinline {
+  %all = alloca i256
+  %status = call i32 @_PyLong_AsByteArray(ptr %object, ptr %all, i64 32, i32 1, i32 1, i32 1)
+  call void @PyErr_Clear()
+  call void @note_work(ptr %thread, i64 $UNLIMITED)
+  %count = load i64, ptr %node[Node.words]
+  %bytes = mul i64 %count, 8
+  call void @llvm.memcpy(ptr %words, ptr %all, i64 %bytes, i1 false)
+  %value = load i256, ptr %all
+  %top = ashr i256 %value, 63
+  %shifted = add i256 %top, 1
+  %is_word = icmp eq i256 %top, 1
+  %is_longer = icmp ugt i256 %shifted, 2
+  %wants_word = icmp eq i64 %count, 1
+  %suits = select i1 %wants_word, i1 %is_word, i1 %is_longer
+  %read = icmp eq i32 %status, 0
+  %fits = and i1 %read, %suits
+  ret i1 %fits
 }
 
 define internal void @note_work(ptr %thread, i64 %amount) {

@@ -119,7 +119,7 @@ def power_or_root(b: Emitter, x: Scalar, y: Scalar) -> Scalar:
     return result
 
 
-@_rule("fc", np.reciprocal)
+@_rule("f", np.reciprocal)
 def _reciprocal(b: Emitter, x: Scalar) -> Scalar:
     return arithmetic.binary(b, "/", Scalar.literal(x.kind(1)), x)
 

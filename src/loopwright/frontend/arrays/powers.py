@@ -25,6 +25,7 @@ class Shortcut(NamedTuple):
 #: As a Python number, an exponent leaves the array's type alone.
 _CANDIDATES = (
     *(Shortcut(0.5, np.sqrt), Shortcut(2, np.square), Shortcut(2, np.power, (2.0,))),
+    Shortcut(-1, np.reciprocal),
     *(Shortcut(whole, np.power, (whole,)) for whole in (-1, 0, 1)),
 )
 
@@ -33,6 +34,7 @@ _CANDIDATES = (
 def shortcuts(dtype: np.dtype[Any], kind: type) -> tuple[Shortcut, ...]:
     """Those that can be told from `np.power`, for an array of `dtype` and an exponent of `kind`."""
     sample = np.array([-0.0, -4.0] if dtype.kind in "fc" else [0, 4], dtype)
+    sample = np.append(sample, dtype.type(complex(np.inf, 1))) if dtype.kind == "c" else sample
 
     def outcome(function: Any, *others: object) -> object:
         try:

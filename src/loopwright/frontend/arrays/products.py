@@ -20,9 +20,8 @@ from loopwright.frontend.types.values import Array, Item, Scalar, is_array
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.core import Value
 from loopwright.ir.dialects import scf
-from loopwright.runtime import boundary
 
-#: Up to this many multiplications, a product of float matrices is quicker than a call to NumPy.
+#: Up to this many multiplications, a product of float matrices is quicker than BLAS.
 _SMALL_PRODUCT = 2048
 
 
@@ -38,7 +37,7 @@ def matmul(b: Emitter, x1: Item, x2: Item, /) -> Item:
     if not (left.ndim and right.ndim):
         b.fail("ValueError", "matmul: an operand does not have enough dimensions")
     if max(left.ndim, right.ndim) > 2:
-        return callouts.call_out(b, np.matmul, [left, right], {})
+        return ufuncs.apply(b, np.matmul, [left, right])
     # What is read many times is computed once.
     left = views.in_memory(b, left) if right.ndim == 2 else left
     right = views.in_memory(b, right) if left.ndim == 2 else right
@@ -56,10 +55,9 @@ def matmul(b: Emitter, x1: Item, x2: Item, /) -> Item:
                 op.attributes = {scf.PLAIN: UNIT}
         return result
 
-    type_ = boundary.Array(product.dtype, 2, 1, order=(0, 1))
     work = b.mul(b.mul(product.shape[0], product.shape[1]), inner)
     is_small = b.compare("ule", work, _SMALL_PRODUCT)
-    return choose(b, is_small, small, lambda: b.callout(np.matmul, [left, right], {}, type_))
+    return choose(b, is_small, small, lambda: ufuncs.apply(b, np.matmul, [left, right]))
 
 
 def _as_loops(b: Emitter, left: ArrayLike, right: ArrayLike) -> Computed:

@@ -20,9 +20,10 @@ from loopwright.frontend.arrays.arguments import (
 )
 from loopwright.frontend.arrays.elementwise import BINARY, RULES, UNARY, power_or_root
 from loopwright.frontend.arrays.lazy import Computed
-from loopwright.frontend.interop import callouts
+from loopwright.frontend.interop import callouts, gufuncs
 from loopwright.frontend.scalars import arithmetic
 from loopwright.frontend.scalars.comparisons import COMPARISONS
+from loopwright.frontend.scalars.ufunc_loops import UfuncLoop
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import level
@@ -36,9 +37,11 @@ from loopwright.frontend.types.values import (
     Scalar,
     Tuple,
     Union,
+    is_array,
     is_none,
     is_number,
 )
+from loopwright.ir.core import Value
 
 __all__ = ["BINARY", "UNARY", "apply", "call", "into", "operator", "outer"]
 
@@ -92,19 +95,25 @@ def apply(b: Emitter, ufunc: np.ufunc, items: Sequence[Item], out: Item = NONE) 
 
 
 def _apply(b: Emitter, ufunc: np.ufunc, given: Sequence[Item], out: Item) -> Item:
-    if ufunc not in RULES or not (is_none(out) or isinstance(out, Array)):
+    if not (is_none(out) or (isinstance(out, Array) and ufunc.nout == 1 and not ufunc.signature)):
         raise NotNative
     if any(isinstance(item, Union) and not is_number(item) for item in given):
         return dispatch(b, lambda *members: apply(b, ufunc, members, out), *given)
+    if ufunc.signature:
+        return gufuncs.call(b, ufunc, *given)
     items = [item if is_number(item) else array_like(b, item) for item in given]
     dtypes = one_type(items, partial(_resolved, ufunc, out))
     if dtypes is None or (ufunc in _COMPARISONS and _needs_members(items, dtypes)):
         return dispatch(b, lambda *members: apply(b, ufunc, members, out), *items)
-    categories, rule = RULES[ufunc]
-    if ufunc is np.power and versions.POWER_TAKES_ROOTS and not getattr(items[1], "ndim", 0):
-        rule = power_or_root
-    if not dtypes or supported(b, dtypes[0]).kind not in categories:
+    if not dtypes:
         raise NotNative
+    if ufunc.nout > 1:
+        return _several_results(b, UfuncLoop(ufunc, dtypes), items)
+    categories, rule = RULES.get(ufunc, ("", None))
+    if rule is None or supported(b, dtypes[0]).kind not in categories:
+        rule = partial(UfuncLoop(ufunc, dtypes), strided=any(map(is_array, items)))
+    elif ufunc is np.power and versions.POWER_TAKES_ROOTS and not getattr(items[1], "ndim", 0):
+        rule = power_or_root
     *kinds, result = (kind_of(supported(b, dtype)) for dtype in dtypes)
     # Integers are compared as they are, whether or not one fits the other's type.
     as_given = ufunc in _COMPARISONS and level(kinds[0]) < 2
@@ -130,6 +139,30 @@ def _apply(b: Emitter, ufunc: np.ufunc, given: Sequence[Item], out: Item) -> Ite
     return into(b, out, computed)
 
 
+def _several_results(b: Emitter, loop: UfuncLoop, given: Sequence[Item]) -> Item:
+    items = [
+        converted(b, item, kind, casts.operand) if is_number(item) else item
+        for item, kind in zip(given, loop.operands, strict=True)
+    ]
+    sizes, layout = lazy.common_shape(b, items), lazy.layout_of_ufunc(b, items)
+    readers = [lazy.stretched(b, item, sizes)[1] for item in items]
+
+    def compute(at: Sequence[Value]) -> list[Scalar]:
+        pairs = zip(readers, loop.operands, strict=True)
+        return loop.run(b, [casts.cast(b, read(at), kind) for read, kind in pairs], bool(sizes))
+
+    if not sizes:
+        return Tuple(tuple(compute([])))
+    results = [lazy.allocate(b, sizes, np.dtype(kind), layout) for kind in loop.results]
+
+    def store(at: Sequence[Value]) -> None:
+        for result, number in zip(results, compute(at), strict=True):
+            elements.store(b, result, at, number)
+
+    lazy.for_each(b, sizes, layout.all_axes(len(sizes)), store)
+    return Tuple(tuple(results))
+
+
 def _needs_members(items: Sequence[Item], dtypes: Sequence[np.dtype[Any]]) -> bool:
     is_mixed = any(isinstance(item, Union) for item in items)
     return is_mixed and bool(dtypes) and dtypes[0].kind in "biu"
@@ -146,7 +179,8 @@ def _resolved(ufunc: np.ufunc, out: Item, *items: Item) -> tuple[np.dtype[Any], 
     if all(isinstance(type_, type) for type_ in types):
         types = [np.dtype(type_) for type_ in types]
     try:
-        return ufunc.resolve_dtypes((*types, out.dtype if isinstance(out, Array) else None))
+        outputs = [out.dtype] if isinstance(out, Array) else [None] * ufunc.nout
+        return ufunc.resolve_dtypes((*types, *outputs))
     except TypeError:
         return ()
 

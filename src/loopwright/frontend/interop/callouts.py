@@ -6,6 +6,7 @@ arguments' types. It is checked again on every real call.
 
 from __future__ import annotations
 
+import itertools
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -39,11 +40,12 @@ _FRESH = frozenset(
 )
 #: Their result is complex only if the data make it so.
 _MAYBE_COMPLEX = frozenset({"eig", "eigvals", "roots"})
-_SAMPLE_SIZE = 3
+#: The lengths of the samples. A call may name a position that the first does not have.
+_SAMPLE_SIZES = (3, 24, 1024)
 
 
 def is_foreign(function: object) -> bool:
-    module = str(getattr(function, "__module__", "")).partition(".")[0]
+    module = _module_of(function).partition(".")[0]
     return callable(function) and module in ("numpy", "math", "cmath", "random", "_random")
 
 
@@ -57,9 +59,9 @@ def call_out(
     _require_allowed(b, function, name)
     failure: Exception | None = None
     results = []
-    for number in (1, 2, 0):
+    for size, number in itertools.product(_SAMPLE_SIZES, (1, 2, 0)):
         try:
-            results.append(_try_out(b, function, arguments, keywords, number))
+            results.append(_try_out(b, function, arguments, keywords, size, number))
         except (TypeError, np.exceptions.AxisError) as error:
             failure = failure or error
             raises_anyway = True
@@ -74,15 +76,37 @@ def call_out(
             f"The type of what `{name}` gives here cannot be worked out ({failure})",
             "call it outside the compiled function, and pass in its result",
         )
-    type_ = _result_type(b, name, results[0])
-    if name in _MAYBE_COMPLEX:
+    sample, given = results[0]
+    is_pure = name in _FRESH or _module_of(function) in ("numpy.fft", "math", "cmath")
+    is_aliased = any(np.may_share_memory(x, y) for x in _arrays(sample) for y in _arrays(given))
+    fresh = is_pure and not is_aliased and function is not call_method
+    is_laid_out = fresh and all(map(_is_row_major, (*arguments, *keywords.values())))
+    type_ = _result_type(b, name, sample, is_laid_out)
+    if name in _MAYBE_COMPLEX or _module_of(function) == "numpy.lib.scimath":
         type_ = _real_or_complex(type_)
-    is_pure = name in _FRESH or function.__module__ in ("numpy.fft", "math", "cmath")
-    fresh = is_pure and "out" not in keywords and function is not call_method
     result = b.callout(function, arguments, keywords, type_, fresh=fresh)
-    if isinstance(result, Tuple) and hasattr(results[0], "_fields"):
-        return Tuple(result.items, type(results[0]))
+    if isinstance(result, Tuple) and hasattr(sample, "_fields"):
+        return Tuple(result.items, type(sample))
     return result
+
+
+def _module_of(function: object) -> str:
+    """Some ufuncs do not say."""
+    return str(getattr(function, "__module__", ""))
+
+
+def _arrays(value: object) -> list[object]:
+    if isinstance(value, tuple | list):
+        return [array for item in value for array in _arrays(item)]
+    return [value] if isinstance(value, np.ndarray) else []
+
+
+def _is_row_major(item: Item) -> bool:
+    if isinstance(item, Tuple):
+        return all(map(_is_row_major, item.items))
+    if isinstance(item, Array):
+        return item.order is not None and list(item.order) == sorted(item.order)
+    return not isinstance(item, LazyArray) or item.ndim < 2
 
 
 def raise_as_python(
@@ -102,7 +126,7 @@ def _name(function: Callable[..., object], arguments: Sequence[Item]) -> str:
 
 
 def _require_allowed(b: Emitter, function: object, name: str) -> None:
-    module = str(getattr(function, "__module__", None))
+    module = _module_of(function)
     if "random" in module:
         rewrite = "draw them in the caller, as in `rng.random(n)`, and pass the array"
         b.refuse("Random numbers are not supported", rewrite)
@@ -119,16 +143,18 @@ def _try_out(
     function: Callable[..., object],
     arguments: Sequence[Item],
     keywords: Mapping[str, Item],
+    size: int,
     number: int,
-) -> object:
-    samples = [_sample(b, item, number) for item in arguments]
-    named = {name: _sample(b, item, number) for name, item in keywords.items()}
+) -> tuple[object, object]:
+    """The result, and the samples that gave it."""
+    samples = [_sample(b, item, size, number) for item in arguments]
+    named = {name: _sample(b, item, size, number) for name, item in keywords.items()}
     for name in ("axis", "axes", "keepdims", "ndmin"):
         if name in keywords and _varies(keywords[name]) and name != "axis":
             b.refuse(f"`{name}` must be known when compiling", "write it as a constant")
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")
-        return function(*samples, **named)
+        return function(*samples, **named), [*samples, *named.values()]
 
 
 def _varies(item: Item) -> bool:
@@ -137,21 +163,22 @@ def _varies(item: Item) -> bool:
     return not (isinstance(item, Constant) or getattr(item, "constant", None) is not None)
 
 
-def _sample(b: Emitter, item: Item, number: int) -> Any:
+def _sample(b: Emitter, item: Item, size: int, number: int) -> Any:
     """Matrices are positive definite, and vectors rise and hold valid indices."""
     match item:
         case Scalar(kind, _, constant):
             return kind(number) if constant is None else constant
         case Array() | LazyArray():
-            shape = (_SAMPLE_SIZE,) * min(item.ndim, 8) + (1,) * max(item.ndim - 8, 0)
-            values = np.eye(shape[-1]) + 1 if 1 < item.ndim <= 8 else np.arange(_SAMPLE_SIZE)
+            size = size if size**item.ndim <= 2**20 else _SAMPLE_SIZES[0]
+            shape = (size,) * min(item.ndim, 8) + (1,) * max(item.ndim - 8, 0)
+            values = np.eye(size) + 1 if 1 < item.ndim <= 8 else np.arange(size)
             sample = np.resize(values, shape).astype(item.dtype)
             is_strided = isinstance(item, Array) and type_of(item.value).unit_axis is None
             return np.stack([sample, sample], -1)[..., 0] if is_strided else sample
         case Tuple(items, kind) if kind is list or (
             isinstance(kind, type) and issubclass(kind, tuple)
         ):
-            return tuple(_sample(b, part, number) for part in items)
+            return tuple(_sample(b, part, size, number) for part in items)
         case Constant(value) if value is None or value is ... or isinstance(value, _CONSTANTS):
             return value
         case Tuple(_, kind) if kind is range:
@@ -165,9 +192,10 @@ def _sample(b: Emitter, item: Item, number: int) -> Any:
 _CONSTANTS = (str, np.dtype, type, np.ufunc)
 
 
-def _result_type(b: Emitter, name: str, sample: object) -> BoundaryType:
+def _result_type(b: Emitter, name: str, sample: object, is_laid_out: bool) -> BoundaryType:
+    """With `is_laid_out`, a new array is taken to be row-major if the sample is."""
     if isinstance(sample, tuple | list):
-        return boundary.Tuple(tuple(_result_type(b, name, part) for part in sample))
+        return boundary.Tuple(tuple(_result_type(b, name, part, is_laid_out) for part in sample))
     try:
         type_ = classify(sample, f"the result of {name}")
     except Refusal as refusal:
@@ -177,10 +205,9 @@ def _result_type(b: Emitter, name: str, sample: object) -> BoundaryType:
     if isinstance(type_, boundary.Constant) and isinstance(sample, str):
         b.refuse(f"`{name}` gives a string", "return the numbers, and format them in the caller")
     if isinstance(type_, boundary.Array) and isinstance(sample, np.ndarray):
-        is_plain = sample.flags.owndata and sample.ndim < 3
-        type_ = replace(type_, single_axes=0, order=type_.order if is_plain else None)
-        # A view must stay one, whatever its strides; a new array may be copied to this layout.
-        return type_ if sample.flags.owndata or name in _FRESH else replace(type_, unit_axis=None)
+        if is_laid_out and sample.flags.c_contiguous:
+            return replace(type_, single_axes=0)
+        return boundary.Array(type_.dtype, type_.ndim, None)
     return type_
 
 
@@ -188,6 +215,8 @@ def _real_or_complex(type_: BoundaryType) -> BoundaryType:
     def with_kind(part: BoundaryType, convert: Callable[[Any], Any]) -> BoundaryType:
         if isinstance(part, boundary.Tuple):
             return boundary.Tuple(tuple(with_kind(item, convert) for item in part.items))
+        if isinstance(part, boundary.Scalar):
+            return boundary.Scalar(convert(np.dtype(part.kind)).type)
         assert isinstance(part, boundary.Array)
         return boundary.Array(convert(part.dtype), part.ndim, None)
 

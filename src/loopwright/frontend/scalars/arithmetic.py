@@ -9,7 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from loopwright.frontend.scalars import complexes, floats, numpy_integers, python_integers
+from loopwright import versions
+from loopwright.frontend.scalars import (
+    complexes,
+    floats,
+    numpy_integers,
+    python_integers,
+    ufunc_loops,
+)
 from loopwright.frontend.scalars.comparisons import COMPARISONS, compare
 from loopwright.frontend.types.casts import cast, operand
 from loopwright.frontend.types.emitter import Emitter
@@ -70,6 +77,9 @@ def binary(b: Emitter, op: str, left: Scalar, right: Scalar) -> Scalar:
         return Scalar.of(kind, compare(b, op, left, right, exact=kind is bool))
     if is_weak(kind) and level(promote(left.kind, right.kind)) <= 1 and kind is not bool:
         return python_integers.binary(b, op, cast(b, left, int), cast(b, right, int))
+    is_promoted = not is_weak(kind) and kind not in (left.kind, right.kind)
+    if op == "**" and level(kind) == 2 and is_promoted:
+        return _promoted_power(b, cast(b, left, kind), cast(b, right, kind))
     if op == "**" and level(kind) == 3:
         return complexes.power(b, cast(b, left, kind), right)
     if level(kind) == 3:
@@ -80,6 +90,15 @@ def binary(b: Emitter, op: str, left: Scalar, right: Scalar) -> Scalar:
     if category(kind) == "b":
         return Scalar.of(kind, b.binary(_ON_TRUTH_VALUES[op], b.single(left), b.single(right)))
     return (numpy_integers.binary if level(kind) == 1 else floats.binary)(b, op, left, right)
+
+
+def _promoted_power(b: Emitter, base: Scalar, exponent: Scalar) -> Scalar:
+    """NumPy hands scalars that both need converting to its ufunc, whose `pow` may be its own."""
+    if exponent.constant == 2:
+        return floats.binary(b, "*", base, base)
+    if exponent.constant == 0.5 and versions.POWER_TAKES_ROOTS:
+        return Scalar.of(base.kind, b.math("sqrt", b.single(base)))
+    return ufunc_loops.power(b, base, exponent)
 
 
 def _fold(op: str, left: Scalar, right: Scalar, kind: type) -> Scalar | None:
@@ -112,7 +131,7 @@ def unary(b: Emitter, op: str, x: Scalar) -> Scalar:
         return x
     if level(x.kind) == 3:
         return complexes.magnitude(b, x) if op == "abs" else complexes.negated(b, x)
-    value = b.single(x)
+    value = python_integers.value_of(b, x)
     if op == "~":
         return Scalar.of(x.kind, b.binary("xori", value, -1))
     if level(x.kind) == 2:

@@ -13,7 +13,7 @@ from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import category, holds_number, level, limits, promote
 from loopwright.frontend.types.values import Scalar
 from loopwright.ir.core import Value
-from loopwright.ir.types import F64, INDEX
+from loopwright.ir.types import F64, INDEX, LONG
 
 COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "<": operator.lt,
@@ -29,7 +29,10 @@ _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 def compare(b: Emitter, op: str, left: Scalar, right: Scalar, *, exact: bool) -> Value:
     """`exact` is Python's rule, under which an int is not rounded to meet a float."""
-    kind = _shared_kind(left, right) or _shared_kind(right, left)
+    is_long = left.is_long or right.is_long
+    if is_long and max(level(left.kind), level(right.kind)) <= 1:
+        return _long_integers(b, op, left, right)
+    kind = None if is_long else _shared_kind(left, right) or _shared_kind(right, left)
     if kind is None and max(level(left.kind), level(right.kind)) <= 1:
         return _integers(b, op, left, right)
     if kind is None and exact and right.kind is int and not _is_float(right):
@@ -70,6 +73,16 @@ def _predicate(op: str, kind: type) -> str:
     return ("s" if category(kind) == "i" else "u") + _PREDICATES[op]
 
 
+def _long_integers(b: Emitter, op: str, left: Scalar, right: Scalar) -> Value:
+    numbers = [side.constant or 0 for side in (left, right)]
+    if any(abs(number) >= 2 ** (LONG.width - 1) for number in numbers):
+        # The other side is computed all the same, since it may overflow.
+        other = b.long(min(left, right, key=lambda side: abs(side.constant or 0)))
+        holds = COMPARISONS[op](*numbers)
+        return b.compare("sge" if holds else "slt", other, -(2 ** (LONG.width - 1)))
+    return b.compare(_predicate(op, int), b.long(left), b.long(right))
+
+
 def _integers(b: Emitter, op: str, left: Scalar, right: Scalar) -> Value:
     if left.constant is not None and (right.constant is None or left.carrier is None):
         op, left, right = _MIRRORED[op], right, left
@@ -107,6 +120,15 @@ def _integer_with_float(b: Emitter, op: str, integer: Scalar, number: Scalar) ->
         result = b.choose(b.compare("oeq", rounded, real), tie, b.compare(predicate, rounded, real))
     elif isinstance(number.constant, float) and not abs(number.constant) >= 2**53:
         result = b.compare(predicate, b.single(cast(b, integer, float)), real)
+    elif integer.is_long:
+        value = b.long(integer)
+        rounded = b.convert(value, F64)
+        # Only the power of two just beyond the type does not convert back.
+        is_beyond = b.compare("oge", rounded, 2.0 ** (LONG.width - 1))
+        back = b.convert(b.select(is_beyond, 0.0, rounded), LONG)
+        tie = b.compare(_predicate(op, int), value, back)
+        tie = b.choose(is_beyond, b.boolean(COMPARISONS[op](0, 1)), tie)
+        result = b.choose(b.compare("oeq", rounded, real), tie, b.compare(predicate, rounded, real))
     else:
         value = b.single(integer)
         # Both halves are floats exactly, and so is the difference whenever its sign is in doubt.

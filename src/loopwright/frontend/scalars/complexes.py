@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Callable, Sequence
 from functools import partial
 
 from loopwright import versions
-from loopwright.frontend.scalars import floats
+from loopwright.frontend.scalars import floats, ufunc_loops
 from loopwright.frontend.types.casts import cast, truth
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import level, real_kind
@@ -16,7 +15,6 @@ from loopwright.frontend.types.values import Scalar
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.core import Value
 from loopwright.ir.dialects import scf
-from loopwright.runtime import boundary
 from loopwright.stdlib import complex_math
 
 #: Up to this size, both compute whole powers by multiplying.
@@ -133,10 +131,9 @@ def power(b: Emitter, base: Scalar, exponent: Scalar) -> Scalar:
     if small and known == int(known):
         return _whole_power(b, base, int(known))
     exponent = cast(b, exponent, kind)
-    if kind is complex:
-        result = b.inline(complex_math.power, base, exponent)
-    else:
-        result = b.callout(operator.pow, [base, exponent], {}, boundary.Scalar(kind))
+    if kind is not complex:
+        return ufunc_loops.power(b, base, exponent, strided=True)
+    result = b.inline(complex_math.power, base, exponent)
     assert isinstance(result, Scalar)
     return result
 

@@ -11,7 +11,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from loopwright.frontend.scalars import floats
+import numpy as np
+
+from loopwright.frontend.scalars import arithmetic, floats
 from loopwright.frontend.syntax.builtin_functions import number_in
 from loopwright.frontend.syntax.generators import consume
 from loopwright.frontend.types import casts
@@ -210,10 +212,13 @@ def _seldom(b: Emitter, condition: Item, /) -> Item:
 
 @implements(intrinsics.product_modulo)
 def _product_modulo(b: Emitter, *numbers: Scalar) -> Item:
+    if any(number.is_long for number in numbers):
+        return arithmetic.binary(b, "%", arithmetic.binary(b, "*", *numbers[:2]), numbers[2])
     x, y, modulus = (b.convert(b.single(number), I128) for number in numbers)
     return Scalar.of(int, b.convert(b.binary("remui", b.mul(x, y), modulus), INDEX))
 
 
 @implements(intrinsics.count_bits)
 def _count_bits(b: Emitter, how: Constant, x: Scalar, /) -> Item:
-    return Scalar.of(int, b.math(how.value, b.single(casts.cast(b, x, int))))
+    word = b.single(casts.cast(b, x, np.uint64))
+    return Scalar.of(int, b.convert(b.math(how.value, word), INDEX))

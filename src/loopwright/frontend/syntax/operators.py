@@ -102,10 +102,10 @@ def _binary(b: Emitter, op: str, left: Item, right: Item) -> Item:
 def _numbers(b: Emitter, op: str, left: Scalar, right: Scalar) -> Item:
     if op != "**" or promote(left.kind, right.kind) is not int or right.constant is not None:
         return arithmetic.binary(b, op, left, right)
-    negative = b.compare("slt", b.single(casts.cast(b, right, int)), 0)
+    negative = arithmetic.binary(b, "<", right, Scalar.literal(0))
     return choose(
         b,
-        negative,
+        b.single(negative),
         lambda: arithmetic.binary(b, op, casts.cast(b, left, float), right),
         lambda: arithmetic.binary(b, op, left, right),
         flatten=False,

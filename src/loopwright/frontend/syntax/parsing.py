@@ -106,7 +106,9 @@ def _find(code: CodeType, text: source.Source) -> Definition | None:
 
 
 def _is_same_code(loaded: CodeType, fresh: CodeType, node: Node) -> bool:
-    if not any(name.startswith("@py") for each in (loaded, *_nested(loaded)) for name in each.co_names):
+    if not any(
+        name.startswith("@py") for each in (loaded, *_nested(loaded)) for name in each.co_names
+    ):
         return _outline(loaded) == _outline(fresh)
     # pytest compiles its own version of each `assert`, which moves all the jumps.
     assertions = [each for each in ast.walk(node) if isinstance(each, ast.Assert)]

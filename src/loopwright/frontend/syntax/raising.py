@@ -1,92 +1,170 @@
-"""`raise` and `assert`, and their messages."""
+"""`raise` and `assert`. Python itself builds the exception, from values that compiled code gives.
+
+The statement is kept as source text, in which a name stands for each part that was compiled. If all
+those are numbers, it is the message of an `lw.check`, which costs a loop nothing until it fails.
+Otherwise a call-out runs it.
+"""
 
 from __future__ import annotations
 
 import ast
 import builtins
+import copy
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
 import numpy as np
 
+from loopwright.errors import UnsupportedError
 from loopwright.frontend.syntax.expressions import Expressions
-from loopwright.frontend.types import casts
-from loopwright.frontend.types.emitter import escaped
-from loopwright.frontend.types.kinds import level
-from loopwright.frontend.types.merging import dispatch
-from loopwright.frontend.types.values import Constant, Item, Scalar, Tuple, members_of
+from loopwright.frontend.types.emitter import Diverges, Emitter
+from loopwright.frontend.types.kinds import category, level
+from loopwright.frontend.types.values import Constant, Item, Scalar, Tuple, Union
+from loopwright.ir.attributes import UNIT, Attribute
 from loopwright.ir.core import Value
+from loopwright.ir.dialects import lw
+from loopwright.ir.types import F64, INDEX
+from loopwright.runtime import boundary
+from loopwright.runtime.callbacks import run_raise
 from loopwright.runtime.layout import MAX_DETAILS
+
+#: Python can evaluate these from their operands alone, in order.
+_STRICT = (ast.Call, ast.Attribute, ast.Subscript, ast.BinOp, ast.Dict, ast.Set)
+#: Text and containers, which are left to Python without a try.
+_LITERAL = (ast.Constant, ast.JoinedStr, ast.FormattedValue, ast.Tuple, ast.List, ast.Starred)
 
 
 def raise_statement(t: Expressions, node: ast.Raise) -> NoReturn:
-    b, raised = t.b, node.exc
-    arguments = raised.args if isinstance(raised, ast.Call) else []
-    kind = raised and t.value(raised.func if isinstance(raised, ast.Call) else raised)
+    if node.exc is None:
+        t.b.refuse("A bare `raise` is not supported", 'write `raise ValueError("why")`')
+    parts = _Parts(t)
+    raised = parts.operands(node.exc) if isinstance(node.exc, ast.Call) else parts.visit(node.exc)
+    cause = node.cause and parts.visit(node.cause)
     t.locate(node)
-    is_class = isinstance(kind, Constant) and isinstance(kind.value, type)
-    is_simple = not (arguments[1:] or getattr(raised, "keywords", None) or node.cause)
-    if not (isinstance(kind, Constant) and is_class and is_simple):
-        b.refuse("Only a class with one message can be raised", 'write `raise ValueError("why")`')
-    if not issubclass(kind.value, BaseException):
-        b.fail("TypeError", "exceptions must derive from BaseException")
-    error: str | int = kind.value.__name__
-    if getattr(builtins, kind.value.__name__, None) is not kind.value:
-        error = b.unit.globals.exception(kind.path or ())
-    _fail(t, node, error, arguments[0] if arguments else None)
+    _raise(t.b, ast.Raise(raised, cause), parts.items)
 
 
 def assertion(t: Expressions, node: ast.Assert) -> None:
+    def fail() -> NoReturn:
+        parts = _Parts(t)
+        kind = parts.name(Constant(AssertionError))
+        message = [parts.visit(node.msg)] if node.msg else []
+        t.locate(node)
+        _raise(t.b, ast.Raise(ast.Call(kind, message, [])), parts.items)
+
     if not sys.flags.optimize:
-        holds = t.condition(node.test)
-        t.fork(holds, lambda: None, lambda: _fail(t, node, "AssertionError", node.msg))
+        t.fork(t.condition(node.test), lambda: None, fail)
 
 
-def _fail(t: Expressions, node: ast.stmt, error: str | int, message: ast.expr | None) -> NoReturn:
-    details: list[Value] = []
-    template = _template(t, message, details) if message else ""
-    t.locate(node)
-    t.b.fail(error, template, *details)
+class _Parts(ast.NodeTransformer):
+    """Compiles the largest parts of an expression that it can, and puts names in their places."""
+
+    def __init__(self, t: Expressions) -> None:
+        self._t = t
+        self.items: list[Item] = []
+
+    def visit(self, node: ast.AST) -> ast.expr:
+        if not isinstance(node, ast.expr) or isinstance(node, _LITERAL) or _may_build_text(node):
+            return self.operands(node)
+        try:
+            with self._t.b.aside() as block:
+                item = self._t.b.force(self._t.value(node))
+        except UnsupportedError:
+            if not isinstance(node, _STRICT):
+                raise
+            return self.operands(node)
+        except Diverges:
+            self._t.b.splice(block)
+            raise
+        self._t.b.splice(block)
+        return self.name(item)
+
+    def operands(self, node: ast.AST) -> ast.expr:
+        """A copy of `node` that is left to Python, with its operands visited."""
+        copied = copy.copy(node)
+        for field, value in ast.iter_fields(node):
+            setattr(copied, field, copy.copy(value) if isinstance(value, list) else value)
+        return self.generic_visit(copied)  # type: ignore[return-value]
+
+    def name(self, item: Item) -> ast.expr:
+        if isinstance(item, Tuple) and isinstance(item.kind, type) and item.kind is not tuple:
+            items = [self.name(part) for part in item.items]
+            if item.kind is list:
+                return ast.List(items)
+            kind = self.name(Constant(item.kind))
+            if issubclass(item.kind, tuple):
+                return ast.Call(ast.Attribute(kind, "_make"), [ast.Tuple(items)], [])
+            return ast.Call(kind, items, [])
+        self.items.append(item)
+        return ast.parse(f"values[{len(self.items) - 1}]", mode="eval").body
 
 
-def _template(t: Expressions, node: ast.expr, details: list[Value]) -> str:
-    """What cannot be formatted at run time is shown as it was written."""
+def _may_build_text(node: ast.expr) -> bool:
     match node:
-        case ast.JoinedStr(parts):
-            return "".join(_template(t, part, details) for part in parts)
-        case ast.FormattedValue(value, _, ast.JoinedStr([ast.Constant(str(spec))])):
-            return _shown(t, t.value(value), spec, details) or escaped(ast.unparse(value))
-        case ast.FormattedValue(value):
-            return _shown(t, t.value(value), "", details) or escaped(ast.unparse(value))
-        case ast.BinOp(left, ast.Add(), right):
-            return _template(t, left, details) + _template(t, right, details)
-        case ast.Call(ast.Name("str" | "repr"), [value]):
-            return _template(t, value, details)
-        case ast.BinOp(ast.Constant(str()), ast.Mod()) | ast.Call(ast.Attribute(ast.Constant())):
-            return escaped(ast.unparse(node))
-    return _shown(t, t.value(node), "", details) or escaped(ast.unparse(node))
+        case ast.BinOp(left, ast.Add() | ast.Mod() | ast.Mult(), _) if isinstance(left, ast.Name):
+            return True
+        case ast.BinOp(left, _, right):
+            return _may_build_text(left) or _may_build_text(right)
+        case ast.Call(ast.Name("str" | "repr" | "format")):
+            return True
+        case ast.Call(ast.Attribute(_, "format" | "join")) | ast.Attribute(_, "format" | "join"):
+            return True
+    return isinstance(getattr(node, "value", None), str) or isinstance(node, ast.JoinedStr)
 
 
-def _shown(t: Expressions, item: Item, spec: str, details: list[Value]) -> str | None:
-    b = t.b
-    if isinstance(item, Constant):
-        return escaped(str(item.value))
-    if isinstance(item, Tuple):
-        parts = [_shown(t, part, "", details) or "..." for part in item.items]
-        return f"({', '.join(parts)}{',' * (len(parts) == 1)})"
-    levels = [level(each.kind) if isinstance(each, Scalar) else 3 for each in members_of(item)]
-    if max(levels) > 2 or len(details) == MAX_DETAILS:
-        return None
-    kind = float if max(levels) == 2 else int
-    number = dispatch(b, lambda each: casts.cast(b, each, kind), item)
-    assert isinstance(number, Scalar)
-    details.append(b.single(number))
-    try:
-        format(kind(), spec)
-    except ValueError:
-        spec = ""
-    return "{}" if "{" in spec or "}" in spec else f"{{:{spec}}}"
+def _raise(b: Emitter, statement: ast.Raise, items: Sequence[Item]) -> NoReturn:
+    source, details = ast.unparse(statement), list[Value]()
+    kind = items[0] if items else None
+    if isinstance(kind, Constant) and isinstance(kind.value, type) and _is_found_again(kind):
+        values = [_spelled(b, item, details) for item in items[1:]]
+        if None not in values and len(details) <= MAX_DETAILS:
+            name = kind.value.__name__
+            error = name if _is_builtin(kind.value) else b.unit.globals.exception(kind.path or ())
+            message = f"values = [error, {', '.join(map(str, values))}]\n{source}"
+            attributes: dict[str, Attribute] = {"error": error, "message": message}
+            b.insert(lw.CheckOp([b.boolean(False), *details], (), attributes | {"code": UNIT}))
+            raise Diverges
+    b.callout(run_raise, [Constant(source), *items], {}, boundary.Constant(None), fresh=False)
+    b.fail("SystemError", "the statement did not raise")
+
+
+def _is_builtin(value: object) -> bool:
+    return getattr(builtins, getattr(value, "__name__", ""), Ellipsis) is value
+
+
+def _is_found_again(kind: Constant) -> bool:
+    return _is_builtin(kind.value) or kind.path is not None
+
+
+def _spelled(b: Emitter, item: Item, details: list[Value]) -> str | None:
+    """Source text that rebuilds `item` from the details of a check; `None` if there is none."""
+
+    def detail(value: Value, is_real: bool = False, signed: bool = True) -> str:
+        details.append(b.convert(value, F64 if is_real else INDEX, signed=signed))
+        return f"details[{len(details) - 1}]"
+
+    match item:
+        case Scalar(kind, _, constant) if kind is int and constant is not None:
+            return repr(constant)
+        case Scalar(kind):
+            parts = [detail(part, level(kind) > 1, category(kind) == "i") for part in b.parts(item)]
+            number = f"complex({', '.join(parts)})" if level(kind) == 3 else parts[0]
+            number += " % 2**64" * (kind is np.uint64)
+            return f"{'np.' * item.is_numpy}{kind.__name__}({number})"
+        case Constant(value) if value is None or type(value) in (str, bytes):
+            return repr(value)
+        case Constant(value) if _is_builtin(value):
+            return str(value.__name__)
+        case Tuple(items, kind) if kind is tuple:
+            texts = [_spelled(b, part, details) for part in items]
+            return None if None in texts else f"({''.join(f'{text}, ' for text in texts)})"
+        case Union(members, tests):
+            texts = [_spelled(b, member, details) for member in members]
+            pairs = zip(texts, tests, strict=False)
+            choices = "".join(f"{text} if {detail(test)} else " for text, test in pairs)
+            return None if None in texts else f"({choices}{texts[-1]})"
+    return None
 
 
 def only_silences_warnings(t: Expressions, items: Sequence[ast.withitem]) -> bool:

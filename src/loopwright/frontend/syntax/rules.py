@@ -8,6 +8,10 @@ from loopwright.frontend.arrays import (
     selections,  # noqa: F401
     statistics,  # noqa: F401
 )
+from loopwright.frontend.interop import (
+    linalg,  # noqa: F401
+    sorting,  # noqa: F401
+)
 from loopwright.frontend.syntax import (
     builtin_functions,  # noqa: F401
     math_functions,  # noqa: F401

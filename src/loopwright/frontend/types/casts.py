@@ -31,6 +31,8 @@ def cast(b: Emitter, x: Scalar, kind: type) -> Scalar:
     """As `astype` does it: integers wrap, and nothing raises."""
     if x.kind is kind:
         return x
+    if kind is int and x.kind is np.uint64:
+        return Scalar.of(int, b.long(x)) if x.constant is None else Scalar.literal(int(x.constant))
     if x.kind is int and part_type(kind) == F32 and x.constant is None:
         x = cast(b, x, float)  # NumPy rounds a Python int twice.
     elif x.carrier and level(kind) >= level(x.carrier.kind):
@@ -41,7 +43,8 @@ def cast(b: Emitter, x: Scalar, kind: type) -> Scalar:
         return Scalar.of(kind, truth(b, x))
     source, target = real_kind(x.kind), real_kind(kind)
     count = 2 if category(kind) == "c" else 1
-    parts = [_cast_real(b, part, source, target) for part in b.parts(x)[:count]]
+    given = [b.long(x)] if x.is_long else b.parts(x)[:count]
+    parts = [_cast_real(b, part, source, target) for part in given]
     return Scalar.of(kind, *parts, *[b.constant(0.0, part_type(kind))] * (count - len(parts)))
 
 
@@ -89,7 +92,9 @@ def copied(b: Emitter, x: Scalar, kind: type, *, checks_ints: bool) -> Scalar:
     """As `full` and `where` take it. An unchecked Python int becomes an `np.int64` first."""
     if checks_ints:
         return operand(b, x, kind)
-    if x.kind is int and holds_number(np.int64, x.constant or 0):
+    if x.is_long and level(kind) == 1:
+        b.check(_is_between(b, x, -(2**63), 2**64 - 1), "OverflowError", "Python int too large")
+    elif x.kind is int and not x.is_long:
         x = cast(b, x, np.int64)
     return cast(b, x, kind)
 
@@ -117,7 +122,8 @@ def _converted(b: Emitter, x: Scalar, kind: type, *, checked: bool) -> Scalar:
     if level(kind) != 1 or not checked or x.kind is kind:
         return cast(b, x, kind)
     if level(x.kind) <= 1:
-        _check_range(b, x, kind)
+        if kind is not int:
+            _check_range(b, x, kind)
         return cast(b, x, kind)
     if isinstance(x.constant, float | np.floating) and math.isfinite(x.constant):
         whole = Scalar.literal(int(x.constant))
@@ -143,10 +149,14 @@ def float_to_integer(b: Emitter, value: Value, kind: type) -> Scalar:
 
 
 def _check_range(b: Emitter, x: Scalar, kind: type) -> None:
-    name = "a 64-bit integer" if kind is int else kind.__name__
+    name = kind.__name__
+    if x.is_long:
+        fits = _is_between(b, x, *limits(kind))
+        b.check(fits, "OverflowError", f"Python integer out of bounds for {name}")
+        return
     if x.constant is not None:
         if not holds_number(kind, x.constant):
-            message = f"Python integer {float(x.constant):.17g} out of bounds for {name}"
+            message = f"Python integer {x.constant} out of bounds for {name}"
             b.check(b.boolean(False), "OverflowError", message)
         return
     if holds_kind(kind, x.kind):
@@ -161,6 +171,10 @@ def _check_range(b: Emitter, x: Scalar, kind: type) -> None:
     b.check(b.both(*tests), "OverflowError", f"Python integer {{}} out of bounds for {name}", shown)
 
 
+def _is_between(b: Emitter, x: Scalar, low: int, high: int) -> Value:
+    return b.both(b.compare("sge", b.long(x), low), b.compare("sle", b.long(x), high))
+
+
 def is_index(item: Item) -> bool:
     """Whether Python accepts `item` where it needs an integer."""
     truths = (bool, np.bool_) if versions.BOOL_IS_INDEX else (bool,)
@@ -172,12 +186,14 @@ def index(b: Emitter, item: Item, error: str = "TypeError") -> Value:
     if not is_index(item):
         b.fail(error, f"'{type_name(item)}' object cannot be interpreted as an integer")
     assert isinstance(item, Scalar)
-    return b.single(constructed(b, item, int))
+    return b.single(cast(b, item, int))
 
 
 def truth(b: Emitter, x: Scalar) -> Value:
     if x.constant is not None and not x.carrier:
         return b.boolean(bool(x.constant))
+    if x.is_long:
+        return b.compare("ne", b.long(x), 0)
     x = x.carrier or x
     if category(x.kind) == "b":
         return b.single(x)

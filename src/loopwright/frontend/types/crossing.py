@@ -19,8 +19,9 @@ from loopwright.frontend.types.values import (
 )
 from loopwright.ir.core import Value
 from loopwright.ir.program import machine_types
+from loopwright.ir.types import I64, LONG
 from loopwright.runtime import boundary
-from loopwright.runtime.boundary import BoundaryType, Path, Step
+from loopwright.runtime.boundary import LONG_WORDS, BoundaryType, Path, Step
 
 if TYPE_CHECKING:
     from loopwright.frontend.types.emitter import Emitter
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 def boundary_type(form: forms.Form) -> BoundaryType:
     match form:
         case forms.ScalarForm(kind):
-            return boundary.Scalar(kind)
+            return boundary.LongInt(LONG_WORDS) if form.is_long else boundary.Scalar(kind)
         case forms.TupleForm(items, _):
             return boundary.Tuple(tuple(map(boundary_type, items)))
         case forms.ConstantForm(_, known):
@@ -60,6 +61,12 @@ def receive(
     match type_:
         case boundary.Scalar(kind):
             return Scalar(kind, tuple(next(values) for _ in machine_types(type_)))
+        case boundary.LongInt(words):
+            total = b.convert(next(values), LONG, signed=False)
+            for at in range(1, words):
+                word = b.convert(next(values), LONG, signed=at == words - 1)
+                total = b.binary("ori", total, b.binary("shli", word, 64 * at))
+            return Scalar.of(int, total)
         case boundary.Array(dtype, ndim, _, single_axes, order):
             array = Array(next(values), dtype, order)
             if path and ndim > 1 and (order is None or list(order) != sorted(order)):
@@ -94,6 +101,10 @@ def export(b: Emitter, item: Item, type_: BoundaryType) -> list[Value]:
             return [value for pair in zip(items, types, strict=True) for value in export(b, *pair)]
         case boundary.Scalar(), Scalar():
             return list(b.parts(item))
+        case boundary.LongInt(words), Scalar():
+            *low, top = (b.binary("shrsi", b.long(item), 64 * at) for at in range(words))
+            # Without this test, only as many bits as there are would seem to matter.
+            return [*(b.convert(word, I64) for word in low), b.fitted(top, I64)]
         case boundary.Array(), _:
             return forms.filled(b, item, type_)
     return []

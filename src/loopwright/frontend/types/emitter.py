@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from loopwright.errors import Place, UnsupportedError
 from loopwright.frontend.types import crossing, forms
-from loopwright.frontend.types.kinds import INT_MAX, INT_MIN, category, level, part_type
+from loopwright.frontend.types.kinds import category, level, part_type
 from loopwright.frontend.types.values import Array, Item, LazyArray, Scalar, Tuple
 from loopwright.ir.attributes import UNIT, Attribute
 from loopwright.ir.builder import Builder
@@ -16,7 +16,7 @@ from loopwright.ir.core import Block, Location, Operation, Value
 from loopwright.ir.dialects import lw
 from loopwright.ir.dialects.arith import constant_of
 from loopwright.ir.program import machine_types
-from loopwright.ir.types import I1, Type
+from loopwright.ir.types import I1, INDEX, LONG, Type
 from loopwright.runtime.boundary import BoundaryType, Callout, Path
 
 if TYPE_CHECKING:
@@ -153,6 +153,9 @@ class Emitter(Builder):
         return self.value("lw.libm", operands, operands[0].type, {"function": function + suffix})
 
     def parts(self, scalar: Scalar) -> tuple[Value, ...]:
+        """Those of a long int raise `OverflowError` unless it fits in 64 bits."""
+        if scalar.is_long:
+            return (self.fitted(self.long(scalar), INDEX),)
         if scalar.values:
             return scalar.values
         type_, carrier = part_type(scalar.kind), scalar.carrier
@@ -164,20 +167,21 @@ class Emitter(Builder):
         number = scalar.constant
         if category(scalar.kind) == "c":
             return self.constant(number.real, type_), self.constant(number.imag, type_)
-        return (self._integer(number) if scalar.kind is int else self.constant(number, type_),)
+        return (self.constant(number, type_),)
 
     def single(self, scalar: Scalar) -> Value:
         (value,) = self.parts(scalar)
         return value
 
-    def _integer(self, number: int) -> Value:
-        """One beyond 64 bits is built by operations that overflow, unless only low bits count."""
-        if INT_MIN <= number <= INT_MAX:
-            return self.constant(number)
-        if number.bit_length() > 128:
-            self.refuse("This integer has over 128 bits", "use a float, or a smaller integer")
-        high = self.checked("shli", self._integer(number >> 32), 32)
-        return self.checked("addi", high, number & 0xFFFF_FFFF)
+    def long(self, integer: Scalar) -> Value:
+        """The exact value of any integer, as a long int."""
+        if integer.constant is None:
+            value = integer.values[0] if integer.is_long else self.single(integer)
+            return self.convert(value, LONG, signed=category(integer.kind) != "u")
+        number, half = int(integer.constant), 2 ** (LONG.width - 1)
+        if not -half <= number < half:
+            self.fail("OverflowError", f"an integer does not fit in {LONG.width} bits")
+        return self.constant(number, LONG)
 
     def force(self, item: Item) -> Item:
         """`item` with every array expression in it computed."""

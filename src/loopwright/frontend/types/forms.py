@@ -21,7 +21,7 @@ from loopwright.ir.core import Value
 from loopwright.ir.dialects.arith import constant_of
 from loopwright.ir.dialects.memref import type_of
 from loopwright.ir.program import machine_types, memref_type
-from loopwright.ir.types import I1, Type
+from loopwright.ir.types import I1, LONG, Type
 from loopwright.runtime import boundary
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ class ScalarForm:
     kind: type
     spelling: str = ""
     constant: Any = field(default=None, compare=False)
+    is_long: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,8 @@ class UnionForm:
     @cached_property
     def carrier(self) -> type | None:
         """The type of the member that holds most of the others; NumPy's, if there is a choice."""
-        kinds = [m.kind for m in self.members if isinstance(m, ScalarForm) and not m.spelling]
+        numbers = [m for m in self.members if isinstance(m, ScalarForm)]
+        kinds = [m.kind for m in numbers if not (m.spelling or m.is_long)]
         return max(
             kinds,
             key=lambda kind: (sum(_held(kind, m) for m in self.members), not is_weak(kind)),
@@ -76,9 +78,10 @@ Slot: TypeAlias = Value | None
 def form_of(item: Item) -> Form:
     match item:
         case Scalar(kind, _, None):
-            return ScalarForm(kind)
+            return ScalarForm(kind, is_long=item.is_long)
         case Scalar(kind, _, constant):
-            return ScalarForm(kind, hex(constant) if kind is int else repr(constant), constant)
+            spelling = hex(constant) if kind is int else repr(constant)
+            return ScalarForm(kind, spelling, constant, item.is_long)
         case Array(value, dtype):
             unit_axis = None if dtype.kind == "c" else type_of(value).unit_axis
             return boundary.Array(dtype, item.ndim, unit_axis, order=item.order)
@@ -124,8 +127,8 @@ def _join_family(first: Form, second: Form) -> Form:
     if first == second:
         return first
     match first, second:
-        case ScalarForm(kind), _:
-            return ScalarForm(kind)
+        case ScalarForm(kind), ScalarForm():
+            return ScalarForm(kind, is_long=first.is_long or second.is_long)
         case boundary.Array(dtype, ndim, unit_axis), boundary.Array() as other:
             shared = unit_axis if unit_axis == other.unit_axis else None
             return boundary.Array(dtype, ndim, shared, order=_join_orders(first.order, other.order))
@@ -149,7 +152,7 @@ def _join_orders(
 def without_literals(form: Form) -> Form:
     match form:
         case ScalarForm(kind):
-            return ScalarForm(kind)
+            return ScalarForm(kind, is_long=form.is_long)
         case TupleForm(items, kind):
             return TupleForm(tuple(map(without_literals, items)), kind)
         case UnionForm(members):
@@ -158,7 +161,7 @@ def without_literals(form: Form) -> Form:
 
 
 def _held(kind: type, form: Form) -> bool:
-    if not isinstance(form, ScalarForm):
+    if not isinstance(form, ScalarForm) or form.is_long:
         return False
     return holds_number(kind, form.constant) if form.spelling else holds_kind(kind, form.kind)
 
@@ -167,7 +170,7 @@ def slot_types(form: Form) -> list[Type]:
     """A union is its carrier, then its other members, then its tests."""
     match form:
         case ScalarForm(kind, ""):
-            return machine_types(boundary.Scalar(kind))
+            return [LONG] if form.is_long else machine_types(boundary.Scalar(kind))
         case boundary.Array():
             return [memref_type(form)]
         case TupleForm(items, _):
@@ -185,7 +188,7 @@ def pack(b: Emitter, item: Item, form: Form) -> list[Slot]:
         case UnionForm(), _:
             return _pack_union(b, item, form)
         case ScalarForm(_, ""), Scalar():
-            return list(b.parts(item))
+            return [b.long(item)] if form.is_long else list(b.parts(item))
         case boundary.Array(), Array(value, _):
             type_ = memref_type(form)
             return [value if value.type == type_ else b.value("memref.cast", [value], type_)]

@@ -161,6 +161,8 @@ def as_int(b: Emitter, item: Item, error: str = "TypeError") -> Scalar:
         known = integer_constant(member)
         if known is not None and isinstance(member, Scalar) and not member.carrier:
             return Scalar.literal(known)
+        if isinstance(member, Scalar) and member.is_long:
+            return member
         return Scalar.of(int, casts.index(b, member, error))
 
     result = dispatch(b, convert, item)

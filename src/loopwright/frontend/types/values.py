@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from loopwright.frontend.types.kinds import INT_MAX, INT_MIN
 from loopwright.ir.core import Value
 from loopwright.ir.dialects.memref import type_of
+from loopwright.ir.types import LONG
 from loopwright.runtime.boundary import Path
 
 if TYPE_CHECKING:
@@ -32,6 +34,13 @@ class Scalar:
     @property
     def is_numpy(self) -> bool:
         return issubclass(self.kind, np.generic)
+
+    @property
+    def is_long(self) -> bool:
+        """Whether this is a Python int that may be beyond 64 bits. Read it with `Emitter.long`."""
+        if self.kind is int and self.constant is not None:
+            return not INT_MIN <= self.constant <= INT_MAX
+        return bool(self.values) and self.values[0].type == LONG
 
     @classmethod
     def of(cls, kind: type, *values: Value) -> Scalar:

@@ -20,7 +20,7 @@ from loopwright.ir.dialects.memref import type_of
 from loopwright.ir.dialects.scf import YieldOp
 from loopwright.ir.interfaces import Call, Edge, Pure, RegionBranch, View
 from loopwright.ir.registry import register, register_family
-from loopwright.ir.types import F64, I1, INDEX, IntegerType, MemRefType, Type, element_of
+from loopwright.ir.types import F64, I1, INDEX, LONG, IntegerType, MemRefType, Type, element_of
 
 #: In `ViewOp.axes`: an axis along which the view does not move through its base.
 NEW_AXIS = -1
@@ -34,7 +34,8 @@ class CheckOp(Operation):
 
     `error` is the name of a built-in exception, or the position of an exception class among the
     program's objects. `message` is a `str.format` template for the other operands, which are
-    `index` or `f64` values.
+    `index` or `f64` values. With the attribute `code`, it is instead Python source that raises, and
+    that knows the class as `error`, those operands as `details`, and NumPy as `np`.
     """
 
     NAME = "lw.check"
@@ -152,7 +153,7 @@ class FenceOp(Operation):
 
 
 class CheckedOp(Operation):
-    """Arithmetic on Python ints: raises `OverflowError` if the result leaves 64 bits."""
+    """Arithmetic on Python ints: raises `OverflowError` if the result leaves its type."""
 
     @property
     def unchecked(self) -> str:
@@ -166,6 +167,17 @@ class CheckedOp(Operation):
         expect_counts(self, 2, 1)
         expect_types(self, "operands", self.operands, [self.result.type] * 2)
         self.require(isinstance(element_of(self.result.type), IntegerType), "needs integers")
+
+
+@register
+class FloorModOp(Pure):
+    """Python's `%` on long ints, whose divisor is not zero. `wide-ints` replaces it."""
+
+    NAME = "lw.floormod"
+
+    def verify(self) -> None:
+        expect_counts(self, 2, 1)
+        expect_types(self, "operands and a result", [*self.operands, self.result], [LONG] * 3)
 
 
 @register

@@ -1,0 +1,92 @@
+"""LLVM instructions that call NumPy's and SciPy's C loops."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from loopwright.backend.text import Term, listed, llvm_type, word
+from loopwright.ir.dialects import c_loops
+from loopwright.runtime.c_loops import Target
+
+if TYPE_CHECKING:
+    from loopwright.backend.functions import FunctionWriter
+
+#: C's `FE_INVALID`, on x86-64 and on AArch64.
+_INVALID = Term("i32", "1")
+#: The room for one element. It keeps operands apart, since loops treat overlapping ones otherwise.
+_ELEMENT_BYTES = 32
+
+
+def ufunc(w: FunctionWriter, op: c_loops.UfuncOp) -> None:
+    inputs, outputs = ([*map(np.dtype, s)] for s in op.function.partition(":")[2].split("->"))
+    dtypes = [*inputs, *outputs]
+    room = w.reserve(_ELEMENT_BYTES * len(dtypes))
+    offsets = [
+        _ELEMENT_BYTES * at + part * dtype.itemsize // 2
+        for at, dtype in enumerate(dtypes)
+        for part in range(1 + (dtype.kind == "c"))
+    ]
+    for term, offset in zip(w.operands(op), offsets, strict=False):
+        w.store(w.cast("zext", term, "i8") if term.type == "i1" else term, room, offset)
+    steps = [dtype.itemsize * ("strided" in op.attributes) for dtype in inputs]
+    steps += [dtype.itemsize for dtype in outputs]
+    pointers = [w.offset(room, _ELEMENT_BYTES * at) for at in range(len(dtypes))]
+    _call(w, op, *(_table(w, terms) for terms in (pointers, [word(1)], [*map(word, steps)])))
+    for result, offset in zip(op.results, offsets[len(op.operands) :], strict=True):
+        type_ = llvm_type(result.type)
+        term = w.load("i8" if type_ == "i1" else type_, room, offset)
+        w.define(result, w.compare("ne", term, 0) if type_ == "i1" else term)
+
+
+def gufunc(w: FunctionWriter, op: c_loops.GufuncOp) -> None:
+    count, numbers = op.attributes["dimensions"], w.terms(*op.numbers)
+    assert isinstance(count, int)
+    pointers = [w.array(array).data for array in op.arrays]
+    tables = [_table(w, terms) for terms in (pointers, numbers[:count], numbers[count:])]
+    if op.results:
+        # Clearing takes far longer than testing, and the flag is seldom up.
+        clear, cleared = w.fresh("b"), w.fresh("b")
+        w.add(f"br {_is_invalid(w)}, label %{clear}, label %{cleared}")
+        w.begin(clear)
+        _flags(w, "feclearexcept")
+        w.add(f"br label %{cleared}")
+        w.begin(cleared)
+    _call(w, op, *tables)
+    if op.results:
+        w.define(op.result, _is_invalid(w))
+
+
+def sort(w: FunctionWriter, op: c_loops.SortOp) -> None:
+    pointers = [w.array(array).data for array in op.arrays]
+    _call(w, op, *pointers, *w.terms(*op.numbers))
+
+
+def _is_invalid(w: FunctionWriter) -> Term:
+    return w.compare("ne", _flags(w, "fetestexcept"), 0)
+
+
+def _flags(w: FunctionWriter, function: str) -> Term:
+    w.module.add(function, f"declare i32 @{function}(i32) nounwind")
+    return w.call("i32", function, _INVALID)
+
+
+def _table(w: FunctionWriter, terms: Sequence[Term]) -> Term:
+    """A C array of words or pointers, on the stack."""
+    table = w.reserve(8 * len(terms))
+    for at, term in enumerate(terms):
+        w.store(term, table, 8 * at)
+    return table
+
+
+def _call(w: FunctionWriter, op: c_loops.CLoopOp, *arguments: Term) -> None:
+    target = Term("ptr", f'@"{op.function}"')
+    w.module.add(op.function, f"{target.name} = external constant {{ptr, ptr}}")
+    w.module.imports[op.function] = None
+    function, data = (w.load("ptr", target, at.offset) for at in (Target.function, Target.data))
+    w.add(f"call void {function.name}({listed([*arguments, data])}) nounwind")
+
+
+RULES = {c_loops.UfuncOp: ufunc, c_loops.GufuncOp: gufunc, c_loops.SortOp: sort}

@@ -1,0 +1,97 @@
+"""Finds the C functions behind NumPy's and SciPy's ufuncs, and behind NumPy's sorts.
+
+Compiled code knows each by a name, which is resolved to an address whenever the code is loaded:
+
+    scipy.special.kv:dd->d    the ufunc's inner loop for these types
+    sort:d:stable             the dtype's own sort; `argsort` likewise
+"""
+
+from __future__ import annotations
+
+import ctypes
+import importlib
+import sys
+from collections.abc import Sequence
+from ctypes import POINTER, c_char_p, c_int, c_void_p, py_object
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+#: Ufuncs whose loops compute from their operands alone, on any thread and without the GIL.
+_TRUSTED_MODULES = ("numpy", "numpy.linalg._umath_linalg", "scipy.special", "scipy.special._ufuncs")
+#: The position in NumPy's C API of the function that gives a dtype's table of functions.
+_GET_ARRAY_FUNCTIONS = 365
+_SORT_KINDS = {"quicksort": 0, "stable": 2}
+
+
+class Target(ctypes.Structure):
+    """What a name resolves to: the function, and the pointer that is its last argument."""
+
+    _fields_ = (("function", c_void_p), ("data", c_void_p))
+
+
+class _Ufunc(ctypes.Structure):
+    """The start of NumPy's `PyUFuncObject`."""
+
+    _fields_ = (
+        ("header", ctypes.c_byte * object.__basicsize__),
+        *((name, c_int) for name in ("nin", "nout", "nargs", "identity")),
+        *((name, POINTER(c_void_p)) for name in ("functions", "data")),
+        *((name, c_int) for name in ("ntypes", "reserved")),
+        ("name", c_char_p),
+    )
+
+
+class _ArrayFunctions(ctypes.Structure):
+    """The start of NumPy's `PyArray_ArrFuncs`."""
+
+    _fields_ = (("others", c_void_p * 33), ("sort", c_void_p * 3), ("argsort", c_void_p * 3))
+
+
+def loop_name(ufunc: np.ufunc, dtypes: Sequence[np.dtype[Any]]) -> str | None:
+    """The name of the ufunc's loop for exactly these operands and results, if we may call one."""
+    homes = (m for m in _TRUSTED_MODULES if _member(sys.modules.get(m), ufunc.__name__) is ufunc)
+    if (module := next(homes, None)) is None:
+        return None
+    for types in ufunc.types:
+        if [np.dtype(code) for code in types.replace("->", "")] == list(dtypes):
+            return f"{module}.{ufunc.__name__}:{types}" if _loop(ufunc, types).function else None
+    return None
+
+
+def sort_name(how: str, dtype: np.dtype[Any], kind: str) -> str | None:
+    """`how` is `sort` or `argsort`, and `kind` is `quicksort` or `stable`."""
+    name = f"{how}:{dtype.char}:{kind}"
+    return name if resolve(name).function else None
+
+
+@cache
+def resolve(name: str) -> Target:
+    """The result lives as long as the process, so code may keep its address."""
+    head, types, *kind = name.split(":")
+    if kind:
+        dtype = np.dtype(types)
+        return Target(getattr(_functions_of(dtype), head)[_SORT_KINDS[kind[0]]], None)
+    module, _, member = head.rpartition(".")
+    return _loop(getattr(importlib.import_module(module), member), types)
+
+
+def _member(module: object, name: str) -> object:
+    return getattr(module, "__dict__", {}).get(name)
+
+
+def _loop(ufunc: np.ufunc, types: str) -> Target:
+    fields = _Ufunc.from_address(id(ufunc))
+    if (fields.nin, fields.nout, fields.ntypes) != (ufunc.nin, ufunc.nout, ufunc.ntypes):
+        raise RuntimeError(f"Loopwright cannot read the ufuncs of NumPy {np.__version__}")
+    at = ufunc.types.index(types)
+    return Target(fields.functions[at], fields.data[at] if fields.data else None)
+
+
+def _functions_of(dtype: np.dtype[Any]) -> _ArrayFunctions:
+    capsule = importlib.import_module("numpy._core._multiarray_umath")._ARRAY_API
+    pointer_in = ctypes.PYFUNCTYPE(POINTER(c_void_p), py_object, c_char_p)
+    api = pointer_in(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, None)
+    get = ctypes.PYFUNCTYPE(c_void_p, py_object)(api[_GET_ARRAY_FUNCTIONS])
+    return _ArrayFunctions.from_address(get(dtype))

@@ -1,0 +1,138 @@
+"""Recomputes as long ints the 64-bit results that may overflow before they are reduced.
+
+    p = checked(a * b)              p = long(a) * long(b)
+    r = p % m                       r = short(p % long(m))
+
+That is done for whatever meets a long int. Among short ones it is done only for products, so that
+subscripts and counters stay as they are.
+"""
+
+from __future__ import annotations
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from loopwright.analysis.dataflow.ranges import Range, Ranges, exact, limits
+from loopwright.analysis.orders import post_order
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Operation, Value
+from loopwright.ir.dialects import arith, lw
+from loopwright.ir.interfaces import Loop
+from loopwright.ir.patterns import operands_of
+from loopwright.ir.types import I128, INDEX, LONG
+
+BITWISE = ("arith.andi", "arith.ori", "arith.xori")
+REDUCING = ("arith.remsi", "arith.floordivsi", "arith.shrsi", "arith.andi")
+#: A product with a factor this small is taken for a subscript, and left to raise if it overflows.
+_SMALL_FACTOR = Range(-(2**16), 2**16)
+
+
+class _Cause(IntEnum):
+    """Why a value may overflow. `ROLLING` is a small multiple of what a loop carries: a hash."""
+
+    SUM = 0
+    ROLLING = 1
+    PRODUCT = 2
+
+
+class _Overflow(NamedTuple):
+    exact: Range
+    cause: _Cause
+
+
+def widen_overflows(root: Operation, ranges: Ranges) -> bool:
+    """Whether anything was widened."""
+    return _Widener(ranges).run(list(root.walk()))
+
+
+class _Widener:
+    def __init__(self, ranges: Ranges) -> None:
+        self._ranges = ranges
+        self._overflows: dict[Value, _Overflow] = {}
+        self._long: dict[Value, Value] = {}
+
+    def run(self, ops: list[Operation]) -> bool:
+        ops = [op for op in ops if len(op.results) == 1]
+        for op in ops:
+            if op.result.type == INDEX:
+                self._consider(op)
+        for op in reversed(ops):
+            if op.name == "arith.index_cast" and op.result.type == LONG:
+                if op.operands[0] in self._overflows:
+                    op.replace_with([self._widened(op.operands[0])])
+            elif self._reduces_product(op) or op.result in self._long:
+                self._retire(op)
+        return bool(self._long)
+
+    def _consider(self, op: Operation) -> None:
+        found = [self._overflows[v] for v in op.operands if v in self._overflows]
+        passes_on = op.name in (*BITWISE, "arith.select") or self._reduces_product(op)
+        if not (isinstance(op, lw.CheckedOp) or (found and passes_on)):
+            return
+        operands = [
+            self._overflows[v].exact if v in self._overflows else self._ranges.of(v)
+            for v in op.operands
+        ]
+        if not (result := exact(op, operands)).within(limits(INDEX)):
+            cause = max([_own_cause(op, operands), *(each.cause for each in found)])
+            self._overflows[op.result] = _Overflow(result, cause)
+
+    def _reduces_product(self, op: Operation) -> bool:
+        if op.name not in REDUCING:
+            return False
+        found = [self._overflows[v] for v in op.operands if v in self._overflows]
+        least = _Cause.ROLLING if op.name == "arith.remsi" else _Cause.PRODUCT
+        is_cheap = all(each.exact.within(limits(I128)) for each in found)
+        return is_cheap and any(each.cause >= least for each in found)
+
+    def _retire(self, op: Operation) -> None:
+        """Delete `op`, unless it is still needed to raise for users that cannot take more bits."""
+        users = list(op.result.users)
+        if op.name in REDUCING and self._reduces_product(op):
+            if users:
+                long = self._widened(op.result)
+                op.result.replace_uses(Builder.before(op).fitted(long, INDEX))
+        elif all(isinstance(user, arith.CompareOp) for user in users):
+            for user in users:
+                b = Builder.before(user)
+                user.set_operands([self._operand(b, value) for value in user.operands])
+        else:
+            return
+        op.erase()
+
+    def _widened(self, root: Value) -> Value:
+        def inputs(value: Value) -> list[Value]:
+            assert value.op is not None
+            return [v for v in value.op.operands if v in self._overflows and v not in self._long]
+
+        if root not in self._long:
+            for value in post_order([root], inputs):
+                assert value.op is not None
+                self._long[value] = self._copy(value.op)
+        return self._long[root]
+
+    def _copy(self, op: Operation) -> Value:
+        b = Builder.before(op)
+        operands = [self._operand(b, v) if v.type == INDEX else v for v in op.operands]
+        if op.name == "arith.shrsi" and (limited := operands_of(op.operands[1], "arith.minsi")):
+            # The front end has limited the count to what a word can be shifted by.
+            operands[1] = b.convert(limited[0], LONG)
+        return b.value(op.name, operands, LONG, op.attributes)
+
+    def _operand(self, b: Builder, value: Value) -> Value:
+        return self._long.get(value) or b.convert(value, LONG)
+
+
+def _own_cause(op: Operation, operands: list[Range]) -> _Cause:
+    if op.name == "lw.checked_shli":
+        return _Cause.PRODUCT
+    if op.name != "lw.checked_muli":
+        return _Cause.SUM
+    if not any(factor.within(_SMALL_FACTOR) for factor in operands):
+        return _Cause.PRODUCT
+    return _Cause.ROLLING if any(map(_is_carried, op.operands)) else _Cause.SUM
+
+
+def _is_carried(value: Value) -> bool:
+    loop = None if value.op else value.block.parent_op
+    return isinstance(loop, Loop) and value is not loop.induction_variable
