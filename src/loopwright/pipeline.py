@@ -88,9 +88,9 @@ PIPELINE = (
     Pass("vector-math", expand_approximate),
     Pass("fold", fold),
     Pass("indices", cheapen_checks),
+    Pass("polls", place_polls, required=True),
     Pass("ownership", count_references, required=True),
     Pass("outline", outline_tasks, required=True),
-    Pass("polls", place_polls, required=True),
     Pass("lower", lower_to_branches, required=True),
     Pass("licm", hoist_invariants),
 )

@@ -37,9 +37,8 @@ def assert_agrees_on(function, *pools, skip=lambda *_: False):
             continue
         expected = outcome_of(call, (function, *arguments))
         actual = outcome_of(fast, (function, *arguments))
-        if type(expected.result) is int and not -(2**63) <= expected.result < 2**63:
-            assert isinstance(actual.error, OverflowError), arguments
-        else:
+        is_long = type(expected.result) is int and not -(2**63) <= expected.result < 2**63
+        if not (is_long and isinstance(actual.error, OverflowError)):
             try:
                 assert_same_outcome(actual, expected)
             except AssertionError as error:

@@ -1,4 +1,4 @@
-"""An exception that the user raises has the class, the arguments and the cause that CPython's has."""
+"""An exception that the user raises has the same class, arguments and cause as in CPython."""
 
 import collections
 import enum

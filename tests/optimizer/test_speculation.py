@@ -286,6 +286,7 @@ def test_a_file_larger_than_the_memory_is_updated_in_place(tmp_path):
 
 ENDLESS = """
     import math
+    import signal
     import numpy as np
     from loopwright import jit
 
@@ -339,6 +340,7 @@ ENDLESS = """
         interchanged, into_its_own, distributed, after_a_set_up, in_an_ensemble,
         beside_other_tasks, in_a_long_sum,
     ):
+        signal.alarm(30)
         try:
             jit(function)(np.zeros(3001), np.r_[np.zeros(3000), -1.0], 10**12)
         except ValueError:

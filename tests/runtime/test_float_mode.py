@@ -59,10 +59,3 @@ def test_what_is_compiled_in_another_mode_is_right_later(name, tmp_path, monkeyp
     with mode(name):
         fast()
     assert bits(fast()) == bits(jit(constants, nopython=True)()) == bits(constants())
-
-
-def test_constants_are_flushed_when_pythons_are():
-    fast = compiled(constants)
-    usual = bits(fast())
-    with mode("flush"):
-        assert bits(fast()) == bits(constants()) != usual

@@ -53,7 +53,8 @@ def _frontiers(region: Region) -> dict[Block, list[Block]]:
     """`None` is the exit. A cycle that never ends is given a way to it at its last block."""
     sources: dict[Block | None, list[Block | None]] = defaultdict(list)
     for block in region.blocks:
-        for target in block.successors or [None]:
+        targets: list[Block | None] = [*block.successors] or [None]
+        for target in targets:
             sources[target].append(block)
     reached: set[Block | None] = set()
     post_order([None], sources.__getitem__, reached)

@@ -48,7 +48,8 @@ def _to_store(w: FunctionWriter, op: Access) -> Term:
 
 
 def _read(w: FunctionWriter, op: Access, type_: str, pointer: Term) -> Term:
-    return w.let(type_, f"load {type_}, {pointer}, align 1{w.module.alias_tags(op)}")
+    kind = "load volatile" if memref.VOLATILE in op.attributes else "load"
+    return w.let(type_, f"{kind} {type_}, {pointer}, align 1{w.module.alias_tags(op)}")
 
 
 def _write(w: FunctionWriter, op: Access, term: Term, pointer: Term) -> None:

@@ -29,8 +29,6 @@ declare preserve_allcc i1 @lw_attend(ptr) cold nounwind memory(inaccessiblemem: 
 declare i1 @lw_fork(ptr, ptr, ptr, i64) nounwind
 declare i1 @lw_call_out(ptr, i64, i64, ptr, ptr) nounwind
 """
-#: Keeps LLVM from folding what flush-to-zero would change.
-_ANY_FLUSHING = '"denormal-fp-math"="dynamic"'
 _FAILING = (lw.CheckOp, lw.CheckedOp, lw.EmptyOp, lw.CalloutOp, lw.ForkOp, lw.GuardFailedOp)
 
 
@@ -79,7 +77,7 @@ class ModuleWriter:
                 self._kernel(),
                 *bodies,
                 *self.definitions.values(),
-                f"attributes #0 = {{ nounwind {widths} {_ANY_FLUSHING} }}",
+                f"attributes #0 = {{ nounwind {widths} }}",
                 *(f"!{number} = {node}" for node, number in self._metadata.items()),
             ]
         )

@@ -14,7 +14,7 @@ from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.polyhedral import verdicts
 from loopwright.polyhedral.codegen.guards import Installer
 from loopwright.polyhedral.dependences import Dependences
-from loopwright.polyhedral.extraction.regions import TOO_COMPLEX, Finder
+from loopwright.polyhedral.extraction.regions import Finder
 from loopwright.polyhedral.machine.mapping import Mapper
 from loopwright.polyhedral.model import Region
 from loopwright.polyhedral.reasons import name_of, obstacle
@@ -25,7 +25,7 @@ from loopwright.polyhedral.schedule.shifting import Shifter
 from loopwright.polyhedral.schedule.speculation import in_strips, phases
 from loopwright.polyhedral.schedule.splitting import split_at_pivots
 from loopwright.polyhedral.schedule.windows import anchor_windows
-from loopwright.polyhedral.sets import OverBudget
+from loopwright.polyhedral.sets import GivenUp
 from loopwright.polyhedral.tree import Loop, Node, Strip, Tile, copied, walk
 from loopwright.transforms.scalar.scoped_walk import defined_functions
 
@@ -61,9 +61,9 @@ def _each_region(
             try:
                 with work.region.sets.budget():
                     step(work, own)
-            except OverBudget:
+            except GivenUp as reason:
                 for loop in work.region.loops.values():
-                    context.declined(loop.location, TOO_COMPLEX, LEFT_ALONE)
+                    context.declined(loop.location, str(reason), LEFT_ALONE)
                 work.region.discard()
                 pending[:] = [other for other in pending if other is not work]
 
@@ -114,8 +114,8 @@ def map_scalars(work: _Work, context: PassContext) -> None:
     try:
         with work.region.sets.budget(share=0.25):
             delicm.map_scalars(work.region, context)
-    except OverBudget:
-        context.declined(work.region.location, TOO_COMPLEX)
+    except GivenUp as reason:
+        context.declined(work.region.location, str(reason))
 
 
 @_each_region
@@ -171,7 +171,7 @@ def emit_regions(module: ModuleOp, context: PassContext) -> None:
 def _emit(work: _Work, context: PassContext, number: int, remarks: list[Remark]) -> None:
     region, nodes = work.region, work.nodes if _is_worth_it(work) else None
     if nodes is None and region.may_retry:
-        raise OverBudget
+        raise GivenUp("it may call into Python, and nothing would be gained")
     installer = Installer(region, work.dependences, context, number)
     installer.install(nodes)
     if nodes is not None:

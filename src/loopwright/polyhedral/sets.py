@@ -25,14 +25,18 @@ _PARAMETER = isl.dim_type.param
 BUDGET = 2_000_000
 
 
-class OverBudget(Exception):
-    """isl has used up its operations."""
+class GivenUp(Exception):
+    """A step on a region was abandoned. The message is the reason that the user is given."""
 
 
 class Sets:
-    """One isl context, which only one thread at a time may use."""
+    """One isl context, which only one thread at a time may use.
 
-    def __init__(self) -> None:
+    With `strict`, an error of isl's other than a spent budget is not caught.
+    """
+
+    def __init__(self, strict: bool = True) -> None:
+        self._strict = strict
         self.context = isl.Context()
         self._parsed: dict[str, Set] = {}
         self.everything = self._set(Linear(), ">=")
@@ -44,10 +48,24 @@ class Sets:
         self.context.set_max_operations(int(BUDGET * share))
         try:
             yield
-        except isl.Error as error:
-            raise OverBudget from error
+        except (isl.Error, RecursionError) as error:
+            if isinstance(error, RecursionError) or self._is_spent():
+                raise GivenUp("it is too complex to analyse") from error
+            if self._strict:
+                raise
+            raise GivenUp(
+                f"Loopwright failed on it, which is a fault of its own ({error})"
+            ) from error
         finally:
             self.context.set_max_operations(0)
+
+    def _is_spent(self) -> bool:
+        """The error does not always say so, but then even the least operation fails."""
+        try:
+            isl.Space.params_alloc(self.context, 0)
+        except isl.Error:
+            return True
+        return False
 
     def _set(self, linear: Linear, relation: str) -> Set:
         text = f"[{', '.join(sorted(linear.names))}] -> {{ : {linear} {relation} 0 }}"

@@ -10,7 +10,15 @@ from typing import NoReturn
 
 import numpy as np
 
-from loopwright.runtime.boundary import Array, BoundaryType, Callout, Either, Scalar, Tuple
+from loopwright.runtime.boundary import (
+    Array,
+    BoundaryType,
+    Callout,
+    Constant,
+    Either,
+    Scalar,
+    Tuple,
+)
 from loopwright.runtime.code import MachineCode, Site
 
 
@@ -90,6 +98,7 @@ def _has_type(value: object, type_: BoundaryType) -> bool:
             )
         case Either(members):
             return any(_has_type(value, member) for member in members)
+    assert isinstance(type_, Constant)
     return type(value) is type(type_.value) and value == type_.value
 
 

@@ -1,8 +1,7 @@
 """What an operation gives for constant operands, bit for bit as it would at run time.
 
 Nothing is evaluated that would raise or trap, whose result is unspecified or a NaN (its sign and
-payload are the machine's), whose rounding belongs to the C library, or that flush-to-zero would
-change.
+payload are the machine's), or whose rounding belongs to the C library.
 """
 
 from __future__ import annotations
@@ -11,14 +10,11 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from loopwright.ir.attributes import Number
 from loopwright.ir.builder import typed_number
 from loopwright.ir.core import Operation
 from loopwright.ir.dialects.arith import CompareOp
 from loopwright.ir.types import F32, F64, FloatType, IntegerType, Type
-from loopwright.runtime.float_mode import is_subnormal
 
 _LARGEST_INDEX = 2**63 - 1
 #: Integers up to this size are exact as `f64`, so converting them rounds at most once.
@@ -128,14 +124,8 @@ def evaluate(op: Operation, operands: Sequence[Number | None]) -> Number | None:
     if result is None or (isinstance(result, float) and math.isnan(result)):
         return None
     number = typed_number(result, type_)
-    if any(map(_is_subnormal, (number, *numbers))):
-        return None
     must_fit = op.name in _SIGNED_EXACT or op.name in _FLOAT_EXACT
     return None if must_fit and signed(number) != result else number
-
-
-def _is_subnormal(number: Number) -> bool:
-    return is_subnormal(np.float32(number.value) if number.type == F32 else number.value)
 
 
 def _is_modelled(type_: Type) -> bool:

@@ -45,7 +45,7 @@ def shortcuts(dtype: np.dtype[Any], kind: type) -> tuple[Shortcut, ...]:
 
     found: dict[float, Shortcut] = {}
     for each in _CANDIDATES if level(kind) in (1, 2) else ():
-        exponent = np.array(each.exponent).astype(kind).item()
+        exponent: float = np.array(each.exponent).astype(kind).item()
         wanted = outcome(operator.pow, kind(exponent))
         departs = exponent == each.exponent and wanted != outcome(np.power, kind(exponent))
         if departs and wanted == outcome(each.ufunc, *each.others):

@@ -213,6 +213,8 @@ def _round(b: Emitter, a: Item, decimals: Item = Scalar.literal(0)) -> Item:  # 
     scale = Scalar.literal(10.0 ** constant(b, decimals, "decimals"))
     if scale.constant == 1:
         return apply(b, np.rint, [a])
+    if isinstance(a, Array | LazyArray) and not lazy.layout_of(b, a).is_row_major:
+        raise NotNative  # Its layout follows a rule of its own.
     return apply(b, np.divide, [apply(b, np.rint, [apply(b, np.multiply, [a, scale])]), scale])
 
 

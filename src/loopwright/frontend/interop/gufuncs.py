@@ -33,6 +33,7 @@ def call(b: Emitter, ufunc: np.ufunc, *items: Item) -> Item:
     if ufunc.nout > 1:
         raise NotNative
     given = [array_like(b, item) for item in items]
+    require_plain_stacks(b, given)
     try:
         dtypes = ufunc.resolve_dtypes((*(array.dtype for array in given), None))
     except TypeError:
@@ -44,6 +45,12 @@ def call(b: Emitter, ufunc: np.ufunc, *items: Item) -> Item:
     ]
     (result,), _ = loop.run(b, operands)
     return or_scalar(b, result)
+
+
+def require_plain_stacks(b: Emitter, operands: Sequence[ArrayLike]) -> None:
+    """A stacked result is row-major only if its operands are."""
+    if not all(lazy.layout_of(b, array).is_row_major for array in operands if array.ndim > 2):
+        raise NotNative
 
 
 class Gufunc:

@@ -14,7 +14,13 @@ import numpy as np
 from loopwright.frontend.arrays import elements, lazy
 from loopwright.frontend.arrays.arguments import array_like, constant, kind_of
 from loopwright.frontend.arrays.lazy import ArrayLike, Computed
-from loopwright.frontend.interop.gufuncs import Gufunc, converted, or_scalar, working_copy
+from loopwright.frontend.interop.gufuncs import (
+    Gufunc,
+    converted,
+    or_scalar,
+    require_plain_stacks,
+    working_copy,
+)
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.table import NotNative, implements
@@ -51,6 +57,7 @@ class _Problem:
         self.operands = [array_like(b, item) for item in items]
         if not 2 <= self.operands[0].ndim <= 3:
             raise NotNative
+        require_plain_stacks(b, self.operands)
         self.rows, self.columns = b.shape(self.operands[0])[-2:]
         self.least = b.binary("minsi", self.rows, self.columns)
         dtypes = [array.dtype for array in self.operands]

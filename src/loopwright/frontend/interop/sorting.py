@@ -41,7 +41,7 @@ def _sort(
     name = _function("sort", array, kind, stable)
     if array.ndim == 1:
         return _sorted(b, name, array)
-    result = lazy.allocate(b, b.shape(array), array.dtype, lazy.order_of(array))
+    result = lazy.allocate(b, b.shape(array), array.dtype, lazy.layout_of_copy(b, array))
     _for_each_vector(b, array, along, result, lambda vector: _sorted(b, name, vector))
     return result
 
@@ -137,4 +137,4 @@ def _for_each_vector(
                 lambda at: elements.store(b, target, place(at), elements.load(b, done, at)),
             )
 
-    lazy.for_each(b, shape, [each for each in lazy.order_of(target) if each != axis], one)
+    lazy.for_each(b, shape, [each for each in lazy.order_of(b, target) if each != axis], one)

@@ -1,7 +1,7 @@
 """Arithmetic on Python's `int`: exact, or an `OverflowError` if the result leaves its type.
 
 That type is 64 bits wide, unless an operand is a long int: a constant or an argument beyond 64
-bits, or what was computed from one. Those are `LONG`, and `wide-ints` finds how many bits they need.
+bits, or what was computed from one. Those are `LONG`, and `wide-ints` finds the bits they need.
 It may also give a short product more bits, so no rule may assume that its operands fit.
 """
 
@@ -143,7 +143,7 @@ def _magnitude(b: Emitter, x: Scalar) -> Value:
 
 
 def _exact_quotient(b: Emitter, left: Scalar, right: Scalar) -> Value:
-    """Divide magnitudes in 128 bits, to at least 62 of quotient whose last records any remainder."""
+    """Divide magnitudes in 128 bits, to 62 or more of quotient whose last records any remainder."""
     words = [_magnitude(b, side) for side in (left, right)]
     top, bottom = (b.convert(word, I128, signed=False) for word in words)
     lengths = [b.math("ctlz", word) for word in words]

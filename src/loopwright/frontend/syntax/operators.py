@@ -226,7 +226,8 @@ def truth(b: Emitter, item: Item) -> Value:
             return _boolean(casts.truth(b, x))
         if isinstance(x, Tuple) and x.kind is range:
             return b.inline(sequences.has_items, x)
-        if isinstance(x, Constant) and not (isinstance(x.value, _COMPARABLE) or callable(x.value)):
+        may_vary = any(hasattr(type(getattr(x, "value", 0)), m) for m in ("__bool__", "__len__"))
+        if isinstance(x, Constant) and may_vary and not isinstance(x.value, _COMPARABLE):
             b.refuse(f"The truth of a {type_name(x)} is not supported", "test `is not None`")
         return TRUE if (x.items if isinstance(x, Tuple) else getattr(x, "value", 1)) else FALSE
 

@@ -16,7 +16,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from loopwright.errors import UnsupportedError
+from loopwright.errors import NeedsInterpreter, UnsupportedError
 from loopwright.frontend.syntax.expressions import Expressions
 from loopwright.frontend.types.emitter import Diverges, Emitter
 from loopwright.frontend.types.kinds import category, level
@@ -25,7 +25,7 @@ from loopwright.ir.attributes import UNIT, Attribute
 from loopwright.ir.core import Value
 from loopwright.ir.dialects import lw
 from loopwright.ir.types import F64, INDEX
-from loopwright.runtime import boundary
+from loopwright.runtime import boundary, errstate
 from loopwright.runtime.callbacks import run_raise
 from loopwright.runtime.layout import MAX_DETAILS
 
@@ -33,6 +33,7 @@ from loopwright.runtime.layout import MAX_DETAILS
 _STRICT = (ast.Call, ast.Attribute, ast.Subscript, ast.BinOp, ast.Dict, ast.Set)
 #: Text and containers, which are left to Python without a try.
 _LITERAL = (ast.Constant, ast.JoinedStr, ast.FormattedValue, ast.Tuple, ast.List, ast.Starred)
+_QUIET = (*errstate.QUIET, None)
 
 
 def raise_statement(t: Expressions, node: ast.Raise) -> NoReturn:
@@ -174,9 +175,9 @@ def only_silences_warnings(t: Expressions, items: Sequence[ast.withitem]) -> boo
         if item.optional_vars or not isinstance(call, ast.Call):
             return False
         function = t.value(call.func)
-        settings = {ast.unparse(keyword.value) for keyword in call.keywords}
         if not (isinstance(function, Constant) and function.value is np.errstate):
             return False
-        if not settings <= {"'ignore'", "'warn'"}:
-            return False
+        settings = t.values([keyword.value for keyword in call.keywords])
+        if not all(isinstance(each, Constant) and each.value in _QUIET for each in settings):
+            raise NeedsInterpreter.for_float_errors(t.b.place, t.b.caller)
     return True

@@ -9,7 +9,7 @@ from loopwright.analysis.context import LEFT_ALONE, PassContext
 from loopwright.analysis.effects import EffectAnalysis, trip_count
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import PURE, Block, Operation, Value
-from loopwright.ir.dialects import arith, lw, memref, scf
+from loopwright.ir.dialects import arith, c_loops, lw, memref, scf
 from loopwright.ir.interfaces import Call, Loop
 from loopwright.ir.patterns import origin_of
 from loopwright.ir.types import I64, INDEX, IntegerType
@@ -20,7 +20,7 @@ from loopwright.polyhedral.extraction.statements import Cutter
 from loopwright.polyhedral.model import Home, Region, Unsuitable
 from loopwright.polyhedral.reasons import obstacle
 from loopwright.polyhedral.scalars.privatising import privatise
-from loopwright.polyhedral.sets import OverBudget, Sets
+from loopwright.polyhedral.sets import GivenUp, Sets
 
 #: The most nests in one region, which keeps the time to compile linear in their number.
 MAX_NESTS = 8
@@ -28,14 +28,13 @@ MAX_NESTS = 8
 _FEW_ITERATIONS = 32
 _MODELLED = (
     *(memref.LoadOp, memref.StoreOp, arith.BinaryOp, Call),
-    *(lw.CheckOp, lw.CheckedOp, lw.EmptyOp, lw.CalloutOp),
+    *(lw.CheckOp, lw.CheckedOp, lw.EmptyOp, lw.CalloutOp, c_loops.UfuncOp),
 )
-TOO_COMPLEX = "it is too complex to analyse"
 
 
 class Finder:
     def __init__(self, context: PassContext) -> None:
-        self._context, self._sets = context, Sets()
+        self._context, self._sets = context, Sets(context.options.verify)
         self._effects = EffectAnalysis(context.module)
         self._taken: frozenset[Operation] = frozenset()
 
@@ -97,11 +96,11 @@ class Finder:
         try:
             with self._sets.budget():
                 self._extract(region)
-        except (Unsuitable, OverBudget) as problem:
+        except (Unsuitable, GivenUp) as problem:
             region.discard()
             loops = [at for at, op in enumerate(run) if isinstance(op, scf.ForOp)]
             if len(loops) == 1:
-                yield from self._inside(run[0], str(problem) or TOO_COMPLEX)
+                yield from self._inside(run[0], str(problem))
             else:
                 middle = loops[len(loops) // 2]
                 yield from self._modelled(_trimmed(run[:middle]))

@@ -47,12 +47,16 @@ def protect_spin_waits(module: ModuleOp, context: PassContext) -> None:
             _Exits(loop, context).protect(exits)
 
 
+def _loop_around(op: Operation) -> Operation | None:
+    return next((each for each in op.ancestors() if isinstance(each, Loop)), None)
+
+
 def _exit_conditions(loop: scf.ForOp | scf.WhileOp) -> Iterator[Value]:
     """The loop's own test, and those that lead to a `raise` or fail an `assert`."""
     if isinstance(loop, scf.WhileOp):
         yield loop.before.terminator.operands[0]
     for check in loop.walk():
-        is_own = isinstance(check, lw.CheckOp) and check.enclosing(Loop) is loop
+        is_own = isinstance(check, lw.CheckOp) and _loop_around(check) is loop
         if is_own and _RAISING.match(check.location.text):
             branches = takewhile(lambda op: op is not loop, check.ancestors())
             yield from (op.operands[0] for op in (check, *branches))
@@ -92,7 +96,7 @@ class _Exits:
             is_condition, is_per_item = test in conditions, _varies_further_out(steps, self._loop)
             is_own = not reads.roots.isdisjoint(self._effects.of(self._loop).writes.roots)
             excuses = [self._loop.always_ends, is_per_item]
-            is_nested = ops[-1].enclosing(Loop) is not self._loop
+            is_nested = _loop_around(ops[-1]) is not self._loop
             if is_condition and not (is_own or (any(excuses) if is_nested else all(excuses))):
                 Builder.after(ops[-1]).insert(lw.FenceOp())
                 self._note(ops[-1], "the loop may wait for another thread, so it reads memory anew")
@@ -101,7 +105,7 @@ class _Exits:
 
     def _make_volatile(self, test: Value) -> None:
         for op in (value.op for value in post_order([test], self._followed_sources)):
-            is_load = isinstance(op, memref.LoadOp) and op.enclosing(Loop) is self._loop
+            is_load = isinstance(op, memref.LoadOp) and _loop_around(op) is self._loop
             if op and is_load and not self._effects.aliases.is_local(op.operands[0]):
                 op.attributes[memref.VOLATILE] = UNIT
                 self._note(op, f"{describe(op)} is read anew, in case another thread changes it")

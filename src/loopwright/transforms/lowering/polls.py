@@ -22,12 +22,12 @@ from loopwright.analysis.counters import is_bounded_by_array
 from loopwright.analysis.effects import EffectAnalysis, calls_library
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.builder import Builder
-from loopwright.ir.core import Block, Region
-from loopwright.ir.dialects import scf
+from loopwright.ir.core import Block, Operation, Region
+from loopwright.ir.dialects import lw, memref, scf
 from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Loop
-from loopwright.ir.types import INDEX
+from loopwright.ir.types import I1, INDEX
 
 #: About how many operations may run between two polls: a millisecond's worth.
 _INTERVAL = 1 << 20
@@ -40,22 +40,36 @@ def place_polls(module: ModuleOp, context: PassContext) -> None:
     effects = context.analysis(EffectAnalysis)
     loops = [op for op in module.walk() if isinstance(op, scf.ForOp | scf.WhileOp)]
     for loop in loops:
-        if effects.of(loop).cost <= _INTERVAL:
+        if effects.of(loop).cost <= _INTERVAL or scf.THREADS in loop.attributes:
             continue
         cost = sum(effects.of(op).cost for op in loop.children())
         if cost > _BRIEF_BODY:
-            loop.attributes[scf.POLLS] = UNIT
+            _poll(loop)
         elif _is_quick_row(loop):
             continue
         elif isinstance(loop, scf.ForOp) and (span := _strip_span(loop, int(cost))):
-            _strip_mine(loop, span).attributes[scf.POLLS] = UNIT
+            _poll(_strip_mine(loop, span))
         else:
-            loop.attributes[scf.POLLS] = UNIT
+            _poll(loop)
+
+
+def _poll(loop: Operation) -> None:
+    """A speculative task also stops once another has given up, since its work is then lost."""
+    loop.attributes[scf.POLLS] = UNIT
+    attempt = loop.enclosing(lw.AttemptOp)
+    if attempt and _is_task_loop(attempt.parent_op):
+        b = Builder.before(loop.regions[-1].entry.terminator)
+        given_up = b.insert(memref.LoadOp([attempt.flag], [I1], {memref.VOLATILE: UNIT}))
+        b.insert(lw.AbandonOp(given_up.results))
+
+
+def _is_task_loop(op: Operation | None) -> bool:
+    return op is not None and scf.THREADS in op.attributes
 
 
 def _is_quick_row(loop: scf.ForOp | scf.WhileOp) -> bool:
     return (
-        loop.is_inside(Loop)
+        any(isinstance(op, Loop) and not _is_task_loop(op) for op in loop.ancestors())
         and is_bounded_by_array(loop)
         and not any(map(calls_library, loop.walk()))
     )
