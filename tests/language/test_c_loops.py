@@ -138,7 +138,7 @@ def matern(points, nu, length):
 def test_a_loop_around_a_ufunc_runs_on_threads_and_is_hoisted_from():
     report = checked_report(matern, lambda: (numbers(120), 1.5, 0.7))
     assert "on threads" in verdicts(report, "for i in")
-    assert "`special.gamma(nu)` moved out" in said(report, "licm")
+    assert "special.gamma(nu)` moved out" in said(report, "licm")
 
 
 def test_a_ufunc_does_not_run_where_the_program_skips_it():
