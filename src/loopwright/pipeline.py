@@ -11,6 +11,7 @@ from types import FunctionType
 from loopwright import polyhedral
 from loopwright.analysis.context import PassContext, Remark
 from loopwright.frontend import translate
+from loopwright.ir.core import UNKNOWN_LOCATION
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.program import Program
 from loopwright.ir.verifier import verify
@@ -173,7 +174,7 @@ def optimize(
     context = PassContext(program.module, options, target or host())
     stages = [Stage(FRONT_END, program.module.clone(), seconds)] if keep_stages else None
     run_passes(PIPELINE, context, stages)
-    remarks = list(dict.fromkeys(context.remarks))
+    remarks = [each for each in dict.fromkeys(context.remarks) if each.location != UNKNOWN_LOCATION]
     return Compilation(function, program, options, context.target, remarks, stages or [])
 
 

@@ -1,6 +1,7 @@
 """Compare compiled code with CPython: result, arguments afterwards, and exception type."""
 
 import warnings
+from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,7 +35,7 @@ def outcome_of(function, arguments):
 def assert_same(actual, expected, tolerance=0.0):
     """Same types, shapes and bits, except that any NaN equals any other."""
     assert type(actual) is type(expected), f"{actual!r} is not of the type of {expected!r}"
-    if isinstance(expected, tuple):
+    if isinstance(expected, tuple | list | deque):
         assert len(actual) == len(expected)
         for left, right in zip(actual, expected, strict=True):
             assert_same(left, right, tolerance)

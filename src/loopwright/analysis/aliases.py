@@ -2,23 +2,24 @@
 
 Every array lies in one of its *roots*: a parameter of its function, or an allocation made during
 the call. Parameters may overlap each other, whatever their types. An allocation overlaps nothing
-else. An array from an unknown operation may lie anywhere.
+else. An array from an unknown operation, or from the field of an object, may lie anywhere. The
+fields themselves are resources.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from loopwright.analysis.call_graph import CallGraph
 from loopwright.analysis.orders import components
 from loopwright.ir.core import Operation, Resource, Value
-from loopwright.ir.dialects import lw
+from loopwright.ir.dialects import heap, lw
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Call, ControlFlow, Function, Return, View
-from loopwright.ir.types import MemRefType, ShapedType
+from loopwright.ir.types import REF, MemRefType, ShapedType
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,11 @@ def is_array(value: Value) -> bool:
 
 def arrays_in(values: Iterable[Value]) -> list[Value]:
     return [value for value in values if is_array(value)]
+
+
+def managed_in(values: Iterable[Value]) -> list[Value]:
+    """The arrays and the references to objects."""
+    return [value for value in values if is_array(value) or value.type == REF]
 
 
 def forwarded_arrays(op: ControlFlow) -> Iterator[tuple[Value, Value]]:
@@ -137,6 +143,12 @@ class Aliases:
             parts = [own.get(array, NOWHERE if sources[array] else ANYWHERE) for array in members]
             parts += [self._memory.get(source, NOWHERE) for a in members for source in sources[a]]
             self._memory.update(dict.fromkeys(members, union(parts)))
+        # Once in an object, an array may be as visible to the caller as a parameter is.
+        holders = (op for op in function.walk() if _may_keep_arrays(op))
+        escaped = union(self.memory(a) for op in holders for a in arrays_in(op.operands)).roots
+        for array in (*own, *sources) if escaped else ():
+            if not escaped.isdisjoint(self.roots(array)):
+                self._memory[array] = replace(self._memory[array], shared=True)
 
     def _created_by(self, op: Operation, results: list[Value]) -> Memory:
         """Where the results of `op` may lie, other than in its operands."""
@@ -161,6 +173,12 @@ class Aliases:
         """Whether any function could return an array that lies anywhere."""
         ops = (op for function in self._calls.functions for op in function.walk())
         return any(arrays_in(op.results) and self._is_opaque(op) for op in ops)
+
+
+def _may_keep_arrays(op: Operation) -> bool:
+    if isinstance(op, Call):
+        return any(value.type == REF for value in (*op.operands, *op.results))
+    return isinstance(op, heap.SetOp)
 
 
 def _reused_by(op: Operation) -> list[Value]:

@@ -27,6 +27,7 @@ from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.dialects.math import MathOp
 from loopwright.ir.interfaces import Call, Function, Loop
+from loopwright.ir.types import REF
 
 #: A function of the C library takes about as long as this many plain operations.
 LIBRARY_COST = 40
@@ -81,12 +82,12 @@ class FunctionSummary(Hazards):
 
     reads: frozenset[int | Resource] = frozenset()
     writes: frozenset[int | Resource] = frozenset()
-    returns_new_array: bool = False
+    returns_new: bool = False
 
     @property
     def consistent(self) -> bool:
         """Whether equal arguments give the identical result, whatever arrays hold."""
-        return not (self.reads or self.returns_new_array or self.unknown)
+        return not (self.reads or self.returns_new or self.unknown)
 
     @property
     def effect_free(self) -> bool:
@@ -183,10 +184,11 @@ class EffectAnalysis:
         parameters = function.parameters
         returned = [array for values in returned_values(function) for array in arrays_in(values)]
         results = self._memory_of(returned)
+        gives_object = any(v.type == REF for values in returned_values(function) for v in values)
         return FunctionSummary(
             reads=_seen_outside(body.reads, parameters),
             writes=_seen_outside(body.writes, parameters),
-            returns_new_array=results.anywhere or not results.roots <= set(parameters),
+            returns_new=gives_object or results.anywhere or not results.roots <= set(parameters),
             allocates=body.allocates,
             raises=body.raises,
             traps=body.traps,

@@ -7,8 +7,10 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from loopwright.backend.modules import ModuleWriter
+from loopwright.backend.modules import module_text
 from loopwright.backend.native import runtime_text
+from loopwright.backend.symbols import Symbols
+from loopwright.backend.words import word_types
 from loopwright.ir.program import Program
 from loopwright.options import Options
 from loopwright.runtime.code import MachineCode
@@ -17,20 +19,21 @@ from loopwright.runtime.target import Target, host
 
 
 def compile_program(program: Program, options: Options, target: Target) -> MachineCode:
-    writer = ModuleWriter(program, options, target)
-    kernel = _machine(target).emit_object(_optimized(writer.text(), target))
+    module = Symbols(program, options, target)
+    kernel = _machine(target).emit_object(_optimized(module_text(module), target))
     runtime = RUNTIME.loaded.object_code if RUNTIME.loaded else _runtime_code()
-    tables = tuple(writer.failures), tuple(writer.callouts), tuple(writer.guards)
-    return MachineCode(kernel, runtime, *tables, tuple(writer.imports))
+    tables = tuple(module.failures), tuple(module.sites), tuple(module.guards)
+    words = tuple(len(word_types(each)) for each in program.interface.crossings()[:3])
+    return MachineCode(kernel, runtime, *tables, tuple(module.imports), words)
 
 
 def llvm_text(program: Program, options: Options, target: Target) -> str:
     """The module after LLVM's own optimizations."""
-    return str(_optimized(ModuleWriter(program, options, target).text(), target))
+    return str(_optimized(module_text(Symbols(program, options, target)), target))
 
 
 def assembly(program: Program, options: Options, target: Target) -> str:
-    module = _optimized(ModuleWriter(program, options, target).text(), target)
+    module = _optimized(module_text(Symbols(program, options, target)), target)
     return str(_machine(target).emit_assembly(module))
 
 

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from loopwright.backend import text
+from loopwright.backend.body import BodyWriter
 from loopwright.backend.text import Term, alike, lane_type, lanes_of, listed, llvm_type, word
 from loopwright.ir.dialects import arith, lanes, memref
 from loopwright.ir.interfaces import Access
 from loopwright.ir.types import INDEX
-
-if TYPE_CHECKING:
-    from loopwright.backend.functions import FunctionWriter
 
 
 def _in_memory(type_: str) -> str:
@@ -19,7 +15,7 @@ def _in_memory(type_: str) -> str:
     return alike(type_, "i8") if lane_type(type_) == "i1" else type_
 
 
-def _address(w: FunctionWriter, op: Access) -> Term:
+def _address(w: BodyWriter, op: Access) -> Term:
     """Where the scalar indices point. Under a mask, that may be outside the array."""
     array, type_ = w.array(op.array), memref.type_of(op.array)
     exact = not isinstance(op, lanes.LaneAccess) or op.mask is None
@@ -36,23 +32,23 @@ def _address(w: FunctionWriter, op: Access) -> Term:
     return pointer
 
 
-def _loaded(w: FunctionWriter, op: Access, term: Term) -> None:
+def _loaded(w: BodyWriter, op: Access, term: Term) -> None:
     is_truth = term.type != llvm_type(op.result.type)
     w.define(op.result, w.compare("ne", term, 0) if is_truth else term)
 
 
-def _to_store(w: FunctionWriter, op: Access) -> Term:
+def _to_store(w: BodyWriter, op: Access) -> Term:
     term = w.term(op.operands[0])
     type_ = _in_memory(term.type)
     return term if type_ == term.type else w.cast("zext", term, type_)
 
 
-def _read(w: FunctionWriter, op: Access, type_: str, pointer: Term) -> Term:
+def _read(w: BodyWriter, op: Access, type_: str, pointer: Term) -> Term:
     kind = "load volatile" if memref.VOLATILE in op.attributes else "load"
     return w.let(type_, f"{kind} {type_}, {pointer}, align 1{w.module.alias_tags(op)}")
 
 
-def _write(w: FunctionWriter, op: Access, term: Term, pointer: Term) -> None:
+def _write(w: BodyWriter, op: Access, term: Term, pointer: Term) -> None:
     """LLVM would turn a blend into a masked store, which before AVX-512 is several times slower."""
     stored = op.operands[0].op
     sides = stored.operands[1:] if isinstance(stored, arith.SelectOp) else ()
@@ -63,11 +59,11 @@ def _write(w: FunctionWriter, op: Access, term: Term, pointer: Term) -> None:
     w.add(f"{kind} {term}, {pointer}, align 1{w.module.alias_tags(op)}")
 
 
-def load(w: FunctionWriter, op: memref.LoadOp) -> None:
+def load(w: BodyWriter, op: memref.LoadOp) -> None:
     _loaded(w, op, _read(w, op, _in_memory(llvm_type(op.result.type)), _address(w, op)))
 
 
-def store(w: FunctionWriter, op: memref.StoreOp) -> None:
+def store(w: BodyWriter, op: memref.StoreOp) -> None:
     _write(w, op, _to_store(w, op), _address(w, op))
 
 
@@ -79,11 +75,11 @@ def _direction(op: lanes.LaneAccess) -> int:
     return op.steps[unit_axis] if sum(map(abs, op.steps)) == 1 else 0
 
 
-def _reversed(w: FunctionWriter, vector: Term) -> Term:
+def _reversed(w: BodyWriter, vector: Term) -> Term:
     return w.intrinsic("vector.reverse", vector)
 
 
-def _run(w: FunctionWriter, op: lanes.LaneAccess, count: int) -> tuple[Term, Term | None]:
+def _run(w: BodyWriter, op: lanes.LaneAccess, count: int) -> tuple[Term, Term | None]:
     """The lowest address of neighbouring lanes, and their mask in the order of memory."""
     pointer, mask = _address(w, op), w.term(op.mask) if op.mask else None
     if _direction(op) > 0:
@@ -92,7 +88,7 @@ def _run(w: FunctionWriter, op: lanes.LaneAccess, count: int) -> tuple[Term, Ter
     return w.offset(pointer, (1 - count) * int(size.name)), _reversed(w, mask) if mask else None
 
 
-def _lane_stride(w: FunctionWriter, op: lanes.LaneAccess) -> Term:
+def _lane_stride(w: BodyWriter, op: lanes.LaneAccess) -> Term:
     total = word(0)
     for index, step, stride in zip(op.indices, op.steps, w.array(op.array).strides, strict=True):
         if step and index.type == INDEX:
@@ -100,7 +96,7 @@ def _lane_stride(w: FunctionWriter, op: lanes.LaneAccess) -> Term:
     return total
 
 
-def _pointers(w: FunctionWriter, op: lanes.LaneAccess, count: int) -> Term:
+def _pointers(w: BodyWriter, op: lanes.LaneAccess, count: int) -> Term:
     offsets = w.binary("mul", w.splat(_lane_stride(w, op), count), text.iota(count))
     for index, stride in zip(op.indices, w.array(op.array).strides, strict=True):
         if index.type != INDEX:
@@ -110,7 +106,7 @@ def _pointers(w: FunctionWriter, op: lanes.LaneAccess, count: int) -> Term:
     return w.offset(_address(w, op), offsets)
 
 
-def _each_pointer(w: FunctionWriter, op: lanes.LaneAccess, count: int) -> list[Term]:
+def _each_pointer(w: BodyWriter, op: lanes.LaneAccess, count: int) -> list[Term]:
     """Evenly spaced lanes are quicker one by one than through the processor's gather."""
     pointers, stride = [_address(w, op)], _lane_stride(w, op)
     for _ in range(count - 1):
@@ -122,7 +118,7 @@ def _is_even(op: lanes.LaneAccess) -> bool:
     return op.mask is None and all(index.type == INDEX for index in op.indices)
 
 
-def _masked(w: FunctionWriter, op: Access, name: str, type_: str, *arguments: object) -> str:
+def _masked(w: BodyWriter, op: Access, name: str, type_: str, *arguments: object) -> str:
     return f"call {type_} @llvm.masked.{name}({listed(arguments)}){w.module.alias_tags(op)}"
 
 
@@ -130,7 +126,7 @@ def _unaligned(pointer: Term) -> str:
     return f"{pointer.type} align 1 {pointer.name}"
 
 
-def load_lanes(w: FunctionWriter, op: lanes.LoadLanesOp) -> None:
+def load_lanes(w: BodyWriter, op: lanes.LoadLanesOp) -> None:
     type_ = _in_memory(llvm_type(op.result.type))
     count, zero = lanes_of(type_), Term(type_, "zeroinitializer")
     if _direction(op):
@@ -152,7 +148,7 @@ def load_lanes(w: FunctionWriter, op: lanes.LoadLanesOp) -> None:
     _loaded(w, op, result)
 
 
-def store_lanes(w: FunctionWriter, op: lanes.StoreLanesOp) -> None:
+def store_lanes(w: BodyWriter, op: lanes.StoreLanesOp) -> None:
     vector = _to_store(w, op)
     count = lanes_of(vector.type)
     if _direction(op):

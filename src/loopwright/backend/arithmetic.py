@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from loopwright.backend import text
+from loopwright.backend.body import BodyWriter
 from loopwright.backend.conversions import cast
 from loopwright.backend.library import call_library, library_function, precise
 from loopwright.backend.text import Lines, Term, alike, lanes_of, llvm_type
@@ -13,9 +12,6 @@ from loopwright.ir.core import Operation
 from loopwright.ir.dialects import arith, lanes, lw, math
 from loopwright.ir.patterns import number_of
 from loopwright.ir.types import MemRefType
-
-if TYPE_CHECKING:
-    from loopwright.backend.functions import FunctionWriter
 
 _INTEGER = {
     "addi": "add",
@@ -49,17 +45,17 @@ _TOTAL_INTRINSICS = {"absi": "abs", "ctlz": "ctlz", "cttz": "cttz"}
 _OVERFLOWING = {"arith.addi": "sadd", "arith.subi": "ssub", "arith.muli": "smul"}
 
 
-def constant(w: FunctionWriter, op: Operation) -> None:
+def constant(w: BodyWriter, op: Operation) -> None:
     number = op.attributes["value"]
     assert isinstance(number, Number)
     w.define(op.result, text.constant(number))
 
 
-def undefined(w: FunctionWriter, op: Operation) -> None:
+def undefined(w: BodyWriter, op: Operation) -> None:
     w.define(op.result, *(Term(t, "zeroinitializer") for t in text.term_types(op.result.type)))
 
 
-def binary(w: FunctionWriter, op: arith.BinaryOp) -> None:
+def binary(w: BodyWriter, op: arith.BinaryOp) -> None:
     left, right = w.operands(op)
     if op.kind in _INTEGER:
         flag = " nsw" if "nsw" in repr(op.attributes.get("overflowFlags")) else ""
@@ -84,7 +80,7 @@ def _is_power_of_two(number: float) -> bool:
     return number > 0 and int(number).bit_count() == 1
 
 
-def _float_flags(w: FunctionWriter, op: Operation) -> str:
+def _float_flags(w: BodyWriter, op: Operation) -> str:
     own = op.attributes.get("fastmath")
     if own not in (None, arith.REASSOCIATE):
         return ""
@@ -98,18 +94,18 @@ def _rounded_quotient(w: Lines, kind: str, left: Term, right: Term) -> Term:
     return w.binary("sub" if kind == "floordivsi" else "add", quotient, adjust)
 
 
-def negate(w: FunctionWriter, op: Operation) -> None:
+def negate(w: BodyWriter, op: Operation) -> None:
     (operand,) = w.operands(op)
     w.define(op.result, w.let(operand.type, f"fneg {operand}"))
 
 
-def compare(w: FunctionWriter, op: arith.CompareOp) -> None:
+def compare(w: BodyWriter, op: arith.CompareOp) -> None:
     left, right = w.operands(op)
     instruction = f"{'icmp' if op.kind == 'cmpi' else 'fcmp'} {op.predicate} {left}, {right.name}"
     w.define(op.result, w.let(alike(left.type, "i1"), instruction))
 
 
-def select(w: FunctionWriter, op: arith.SelectOp) -> None:
+def select(w: BodyWriter, op: arith.SelectOp) -> None:
     condition = w.term(op.operands[0])
     pairs = zip(w.terms(op.operands[1]), w.terms(op.operands[2]), strict=True)
     scalar = not lanes_of(condition.type) and not isinstance(op.result.type, MemRefType)
@@ -117,7 +113,7 @@ def select(w: FunctionWriter, op: arith.SelectOp) -> None:
     w.define(op.result, *(w.let(a.type, f"select {condition}, {a}, {b}{hint}") for a, b in pairs))
 
 
-def function(w: FunctionWriter, op: math.MathOp) -> None:
+def function(w: BodyWriter, op: math.MathOp) -> None:
     operands = w.operands(op)
     if op.kind in _INTRINSICS:
         result = w.intrinsic(_INTRINSICS[op.kind], *operands)
@@ -128,7 +124,7 @@ def function(w: FunctionWriter, op: math.MathOp) -> None:
     w.define(op.result, result)
 
 
-def checked(w: FunctionWriter, op: lw.CheckedOp) -> None:
+def checked(w: BodyWriter, op: lw.CheckedOp) -> None:
     left, right = w.operands(op)
     if op.unchecked in _OVERFLOWING:
         result, overflow = overflowing(w, _OVERFLOWING[op.unchecked], left, right)
@@ -148,7 +144,7 @@ def overflowing(w: Lines, kind: str, left: Term, right: Term) -> tuple[Term, Ter
     return w.let(left.type, f"extractvalue {pair}, 0"), w.let("i1", f"extractvalue {pair}, 1")
 
 
-def range_length(w: FunctionWriter, op: Operation) -> None:
+def range_length(w: BodyWriter, op: Operation) -> None:
     start, stop, step = w.operands(op)
     rising = w.compare("sgt", step, 0)
     low, high = w.select(rising, start, stop), w.select(rising, stop, start)
@@ -159,19 +155,19 @@ def range_length(w: FunctionWriter, op: Operation) -> None:
     w.define(op.result, w.select(some, count, 0))
 
 
-def splat(w: FunctionWriter, op: Operation) -> None:
+def splat(w: BodyWriter, op: Operation) -> None:
     w.define(op.result, w.splat(w.term(op.operands[0]), lanes_of(llvm_type(op.result.type))))
 
 
-def iota(w: FunctionWriter, op: Operation) -> None:
+def iota(w: BodyWriter, op: Operation) -> None:
     w.define(op.result, text.iota(lanes_of(llvm_type(op.result.type))))
 
 
-def any_lane(w: FunctionWriter, op: Operation) -> None:
+def any_lane(w: BodyWriter, op: Operation) -> None:
     w.define(op.result, w.call("i1", "llvm.vector.reduce.or", *w.operands(op)))
 
 
-def reduce_lanes(w: FunctionWriter, op: lanes.ReduceLanesOp) -> None:
+def reduce_lanes(w: BodyWriter, op: lanes.ReduceLanesOp) -> None:
     (vector,), type_ = w.operands(op), llvm_type(op.result.type)
     if op.kind in _FLOAT:
         start = f"{type_} {'-0.0' if op.kind == 'addf' else '1.0'}"

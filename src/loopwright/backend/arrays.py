@@ -4,18 +4,15 @@ from __future__ import annotations
 
 from dataclasses import replace
 from math import prod
-from typing import TYPE_CHECKING
 
 from loopwright.backend.arithmetic import overflowing
+from loopwright.backend.body import BodyWriter
 from loopwright.backend.text import NULL, THREAD, Descriptor, Term, word
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import lw, memref
 from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.types import byte_size
 from loopwright.runtime.layout import ALIGNMENT, ArrayFlag
-
-if TYPE_CHECKING:
-    from loopwright.backend.functions import FunctionWriter
 
 _FALSE = Term("i1", "false")
 
@@ -24,7 +21,7 @@ def item_size(array: Value) -> int:
     return byte_size(memref.type_of(array).element)
 
 
-def empty(w: FunctionWriter, op: lw.EmptyOp) -> None:
+def empty(w: BodyWriter, op: lw.EmptyOp) -> None:
     sizes, strides = w.operands(op), {}
     span, too_big, is_empty = word(item_size(op.result)), _FALSE, _FALSE
     for axis in reversed(op.order):
@@ -41,14 +38,14 @@ def empty(w: FunctionWriter, op: lw.EmptyOp) -> None:
     w.define(op.result, data, w.offset(data, -ALIGNMENT), flags, *sizes, *ordered)
 
 
-def on_stack(w: FunctionWriter, op: memref.AllocOp) -> None:
+def on_stack(w: BodyWriter, op: memref.AllocOp) -> None:
     shape, item = [size or 0 for size in memref.type_of(op.result).shape], item_size(op.result)
     strides = [word(item * prod(shape[axis + 1 :])) for axis in range(len(shape))]
     data = w.reserve(item * prod(shape))
     w.define(op.result, data, NULL, word(ArrayFlag.WRITABLE), *map(word, shape), *strides)
 
 
-def _part_of(w: FunctionWriter, op: lw.ViewOp | lw.RestrideOp) -> Descriptor:
+def _part_of(w: BodyWriter, op: lw.ViewOp | lw.RestrideOp) -> Descriptor:
     base = w.array(op.base)
     kept = 0 if "read_only" in op.attributes else int(ArrayFlag.WRITABLE)
     return replace(
@@ -56,7 +53,7 @@ def _part_of(w: FunctionWriter, op: lw.ViewOp | lw.RestrideOp) -> Descriptor:
     )
 
 
-def view(w: FunctionWriter, op: lw.ViewOp) -> None:
+def view(w: BodyWriter, op: lw.ViewOp) -> None:
     base = _part_of(w, op)
     data = base.data
     for offset, stride in zip(op.offsets, base.strides, strict=True):
@@ -68,43 +65,43 @@ def view(w: FunctionWriter, op: lw.ViewOp) -> None:
     w.define(op.result, *replace(base, data=data, strides=strides))
 
 
-def restride(w: FunctionWriter, op: lw.RestrideOp) -> None:
+def restride(w: BodyWriter, op: lw.RestrideOp) -> None:
     w.define(op.result, *replace(_part_of(w, op), strides=tuple(map(w.term, op.strides))))
 
 
-def cast(w: FunctionWriter, op: memref.CastOp) -> None:
+def cast(w: BodyWriter, op: memref.CastOp) -> None:
     w.define(op.result, *w.array(op.base))
 
 
-def dim(w: FunctionWriter, op: Operation) -> None:
+def dim(w: BodyWriter, op: Operation) -> None:
     w.define(op.result, w.array(op.operands[0]).sizes[integer_of(op.operands[1]) or 0])
 
 
-def stride(w: FunctionWriter, op: Operation) -> None:
+def stride(w: BodyWriter, op: Operation) -> None:
     axis = op.attributes["axis"]
     assert isinstance(axis, int)
     w.define(op.result, w.array(op.operands[0]).strides[axis])
 
 
-def writable(w: FunctionWriter, op: Operation) -> None:
+def writable(w: BodyWriter, op: Operation) -> None:
     flag = w.binary("and", w.array(op.operands[0]).flags, int(ArrayFlag.WRITABLE))
     w.define(op.result, w.compare("ne", flag, 0))
 
 
-def _has_elements(w: FunctionWriter, array: Descriptor) -> Term:
+def _has_elements(w: BodyWriter, array: Descriptor) -> Term:
     result = Term("i1", "true")
     for size in array.sizes:
         result = w.binary("and", result, w.compare("ne", size, 0))
     return result
 
 
-def _reaches(w: FunctionWriter, array: Descriptor) -> list[Term]:
+def _reaches(w: BodyWriter, array: Descriptor) -> list[Term]:
     """For each axis, the bytes from its first element to its last."""
     pairs = zip(array.sizes, array.strides, strict=True)
     return [w.binary("mul", w.binary("sub", size, 1), step) for size, step in pairs]
 
 
-def _byte_range(w: FunctionWriter, value: Value) -> tuple[Term, Term]:
+def _byte_range(w: BodyWriter, value: Value) -> tuple[Term, Term]:
     """That of an empty array meets no other."""
     array = w.array(value)
     low = w.cast("ptrtoint", array.data, "i64")
@@ -116,7 +113,7 @@ def _byte_range(w: FunctionWriter, value: Value) -> tuple[Term, Term]:
     return w.select(some, low, -1), w.select(some, high, 0)
 
 
-def overlap(w: FunctionWriter, op: Operation) -> None:
+def overlap(w: BodyWriter, op: Operation) -> None:
     """A guard tests every pair, so each range is computed once: LLVM is slow to merge them."""
     for array in op.operands:
         if (op.block, array) not in w.byte_ranges:
@@ -128,7 +125,7 @@ def overlap(w: FunctionWriter, op: Operation) -> None:
     )
 
 
-def self_overlap(w: FunctionWriter, op: Operation) -> None:
+def self_overlap(w: BodyWriter, op: Operation) -> None:
     """No two elements meet if each axis steps over all that the finer axes cover."""
     array = w.array(op.operands[0])
     steps = [w.intrinsic("abs", step, _FALSE) for step in array.strides]
@@ -145,14 +142,6 @@ def self_overlap(w: FunctionWriter, op: Operation) -> None:
     w.define(op.result, w.binary("and", result, _has_elements(w, array)))
 
 
-def retain(w: FunctionWriter, op: Operation) -> None:
-    w.add(f"call void @lw_retain({w.array(op.operands[0]).owner})")
-
-
-def release(w: FunctionWriter, op: Operation) -> None:
-    w.add(f"call void @lw_release({THREAD}, {w.array(op.operands[0]).owner})")
-
-
 RULES = {
     lw.EmptyOp: empty,
     memref.AllocOp: on_stack,
@@ -164,6 +153,4 @@ RULES = {
     lw.WritableOp: writable,
     lw.OverlapOp: overlap,
     lw.SelfOverlapOp: self_overlap,
-    lw.RetainOp: retain,
-    lw.ReleaseOp: release,
 }

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from loopwright.backend.body import BodyWriter
 from loopwright.backend.text import Term, listed, llvm_type, word
 from loopwright.ir.dialects import c_loops
 from loopwright.runtime.c_loops import Target
-
-if TYPE_CHECKING:
-    from loopwright.backend.functions import FunctionWriter
 
 #: C's `FE_INVALID`, on x86-64 and on AArch64.
 _INVALID = Term("i32", "1")
@@ -20,7 +17,7 @@ _INVALID = Term("i32", "1")
 _ELEMENT_BYTES = 32
 
 
-def ufunc(w: FunctionWriter, op: c_loops.UfuncOp) -> None:
+def ufunc(w: BodyWriter, op: c_loops.UfuncOp) -> None:
     inputs, outputs = ([*map(np.dtype, s)] for s in op.function.partition(":")[2].split("->"))
     dtypes = [*inputs, *outputs]
     room = w.reserve(_ELEMENT_BYTES * len(dtypes))
@@ -41,7 +38,7 @@ def ufunc(w: FunctionWriter, op: c_loops.UfuncOp) -> None:
         w.define(result, w.compare("ne", term, 0) if type_ == "i1" else term)
 
 
-def gufunc(w: FunctionWriter, op: c_loops.GufuncOp) -> None:
+def gufunc(w: BodyWriter, op: c_loops.GufuncOp) -> None:
     count, numbers = op.attributes["dimensions"], w.terms(*op.numbers)
     assert isinstance(count, int)
     pointers = [w.array(array).data for array in op.arrays]
@@ -59,21 +56,21 @@ def gufunc(w: FunctionWriter, op: c_loops.GufuncOp) -> None:
         w.define(op.result, _is_invalid(w))
 
 
-def sort(w: FunctionWriter, op: c_loops.SortOp) -> None:
+def sort(w: BodyWriter, op: c_loops.SortOp) -> None:
     pointers = [w.array(array).data for array in op.arrays]
     _call(w, op, *pointers, *w.terms(*op.numbers))
 
 
-def _is_invalid(w: FunctionWriter) -> Term:
+def _is_invalid(w: BodyWriter) -> Term:
     return w.compare("ne", _flags(w, "fetestexcept"), 0)
 
 
-def _flags(w: FunctionWriter, function: str) -> Term:
+def _flags(w: BodyWriter, function: str) -> Term:
     w.module.add(function, f"declare i32 @{function}(i32) nounwind")
     return w.call("i32", function, _INVALID)
 
 
-def _table(w: FunctionWriter, terms: Sequence[Term]) -> Term:
+def _table(w: BodyWriter, terms: Sequence[Term]) -> Term:
     """A C array of words or pointers, on the stack."""
     table = w.reserve(8 * len(terms))
     for at, term in enumerate(terms):
@@ -81,7 +78,7 @@ def _table(w: FunctionWriter, terms: Sequence[Term]) -> Term:
     return table
 
 
-def _call(w: FunctionWriter, op: c_loops.CLoopOp, *arguments: Term) -> None:
+def _call(w: BodyWriter, op: c_loops.CLoopOp, *arguments: Term) -> None:
     target = Term("ptr", f'@"{op.function}"')
     w.module.add(op.function, f"{target.name} = external constant {{ptr, ptr}}")
     w.module.imports[op.function] = None

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from loopwright.backend import text
+from loopwright.backend.body import BodyWriter
 from loopwright.backend.text import Lines, Term, lane_type, lanes_of, llvm_type
 from loopwright.ir.attributes import Number
 from loopwright.ir.dialects import arith
 from loopwright.ir.types import F64
 
-if TYPE_CHECKING:
-    from loopwright.backend.functions import FunctionWriter
-
 _CASTS = {"extsi": "sext", "extui": "zext", "trunci": "trunc", "extf": "fpext", "truncf": "fptrunc"}
 
 
-def cast(w: FunctionWriter, op: arith.CastOp) -> None:
+def cast(w: BodyWriter, op: arith.CastOp) -> None:
     (result,), to = w.operands(op), llvm_type(op.result.type)
     in_halves = _IN_HALVES.get((op.kind, lane_type(result.type), lane_type(to)))
     if in_halves and lanes_of(to) and w.module.target.converts_lane_by_lane:

@@ -7,36 +7,31 @@ is then in the thread's record.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from loopwright.analysis.orders import post_order
-from loopwright.backend import accesses, arithmetic, arrays, c_loops
-from loopwright.backend.text import THREAD, Descriptor, Lines, Term, listed, term_types, word
-from loopwright.backend.words import WORD, read_words, word_types, write_words
-from loopwright.ir.core import Block, Operation, Value
-from loopwright.ir.dialects import cf, func, lw, memref, scf
+from loopwright.backend import accesses, arithmetic, arrays, boxing, c_loops, objects
+from loopwright.backend.body import BodyWriter
+from loopwright.backend.symbols import Symbols
+from loopwright.backend.text import THREAD, Term, listed, term_types
+from loopwright.backend.words import WORD
+from loopwright.ir.core import Block, Operation
+from loopwright.ir.dialects import cf, func, lw, scf
 from loopwright.ir.interfaces import Edge
-from loopwright.ir.types import MemRefType
+from loopwright.runtime.code import SITE_SHIFT
 from loopwright.runtime.layout import Thread
-
-if TYPE_CHECKING:
-    from loopwright.backend.modules import ModuleWriter
 
 DEPTH = Term("i64", "%depth")
 
 
-class FunctionWriter(Lines):
-    def __init__(self, module: ModuleWriter, function: func.FuncOp) -> None:
-        super().__init__()
-        self.byte_ranges: dict[tuple[Block, Value], tuple[Term, Term]] = {}
-        self.module = module
+class FunctionWriter(BodyWriter):
+    def __init__(self, module: Symbols, function: func.FuncOp) -> None:
+        super().__init__(module)
         self._function = function
-        self._terms: dict[Value, Sequence[Term]] = {}
         self._labels: dict[Block, str] = {}
         self._phis: dict[Block, list[Term]] = {}
         self._incoming: dict[Block, list[tuple[str, list[Term]]]] = {}
-        self._cold: list[str] = []
         self._depth = DEPTH
 
     def text(self) -> str:
@@ -50,58 +45,12 @@ class FunctionWriter(Lines):
         parameters = listed([THREAD, DEPTH, *self._phis[function.entry]])
         header = f"{self.module.signature(function)}({parameters})"
         attributes = self.module.attributes(function)
-        body = [*self.stack, f"br label %{self._labels[function.entry]}", *self.lines, *self._cold]
+        body = [*self.stack, f"br label %{self._labels[function.entry]}", *self.lines, *self.cold]
         if self.module.can_fail(function):
             type_ = self.module.result_type(function)
             body += ["failed:", f"%failure = insertvalue {type_} poison, i1 true, 0"]
             body += [f"ret {type_} %failure"]
         return "\n".join([f"define internal {header} {attributes} {{", "start:", *body, "}"])
-
-    # Values
-
-    def define(self, value: Value, *terms: Term) -> None:
-        is_array = isinstance(value.type, MemRefType)
-        self._terms[value] = (
-            list(Descriptor.of(memref.type_of(value), terms)) if is_array else terms
-        )
-
-    def terms(self, *values: Value) -> list[Term]:
-        return [term for value in values for term in self._terms[value]]
-
-    def term(self, value: Value) -> Term:
-        return self._terms[value][0]
-
-    def operands(self, op: Operation) -> list[Term]:
-        return self.terms(*op.operands)
-
-    def array(self, value: Value) -> Descriptor:
-        return Descriptor.of(memref.type_of(value), self._terms[value])
-
-    def _define_all(self, values: Iterable[Value], terms: Iterable[Term]) -> None:
-        rest = iter(terms)
-        for value in values:
-            self.define(value, *(next(rest) for _ in term_types(value.type)))
-
-    # Failures
-
-    def raise_if(
-        self, condition: Term, op: Operation, error: str | int, message: str, *details: Term
-    ) -> None:
-        label, main = self.fresh("raise"), self.lines
-        self.lines = self._cold
-        self.add(f"{label}:")
-        formats = "".join("d" if detail.type == "double" else "q" for detail in details)
-        number = self.module.failure(op, error, message, formats)
-        self.store(word(number), THREAD, Thread.failure.offset)
-        write_words(self, self.offset(THREAD, Thread.details.offset), details)
-        self.add("br label %failed")
-        self.lines = main
-        self._leave_if(condition, label)
-
-    def _leave_if(self, condition: Term, label: str = "failed") -> None:
-        rest = self.fresh("b")
-        self.add(f"br {condition}, label %{label}, label %{rest}, !prof {self.module.unlikely}")
-        self.begin(rest)
 
     def _check(self, op: lw.CheckOp) -> None:
         holds, *details = self.operands(op)
@@ -114,8 +63,8 @@ class FunctionWriter(Lines):
         flag = self.offset(THREAD, Thread.pending.offset)
         pending = self.let("i64", f"load volatile i64, {flag}, align 8")
         attend, main = self.fresh("attend"), self.lines
-        self._leave_if(self.compare("ne", pending, 0), attend)
-        self.lines = self._cold
+        self.leave_if(self.compare("ne", pending, 0), attend)
+        self.lines = self.cold
         self.add(f"{attend}:")
         stop = self.let("i1", f"call preserve_allcc i1 @lw_attend({THREAD})")
         self.add(f"br {stop}, label %failed, label %{self.label}")
@@ -137,7 +86,7 @@ class FunctionWriter(Lines):
         self.begin(self._labels[block])
         types = [name for argument in block.arguments for name in term_types(argument.type)]
         self._phis[block] = [Term(type_, self.fresh()) for type_ in types]
-        self._define_all(block.arguments, self._phis[block])
+        self.define_all(block.arguments, self._phis[block])
         if block is self._function.entry and self.module.calls.is_recursive(self._function):
             self._limit_recursion()
             self._poll()
@@ -183,8 +132,21 @@ class FunctionWriter(Lines):
         callee = self.module.callee(op)
         failed, results = self.module.invoke(self, callee, self._depth, self.operands(op))
         if self.module.can_fail(callee):
-            self._leave_if(failed)
-        self._define_all(op.results, results)
+            self.leave_if(failed, self._blame(op) if lw.LIBRARY in callee.attributes else "failed")
+        self.define_all(op.results, results)
+
+    def _blame(self, call: Operation) -> str:
+        """The label of a block that makes a failure inside the library this call's."""
+        label, main, self.lines = self.fresh("blame"), self.lines, self.cold
+        self.add(f"{label}:")
+        failure = self.load("i64", THREAD, Thread.failure.offset)
+        own = self.binary("and", failure, (1 << SITE_SHIFT) - 1)
+        placed = self.binary("or", own, self.module.site(call.location) + 1 << SITE_SHIFT)
+        is_set = self.compare("slt", failure, 0)
+        self.store(self.select(is_set, failure, placed), THREAD, Thread.failure.offset)
+        self.add("br label %failed")
+        self.lines = main
+        return label
 
     def _fork(self, op: lw.ForkOp) -> None:
         count, *arguments = self.operands(op)
@@ -194,18 +156,7 @@ class FunctionWriter(Lines):
         for at, term in enumerate(arguments):
             field = self.let("ptr", f"getelementptr {record}, {packed}, i32 0, i32 {at}")
             self.add(f"store {term}, {field}")
-        self._leave_if(self.call("i1", "lw_fork", THREAD, start, packed, count))
-
-    def _call_out(self, op: lw.CalloutOp) -> None:
-        number, arguments = op.attributes["callout"], self.operands(op)
-        assert isinstance(number, int)
-        result = self.module.program.interface.callouts[number].result
-        words = self.reserve(WORD * len(arguments))
-        results = self.reserve(WORD * len(word_types(result)))
-        write_words(self, words, arguments)
-        site = word(self.module.callout_site(op.location))
-        self._leave_if(self.call("i1", "lw_call_out", THREAD, word(number), site, words, results))
-        self._define_all(op.results, read_words(self, results, result))
+        self.leave_if(self.call("i1", "lw_fork", THREAD, start, packed, count))
 
     def _thread_count(self, op: Operation) -> None:
         self.define(op.result, self.load("i64", THREAD, Thread.thread_count.offset))
@@ -228,13 +179,14 @@ _RULES: dict[type, Callable[[FunctionWriter, Any], None]] = {
     **arrays.RULES,  # type: ignore[dict-item]
     **accesses.RULES,  # type: ignore[dict-item]
     **c_loops.RULES,  # type: ignore[dict-item]
+    **objects.RULES,  # type: ignore[dict-item]
+    **boxing.RULES,  # type: ignore[dict-item]
     cf.BranchOp: FunctionWriter._branch,
     cf.CondBranchOp: FunctionWriter._cond_branch,
     func.ReturnOp: FunctionWriter._return,
     func.CallOp: FunctionWriter._call,
     lw.CheckOp: FunctionWriter._check,
     lw.ForkOp: FunctionWriter._fork,
-    lw.CalloutOp: FunctionWriter._call_out,
     lw.ThreadCountOp: FunctionWriter._thread_count,
     lw.GuardFailedOp: FunctionWriter._count_guard_failure,
     lw.FenceOp: FunctionWriter._fence,

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from loopwright.backend import text
+from loopwright.backend.body import BodyWriter
 from loopwright.backend.text import Lines, Term, alike, lane_type, lanes_of, listed
 from loopwright.ir.dialects import lw
 
-if TYPE_CHECKING:
-    from loopwright.backend.functions import FunctionWriter
 
-
-def library_function(w: FunctionWriter, op: lw.LibmOp) -> None:
+def library_function(w: BodyWriter, op: lw.LibmOp) -> None:
     w.define(op.result, call_library(w, str(op.attributes["function"]), w.operands(op)))
 
 
@@ -20,7 +16,7 @@ def precise(name: str, operand: Term) -> str:
     return name + "f" * (lane_type(operand.type) == "float")
 
 
-def call_library(w: FunctionWriter, name: str, operands: list[Term]) -> Term:
+def call_library(w: BodyWriter, name: str, operands: list[Term]) -> Term:
     """The C library's own result, which LLVM may neither fold nor rewrite.
 
     A last operand of truth values says which lanes are wanted.

@@ -5,10 +5,11 @@ from __future__ import annotations
 import itertools
 import struct
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from loopwright.ir.attributes import Number
-from loopwright.ir.types import FloatType, IntegerType, MemRefType, Type, VectorType, byte_size
+from loopwright.ir.types import REF, FloatType, IntegerType, MemRefType, Type, VectorType, byte_size
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ def word(number: int) -> Term:
 
 
 def llvm_type(type_: Type) -> str:
+    if type_ == REF:
+        return "ptr"
     if isinstance(type_, VectorType):
         return f"<{type_.lanes} x {llvm_type(type_.element)}>"
     if isinstance(type_, FloatType):
@@ -119,6 +122,39 @@ class Lines:
     def begin(self, label: str) -> None:
         self.label = label
         self.lines.append(f"{label}:")
+
+    @contextmanager
+    def only_if(self, condition: Term) -> Iterator[None]:
+        inside, rest = self.fresh("b"), self.fresh("b")
+        self.add(f"br {condition}, label %{inside}, label %{rest}")
+        self.begin(inside)
+        yield
+        self.add(f"br label %{rest}")
+        self.begin(rest)
+
+    @contextmanager
+    def loop(self, count: Term) -> Iterator[Term]:
+        """Repeat what is written inside for each number below `count`."""
+        test, body, latch, rest = (self.fresh("b") for _ in range(4))
+        before, following = self.label, self.fresh()
+        self.add(f"br label %{test}")
+        self.begin(test)
+        number = self.let("i64", f"phi i64 [0, %{before}], [{following}, %{latch}]")
+        self.add(f"br {self.compare('slt', number, count)}, label %{body}, label %{rest}")
+        self.begin(body)
+        yield number
+        self.add(f"br label %{latch}")
+        self.begin(latch)
+        self.add(f"{following} = add {number}, 1")
+        self.add(f"br label %{test}")
+        self.begin(rest)
+
+    def zero(self, start: Term, size: Term) -> None:
+        self.add(f"call void @llvm.memset({start}, i8 0, {size}, i1 false)")
+
+    def definition(self, header: str) -> str:
+        """These lines as a function."""
+        return "\n".join([f"define {header} #0 {{", "start:", *self.stack, *self.lines, "}"])
 
     def reserve(self, size: int) -> Term:
         """Room on the stack, for the whole call."""

@@ -17,9 +17,11 @@ from typing import Any
 import numpy as np
 
 from loopwright import source
-from loopwright.runtime.boundary import BoundaryType, Constant, Path, Tuple
-from loopwright.runtime.classify import Refusal, classify
+from loopwright.runtime.boundary import BoundaryType, Constant, Either, Object, Path, Tuple
+from loopwright.runtime.classify import Refusal, classify, is_named_tuple
+from loopwright.runtime.expectations import is_builtin
 from loopwright.runtime.paths import ABSENT, follow
+from loopwright.stdlib.overloads import overloads_of
 
 _DEPENDENCIES = ("numpy", "llvmlite", "islpy")
 
@@ -46,8 +48,10 @@ def of_compiler() -> str:
 
 def of_type(type_: BoundaryType) -> object:
     match type_:
-        case Tuple(items):
-            return [of_type(item) for item in items]
+        case Tuple(items, kind) | Object(kind, items):
+            return _of_object(kind), [of_type(item) for item in items]
+        case Either(members):
+            return [of_type(member) for member in members]
         case Constant(value):
             return _of_object(value)
     return repr(type_)
@@ -81,8 +85,15 @@ def of_number(number: Any) -> object:
 def _of_object(value: Any) -> object:
     """The compiler reaches all else that it reads of an object by paths of their own."""
     if isinstance(value, type):
-        return [_name(base) for base in value.__mro__], getattr(value, "_fields", None)
-    return _of_object(type(value)), _contents(value)
+        bases = [_name(base) for base in value.__mro__]
+        if not is_named_tuple(value):
+            return bases, _has_users_overload(value)
+        return bases, value._fields, [sorted(vars(base)) for base in value.__mro__[:-2]]  # type: ignore[attr-defined]
+    return _of_object(type(value)), _contents(value), _has_users_overload(value)
+
+
+def _has_users_overload(function: object) -> bool:
+    return not all(is_builtin(each.chooser) for each in overloads_of(function))
 
 
 def _contents(value: Any) -> object:

@@ -104,6 +104,8 @@ def _freeze(built: Built, request: Request) -> tuple[str, bytes]:
     assumed, inputs = list(interface.assumed), list(interface.inputs)
     if not holds(interface, request.function, request.arguments):
         raise NoFingerprint("something was rebound while the compiler ran")
+    if any(path[0].kind == "pinned" for path in assumed):
+        raise NoFingerprint("it uses a function or class that another process could not find")
     called = {id(callout.function) for callout in interface.callouts}
     if any(id(each) in called and _has_state(each) for each in interface.assumed.values()):
         raise NoFingerprint("the type of a call's result may depend on the state of an object")

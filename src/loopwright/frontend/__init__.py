@@ -5,7 +5,7 @@ from __future__ import annotations
 from types import FunctionType
 
 from loopwright.errors import Place, UnsupportedError
-from loopwright.frontend.syntax.unit import Unit
+from loopwright.frontend.syntax.translation import Translation
 from loopwright.ir.program import Program
 from loopwright.runtime.boundary import BoundaryType, Path
 
@@ -19,7 +19,7 @@ def translate(
 ) -> Program:
     """The numbers at `changing` become inputs. `variables` adds `lw.variable` at each return."""
     try:
-        return Unit(function, changing, variables).translate(arguments)
+        return Translation(function, changing, variables).run(arguments)
     except RecursionError:
         raise UnsupportedError(
             f"The expressions, branches or calls in `{function.__name__}` are nested too deeply",

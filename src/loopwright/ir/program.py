@@ -2,32 +2,62 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.dialects.func import FuncOp
-from loopwright.ir.types import I1, I64, INDEX, FloatType, IntegerType, MemRefType, Type, array_type
+from loopwright.ir.types import (
+    I1,
+    I64,
+    INDEX,
+    REF,
+    FloatType,
+    IntegerType,
+    MemRefType,
+    Type,
+    array_type,
+)
 from loopwright.runtime.boundary import (
     Array,
     BoundaryType,
     Either,
     Interface,
     LongInt,
+    Object,
     Scalar,
     Tuple,
 )
 
 
+@dataclass(frozen=True)
+class Loader:
+    """The function that makes an object of this `kind` from a Python object, if that fits."""
+
+    symbol: str
+    kind: int
+
+
+@dataclass(frozen=True)
+class Boxer:
+    """The functions that make and fill the Python twins of the objects of one kind."""
+
+    create: str
+    store: str
+    is_changed: bool
+
+
 @dataclass
 class Program:
-    """`entry` is the module's one public function."""
+    """The module's public functions are `entry`, and those that `loaders` and `boxers` name."""
 
     module: ModuleOp
     entry: FuncOp
     interface: Interface
+    loaders: dict[Object, Loader] = field(default_factory=dict)
+    boxers: dict[int, Boxer] = field(default_factory=dict)
 
 
 def machine_types(boundary: BoundaryType) -> list[Type]:
@@ -44,6 +74,8 @@ def machine_types(boundary: BoundaryType) -> list[Type]:
             return [element_type(dtype)] * (2 if dtype.kind == "c" else 1)
         case LongInt(words):
             return [I64] * words
+        case Object():
+            return [REF]
         case Array():
             return [memref_type(boundary)]
         case Tuple(items):

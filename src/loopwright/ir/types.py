@@ -129,6 +129,13 @@ INDEX = IndexType()
 LONG = IntegerType(256)
 F32 = FloatType(32)
 F64 = FloatType(64)
+#: A counted reference to an object on the heap, or null.
+REF = OpaqueType("!lw.ref")
+
+
+def is_managed(type_: Type) -> bool:
+    """Whether values of this type keep memory alive, and have an identity."""
+    return isinstance(type_, MemRefType) or type_ == REF
 
 
 def array_type(rank: int, element: Type, unit_axis: int | None) -> MemRefType:

@@ -53,9 +53,8 @@ class Sets:
                 raise GivenUp("it is too complex to analyse") from error
             if self._strict:
                 raise
-            raise GivenUp(
-                f"Loopwright failed on it, which is a fault of its own ({error})"
-            ) from error
+            reason = f"Loopwright failed on it, which is a fault of its own ({error})"
+            raise GivenUp(reason) from error
         finally:
             self.context.set_max_operations(0)
 

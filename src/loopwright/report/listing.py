@@ -16,6 +16,7 @@ from loopwright.runtime.boundary import (
     Constant,
     Either,
     LongInt,
+    Object,
     Scalar,
     Tuple,
 )
@@ -105,6 +106,10 @@ def _describe(type_: BoundaryType) -> str:
     match type_:
         case Scalar(kind):
             return kind.__name__ if kind.__module__ == "builtins" else f"np.{kind.__name__}"
+        case Object(kind, cells):
+            return f"{kind.__name__}[{', '.join(map(_describe, cells))}]"
+        case Either(members):
+            return " | ".join(map(_describe, members))
         case LongInt():
             return "long int"
         case Array(dtype, ndim, unit_axis, single_axes):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
@@ -45,7 +45,21 @@ class Array:
 
 @dataclass(frozen=True)
 class Tuple:
+    """`kind` may be a named tuple's class; on the way out, also `list`, `range` or `slice`."""
+
     items: tuple[BoundaryType, ...]
+    kind: type = tuple
+
+
+@dataclass(frozen=True)
+class Object:
+    """An instance of a class that has a model, such as a list.
+
+    On the way in, `cells` are the types of what it holds. On the way out it knows that itself.
+    """
+
+    kind: type
+    cells: tuple[BoundaryType, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -57,12 +71,12 @@ class Constant:
 
 @dataclass(frozen=True)
 class Either:
-    """A result whose type is decided at run time."""
+    """A value whose type is decided at run time. The items of an empty list have no members."""
 
     members: tuple[BoundaryType, ...]
 
 
-BoundaryType: TypeAlias = Scalar | LongInt | Array | Tuple | Constant | Either
+BoundaryType: TypeAlias = Scalar | LongInt | Array | Tuple | Object | Constant | Either
 
 
 @dataclass(frozen=True)
@@ -71,10 +85,11 @@ class Step:
 
     From a function: a `global` (or else a built-in), a `closure` variable, or a parameter's
     `default`, all by name. From anything: an `attribute`, or an `item` of a tuple. From the
-    compiled function alone: an `argument` of the call, by position.
+    compiled function alone: an `argument` of the call, by position. A path may also start
+    at a `pinned` object, which only this process can find.
     """
 
-    kind: Literal["global", "closure", "default", "attribute", "item", "argument"]
+    kind: Literal["global", "closure", "default", "attribute", "item", "argument", "pinned"]
     key: str | int
 
 
@@ -105,8 +120,24 @@ class Interface:
     #: Fetched anew on every call: global arrays, and numbers that are known to change.
     inputs: dict[Path, BoundaryType] = field(default_factory=dict)
     #: The code is right only while each path still leads to this object. Every proper prefix of a
-    #: path here, in `inputs` or in `objects` is listed too.
+    #: path here, in `inputs` or in `exceptions` is listed too.
     assumed: dict[Path, object] = field(default_factory=dict)
     #: The exception classes that the code raises, other than built-in ones.
-    objects: list[Path] = field(default_factory=list)
+    exceptions: list[Path] = field(default_factory=list)
     callouts: list[Callout] = field(default_factory=list)
+    #: The types of the values inside objects, which their converters box and unbox.
+    converted: list[BoundaryType] = field(default_factory=list)
+
+    def crossings(self) -> list[BoundaryType]:
+        """All that is boxed or unboxed, in the order in which generated code numbers it."""
+        callouts = (t for each in self.callouts for t in (Tuple(each.arguments), each.result))
+        given = Tuple(self.parameters), Tuple(tuple(self.inputs.values()))
+        return [*given, self.result, *self.converted, *callouts]
+
+
+def parts_of(type_: BoundaryType) -> Iterator[BoundaryType]:
+    """The type, and then those that it is laid out from."""
+    yield type_
+    if isinstance(type_, Tuple | Either):
+        for part in type_.items if isinstance(type_, Tuple) else type_.members:
+            yield from parts_of(part)

@@ -19,7 +19,7 @@ from loopwright.runtime.boundary import (
     Scalar,
     Tuple,
 )
-from loopwright.runtime.code import MachineCode, Site
+from loopwright.runtime.code import SITE_SHIFT, MachineCode, Site
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,9 @@ class Callbacks:
 
     def raise_failure(self, number: int, details: bytes) -> NoReturn:
         __tracebackhide__ = True
-        failure = self.code.failures[number]
+        caller, position = divmod(number, 1 << SITE_SHIFT)
+        failure = self.code.failures[position]
+        site = self.code.sites[caller - 1] if caller else failure.site
         error = failure.error
         kind = getattr(builtins, error) if isinstance(error, str) else self.exceptions[error]
         numbers = struct.unpack_from(failure.details, details)
@@ -38,13 +40,13 @@ class Callbacks:
             try:
                 exec(failure.message, {"error": kind, "details": numbers, "np": np})
             except BaseException as raised:
-                _note(raised, failure.site)
+                _note(raised, site)
                 raise
-        raise kind(_placed(failure.message.format(*numbers), failure.site))
+        raise kind(_placed(failure.message.format(*numbers), site))
 
     def call_out(self, number: int, site_number: int, arguments: tuple[object, ...]) -> object:
         """The call's result, in a form that passes the guard of its type."""
-        callout, site = self.callouts[number], self.code.callouts[site_number]
+        callout, site = self.callouts[number], self.code.sites[site_number]
         positional = len(arguments) - len(callout.keywords)
         keywords = dict(zip(callout.keywords, arguments[positional:], strict=True))
         try:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 from types import BuiltinFunctionType, EllipsisType, FunctionType, ModuleType, NoneType
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -13,14 +13,23 @@ from loopwright.runtime.boundary import (
     Array,
     BoundaryType,
     Constant,
+    Either,
     LongInt,
+    Object,
     Scalar,
     Tuple,
 )
 from loopwright.runtime.layout import SHAPED_ELEMENTS
+from loopwright.stdlib.models import model_of
 
 #: The most values, nested ones included, that a tuple may hold.
 MAX_TUPLE_VALUES = 256
+#: The most types that the items of one container may have, and how deep containers may nest.
+MAX_ALTERNATIVES, MAX_DEPTH = 64, 16
+_TUPLE_BASICS = (
+    *("__init__", "__getattr__", "__getattribute__", "__getitem__", "__iter__", "__len__"),
+    *("__bool__", "__contains__", "__reversed__", "__array__", "__array_ufunc__"),
+)
 
 #: NumPy's type codes for bool, the integers, float32, float64, complex64 and complex128.
 _DTYPE_CODES = "?bBhHiIlLqQfdFD"
@@ -39,7 +48,7 @@ _CONSTANTS = (
 
 #: By qualified class name, so that nothing is imported just to be refused.
 _REFUSALS = {
-    "builtins.list": ("a list", "pass `np.array({0})` or `tuple({0})`"),
+    "builtins.list": ("a subclass of list", "pass `list({0})`"),
     "builtins.dict": ("a dict", "pass its values as separate arguments, or in an array"),
     "builtins.set": ("a set", "pass `np.array(sorted({0}))`"),
     "builtins.range": ("a range", "pass its bounds, and write the `range` in the function"),
@@ -70,8 +79,8 @@ class Refusal(Exception):
         self.rewrite = rewrite
 
 
-def classify(value: object, name: str = "value") -> BoundaryType:
-    """The type of `value`, which messages call `name`.
+def classify(value: object, name: str = "value", depth: int = 0) -> BoundaryType:
+    """The type of `value`, which messages call `name`, and which lies in `depth` containers.
 
     Raises `Refusal`, or `OverflowError` for an `int` past 256 bits.
     """
@@ -82,16 +91,52 @@ def classify(value: object, name: str = "value") -> BoundaryType:
         return Scalar(kind)
     if isinstance(value, np.ndarray) and kind in (np.ndarray, np.memmap):
         dtype = _native(value.dtype, name, "an array")
-        return Array(dtype, value.ndim, unit_axis(value), _single_axes(value), _order(value))
-    if isinstance(value, tuple) and kind is tuple:
+        singles = 0 if depth else _single_axes(value)
+        return Array(dtype, value.ndim, unit_axis(value), singles, _order(value, singles))
+    if is_plain_tuple(value):
         _check_size(value, name)
-        return Tuple(tuple(classify(item, f"{name}[{at}]") for at, item in enumerate(value)))
+        items = (classify(item, f"{name}[{at}]", depth) for at, item in enumerate(value))
+        return Tuple(tuple(items), kind)
     is_label = isinstance(value, enum.Enum) and not isinstance(value, int | float)
     if kind is str or is_label or isinstance(value, _CONSTANTS) or is_compiled(value):
+        if depth and not isinstance(value, str | None):
+            raise Refusal(f"`{name}` is a {kind.__name__} in a container", "pass them in a tuple")
         return Constant(value)
+    if (model := model_of(kind)) and "_load" in model.members:
+        return Object(kind, (_contents(value, name, depth + 1),))
     if isinstance(value, np.generic):
         _native(value.dtype, name, "a scalar")
     raise _refusal(value, name)
+
+
+def _contents(container: Any, name: str, depth: int) -> BoundaryType:
+    """The type of a container's items. It has a member for each type that one of them has."""
+    if depth > MAX_DEPTH:
+        cause = f"`{name.partition('[')[0]}` holds itself, or is nested over {MAX_DEPTH} deep"
+        raise Refusal(cause, "link the parts by their positions in one list")
+    kinds = set(map(type, container))
+    if len(kinds) == 1 and kinds <= _SCALARS:
+        ends = (min(container), max(container)) if int in kinds else (next(iter(container)),)
+        if all(isinstance(classify(end, f"an item of {name}"), Scalar) for end in ends):
+            return Scalar(*kinds)
+    members: dict[BoundaryType, None] = {}
+    for at, item in {id(item): (at, item) for at, item in enumerate(container)}.values():
+        members[classify(item, f"{name}[{at}]", depth)] = None
+        if len(members) > MAX_ALTERNATIVES:
+            cause = f"`{name}` holds over {MAX_ALTERNATIVES} different types or strings"
+            raise Refusal(cause, "pass numbers that stand for them")
+    return next(iter(members)) if len(members) == 1 else Either(tuple(sorted(members, key=repr)))
+
+
+def is_named_tuple(kind: object) -> TypeGuard[type]:
+    """Whether this is the class of a named tuple that is built, indexed and iterated as one."""
+    if not (isinstance(kind, type) and issubclass(kind, tuple) and hasattr(kind, "_fields")):
+        return False
+    return all(getattr(kind, name, None) is getattr(tuple, name, None) for name in _TUPLE_BASICS)
+
+
+def is_plain_tuple(value: object) -> TypeGuard[tuple[object, ...]]:
+    return type(value) is tuple or is_named_tuple(type(value))
 
 
 def _long_int(value: int, name: str) -> LongInt:
@@ -125,9 +170,8 @@ def _single_axes(array: np.ndarray[Any, Any]) -> int:
     return sum(bits) if array.size >= SHAPED_ELEMENTS else 0
 
 
-def _order(array: np.ndarray[Any, Any]) -> tuple[int, ...] | None:
+def _order(array: np.ndarray[Any, Any], singles: int) -> tuple[int, ...] | None:
     """Row-major or else column-major, gaps and reversals allowed. Other orders are not noted."""
-    singles = _single_axes(array)
     axes = tuple(axis for axis in range(array.ndim) if not singles >> axis & 1)
 
     def nests(order: tuple[int, ...]) -> bool:
@@ -164,7 +208,7 @@ def _check_size(items: tuple[object, ...], name: str) -> None:
     while pending and count <= MAX_TUPLE_VALUES:
         inner = pending.pop()
         count += len(inner)
-        pending += [item for item in inner if type(item) is tuple]
+        pending += [item for item in inner if isinstance(item, tuple)]
     if count > MAX_TUPLE_VALUES:
         raise Refusal(
             f"`{name}` is a tuple of more than {MAX_TUPLE_VALUES} values",

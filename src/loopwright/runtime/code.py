@@ -6,6 +6,10 @@ from dataclasses import dataclass
 
 KERNEL_SYMBOL = "lw_kernel"
 GUARD_FAILURES_SYMBOL = "lw_guard_failures"
+#: The generated functions that convert the arguments, the inputs and the result.
+BOXING_SYMBOLS = ("lw_unbox_arguments", "lw_unbox_inputs", "lw_box_result")
+#: In the number of a failure, the bits from here up hold 1 more than the position of another site.
+SITE_SHIFT = 32
 
 
 @dataclass(frozen=True)
@@ -21,7 +25,7 @@ class Site:
 class Failure:
     """One way in which compiled code raises.
 
-    `error` names a built-in exception or gives a position in `Interface.objects`. `message` is a
+    `error` names a built-in exception or gives a position in `Interface.exceptions`. `message` is a
     template for the details, which `details` describes in the notation of the `struct` module.
     If `is_code`, it is Python source that raises instead: see `lw.CheckOp`.
     """
@@ -37,13 +41,16 @@ class Failure:
 class MachineCode:
     """Two object files: one specialisation, and the runtime that all of them share.
 
-    Compiled code refers to an entry of `failures`, `callouts` or `guards` by its position.
+    Compiled code refers to an entry of `failures`, `sites` or `guards` by its position. `sites`
+    are those of calls into Python and into the library. `words` counts those of the arguments, the
+    inputs and the result.
     """
 
     kernel: bytes
     runtime: bytes
     failures: tuple[Failure, ...]
-    callouts: tuple[Site, ...]
+    sites: tuple[Site, ...]
     guards: tuple[Site, ...]
     #: The names of NumPy's C loops that the kernel calls.
     imports: tuple[str, ...]
+    words: tuple[int, ...]

@@ -74,7 +74,7 @@ def expectations(function: FunctionType, interface: Interface) -> dict[Path, Exp
 
 def held_objects(interface: Interface) -> Iterator[object]:
     """The objects that compiled code returns, calls or passes to Python."""
-    pending: list[object] = [interface.result, *interface.callouts]
+    pending: list[object] = [interface.result, *interface.converted, *interface.callouts]
     for part in pending:
         if isinstance(part, Constant):
             yield part.value
@@ -89,7 +89,7 @@ def held_objects(interface: Interface) -> Iterator[object]:
 
 def is_builtin(value: object) -> bool:
     """Whether `value` is NumPy's or ours: known to the compiler as a whole, and never changed."""
-    owner = value if isinstance(value, FunctionType) else type(value)
+    owner = value if isinstance(value, FunctionType | type) else type(value)
     is_numpy = str(owner.__module__).partition(".")[0] == "numpy"
     return is_numpy or str(owner.__module__).startswith("loopwright.stdlib")
 
@@ -105,7 +105,7 @@ def _variable_paths(interface: Interface) -> set[Path]:
     """Where the object may be another on each call: in an argument, or around an input."""
     around_inputs = set()
     for path in interface.inputs:
-        while len(path) > 1 and path[-1].kind != "global":
+        while len(path) > 1 and path[-1].kind != "global" and path[0].kind != "pinned":
             around_inputs.add(path := path[:-1])
     variable: set[Path] = set()
     for path in sorted(interface.assumed, key=len):

@@ -13,29 +13,14 @@ SHAPED_ELEMENTS = 32
 CACHE_SLOTS = 8
 #: The alignment of an allocation's elements, and the room before them for its `Block`.
 ALIGNMENT = 64
+#: An array's data, owner and flags.
+ARRAY_HEADER_WORDS = 3
 
 
 class ArrayFlag(enum.IntFlag):
     WRITABLE = 1
     #: The array is all of its owner, not a view, so that Python sees one and the same object.
     WHOLE = 2
-
-
-class NodeKind(enum.IntEnum):
-    INT = 0
-    #: One of two singletons.
-    BOOL = 1
-    #: An object whose value is the word after its header.
-    WORD = 2
-    COMPLEX64 = 3
-    COMPLEX128 = 4
-    ARRAY = 5
-    TUPLE = 6
-    CONSTANT = 7
-    EITHER = 8
-    #: Any object, of which compiled code receives nothing.
-    ANY = 9
-    LONG = 10
 
 
 class ProbeKind(enum.IntEnum):
@@ -59,27 +44,56 @@ class ProbeTest(enum.IntEnum):
     OTHER = 4
 
 
-class Node(Structure):
-    """A `BoundaryType`. Its value takes `words` 64-bit words, in the order of `machine_types`.
+class ArrayShape(Structure):
+    """A `boundary.Array`, whose value is `words` words: its data, owner, flags, sizes and strides.
 
-    An array's words are its data, owner, flags, sizes and strides. `first` is a scalar's type, a
-    constant, the true value of a `BOOL` or an array's dtype; `second` is the false value.
     `order` is 1 for a row-major array, -1 for a column-major one, and otherwise 0.
     """
 
     _fields_ = (
-        ("kind", c_int64),
-        ("words", c_int64),
-        ("first", c_void_p),
-        ("second", c_void_p),
-        ("count", c_int64),
-        ("children", c_void_p),
-        ("dtype_kind", c_int64),
-        ("itemsize", c_int64),
-        ("unit_axis", c_int64),
-        ("single_axes", c_int64),
-        ("order", c_int64),
+        ("dtype", c_void_p),
+        *((name, c_int64) for name in ("words", "ndim", "dtype_kind", "itemsize")),
+        *((name, c_int64) for name in ("unit_axis", "single_axes", "order")),
     )
+
+
+class Header(Structure):
+    """The start of an object on the heap. Its `Table`s follow, and then its record.
+
+    `twin` is the Python object that stands for it, once Python has seen it. `queued` links the
+    objects whose twins are being brought up to date.
+    """
+
+    _fields_ = (
+        *(("previous", c_void_p), ("next", c_void_p), ("references", c_int64)),
+        *(("kind", c_void_p), ("twin", c_void_p), ("queued", c_void_p)),
+    )
+
+
+class Table(Structure):
+    _fields_ = (("entries", c_void_p), ("capacity", c_int64))
+
+
+class Kind(Structure):
+    """What all objects of one type share. `clear` releases what one holds.
+
+    `create` makes a twin and `store` fills it. If `is_changed`, that is due when the call ends.
+    """
+
+    _fields_ = (
+        *(("tables", c_int64), ("is_changed", c_int64)),
+        *(("clear", c_void_p), ("create", c_void_p), ("store", c_void_p)),
+    )
+
+
+class Heap(Structure):
+    """The objects of one call. `ring` is no object, but where their ring starts and ends.
+
+    `dying` await their destructors and `queue` their twins' update, so that neither recurses; each
+    chain ends at the heap itself. `known` maps the Python objects that came in to their objects.
+    """
+
+    _fields_ = (("ring", Header), ("dying", c_void_p), ("queue", c_void_p), ("known", c_void_p))
 
 
 class Probe(Structure):
@@ -102,19 +116,19 @@ class Probe(Structure):
 class Entry(Structure):
     """All that the native entry knows about one specialisation.
 
-    `parameters` and `inputs` are tuple nodes. Each call-out has two nodes in `callouts`: the tuple
-    of its arguments, and its result. A call whose work is at most `quick_work` keeps the GIL.
+    `referents` are the Python objects that its boxing code needs; see `referents.py`. A call whose
+    work is at most `quick_work` keeps the GIL.
     """
 
     _fields_ = (
         ("kernel", c_void_p),
-        ("parameters", c_void_p),
-        ("inputs", c_void_p),
-        ("result", c_void_p),
+        *((name, c_void_p) for name in ("unbox_arguments", "unbox_inputs", "box_result")),
+        *((name, c_int64) for name in ("argument_words", "input_words", "result_words")),
+        ("argument_count", c_int64),
+        ("referents", c_void_p),
         ("probes", c_void_p),
         ("probe_count", c_int64),
         ("slot_count", c_int64),
-        ("callouts", c_void_p),
         ("call_out", c_void_p),
         ("raise_failure", c_void_p),
         ("quick_work", c_int64),
@@ -166,6 +180,7 @@ class Thread(Structure):
         ("entry", c_void_p),
         # The head of the ring of blocks that the current call allocated.
         ("blocks", c_void_p),
+        ("heap", c_void_p),
         ("work", c_int64),
         ("thread_count", c_int64),
         ("depth_limit", c_int64),

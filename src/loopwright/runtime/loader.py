@@ -8,15 +8,21 @@ from functools import lru_cache
 from types import FunctionType
 from typing import Any, NoReturn, cast
 
-from loopwright.runtime.boundary import Interface, Tuple
+from loopwright.runtime.boundary import Interface
 from loopwright.runtime.callbacks import Callbacks
-from loopwright.runtime.code import GUARD_FAILURES_SYMBOL, KERNEL_SYMBOL, MachineCode, Site
+from loopwright.runtime.code import (
+    BOXING_SYMBOLS,
+    GUARD_FAILURES_SYMBOL,
+    KERNEL_SYMBOL,
+    MachineCode,
+    Site,
+)
 from loopwright.runtime.expectations import expectations
 from loopwright.runtime.layout import Entry, Probe
 from loopwright.runtime.native import RUNTIME, Runtime
 from loopwright.runtime.probes import Probes
+from loopwright.runtime.referents import Addresses, referent_table
 from loopwright.runtime.returning import filling_placeholders, with_placeholders
-from loopwright.runtime.tables import Tables
 
 _LIBRARIES_KEPT = 64
 
@@ -38,15 +44,13 @@ class Specialisation:
         self.expected = expectations(function, interface)
         self._guards = code.guards
         self._library = _link(runtime, code.kernel, code.imports, scope)
-        tables = Tables()
-        exceptions: list[Any] = [interface.assumed[path] for path in interface.objects]
-        entry = _entry(tables, Callbacks(code, interface.callouts, exceptions), interface)
-        entry.kernel = self._library[KERNEL_SYMBOL]
-        probes = Probes(function, interface, self.expected, tables.address)
-        trusting = _with_probes(entry, probes, tables)
+        addresses = Addresses()
+        entry = _entry(code, self._library, interface, addresses)
+        probes = Probes(function, interface, self.expected, addresses.of)
+        trusting = _with_probes(entry, probes, addresses)
         probes.test(self.expected)
-        checking = _with_probes(entry, probes, tables)
-        kept = (self._library, tables.kept, trusting, checking)
+        checking = _with_probes(entry, probes, addresses)
+        kept = (self._library, addresses.kept, trusting, checking)
         self._state: list[Any] = [_refuse, ctypes.addressof(checking), kept]
         self.call: Callable[..., Any] = runtime.new_callable(self._state)
         self.run: Callable[..., Any] = runtime.new_callable(
@@ -72,29 +76,26 @@ class Specialisation:
 
 @lru_cache(maxsize=_LIBRARIES_KEPT)
 def _link(runtime: Runtime, kernel: bytes, imports: tuple[str, ...], scope: object) -> Any:
-    return runtime.link(kernel, (KERNEL_SYMBOL, GUARD_FAILURES_SYMBOL), imports)
+    return runtime.link(kernel, (KERNEL_SYMBOL, GUARD_FAILURES_SYMBOL, *BOXING_SYMBOLS), imports)
 
 
-def _with_probes(model: Entry, probes: Probes, tables: Tables) -> Entry:
+def _with_probes(model: Entry, probes: Probes, addresses: Addresses) -> Entry:
     entry, records = Entry.from_buffer_copy(model), probes.records
-    entry.probes, entry.probe_count = tables.array(Probe, records), len(records)
+    entry.probes, entry.probe_count = addresses.array(Probe, records), len(records)
     entry.slot_count = probes.slot_count
     return entry
 
 
-def _entry(tables: Tables, callbacks: Callbacks, interface: Interface) -> Entry:
-    signatures = [
-        type_
-        for callout in interface.callouts
-        for type_ in (Tuple(callout.arguments), callout.result)
-    ]
+def _entry(code: MachineCode, library: Any, interface: Interface, addresses: Addresses) -> Entry:
+    exceptions: list[Any] = [interface.assumed[path] for path in interface.exceptions]
+    callbacks = Callbacks(code, interface.callouts, exceptions)
     return Entry(
-        parameters=tables.parameters(interface.parameters),
-        inputs=tables.nodes(Tuple(tuple(interface.inputs.values()))),
-        result=tables.nodes(interface.result),
-        callouts=tables.nodes(*signatures),
-        call_out=tables.address(callbacks.call_out),
-        raise_failure=tables.address(callbacks.raise_failure),
+        *(library[symbol] for symbol in (KERNEL_SYMBOL, *BOXING_SYMBOLS)),
+        *code.words,
+        argument_count=len(interface.parameters),
+        referents=referent_table(interface, addresses),
+        call_out=addresses.of(callbacks.call_out),
+        raise_failure=addresses.of(callbacks.raise_failure),
         quick_work=-1,
     )
 

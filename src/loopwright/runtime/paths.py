@@ -5,11 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from types import CodeType, FunctionType
 from typing import Any
+from weakref import WeakValueDictionary
 
 from loopwright.runtime.boundary import Path, Step
 
 #: What a path leads to where a name is not defined.
 ABSENT = object()
+
+
+_PINNED: WeakValueDictionary[int, object] = WeakValueDictionary()
+
+
+def pin(value: object) -> Path:
+    """A path that leads to `value` in this process, for as long as something else holds it."""
+    _PINNED[id(value)] = value
+    return (Step("pinned", id(value)),)
 
 
 def follow(function: FunctionType, path: Path, arguments: Sequence[object] = ()) -> object:
@@ -67,4 +77,5 @@ _LOOK_UP: dict[str, Callable[[Any, Any], object]] = {
     "attribute": getattr,
     "item": _item,
     "argument": _item,
+    "pinned": lambda _, address: _PINNED[address],
 }

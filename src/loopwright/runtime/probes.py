@@ -95,7 +95,9 @@ class Probes:
             self._require(self._named(ProbeKind.KEY, self._fixed(keywords), path), ABSENT)
 
     def _is_constant(self, path: Path) -> bool:
-        """An item of a tuple that is itself tested by its address."""
+        """A pinned object, or an item of a tuple that is itself tested by its address."""
+        if path[-1].kind == "pinned":
+            return True
         return path[-1].kind == "item" and isinstance(self._expected.get(path[:-1]), Identical)
 
     def _owner(self, path: Path) -> _Owner:

@@ -7,10 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from operator import is_not
 from types import FunctionType
 from typing import Any
 
 from loopwright.runtime.boundary import BoundaryType, Constant, Either, Interface, Path, Tuple
+from loopwright.runtime.classify import is_plain_tuple
 from loopwright.runtime.expectations import Similar, expectations
 from loopwright.runtime.paths import follow
 
@@ -57,6 +59,7 @@ def filling_placeholders(function: FunctionType, entry: Callable[..., Any]) -> C
 def _filled(result: object, function: FunctionType, arguments: tuple[object, ...]) -> object:
     if type(result) is _Placeholder:
         return follow(function, result.path, arguments)
-    if type(result) is tuple:
-        return tuple(_filled(item, function, arguments) for item in result)
+    if is_plain_tuple(result):
+        items = [_filled(item, function, arguments) for item in result]
+        return tuple.__new__(type(result), items) if any(map(is_not, items, result)) else result
     return result

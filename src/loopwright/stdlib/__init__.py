@@ -1,4 +1,4 @@
-"""Python functions that the front end translates in place of built-in ones.
+"""Built-in functions and types, written in Python and compiled like users' code.
 
-They are ordinary Python, within the language that we compile, and run as such too.
+They stay within the language that we compile, plus the functions of `intrinsics`.
 """

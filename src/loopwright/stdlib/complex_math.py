@@ -5,17 +5,22 @@ from __future__ import annotations
 import cmath
 import math
 import operator
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
 from loopwright.stdlib.intrinsics import c_hypot, c_trunc, in_python, seldom
+from loopwright.stdlib.overloads import is_number, replaces
 from loopwright.versions import TINY_PHASE_RAISES
 
-OF_ONE_NUMBER = (
-    *("exp", "log", "sqrt", "sin", "cos", "sinh", "cosh"),
-    *("phase", "polar", "isnan", "isinf", "isfinite"),
-)
+_Body = TypeVar("_Body", bound=Callable[[complex], object])
+
+
+def _in_cmath(body: _Body) -> _Body:
+    """Overload the function of this name, for one number of any type."""
+    replaces(getattr(cmath, body.__name__), is_number)(lambda z, /: body(complex(z)))
+    return body
 
 
 def _is_extreme(z: complex) -> bool:
@@ -27,6 +32,7 @@ def _may_overflow(exponent: float, angle: float) -> bool:
     return not (abs(exponent) < 700.0 and math.isfinite(angle))
 
 
+@_in_cmath
 def exp(z: complex) -> complex:
     if seldom(_may_overflow(z.real, z.imag)):
         return in_python(complex, cmath.exp, z)
@@ -41,6 +47,7 @@ def numpy_exp(z: Any) -> Any:
     return type(z)(complex(length * np.cos(angle), length * np.sin(angle)))
 
 
+@_in_cmath
 def log(z: complex) -> complex:
     if seldom(_is_extreme(z)):
         return in_python(complex, cmath.log, z)
@@ -52,6 +59,7 @@ def log(z: complex) -> complex:
     return complex(math.log(length), _angle(z))
 
 
+@_in_cmath
 def sqrt(z: complex) -> complex:
     if seldom(_is_extreme(z)):
         return in_python(complex, cmath.sqrt, z)
@@ -63,23 +71,27 @@ def sqrt(z: complex) -> complex:
     return complex(small, math.copysign(large, z.imag))
 
 
+@_in_cmath
 def sinh(z: complex) -> complex:
     if seldom(_may_overflow(z.real, z.imag)):
         return in_python(complex, cmath.sinh, z)
     return complex(math.cos(z.imag) * math.sinh(z.real), math.sin(z.imag) * math.cosh(z.real))
 
 
+@_in_cmath
 def cosh(z: complex) -> complex:
     if seldom(_may_overflow(z.real, z.imag)):
         return in_python(complex, cmath.cosh, z)
     return complex(math.cos(z.imag) * math.cosh(z.real), math.sin(z.imag) * math.sinh(z.real))
 
 
+@_in_cmath
 def sin(z: complex) -> complex:
     turned = sinh(complex(-z.imag, z.real))
     return complex(turned.imag, -turned.real)
 
 
+@_in_cmath
 def cos(z: complex) -> complex:
     return cosh(complex(-z.imag, z.real))
 
@@ -88,6 +100,7 @@ def _angle(z: complex) -> float:
     return math.atan2(z.imag, z.real)
 
 
+@_in_cmath
 def phase(z: complex) -> float:
     angle = _angle(z)
     if TINY_PHASE_RAISES and angle == 0.0 and z.imag != 0.0 and math.isfinite(z.real):
@@ -95,24 +108,30 @@ def phase(z: complex) -> float:
     return angle
 
 
+@_in_cmath
 def polar(z: complex) -> tuple[float, float]:
     return abs(z), _angle(z)
 
 
-def rect(length: float, angle: float) -> complex:
+@replaces(cmath.rect, is_number)
+def rect(length: float, angle: float, /) -> complex:
+    length, angle = float(length), float(angle)
     if seldom(not (math.isfinite(length) and math.isfinite(angle))):
         return in_python(complex, cmath.rect, length, angle)
     return complex(length * math.cos(angle), length * math.sin(angle))
 
 
+@_in_cmath
 def isnan(z: complex) -> bool:
     return math.isnan(z.real) or math.isnan(z.imag)
 
 
+@_in_cmath
 def isinf(z: complex) -> bool:
     return math.isinf(z.real) or math.isinf(z.imag)
 
 
+@_in_cmath
 def isfinite(z: complex) -> bool:
     return math.isfinite(z.real) and math.isfinite(z.imag)
 

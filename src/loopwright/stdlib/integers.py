@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+import operator
 from typing import Any
 
 from loopwright.stdlib.intrinsics import c_trunc, count_bits, in_python, product_modulo, seldom
+from loopwright.stdlib.overloads import is_number, replaces
 
 
 def _common_divisor(x: int, y: int) -> int:
@@ -14,21 +16,26 @@ def _common_divisor(x: int, y: int) -> int:
     return abs(x)
 
 
-def gcd(numbers: tuple[int, ...]) -> int:
+@replaces(math.gcd, is_number)
+def gcd(*numbers: int) -> int:
     result = 0
     for number in numbers:
-        result = _common_divisor(number, result)
+        result = _common_divisor(operator.index(number), result)
     return result
 
 
-def lcm(numbers: tuple[int, ...]) -> int:
+@replaces(math.lcm, is_number)
+def lcm(*numbers: int) -> int:
     result = 1
-    for number in numbers:
+    for given in numbers:
+        number = operator.index(given)
         result = abs(result // _common_divisor(number, result) * number) if number else 0
     return result
 
 
-def isqrt(n: int) -> int:
+@replaces(math.isqrt, is_number)
+def isqrt(n: int, /) -> int:
+    n = operator.index(n)
     if n < 0:
         raise ValueError("isqrt() argument must be nonnegative")
     root = int(math.sqrt(n))
@@ -37,7 +44,9 @@ def isqrt(n: int) -> int:
     return root - 1 if root * root > n else root
 
 
-def factorial(n: int) -> int:
+@replaces(math.factorial, is_number)
+def factorial(n: int, /) -> int:
+    n = operator.index(n)
     if n < 0:
         raise ValueError("factorial() not defined for negative values")
     result = 1
@@ -46,7 +55,9 @@ def factorial(n: int) -> int:
     return result
 
 
-def comb(n: int, k: int) -> int:
+@replaces(math.comb, is_number)
+def comb(n: int, k: int, /) -> int:
+    n, k = operator.index(n), operator.index(k)
     if n < 0 or k < 0:
         raise ValueError("n and k must be non-negative integers")
     result = 1 if k <= n else 0
@@ -66,6 +77,10 @@ def modular_power(base: int, exponent: int, modulus: int) -> int:
             result = product_modulo(result, square, modulus)
         square, exponent = product_modulo(square, square, modulus), exponent >> 1
     return result
+
+
+def quotient_and_remainder(x: Any, y: Any) -> tuple[Any, Any]:
+    return x // y, x % y
 
 
 def bit_length(n: int) -> int:

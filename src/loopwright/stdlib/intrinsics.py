@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, TypeVar
@@ -12,7 +13,7 @@ _Number = TypeVar("_Number")
 
 
 def in_python(kind: type[_Number], function: Callable[..., Any], *arguments: object) -> _Number:
-    """Leave a rare case to Python itself."""
+    """Leave a rare case to Python itself. An `np.ndarray` is a new vector of `int64`."""
     result: _Number = function(*arguments)
     return result
 
@@ -46,3 +47,33 @@ def count_bits(how: str, x: int) -> int:
     """Of a 64-bit word: `ctlz`, the zeros before the first one; `ctpop`, the ones."""
     word = x % 2**64
     return 64 - word.bit_length() if how == "ctlz" else word.bit_count()
+
+
+# Only the methods that convert objects may use the rest, since they need the GIL. A handle is the
+# address of a Python object.
+
+
+def external(name: str, *words: int) -> int:
+    """Call a function of CPython's C API that gives a handle or a size."""
+    return _call(ctypes.c_ssize_t, name, words)
+
+
+def external_status(name: str, *words: int) -> int:
+    """Call one that gives a C `int`."""
+    return _call(ctypes.c_int, name, words)
+
+
+def _call(result: Any, name: str, words: tuple[int, ...]) -> int:
+    prototype = ctypes.PYFUNCTYPE(result, *[ctypes.c_ssize_t] * len(words))
+    return int(prototype((name, ctypes.pythonapi))(*words))
+
+
+def box(value: object) -> int:
+    """A new reference to the Python object for `value`; 0 if there is no memory."""
+    external("Py_IncRef", id(value))
+    return id(value)
+
+
+def unbox(type_: Any, handle: int) -> tuple[bool, Any]:
+    """Whether the object has this boundary type, as all have in CPython, and if so its value."""
+    return True, ctypes.cast(handle, ctypes.py_object).value

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+import operator
 
 from loopwright.stdlib.intrinsics import c_pow, c_trunc, fma, in_python, seldom
+from loopwright.stdlib.overloads import is_number, replaces
 
 #: Lanczos's approximation with 13 terms, as a ratio of polynomials, lowest power first.
 _G = 6.024680040776729583740234375
@@ -20,10 +22,12 @@ _DENOMINATOR = (
 )
 
 
-def hypot(sides: tuple[float, ...]) -> float:
+@replaces(math.hypot, is_number)
+def hypot(*sides: float) -> float:
     """Twice the precision and one Newton step give the correctly rounded length."""
     total = lost = 0.0
-    for side in sides:
+    for given in sides:
+        side = float(given)
         square = side * side
         both = total + square
         part = both - total
@@ -38,7 +42,7 @@ def hypot(sides: tuple[float, ...]) -> float:
 def _any_nonzero(numbers: tuple[float, ...]) -> bool:
     found = False
     for number in numbers:
-        found |= number != 0.0
+        found |= bool(number)
     return found
 
 
@@ -53,7 +57,9 @@ def _lanczos(x: float) -> float:
     return top / bottom
 
 
-def gamma(x: float) -> float:
+@replaces(math.gamma, is_number)
+def gamma(x: float, /) -> float:
+    x = float(x)
     if seldom(not 1e-20 < x < 140.0):
         return in_python(float, math.gamma, x)
     if x <= 23.0 and x == c_trunc(x):
@@ -68,7 +74,9 @@ def gamma(x: float) -> float:
     return (result + error * _G / shifted * result) * c_pow(shifted, x - 0.5)
 
 
-def lgamma(x: float) -> float:
+@replaces(math.lgamma, is_number)
+def lgamma(x: float, /) -> float:
+    x = float(x)
     if seldom(not 1e-20 < x < 1e300):
         return in_python(float, math.lgamma, x)
     if x in (1.0, 2.0):
@@ -76,19 +84,25 @@ def lgamma(x: float) -> float:
     return math.log(_lanczos(x)) - _G + (x - 0.5) * (math.log(x + _G - 0.5) - 1.0)
 
 
-def modf(x: float) -> tuple[float, float]:
+@replaces(math.modf, is_number)
+def modf(x: float, /) -> tuple[float, float]:
+    x = float(x)
     whole = c_trunc(x)
     return math.copysign(0.0 if math.isinf(x) else x - whole, x), whole
 
 
-def ldexp(x: float, exponent: int) -> float:
+@replaces(math.ldexp, is_number)
+def ldexp(x: float, exponent: int, /) -> float:
+    x, exponent = float(x), operator.index(exponent)
     result = x * c_pow(2.0, exponent)
     if seldom(not (-1000 < exponent < 1000 and math.isfinite(result))):
         return in_python(float, math.ldexp, x, exponent)
     return result
 
 
-def isclose(x: float, y: float, relative: float, absolute: float) -> bool:
+@replaces(math.isclose, is_number)
+def isclose(a: float, b: float, *, rel_tol: float = 1e-9, abs_tol: float = 0.0) -> bool:
+    x, y, relative, absolute = float(a), float(b), float(rel_tol), float(abs_tol)
     if relative < 0.0 or absolute < 0.0:
         raise ValueError("tolerances must be non-negative")
     gap = abs(y - x)

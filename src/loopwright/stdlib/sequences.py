@@ -1,96 +1,13 @@
-"""Built-in functions and operators that loop over their argument."""
+"""The operators and methods that sequences share, and those of ranges and slices."""
 
 from __future__ import annotations
 
-import math
+import operator
+import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-
-from loopwright.versions import COMPENSATED_IN_COMPLEX, COMPENSATED_IN_FLOAT
-
-
-def plain_sum(items: Any, total: Any) -> Any:
-    for item in items:
-        total = total + item
-    return total
-
-
-def compensated_sum(items: Any, total: Any) -> Any:
-    """Neumaier's summation, for as long as the total stays a Python float, or a Python complex."""
-    compensates, lost, lost_imaginary = type(total) is not bool, 0.0, 0.0
-    for item in items:
-        if type(total) is float and type(item) in COMPENSATED_IN_FLOAT and compensates:
-            total, lost = _added(total, float(item), lost)
-        elif type(total) is complex and type(item) in COMPENSATED_IN_COMPLEX and compensates:
-            (real, lost), imaginary = _added(total.real, float(item.real), lost), total.imag
-            if type(item) is complex:
-                imaginary, lost_imaginary = _added(imaginary, item.imag, lost_imaginary)
-            total = complex(real, imaginary)
-        elif type(item) in (int, bool):
-            total = total + item
-        else:
-            total, lost, lost_imaginary = _corrected(total, lost, lost_imaginary) + item, 0.0, 0.0
-    return _corrected(total, lost, lost_imaginary)
-
-
-def _added(total: float, item: float, lost: float) -> tuple[float, float]:
-    both = total + item
-    return both, lost + (
-        (total - both) + item if abs(total) >= abs(item) else (item - both) + total
-    )
-
-
-def _corrected(total: Any, lost: float, lost_imaginary: float) -> Any:
-    if type(total) is complex:
-        return complex(_restored(total.real, lost), _restored(total.imag, lost_imaginary))
-    return _restored(total, lost) if type(total) is float else total
-
-
-def _restored(total: float, lost: float) -> float:
-    return total + lost if lost and math.isfinite(lost) else total
-
-
-def product(items: Any, total: Any) -> Any:
-    for item in items:
-        total = total * item
-    return total
-
-
-def least(items: Any) -> Any:
-    best = None
-    for item in items:
-        if best is None or item < best:
-            best = item
-    return _found(best)
-
-
-def greatest(items: Any) -> Any:
-    best = None
-    for item in items:
-        if best is None or item > best:
-            best = item
-    return _found(best)
-
-
-def _found(best: Any) -> Any:
-    if best is None:
-        raise ValueError("the sequence is empty")
-    return best
-
-
-def any_true(items: Any) -> bool:
-    for item in items:  # noqa: SIM110
-        if item:
-            return True
-    return False
-
-
-def all_true(items: Any) -> bool:
-    for item in items:  # noqa: SIM110
-        if not item:
-            return False
-    return True
 
 
 def contains(items: Any, wanted: Any) -> bool:
@@ -100,6 +17,80 @@ def contains(items: Any, wanted: Any) -> bool:
     return False
 
 
+def count(items: Any, wanted: Any, /) -> int:
+    found = 0
+    for item in items:
+        if item == wanted:
+            found += 1
+    return found
+
+
+def index(items: Any, wanted: Any, start: int = 0, stop: int = sys.maxsize, /) -> int:
+    first, end = clamped(start, len(items)), clamped(stop, len(items))
+    for at, item in enumerate(items):
+        if first <= at < end and item == wanted:
+            return at
+    raise ValueError("the item is not in the sequence")
+
+
+def clamped(position: int, size: int) -> int:
+    """A position that may count from the end, moved into `0..size`."""
+    return _within(position, size, 0, size)
+
+
+def comparisons(kind: type) -> list[Callable[[Any, Any], Any]]:
+    """The methods for `==`, `!=`, `<`, `<=`, `>` and `>=` between two sequences of this class."""
+
+    def method(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+        def compared(left: Any, right: Any) -> Any:
+            if not isinstance(right, kind):
+                return NotImplemented
+            return _lexicographic(left, right, compare)
+
+        return compared
+
+    return [method(getattr(operator, name)) for name in ("eq", "ne", "lt", "le", "gt", "ge")]
+
+
+def _lexicographic(left: Any, right: Any, compare: Any) -> Any:
+    """The first items that differ decide."""
+    is_equality = compare is operator.eq or compare is operator.ne
+    if not is_equality or len(left) == len(right):
+        for x, y in zip(left, right, strict=False):
+            if not x == y:  # noqa: SIM201
+                return compare is operator.ne if is_equality else compare(x, y)
+    return compare(len(left), len(right))
+
+
+def split(iterable: Any, before: int, after: int) -> tuple[list[Any], list[Any]]:
+    """For a starred target with so many others around it: all the items, and its own."""
+    items = list(iterable)
+    if len(items) < before + after:
+        raise ValueError("not enough values to unpack")
+    return items, items[before : len(items) - after]
+
+
+def slice_indices(bounds: slice, size: int, /) -> tuple[int, int, int]:
+    step = 1 if bounds.step is None else operator.index(bounds.step)
+    if step == 0:
+        raise ValueError("slice step cannot be zero")
+    low, high = (0, size) if step > 0 else (-1, size - 1)
+    first, last = (low, high) if step > 0 else (high, low)
+    start = first if bounds.start is None else _within(bounds.start, size, low, high)
+    return start, last if bounds.stop is None else _within(bounds.stop, size, low, high), step
+
+
+def _within(bound: int, size: int, low: int, high: int) -> int:
+    at = operator.index(bound)
+    return max(at + size, low) if at < 0 else min(at, high)
+
+
+def sliced_range(whole: range, bounds: slice) -> range:
+    start, stop, step = bounds.indices(len(whole))
+    origin, stride = whole.start, whole.step
+    return range(origin + start * stride, origin + stop * stride, step * stride)
+
+
 def array_contains(array: Any, wanted: Any) -> bool:
     return bool((array == wanted).any())
 
@@ -107,10 +98,6 @@ def array_contains(array: Any, wanted: Any) -> bool:
 def range_contains(start: int, stop: int, step: int, number: Any) -> bool:
     inside = start <= number < stop if step > 0 else stop < number <= start
     return bool(inside and (int(number) - start) % step == 0)
-
-
-def has_items(items: range) -> bool:
-    return len(items) > 0
 
 
 def rounded(number: Any, digits: int) -> Any:

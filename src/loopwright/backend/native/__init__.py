@@ -11,9 +11,8 @@ from ctypes import Structure, c_char, c_int64, c_void_p
 from importlib import resources
 
 from loopwright.runtime import layout
-from loopwright.runtime.tables import ARRAY_HEADER_WORDS
 
-_FILES = ("system", "interrupts", "memory", "pool", "unbox", "box", "probes", "entry")
+_FILES = ("system", "interrupts", "memory", "objects", "pool", "unbox", "box", "probes", "entry")
 _MIB = 1 << 20
 
 
@@ -53,7 +52,8 @@ class Words(Structure):
 
 
 _RECORDS = (
-    *(layout.Node, layout.Probe, layout.Entry, layout.Block, layout.Cache),
+    *(layout.ArrayShape, layout.Probe, layout.Entry, layout.Block, layout.Cache),
+    *(layout.Header, layout.Table, layout.Kind, layout.Heap),
     *(layout.Thread, layout.Process, Job, Share, Pool, Words),
 )
 _OFFSETS = layout.OBJECT_OFFSETS | {
@@ -82,7 +82,6 @@ _SYSTEM = {
     "PAGE_BYTES": mmap.PAGESIZE,
     "METH_FASTCALL_KEYWORDS": 0x82,
     "Py_EQ": 2,
-    "TUPLE_ITEMS": tuple.__basicsize__,
     "BIG_ENDIAN": ord(">"),
     "NPY_OWNDATA": 0x4,
     "NPY_WRITEABLE": 0x400,
@@ -96,11 +95,11 @@ _NUMBERS = {
     **{f"sizeof.{record.__name__}": ctypes.sizeof(record) for record in _RECORDS},
     **{
         f"{kind.__name__}.{member.name}": member.value
-        for kind in (layout.NodeKind, layout.ProbeKind, layout.ProbeTest, layout.ArrayFlag)
+        for kind in (layout.ProbeKind, layout.ProbeTest, layout.ArrayFlag)
         for member in kind
     },
     "ALIGNMENT": layout.ALIGNMENT,
-    "ARRAY_HEADER_WORDS": ARRAY_HEADER_WORDS,
+    "ARRAY_HEADER_WORDS": layout.ARRAY_HEADER_WORDS,
     "CACHE_SLOTS": layout.CACHE_SLOTS,
     "MAX_THREADS": layout.MAX_THREADS,
     "DETAIL_BYTES": layout.Thread.details.size,

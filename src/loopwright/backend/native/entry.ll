@@ -20,8 +20,7 @@ start:
   %address.slot = getelementptr ptr, ptr %items, i64 1
   %address = load ptr, ptr %address.slot
   %entry = call ptr @PyLong_AsVoidPtr(ptr %address)
-  %parameters = load ptr, ptr %entry[Entry.parameters]
-  %expected = load i64, ptr %parameters[Node.count]
+  %expected = load i64, ptr %entry[Entry.argument_count]
   %same_count = icmp eq i64 %count, %expected
   %positional = icmp eq ptr %keywords, null
   %plain = and i1 %same_count, %positional
@@ -48,18 +47,33 @@ pass_on:
 }
 
 ; The call's result; null if it raised; `entry` itself if a guard failed.
+;
+; Calls may nest, through a call-out or a signal handler; each begins and ends holding the GIL.
 define internal ptr @try_entry(ptr %thread, ptr %entry, ptr %arguments) noinline {
+  %ring = alloca [$sizeof.Block x i8], align 8
+  %heap = alloca [$sizeof.Heap x i8], align 8
+  %outer_entry = load ptr, ptr %thread[Thread.entry]
+  store ptr %entry, ptr %thread[Thread.entry]
+  %outer_ring = call ptr @open_ring(ptr %thread, ptr %ring)
+  %outer_heap = call ptr @open_heap(ptr %thread, ptr %heap)
+  %result = call ptr @guard_and_run(ptr %thread, ptr %entry, ptr %arguments)
+  call void @close_heap(ptr %thread, ptr %outer_heap)
+  call void @close_ring(ptr %thread, ptr %outer_ring)
+  store ptr %outer_entry, ptr %thread[Thread.entry]
+  ret ptr %result
+}
+
+define internal ptr @guard_and_run(ptr %thread, ptr %entry, ptr %arguments) {
 start:
-  %parameters = load ptr, ptr %entry[Entry.parameters]
-  %inputs = load ptr, ptr %entry[Entry.inputs]
-  %parameter_words = load i64, ptr %parameters[Node.words]
-  %input_words = load i64, ptr %inputs[Node.words]
+  %parameter_words = load i64, ptr %entry[Entry.argument_words]
+  %input_words = load i64, ptr %entry[Entry.input_words]
   %slot_count = load i64, ptr %entry[Entry.slot_count]
   %word_count = add i64 %parameter_words, %input_words
   %words = alloca i64, i64 %word_count
   %slots = alloca ptr, i64 %slot_count
   store i64 0, ptr %thread[Thread.work]
-  %typed = call i1 @unbox_items(ptr %thread, ptr %parameters, ptr %arguments, ptr %words, i1 false)
+  %unbox_arguments = load ptr, ptr %entry[Entry.unbox_arguments]
+  %typed = call i1 %unbox_arguments(ptr %thread, ptr %arguments, ptr %words)
   br i1 %typed, label %settings, label %miss
 settings:
   %quiet = call i1 @errors_are_quiet()
@@ -74,7 +88,8 @@ probe:
 check:
   %objects = getelementptr ptr, ptr %slots, i64 1
   %rest = getelementptr i64, ptr %words, i64 %parameter_words
-  %inputs_typed = call i1 @unbox_items(ptr %thread, ptr %inputs, ptr %objects, ptr %rest, i1 false)
+  %unbox_inputs = load ptr, ptr %entry[Entry.unbox_inputs]
+  %inputs_typed = call i1 %unbox_inputs(ptr %thread, ptr %objects, ptr %rest)
   br i1 %inputs_typed, label %run, label %let_go
 run:
   %value = call ptr @run_call(ptr %thread, ptr %entry, ptr %words)
@@ -96,17 +111,11 @@ miss:
   ret ptr %entry
 }
 
-; Calls may nest, through a call-out or a signal handler; each begins and ends holding the GIL.
 define internal ptr @run_call(ptr %thread, ptr %entry, ptr %words) {
 start:
-  %ring = alloca [$sizeof.Block x i8], align 8
-  %node = load ptr, ptr %entry[Entry.result]
-  %result_words = load i64, ptr %node[Node.words]
+  %result_words = load i64, ptr %entry[Entry.result_words]
   %results = alloca i64, i64 %result_words
-  %outer_entry = load ptr, ptr %thread[Thread.entry]
   %outer_threads = load i64, ptr %thread[Thread.thread_count]
-  %outer_ring = call ptr @open_ring(ptr %thread, ptr %ring)
-  store ptr %entry, ptr %thread[Thread.entry]
   %threads = load i64, ptr @lw_process[Process.thread_count]
   store i64 %threads, ptr %thread[Thread.thread_count]
   %limit = call i32 @Py_GetRecursionLimit()
@@ -118,15 +127,16 @@ start:
   call void @end_watch(ptr %thread)
   br i1 %failed, label %raise, label %box
 box:
-  %value = call ptr @box(ptr %node, ptr %results)
+  %box_result = load ptr, ptr %entry[Entry.box_result]
+  %value = call ptr %box_result(ptr %thread, ptr %results)
   br label %done
 raise:
   call void @raise_failure(ptr %thread, ptr %entry)
   br label %done
 done:
-  %result = phi ptr [%value, %box], [null, %raise]
-  call void @close_ring(ptr %thread, ptr %outer_ring)
-  store ptr %outer_entry, ptr %thread[Thread.entry]
+  %boxed = phi ptr [%value, %box], [null, %raise]
+  call void @queue_changed(ptr %thread)
+  %result = call ptr @update_twins(ptr %thread, ptr %boxed)
   store i64 %outer_threads, ptr %thread[Thread.thread_count]
   ret ptr %result
 }
@@ -179,20 +189,18 @@ done:
   ret void
 }
 
-; Makes call-out `number` from place `site`. Returns whether it raised.
-define i1 @lw_call_out(ptr %thread, i64 %number, i64 %site, ptr %words, ptr %results) {
+; Makes call-out `number` from place `site`, with its own boxing code. Returns whether it raised.
+define i1 @lw_call_out(ptr %thread, i64 %number, i64 %site, ptr %box, ptr %words, ptr %unbox_result, ptr %results) {
   %was_released = call i1 @take_gil(ptr %thread)
   %entry = load ptr, ptr %thread[Thread.entry]
-  %nodes = load ptr, ptr %entry[Entry.callouts]
-  %parameters = getelementptr [2 x [$sizeof.Node x i8]], ptr %nodes, i64 %number
-  %result = getelementptr i8, ptr %parameters, i64 $sizeof.Node
-  %arguments = call ptr @box_tuple(ptr %parameters, ptr %words)
+  %boxed = call ptr %box(ptr %thread, ptr %words)
+  %arguments = call ptr @update_twins(ptr %thread, ptr %boxed)
   %callback = load ptr, ptr %entry[Entry.call_out]
   %value = call ptr (ptr, ptr, ...) @PyObject_CallFunction(ptr %callback, ptr @callout_format, i64 %number, i64 %site, ptr %arguments)
   %raised = icmp eq ptr %value, null
   br i1 %raised, label %fail, label %unbox
 unbox:
-  %fits = call i1 @unbox(ptr %thread, ptr %result, ptr %value, ptr %results, i1 true)
+  %fits = call i1 %unbox_result(ptr %thread, ptr %value, ptr %results)
   call void @Py_DecRef(ptr %value)
   br i1 %fits, label %done, label %no_memory
 done:

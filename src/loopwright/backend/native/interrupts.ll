@@ -38,11 +38,13 @@ in_python:
   call i1 @take_gil(ptr %thread)
   %entry = load ptr, ptr %thread[Thread.entry]
   %ring = load ptr, ptr %thread[Thread.blocks]
+  %heap = load ptr, ptr %thread[Thread.heap]
   store i64 -1, ptr %entry[Entry.quick_work]
   %error = call i32 @PyErr_CheckSignals()
   ; A handler may have switched to a greenlet whose own call is not over yet.
   store ptr %entry, ptr %thread[Thread.entry]
   store ptr %ring, ptr %thread[Thread.blocks]
+  store ptr %heap, ptr %thread[Thread.heap]
   call void @release_gil(ptr %thread)
   store i64 -1, ptr %thread[Thread.failure]
   %raised = icmp slt i32 %error, 0

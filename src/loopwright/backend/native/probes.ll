@@ -108,7 +108,7 @@ choose:
     i64 $ProbeTest.KEEP, label %keep
   ]
 equality:
-  %equal = call i1 @is_same_constant(ptr %found, ptr %expected)
+  %equal = call i1 @lw_is_same_constant(ptr %found, ptr %expected)
   ret i1 %equal
 keep:
   call void @Py_IncRef(ptr %found)
@@ -120,6 +120,25 @@ relation:
   %wants_twin = icmp eq i64 %test, $ProbeTest.TWIN
   %related = icmp eq i1 %is_twin, %wants_twin
   ret i1 %related
+no:
+  ret i1 false
+}
+
+define i1 @lw_is_same_constant(ptr %object, ptr %expected) {
+  %same = icmp eq ptr %object, %expected
+  br i1 %same, label %yes, label %types
+types:
+  %type = load ptr, ptr %object[Object.type]
+  %expected_type = load ptr, ptr %expected[Object.type]
+  %same_type = icmp eq ptr %type, %expected_type
+  br i1 %same_type, label %compare, label %no
+compare:
+  %answer = call i32 @PyObject_RichCompareBool(ptr %object, ptr %expected, i32 $Py_EQ)
+  call void @PyErr_Clear()
+  %equal = icmp eq i32 %answer, 1
+  ret i1 %equal
+yes:
+  ret i1 true
 no:
   ret i1 false
 }

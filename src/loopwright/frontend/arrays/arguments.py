@@ -13,14 +13,16 @@ from loopwright.frontend.types import casts, iteration
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import canonical
 from loopwright.frontend.types.merging import dispatch
+from loopwright.frontend.types.protocol import Steps
 from loopwright.frontend.types.table import NotNative
 from loopwright.frontend.types.values import (
     Array,
     Constant,
+    FixedSequence,
     Item,
     LazyArray,
+    Range,
     Scalar,
-    Tuple,
     is_none,
     is_number,
     members_of,
@@ -33,7 +35,7 @@ Dtype = np.dtype[Any]
 
 def constant(b: Emitter, item: Item, what: str) -> Any:
     """The Python value of an argument that decides the type of the result."""
-    if isinstance(item, Tuple):
+    if isinstance(item, FixedSequence):
         return tuple(constant(b, part, what) for part in item.items)
     if isinstance(item, Constant):
         return item.value
@@ -80,8 +82,8 @@ def axes_of(b: Emitter, item: Item, ndim: int) -> tuple[int, ...]:
 def integers_of(b: Emitter, item: Item) -> list[Value]:
     if isinstance(item, Array | LazyArray) and item.ndim:
         b.refuse("The length of a shape must be known when compiling", "write it as a tuple")
-    parts = item.items if isinstance(item, Tuple) else [item]
-    return [b.single(iteration.as_int(b, part)) for part in parts]
+    parts = item.items if isinstance(item, FixedSequence) else [item]
+    return [b.single(casts.as_int(b, part)) for part in parts]
 
 
 def shape_of(b: Emitter, item: Item) -> list[Value]:
@@ -103,8 +105,10 @@ def array_like(b: Emitter, item: Item, dtype: Dtype | None = None) -> ArrayLike:
     """`np.asarray(item)`. `dtype` is used for numbers and sequences only."""
     if isinstance(item, Array | LazyArray):
         return item
-    if isinstance(item, Tuple) and item.kind is range:
-        steps = iteration.from_zero(b, iteration.steps_of(b, item))
+    if isinstance(item, Range):
+        counted = iteration.iterate(b, item)
+        assert isinstance(counted, Steps)
+        steps = iteration.from_zero(b, counted)
         kind = kind_of(dtype or np.dtype(int))
         return Computed(
             np.dtype(kind),
@@ -130,6 +134,10 @@ def array_like(b: Emitter, item: Item, dtype: Dtype | None = None) -> ArrayLike:
     return result
 
 
+def stored(b: Emitter, item: Item) -> Array:
+    return views.in_memory(b, array_like(b, item))
+
+
 def _dtype(leaf: Item) -> Dtype:
     if isinstance(leaf, Scalar):
         return np.dtype(leaf.kind)
@@ -139,7 +147,7 @@ def _dtype(leaf: Item) -> Dtype:
 
 
 def _leaves(item: Item) -> list[Item]:
-    if isinstance(item, Tuple) and item.kind not in (range, slice, zip, enumerate, reversed):
+    if isinstance(item, FixedSequence):
         return [leaf for part in item.items for leaf in _leaves(part)]
     if not (is_number(item) or isinstance(item, Array | LazyArray)):
         raise NotNative
@@ -147,7 +155,7 @@ def _leaves(item: Item) -> list[Item]:
 
 
 def _shape(b: Emitter, item: Item) -> list[Value]:
-    if not isinstance(item, Tuple):
+    if not isinstance(item, FixedSequence):
         return b.shape(item) if isinstance(item, Array | LazyArray) else []
     shapes = [_shape(b, part) for part in item.items]
     message = "setting an array element with a sequence: the shape is inhomogeneous"
@@ -161,7 +169,7 @@ def _shape(b: Emitter, item: Item) -> list[Value]:
 
 def _store(b: Emitter, result: Array, at: Sequence[Value], item: Item) -> None:
     kind = kind_of(result.dtype)
-    if isinstance(item, Tuple):
+    if isinstance(item, FixedSequence):
         for position, part in enumerate(item.items):
             _store(b, result, [*at, b.constant(position)], part)
     elif isinstance(item, Array):

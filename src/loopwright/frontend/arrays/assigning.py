@@ -11,14 +11,21 @@ from loopwright.frontend.arrays.arguments import array_like, converted, kind_of
 from loopwright.frontend.arrays.layouts import Layout
 from loopwright.frontend.arrays.lazy import Computed
 from loopwright.frontend.types import casts
+from loopwright.frontend.types.crossing import call_python
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.table import NotNative, implements
-from loopwright.frontend.types.values import NONE, Array, Constant, Item, Scalar, is_number
+from loopwright.frontend.types.values import (
+    NONE,
+    Array,
+    Constant,
+    Item,
+    Scalar,
+    is_number,
+)
 from loopwright.ir.core import Value
 from loopwright.ir.dialects import arith, lw, memref
 from loopwright.ir.patterns import are_apart
 from loopwright.ir.types import I1
-from loopwright.runtime import boundary
 
 
 def prepared(
@@ -69,7 +76,7 @@ def assign_to_slice(b: Emitter, target: Array, value: Item) -> None:
 
     def by_numpy() -> None:
         keywords = {"casting": Constant("unsafe")}
-        b.callout(np.copyto, [target, value], keywords, boundary.Constant(None), fresh=False)
+        call_python(b, np.copyto, [target, value], keywords)
 
     meet = b.value("lw.overlap", (target.value, value.value), I1)
     b.if_(meet, by_numpy, lambda: assign(b, target, value))

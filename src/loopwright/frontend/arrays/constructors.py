@@ -20,9 +20,10 @@ from loopwright.frontend.arrays.arguments import (
 from loopwright.frontend.arrays.layouts import Layout
 from loopwright.frontend.arrays.lazy import ArrayLike, Computed
 from loopwright.frontend.types import casts
+from loopwright.frontend.types.casts import as_int
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.iteration import as_int
 from loopwright.frontend.types.merging import choose
+from loopwright.frontend.types.protocol import type_of
 from loopwright.frontend.types.table import NotNative, implements
 from loopwright.frontend.types.values import (
     NONE,
@@ -145,7 +146,10 @@ def _array(
 ) -> Item:
     if constant(b, copy, "copy") is not True or (order is not _K and not is_array(object)):
         raise NotNative
-    array = array_like(b, object, None if is_none(dtype) else dtype_of(b, dtype))
+    wanted = None if is_none(dtype) else dtype_of(b, dtype)
+    if converted := type_of(object).as_array(b, object, wanted):
+        return converted
+    array = array_like(b, object, wanted)
     return _copied(b, array, dtype_of(b, dtype, array.dtype), order) if array is object else array
 
 

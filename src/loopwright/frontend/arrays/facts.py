@@ -10,8 +10,7 @@ import numpy as np
 
 from loopwright.frontend.arrays import views
 from loopwright.frontend.arrays.arguments import array_like, constant
-from loopwright.frontend.syntax import attributes
-from loopwright.frontend.types import casts
+from loopwright.frontend.types import casts, operations
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.table import implements
 from loopwright.frontend.types.values import Array, Constant, Item, LazyArray, Scalar
@@ -19,7 +18,7 @@ from loopwright.frontend.types.values import Array, Constant, Item, LazyArray, S
 
 def _attribute(b: Emitter, a: Item, *, name: str) -> Item:
     keeps_type = isinstance(a, Scalar) and (a.is_numpy or name in ("real", "imag"))
-    return attributes.read(b, a if keeps_type else array_like(b, a), name)
+    return operations.attribute(b, a if keeps_type else array_like(b, a), name)
 
 
 for _name in ("shape", "ndim", "size", "real", "imag"):

@@ -9,11 +9,20 @@ import numpy as np
 from loopwright.frontend.arrays.arguments import constant, dtype_of, kind_of
 from loopwright.frontend.arrays.lazy import Computed
 from loopwright.frontend.types import casts
+from loopwright.frontend.types.casts import as_int
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.iteration import as_int, pick
 from loopwright.frontend.types.kinds import level
+from loopwright.frontend.types.merging import dispatch, pick
 from loopwright.frontend.types.table import NotNative, implements
-from loopwright.frontend.types.values import NONE, TRUE, Item, Scalar, Tuple, is_none
+from loopwright.frontend.types.values import (
+    NONE,
+    TRUE,
+    Item,
+    Scalar,
+    Slice,
+    Tuple,
+    is_none,
+)
 from loopwright.ir.core import Value
 from loopwright.ir.types import F64, INDEX
 
@@ -38,7 +47,9 @@ def _count(b: Emitter, start: Scalar, stop: Scalar, step: Scalar) -> Value:
         error = "ValueError" if step.is_numpy else "ZeroDivisionError"
         b.check(casts.truth(b, step), error, "the step is zero")
     if all(level(x.kind) == 1 for x in (start, stop, step)):
-        return b.value("lw.range_length", [casts.index(b, x) for x in (start, stop, step)], INDEX)
+        return b.value(
+            "lw.range_length", [b.single(casts.as_int(b, x)) for x in (start, stop, step)], INDEX
+        )
     span = b.binary("subf", _double(b, stop), _double(b, start))
     ratio = b.binary("divf", span, _double(b, step))
     # A step so long that the ratio underflows still gives the start, if it points the right way.
@@ -113,17 +124,28 @@ def _linspace(
     return Computed(type_, [count], element)
 
 
-def dense_grid(b: Emitter, keys: Sequence[Item], stacked: bool) -> Item:
-    """`np.mgrid[keys]`."""
+def dense_grid(b: Emitter, key: Item) -> Item:
+    """`np.mgrid[key]`. A bound such as `2**k` is an int or a float, as only the run decides."""
+    keys, stacked = key.items if isinstance(key, Tuple) else (key,), isinstance(key, Tuple)
+    if not all(isinstance(each, Slice) for each in keys):
+        return _grid(b, keys, stacked)
+
+    def with_bounds(*bounds: Item) -> Item:
+        return _grid(b, [Slice(bounds[at : at + 3]) for at in range(0, len(bounds), 3)], stacked)
+
+    return dispatch(b, with_bounds, *(bound for each in keys for bound in each.parts))
+
+
+def _grid(b: Emitter, keys: Sequence[Item], stacked: bool) -> Item:
     try:
         lines = [_line(b, key) for key in keys]
     except NotNative:
         b.refuse("`np.mgrid` takes slices of ints and floats here", "use `np.meshgrid`")
-    bounds = (x for key in keys if isinstance(key, Tuple) for x in key.items)
+    bounds = (x for key in keys if isinstance(key, Slice) for x in key.items)
     kind = (
         np.float64 if any(isinstance(x, Scalar) and level(x.kind) > 1 for x in bounds) else np.int64
     )
-    if not stacked and isinstance(keys[0], Tuple) and not _is_count(keys[0].items[2]):
+    if not stacked and isinstance(keys[0], Slice) and not _is_count(keys[0].items[2]):
         start, stop, step = keys[0].items
         return arange(b, _ZERO if is_none(start) else start, stop, step)
 
@@ -152,7 +174,7 @@ def _is_count(step: Item) -> bool:
 
 def _line(b: Emitter, key: Item) -> tuple[Value, Scalar, Scalar]:
     """The count, start and step. A complex step is a count that includes the end."""
-    if not (isinstance(key, Tuple) and key.kind is slice):
+    if not isinstance(key, Slice):
         raise NotNative
     start, stop, step = key.items
     first, last = _numbers([_ZERO if is_none(start) else start, stop])

@@ -13,22 +13,26 @@ from loopwright.frontend.arrays.arguments import array_like, kind_of
 from loopwright.frontend.arrays.lazy import Computed
 from loopwright.frontend.arrays.slices import sliced
 from loopwright.frontend.types import casts
+from loopwright.frontend.types.casts import as_int
+from loopwright.frontend.types.crossing import call_python
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.iteration import as_int
 from loopwright.frontend.types.kinds import level
 from loopwright.frontend.types.values import (
+    Aggregate,
     Array,
     Constant,
+    FixedSequence,
     Item,
     LazyArray,
+    Range,
     Scalar,
+    Slice,
     Tuple,
     is_none,
 )
 from loopwright.ir.core import Value
 from loopwright.ir.patterns import are_apart
 from loopwright.ir.types import I1
-from loopwright.runtime import boundary
 
 _INVALID = "only integers, slices, `...`, None and integer or boolean arrays are valid indices"
 
@@ -88,7 +92,7 @@ def write(b: Emitter, array: Array, keys: Sequence[Item], value: Item) -> None:
     value = b.force(value)
 
     def by_numpy() -> None:
-        b.callout(operator.setitem, [array, mask, value], {}, boundary.Constant(None), fresh=False)
+        call_python(b, operator.setitem, [array, mask, value], {})
 
     meet = b.value("lw.overlap", (array.value, mask.value), I1)
     b.if_(meet, by_numpy, lambda: _write(b, array, keys, value))
@@ -120,9 +124,9 @@ def _write(b: Emitter, array: Array, keys: Sequence[Item], value: Item) -> None:
 def _write_element(b: Emitter, array: Array, at: list[Value], value: Item) -> None:
     if isinstance(value, Array) and not value.ndim:
         value = views.only_element(b, value)
-    if isinstance(value, Array | LazyArray | Tuple | Constant):
+    if isinstance(value, Array | LazyArray | Aggregate | Constant):
         key = Tuple(tuple(Scalar.of(int, index) for index in at))
-        b.callout(operator.setitem, [array, key, value], {}, boundary.Constant(None), fresh=False)
+        call_python(b, operator.setitem, [array, key, value], {})
         return
     number = assigning.prepared(b, array, value)
     assert isinstance(number, Scalar)
@@ -157,7 +161,7 @@ def _picked(
         lazy.require_stretches(b, value, shape)
 
     def position(axis: int, index: Scalar) -> Value:
-        plain = b.single(casts.cast(b, index, int))
+        plain = b.single(casts.cast(b, casts.cast(b, index, np.int64), int))
         return elements.position(b, plain, sizes[axis], selection.axes[axis].along)
 
     readers = {axis: lazy.stretched(b, pick, common)[1] for axis, pick in picks.items()}
@@ -175,7 +179,9 @@ def _picked(
         for axis, read in readers.items():
             index = read(at[start:stop])
             places[axis] = (
-                b.single(casts.cast(b, index, int)) if copy or rest else position(axis, index)
+                b.single(casts.cast(b, casts.cast(b, index, np.int64), int))
+                if copy or rest
+                else position(axis, index)
             )
         return [places[axis] for axis in range(view.ndim)]
 
@@ -206,7 +212,7 @@ def _normalised(b: Emitter, array: Array, keys: Sequence[Item]) -> list[Item]:
     result: list[Item] = []
     is_element = len(keys) == array.ndim and all(map(_is_single, keys))
     for key in keys:
-        if isinstance(key, Tuple) and key.kind is not slice:
+        if isinstance(key, FixedSequence | Range):
             key = array_like(b, key, None if key.items else np.dtype(int))
         if isinstance(key, Array | LazyArray) and not key.ndim and (is_element or _is_mask(key)):
             key = views.only_element(b, key)
@@ -214,7 +220,8 @@ def _normalised(b: Emitter, array: Array, keys: Sequence[Item]) -> list[Item]:
             b.refuse("A single truth value as an index adds an axis", "write `int(flag)`")
         if isinstance(key, Array | LazyArray) and key.dtype.kind not in "biu":
             b.fail("IndexError", "arrays used as indices must be of integer (or boolean) type")
-        if isinstance(key, Constant) and not (is_none(key) or _is_ellipsis(key)):
+        is_marker = is_none(key) or _is_ellipsis(key)
+        if not (is_marker or isinstance(key, Scalar | Slice | Array | LazyArray)):
             b.fail("IndexError", _INVALID)
         result.append(as_int(b, key, "IndexError") if isinstance(key, Scalar) else key)
     if sum(map(_is_ellipsis, result)) > 1:
@@ -248,7 +255,7 @@ def _select(b: Emitter, array: Array, keys: Sequence[Item]) -> _Selection:
             result.place = len(result.axes)
         if isinstance(key, Scalar):
             result.offsets.append(elements.position(b, b.single(key), whole[axis].size, axis))
-        elif isinstance(key, Tuple):
+        elif isinstance(key, Slice):
             start, length, step = sliced(b, key.items, whole[axis].size)
             result.offsets.append(start)
             result.axes.append(views.Axis(axis, length, step))

@@ -17,7 +17,14 @@ from loopwright.frontend.types import casts
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import level
 from loopwright.frontend.types.table import NotNative, implements
-from loopwright.frontend.types.values import NONE, Constant, Item, Scalar, Tuple, is_none
+from loopwright.frontend.types.values import (
+    NONE,
+    Constant,
+    FixedSequence,
+    Item,
+    Scalar,
+    is_none,
+)
 from loopwright.ir.core import Value
 from loopwright.ir.dialects.arith import integer_of
 
@@ -61,7 +68,7 @@ implements(np.cumprod, method="cumprod")(partial(_running, op="*"))
 def _difference(b: Emitter, a: Item, n: Item = _ONE, axis: Item = _LAST) -> Item:
     array = array_like(b, a)
     is_first = isinstance(n, Scalar) and n.kind is int and n.constant == 1
-    if not is_first or is_none(axis) or isinstance(axis, Tuple) or not array.ndim:
+    if not is_first or is_none(axis) or isinstance(axis, FixedSequence) or not array.ndim:
         raise NotNative
     (along,), stored = axes_of(b, axis, array.ndim), views.in_memory(b, array)
     axes, starts = views.whole_axes(b, stored), [b.constant(0)] * array.ndim
@@ -76,7 +83,7 @@ def _difference(b: Emitter, a: Item, n: Item = _ONE, axis: Item = _LAST) -> Item
 def _roll(b: Emitter, a: Item, shift: Item, axis: Item = NONE) -> Item:
     array = array_like(b, a)
     is_plain = isinstance(shift, Scalar) and shift.kind in (int, np.int64, np.int32)
-    if not is_plain or isinstance(axis, Tuple) or (is_none(axis) and array.ndim != 1):
+    if not is_plain or isinstance(axis, FixedSequence) or (is_none(axis) and array.ndim != 1):
         raise NotNative
     (along,), stored = axes_of(b, axis, array.ndim), views.in_memory(b, array)
     (amount,), sizes = integers_of(b, shift), b.shape(stored)

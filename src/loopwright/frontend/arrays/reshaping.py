@@ -7,13 +7,20 @@ from functools import reduce
 
 import numpy as np
 
-from loopwright.frontend.arrays import layouts, lazy, views
-from loopwright.frontend.arrays.arguments import array_like, constant, integers_of
+from loopwright.frontend.arrays import layouts, lazy
+from loopwright.frontend.arrays.arguments import array_like, constant, integers_of, stored
 from loopwright.frontend.arrays.lazy import ArrayLike
+from loopwright.frontend.types.crossing import call_python
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.merging import choose
 from loopwright.frontend.types.table import NotNative, implements
-from loopwright.frontend.types.values import Array, Constant, Item, Scalar, Tuple
+from loopwright.frontend.types.values import (
+    Array,
+    Constant,
+    Item,
+    Scalar,
+    Tuple,
+)
 from loopwright.ir.core import Value
 from loopwright.ir.dialects import lw
 from loopwright.ir.dialects.arith import integer_of
@@ -73,7 +80,7 @@ def _flatten(b: Emitter, a: Item, order: Item = _ROW_MAJOR) -> Item:
 @implements(np.ravel, method="ravel")
 def ravel(b: Emitter, a: Item, order: Item = _ROW_MAJOR) -> Item:
     _require_row_major(b, order)
-    array = views.stored(b, a)
+    array = stored(b, a)
     count = reduce(b.mul, b.shape(array), b.constant(1))
     sides = (lambda: _restrided(b, array, [count])), (lambda: flattened(b, array))
     return choose(b, is_contiguous(b, array), *sides)
@@ -100,7 +107,7 @@ def _with_unknown(b: Emitter, sizes: list[Value], count: Value) -> list[Value]:
 @implements(np.reshape, method="reshape")
 def _reshape(b: Emitter, a: Item, shape: Item, *more: Item, order: Item = _ROW_MAJOR) -> Item:
     _require_row_major(b, order)
-    array = views.stored(b, a)
+    array = stored(b, a)
     count = reduce(b.mul, b.shape(array), b.constant(1))
     sizes = _with_unknown(b, integers_of(b, Tuple((shape, *more)) if more else shape), count)
     contiguous = is_contiguous(b, array)
@@ -112,6 +119,6 @@ def _reshape(b: Emitter, a: Item, shape: Item, *more: Item, order: Item = _ROW_M
         wanted = Tuple(tuple(Scalar.of(int, size) for size in sizes))
         order = tuple(range(len(sizes))) if lazy.layout_of(b, array).is_row_major else None
         type_ = boundary.Array(array.dtype, len(sizes), None, order=order)
-        return b.callout(np.reshape, [array, wanted], {}, type_, fresh=False)
+        return call_python(b, np.reshape, [array, wanted], {}, type_, fresh=False)
 
     return choose(b, contiguous, lambda: _restrided(b, array, sizes), by_numpy)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from loopwright import versions
-from loopwright.frontend.arrays import lazy, masks, ufuncs, views
-from loopwright.frontend.arrays.arguments import array_like, kind_of, supported
+from loopwright.frontend.arrays import lazy, masks, ufuncs
+from loopwright.frontend.arrays.arguments import array_like, kind_of, stored, supported
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import level, limits
@@ -19,7 +19,7 @@ from loopwright.frontend.types.values import NONE, Item, Scalar, Tuple, is_none
 
 @implements(np.nonzero, method="nonzero")
 def nonzero(b: Emitter, a: Item) -> Item:
-    array = views.stored(b, a)
+    array = stored(b, a)
     if not array.ndim:
         raise NotNative
     return Tuple(tuple(masks.true_places(b, array)))

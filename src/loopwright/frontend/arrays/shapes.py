@@ -8,11 +8,20 @@ from dataclasses import replace
 import numpy as np
 
 from loopwright.frontend.arrays import lazy, views
-from loopwright.frontend.arrays.arguments import axes_of, shape_of
+from loopwright.frontend.arrays.arguments import axes_of, shape_of, stored
 from loopwright.frontend.arrays.lazy import ArrayLike, Computed
+from loopwright.frontend.types.crossing import call_python
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.table import NotNative, implements
-from loopwright.frontend.types.values import NONE, Array, Item, Scalar, Tuple, is_none
+from loopwright.frontend.types.values import (
+    NONE,
+    Array,
+    FixedSequence,
+    Item,
+    Scalar,
+    Tuple,
+    is_none,
+)
 from loopwright.runtime import boundary
 
 
@@ -23,7 +32,7 @@ def _permuted(b: Emitter, array: Array, order: Sequence[int]) -> Array:
 
 @implements(np.transpose, method="transpose")
 def transpose(b: Emitter, a: Item, axes: Item = NONE, *more: Item) -> Item:
-    array = views.stored(b, a)
+    array = stored(b, a)
     order = axes_of(b, Tuple((axes, *more)) if more else axes, array.ndim)
     if len(order) != array.ndim:
         b.fail("ValueError", "axes don't match array")
@@ -32,7 +41,7 @@ def transpose(b: Emitter, a: Item, axes: Item = NONE, *more: Item) -> Item:
 
 @implements(np.swapaxes, method="swapaxes")
 def _swap_axes(b: Emitter, a: Item, axis1: Item, axis2: Item) -> Item:
-    array = views.stored(b, a)
+    array = stored(b, a)
     (first,), (second,) = axes_of(b, axis1, array.ndim), axes_of(b, axis2, array.ndim)
     swapped = {first: second, second: first}
     return _permuted(b, array, [swapped.get(axis, axis) for axis in range(array.ndim)])
@@ -40,7 +49,7 @@ def _swap_axes(b: Emitter, a: Item, axis1: Item, axis2: Item) -> Item:
 
 @implements(np.flip)
 def _flip(b: Emitter, m: Item, axis: Item = NONE) -> Item:
-    array = views.stored(b, m)
+    array = stored(b, m)
     axes, offsets = views.whole_axes(b, array), [b.constant(0)] * array.ndim
     for flipped in axes_of(b, axis, array.ndim):
         offsets[flipped] = b.sub(axes[flipped].size, 1)
@@ -54,9 +63,9 @@ implements(np.fliplr)(lambda b, m: _flip(b, m, Scalar.literal(1)))
 
 @implements(np.expand_dims)
 def _expand_dims(b: Emitter, a: Item, axis: Item) -> Item:
-    array = views.stored(b, a)
+    array = stored(b, a)
     axes = views.whole_axes(b, array)
-    added = len(axis.items) if isinstance(axis, Tuple) else 1
+    added = len(axis.items) if isinstance(axis, FixedSequence) else 1
     for position in sorted(axes_of(b, axis, array.ndim + added)):
         axes.insert(position, views.new_axis(b))
     return views.view(b, array, axes)
@@ -64,7 +73,7 @@ def _expand_dims(b: Emitter, a: Item, axis: Item) -> Item:
 
 @implements(np.squeeze, method="squeeze")
 def _squeeze(b: Emitter, a: Item, axis: Item) -> Item:
-    array = views.stored(b, a)
+    array = stored(b, a)
     if is_none(axis):
         raise NotNative
     dropped, axes = axes_of(b, axis, array.ndim), views.whole_axes(b, array)
@@ -76,7 +85,7 @@ def _squeeze(b: Emitter, a: Item, axis: Item) -> Item:
 
 @implements(np.broadcast_to)
 def _broadcast_to(b: Emitter, array: Item, shape: Item) -> Item:
-    source, sizes = views.stored(b, array), shape_of(b, shape)
+    source, sizes = stored(b, array), shape_of(b, shape)
     if source.ndim > len(sizes):
         b.fail("ValueError", "input operand has more dimensions than allowed")
     lazy.require_stretches(b, source, sizes)
@@ -100,6 +109,8 @@ def part(b: Emitter, item: ArrayLike, imaginary: bool) -> Item:
 def _zero_part(b: Emitter, real: ArrayLike) -> Item:
     """New, read-only zeros. NumPy is left to choose their layout, unless that is plain."""
     if not lazy.layout_of(b, real).is_row_major:
-        return b.callout(np.imag, [real], {}, boundary.Array(real.dtype, real.ndim, None))
+        return call_python(
+            b, np.imag, [real], {}, boundary.Array(real.dtype, real.ndim, None), fresh=True
+        )
     zero = Scalar.literal(real.dtype.type(0))
     return views.read_only(b, Computed(real.dtype, b.shape(real), lambda _: zero).force(b))

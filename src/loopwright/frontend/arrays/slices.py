@@ -5,10 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from loopwright.frontend.arrays import elements
+from loopwright.frontend.types.casts import as_int
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.iteration import as_int
 from loopwright.frontend.types.merging import dispatch
-from loopwright.frontend.types.values import Item, Scalar, is_none, is_number
+from loopwright.frontend.types.values import (
+    Item,
+    Scalar,
+    is_none,
+    is_number,
+)
 from loopwright.ir.core import Value
 from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.types import INDEX

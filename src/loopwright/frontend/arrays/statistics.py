@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from loopwright.frontend.arrays import lazy, masks, ufuncs, views
-from loopwright.frontend.arrays.arguments import Dtype, array_like, dtype_of, kind_of
+from loopwright.frontend.arrays import lazy, masks, ufuncs
+from loopwright.frontend.arrays.arguments import Dtype, array_like, dtype_of, kind_of, stored
 from loopwright.frontend.arrays.elementwise import extreme
 from loopwright.frontend.arrays.reductions import Reduction, sum_, total
 from loopwright.frontend.scalars import arithmetic
@@ -57,7 +57,7 @@ def _variance(
     ddof: Item = _ZERO,
     keepdims: Item = FALSE,
 ) -> Item:
-    array = views.stored(b, a)
+    array = stored(b, a)
     if (
         array.dtype.kind == "c"
         or not array.ndim

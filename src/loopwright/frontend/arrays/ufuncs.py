@@ -9,18 +9,19 @@ from typing import Any
 import numpy as np
 
 from loopwright import versions
-from loopwright.frontend.arrays import assigning, elements, lazy, masks, powers, views
+from loopwright.frontend.arrays import assigning, elements, gufuncs, lazy, masks, powers, views
 from loopwright.frontend.arrays.arguments import (
     array_like,
     constant,
     converted,
     kind_of,
     one_type,
+    stored,
     supported,
 )
 from loopwright.frontend.arrays.elementwise import BINARY, RULES, UNARY, power_or_root
 from loopwright.frontend.arrays.lazy import Computed
-from loopwright.frontend.interop import callouts, gufuncs
+from loopwright.frontend.interop import callouts
 from loopwright.frontend.scalars import arithmetic
 from loopwright.frontend.scalars.comparisons import COMPARISONS
 from loopwright.frontend.scalars.ufunc_loops import UfuncLoop
@@ -200,7 +201,7 @@ def into(b: Emitter, out: Item, result: Item) -> Item:
 
 
 def outer(b: Emitter, ufunc: np.ufunc, left: Item, right: Item) -> Item:
-    first, second = views.stored(b, left), array_like(b, right)
+    first, second = stored(b, left), array_like(b, right)
     axes = views.whole_axes(b, first) + [views.new_axis(b)] * second.ndim
     return apply(b, ufunc, [views.view(b, first, axes), second])
 

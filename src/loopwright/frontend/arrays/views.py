@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import reduce
 
 from loopwright.frontend.arrays import elements
-from loopwright.frontend.arrays.arguments import array_like
 from loopwright.frontend.arrays.lazy import ArrayLike, reader
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.values import Array, Item, Scalar
@@ -87,7 +86,3 @@ def only_element(
         size = reduce(b.mul, b.shape(array))
         b.check(b.compare("eq", size, 1), error, message, size)
     return reader(b, array)([b.constant(0)] * array.ndim)
-
-
-def stored(b: Emitter, item: Item) -> Array:
-    return in_memory(b, array_like(b, item))

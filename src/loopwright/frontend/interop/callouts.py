@@ -14,10 +14,19 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from loopwright.frontend.types.crossing import call_python
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import canonical
-from loopwright.frontend.types.values import Array, Constant, Item, LazyArray, Scalar, Tuple
-from loopwright.ir.dialects.memref import type_of
+from loopwright.frontend.types.protocol import type_of
+from loopwright.frontend.types.values import (
+    Array,
+    Constant,
+    Item,
+    LazyArray,
+    NamedTuple,
+    Scalar,
+    Tuple,
+)
 from loopwright.runtime import boundary
 from loopwright.runtime.boundary import BoundaryType
 from loopwright.runtime.callbacks import call_method
@@ -40,6 +49,8 @@ _FRESH = frozenset(
 )
 #: Their result is complex only if the data make it so.
 _MAYBE_COMPLEX = frozenset({"eig", "eigvals", "roots"})
+#: They give a list whose length follows from their arguments' types. It becomes a tuple.
+_FIXED_LISTS = frozenset({"meshgrid", "gradient", "broadcast_arrays", "histogramdd"})
 #: The lengths of the samples. A call may name a position that the first does not have.
 _SAMPLE_SIZES = (3, 24, 1024)
 
@@ -84,9 +95,9 @@ def call_out(
     type_ = _result_type(b, name, sample, is_laid_out)
     if name in _MAYBE_COMPLEX or _module_of(function) == "numpy.lib.scimath":
         type_ = _real_or_complex(type_)
-    result = b.callout(function, arguments, keywords, type_, fresh=fresh)
+    result = call_python(b, function, arguments, keywords, type_, fresh)
     if isinstance(result, Tuple) and hasattr(sample, "_fields"):
-        return Tuple(result.items, type(sample))
+        return NamedTuple(result.items, type(sample))
     return result
 
 
@@ -102,11 +113,11 @@ def _arrays(value: object) -> list[object]:
 
 
 def _is_row_major(item: Item) -> bool:
-    if isinstance(item, Tuple):
-        return all(map(_is_row_major, item.items))
+    if item.parts:
+        return all(map(_is_row_major, item.parts))
     if isinstance(item, Array):
         return item.order is not None and list(item.order) == sorted(item.order)
-    return not isinstance(item, LazyArray) or item.ndim < 2
+    return isinstance(item, Scalar | Constant) or (isinstance(item, LazyArray) and item.ndim < 2)
 
 
 def raise_as_python(
@@ -116,7 +127,7 @@ def raise_as_python(
     keywords: Mapping[str, Item],
 ) -> NoReturn:
     """For a call that these types always make fail: only Python knows the error's exact class."""
-    b.callout(function, arguments, keywords, boundary.Constant(None), fresh=False)
+    call_python(b, function, arguments, keywords)
     b.fail("TypeError", f"{_name(function, arguments)} does not take these types")
 
 
@@ -147,8 +158,8 @@ def _try_out(
     number: int,
 ) -> tuple[object, object]:
     """The result, and the samples that gave it."""
-    samples = [_sample(b, item, size, number) for item in arguments]
-    named = {name: _sample(b, item, size, number) for name, item in keywords.items()}
+    samples = [type_of(item).sample(b, size, number) for item in arguments]
+    named = {name: type_of(item).sample(b, size, number) for name, item in keywords.items()}
     for name in ("axis", "axes", "keepdims", "ndmin"):
         if name in keywords and _varies(keywords[name]) and name != "axis":
             b.refuse(f"`{name}` must be known when compiling", "write it as a constant")
@@ -158,42 +169,16 @@ def _try_out(
 
 
 def _varies(item: Item) -> bool:
-    if isinstance(item, Tuple):
-        return any(map(_varies, item.items))
+    if item.parts:
+        return any(map(_varies, item.parts))
     return not (isinstance(item, Constant) or getattr(item, "constant", None) is not None)
-
-
-def _sample(b: Emitter, item: Item, size: int, number: int) -> Any:
-    """Matrices are positive definite, and vectors rise and hold valid indices."""
-    match item:
-        case Scalar(kind, _, constant):
-            return kind(number) if constant is None else constant
-        case Array() | LazyArray():
-            size = size if size**item.ndim <= 2**20 else _SAMPLE_SIZES[0]
-            shape = (size,) * min(item.ndim, 8) + (1,) * max(item.ndim - 8, 0)
-            values = np.eye(size) + 1 if 1 < item.ndim <= 8 else np.arange(size)
-            sample = np.resize(values, shape).astype(item.dtype)
-            is_strided = isinstance(item, Array) and type_of(item.value).unit_axis is None
-            return np.stack([sample, sample], -1)[..., 0] if is_strided else sample
-        case Tuple(items, kind) if kind is list or (
-            isinstance(kind, type) and issubclass(kind, tuple)
-        ):
-            return tuple(_sample(b, part, size, number) for part in items)
-        case Constant(value) if value is None or value is ... or isinstance(value, _CONSTANTS):
-            return value
-        case Tuple(_, kind) if kind is range:
-            b.refuse("A range cannot be passed to this function", "use `np.arange`")
-    b.refuse(
-        "Only numbers, arrays, tuples, strings and dtypes can be passed to this function",
-        "write the loop out, or convert the argument with `float` or `np.asarray`",
-    )
-
-
-_CONSTANTS = (str, np.dtype, type, np.ufunc)
 
 
 def _result_type(b: Emitter, name: str, sample: object, is_laid_out: bool) -> BoundaryType:
     """With `is_laid_out`, a new array is taken to be row-major if the sample is."""
+    if isinstance(sample, list) and name not in _FIXED_LISTS:
+        cause = f"`{name}` gives a list whose length only NumPy knows"
+        b.refuse(cause, "take slices of the array in a loop")
     if isinstance(sample, tuple | list):
         return boundary.Tuple(tuple(_result_type(b, name, part, is_laid_out) for part in sample))
     try:

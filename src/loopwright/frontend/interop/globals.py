@@ -6,35 +6,42 @@ import enum
 import inspect
 from collections.abc import Sequence
 from types import FunctionType, MemberDescriptorType, ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from loopwright.errors import NeedsInterpreter
 from loopwright.frontend.types import crossing
+from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import canonical
-from loopwright.frontend.types.values import Constant, Item, Scalar, Tuple
+from loopwright.frontend.types.values import Constant, Item, NamedTuple, Range, Scalar, Tuple
 from loopwright.runtime import boundary
 from loopwright.runtime.boundary import BoundaryType, Path, Step
-from loopwright.runtime.classify import MAX_TUPLE_VALUES, Refusal, classify, is_compiled
-from loopwright.runtime.expectations import HEAP_TYPE
-from loopwright.runtime.paths import ABSENT, take
+from loopwright.runtime.classify import (
+    MAX_TUPLE_VALUES,
+    Refusal,
+    classify,
+    is_compiled,
+    is_plain_tuple,
+)
+from loopwright.runtime.expectations import HEAP_TYPE, is_builtin
+from loopwright.runtime.paths import ABSENT, pin, take
+from loopwright.stdlib.models import model_of
 
-if TYPE_CHECKING:
-    from loopwright.frontend.types.emitter import Emitter
-
-_MUTABLE = (list, dict, set, bytearray, np.random.Generator, np.random.RandomState)
+_MUTABLE = (dict, set, bytearray, np.random.Generator, np.random.RandomState)
+_CLASS = Step("attribute", "__class__")
 
 
 class Globals:
     """A path of `None` stands for our own library and for NumPy's objects, which never change."""
 
-    def __init__(self, function: FunctionType, changing: frozenset[Path]) -> None:
+    def __init__(self) -> None:
         self.assumed: dict[Path, object] = {}
         self.inputs: dict[Path, BoundaryType] = {}
         self.exceptions: list[Path] = []
-        self._changing = changing
-        self._functions: dict[FunctionType, Path] = {function: ()}
+        #: The numbers that become inputs, and the first path by which each function was reached.
+        self.changing: frozenset[Path] = frozenset()
+        self.functions: dict[FunctionType, Path] = {}
 
     def look_up(self, b: Emitter, owner: object, path: Path | None, step: Step) -> Item:
         """Raises `LookupError` if there is nothing there."""
@@ -50,11 +57,11 @@ class Globals:
     def attribute(self, b: Emitter, owner: Constant, name: str) -> Item:
         value = owner.value
         if owner.path is None and isinstance(value, type):
-            owner = Constant(value, self._path_to_class(value))
+            owner = Constant(value, self.path_to_class(value))
         if not isinstance(value, ModuleType) and owner.path is not None:
             found = inspect.getattr_static(value, name, None)
             is_plain = isinstance(found, MemberDescriptorType | staticmethod)
-            is_plain |= isinstance(value, type) and isinstance(found, FunctionType)
+            is_plain |= isinstance(value, type) and not isinstance(found, classmethod)
             is_plain |= name in getattr(value, "__dict__", ()) and not isinstance(value, type)
             if hasattr(type(found), "__get__") and not is_plain:
                 b.refuse(
@@ -75,7 +82,7 @@ class Globals:
             known = inner
         if known.path is None:
             return known.value, None
-        return known.value, self._functions.setdefault(known.value, known.path)
+        return known.value, self.functions.setdefault(known.value, known.path)
 
     def exception(self, path: Path) -> int:
         if path not in self.exceptions:
@@ -89,39 +96,52 @@ class Globals:
         for path, type_ in pending:
             if isinstance(type_, boundary.Tuple):
                 pending += [((*path, Step("item", at)), it) for at, it in enumerate(type_.items)]
+                if type_.kind is not tuple:
+                    self.assumed[*path, _CLASS] = type_.kind
             elif isinstance(type_, boundary.Constant):
                 self.assumed[path] = type_.value
 
-    def _path_to_class(self, kind: type) -> Path | None:
+    def path_to_class(self, kind: type) -> Path | None:
         """For a class that `type` gave, whose attributes may change like any others."""
+        if not kind.__flags__ & HEAP_TYPE or is_builtin(kind):
+            return None
         for path, value in self.assumed.items():
             if value is kind:
                 return path
-            if type(value) is kind and kind.__flags__ & HEAP_TYPE:
-                self.assumed[path := (*path, Step("attribute", "__class__"))] = kind
-                return path
-        return None
+            if type(value) is kind:
+                self.assumed[*path, _CLASS] = kind
+                return (*path, _CLASS)
+        return self.pinned(kind)
+
+    def pinned(self, value: object) -> Path:
+        """A path to a function or class to which no name leads."""
+        self.assumed[path := pin(value)] = value
+        return path
 
     def _item(self, b: Emitter, value: Any, path: Path | None, name: str) -> Item:
         if value is np.seterr or value is np.seterrcall:
             raise NeedsInterpreter.for_float_errors(b.place, b.caller)
         is_number = canonical(type(value)) is not None
-        if path is not None and (
-            isinstance(value, np.ndarray) or (is_number and path in self._changing)
-        ):
+        is_mutable = isinstance(value, np.ndarray) or model_of(type(value)) is not None
+        if path is not None and (is_mutable or (is_number and path in self.changing)):
             self.inputs[path] = _classified(b, value, name)
             values = b.input(path, self.inputs[path], name)
-            return crossing.receive(b, self.inputs[path], iter(values))
+            return crossing.receive(self.inputs[path], b, iter(values), path)
         if path is not None:
             self.assumed[path] = value
         if is_number:
             return Scalar.literal(value)
         if type(value) is range:
             steps = [Step("attribute", name) for name in ("start", "stop", "step")]
-            return Tuple(tuple(self.look_up(b, value, path, step) for step in steps), range)
-        if isinstance(value, tuple) and len(value) <= MAX_TUPLE_VALUES:
+            return Range(tuple(self.look_up(b, value, path, step) for step in steps))
+        if is_plain_tuple(value) and len(value) <= MAX_TUPLE_VALUES:
             steps = [Step("item", at) for at in range(len(value))]
-            return Tuple(tuple(self.look_up(b, value, path, step) for step in steps), type(value))
+            items = tuple(self.look_up(b, value, path, step) for step in steps)
+            if type(value) is tuple:
+                return Tuple(items)
+            if path is not None:
+                self.assumed[*path, _CLASS] = type(value)
+            return NamedTuple(items, type(value))
         is_plain = isinstance(value, enum.Enum) and not isinstance(value, int | float)
         if isinstance(value, (*_MUTABLE, tuple, int, float, complex, np.generic)) and not is_plain:
             _classified(b, value, name)
@@ -135,3 +155,7 @@ def _classified(b: Emitter, value: object, name: str) -> BoundaryType:
         b.refuse(refusal.cause, refusal.rewrite)
     except OverflowError as error:
         b.refuse(str(error), "use a float")
+
+
+def globals_of(b: Emitter) -> Globals:
+    return b.unit.table(Globals)

@@ -15,10 +15,14 @@ from loopwright.runtime import errstate
 _ERRSTATE_WRAPPER = np.errstate()(lambda: None).__code__
 
 
+def is_stub(node: ast.FunctionDef) -> bool:
+    return all(map(_is_placeholder, node.body))
+
+
 def is_numba_stub(function: FunctionType, node: ast.FunctionDef) -> bool:
     """Whether `function` has no body to speak of, and Numba's `@overload` supplies one."""
     templates = sys.modules.get("numba.core.typing.templates")
-    if templates is None or not all(map(_is_placeholder, node.body)):
+    if templates is None or not is_stub(node):
         return False
     return any(target is function for target, _ in templates.builtin_registry.globals)
 

@@ -17,7 +17,7 @@ from loopwright.frontend.scalars import (
     python_integers,
     ufunc_loops,
 )
-from loopwright.frontend.scalars.comparisons import COMPARISONS, compare
+from loopwright.frontend.scalars.comparisons import COMPARISONS, MIRRORED, compare
 from loopwright.frontend.types.casts import cast, operand
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import (
@@ -29,7 +29,8 @@ from loopwright.frontend.types.kinds import (
     promote,
     quietly,
 )
-from loopwright.frontend.types.values import Scalar, type_name
+from loopwright.frontend.types.protocol import type_name
+from loopwright.frontend.types.values import Scalar
 
 BINARY: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
@@ -51,6 +52,16 @@ UNARY: dict[str, Callable[[Any], Any]] = {
     "+": operator.pos,
     "~": operator.invert,
     "abs": abs,
+}
+#: The stem of each operator's special method, and of the one that its right operand is asked for.
+SPECIAL_NAMES = {
+    **{symbol: function.__name__.rstrip("_") for symbol, function in BINARY.items()},
+    **{f"unary {symbol}": function.__name__ for symbol, function in UNARY.items()},
+    "@": "matmul",
+}
+REFLECTED = {
+    symbol: SPECIAL_NAMES[MIRRORED[symbol]] if symbol in COMPARISONS else f"r{name}"
+    for symbol, name in SPECIAL_NAMES.items()
 }
 _ON_TRUTH_VALUES = {"+": "ori", "*": "andi", "&": "andi", "|": "ori", "^": "xori"}
 #: Constants are not folded if the result might have more bits than this.

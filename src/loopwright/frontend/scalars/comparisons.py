@@ -24,7 +24,7 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "!=": operator.ne,
 }
 _PREDICATES = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 
 def compare(b: Emitter, op: str, left: Scalar, right: Scalar, *, exact: bool) -> Value:
@@ -36,7 +36,7 @@ def compare(b: Emitter, op: str, left: Scalar, right: Scalar, *, exact: bool) ->
     if kind is None and max(level(left.kind), level(right.kind)) <= 1:
         return _integers(b, op, left, right)
     if kind is None and exact and right.kind is int and not _is_float(right):
-        return _integer_with_float(b, _MIRRORED[op], right, left)
+        return _integer_with_float(b, MIRRORED[op], right, left)
     if kind is None and exact and left.kind is int and not _is_float(left):
         return _integer_with_float(b, op, left, right)
     kind = kind or promote(left.kind, right.kind)
@@ -85,7 +85,7 @@ def _long_integers(b: Emitter, op: str, left: Scalar, right: Scalar) -> Value:
 
 def _integers(b: Emitter, op: str, left: Scalar, right: Scalar) -> Value:
     if left.constant is not None and (right.constant is None or left.carrier is None):
-        op, left, right = _MIRRORED[op], right, left
+        op, left, right = MIRRORED[op], right, left
     kind = left.kind
     if right.constant is not None:
         low, high = limits(kind)
@@ -104,7 +104,7 @@ def _integers(b: Emitter, op: str, left: Scalar, right: Scalar) -> Value:
 
 def _signed_with_unsigned(b: Emitter, op: str, left: Scalar, right: Scalar) -> Value:
     if left.kind is np.uint64:
-        op, left, right = _MIRRORED[op], right, left
+        op, left, right = MIRRORED[op], right, left
     signed = b.single(cast(b, left, np.int64))
     usual = b.compare(_predicate(op, np.uint64), signed, b.single(right))
     return b.choose(b.compare("slt", signed, 0), b.boolean(COMPARISONS[op](-1, 0)), usual)

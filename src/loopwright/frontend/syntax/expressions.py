@@ -3,31 +3,63 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
-from loopwright.frontend.syntax import attributes, calls, operators, subscripts
-from loopwright.frontend.syntax.frames import Frame, Generator, LocalFunction
+from loopwright.frontend.containers.displays import display
+from loopwright.frontend.containers.keywords import KeywordArguments
+from loopwright.frontend.syntax.closures import Generator, closure
+from loopwright.frontend.syntax.frames import Frame
 from loopwright.frontend.syntax.parsing import Node, as_definition
 from loopwright.frontend.syntax.refusals import refuse_syntax
-from loopwright.frontend.types import forms
+from loopwright.frontend.syntax.variables import contains
+from loopwright.frontend.types import operations, states
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.iteration import listed
-from loopwright.frontend.types.merging import State, branch
+from loopwright.frontend.types.merging import branch
+from loopwright.frontend.types.states import Layout, State
 from loopwright.frontend.types.values import (
     FALSE,
     NONE,
     TRUE,
     Constant,
+    FixedSequence,
     Item,
-    Keywords,
     Scalar,
+    Slice,
     Tuple,
 )
 from loopwright.ir.core import Value
 
 _VALUE = "$value"
+SYMBOLS: dict[type, str] = {
+    ast.Add: "+",
+    ast.Sub: "-",
+    ast.Mult: "*",
+    ast.Div: "/",
+    ast.FloorDiv: "//",
+    ast.Mod: "%",
+    ast.Pow: "**",
+    ast.MatMult: "@",
+    ast.USub: "-",
+    ast.UAdd: "+",
+    ast.Invert: "~",
+    ast.LShift: "<<",
+    ast.RShift: ">>",
+    ast.BitAnd: "&",
+    ast.BitOr: "|",
+    ast.BitXor: "^",
+    ast.Lt: "<",
+    ast.LtE: "<=",
+    ast.Gt: ">",
+    ast.GtE: ">=",
+    ast.Eq: "==",
+    ast.NotEq: "!=",
+    ast.Is: "is",
+    ast.IsNot: "is not",
+    ast.In: "in",
+    ast.NotIn: "not in",
+}
 
 
 class Expressions:
@@ -36,16 +68,18 @@ class Expressions:
         self.frame = frame
 
     def locate(self, node: Node) -> None:
+        self.b.node, self.b.is_in_library = node, not self.frame.is_users
         if self.frame.is_users:
             self.b.location = self.frame.definition.location(node)
 
-    def bind(self, name: str, item: Item) -> None:
-        self.frame.variables[name] = item = self.b.force(item)
+    def bind(self, name: str, item: Item) -> Item:
+        self.frame.write(self.b, name, item := operations.keep(self.b, item))
         if self.frame.is_users:
-            forms.give_name(item, name)
+            states.give_name(item, name)
+        return item
 
-    def unpack(self, layout: Mapping[str, forms.Form], values: Sequence[Value]) -> State:
-        return self._tidied(forms.unpack_state(layout, values), values)
+    def unpack(self, layout: Layout, values: Sequence[Value]) -> State:
+        return self._tidied(states.unpack(layout, values), values)
 
     def _tidied(self, state: State, values: Sequence[Value] = ()) -> State:
         """With the one object for a false flag, and without the names of our own library."""
@@ -114,7 +148,7 @@ class Expressions:
             case ast.UnaryOp(op, operand):
                 item = self.value(operand)
                 self.locate(node)
-                return operators.unary(b, operators.SYMBOLS[type(op)], item)
+                return operations.unary(b, SYMBOLS[type(op)], item)
             case ast.Compare(left, ops, comparators):
                 return self._comparison(node, self.value(left), ops, comparators)
             case ast.BoolOp(op, operands):
@@ -122,30 +156,58 @@ class Expressions:
             case ast.IfExp(test, body, orelse):
                 condition = self.condition(test)
                 return self._either(condition, lambda: self.value(body), lambda: self.value(orelse))
-            case ast.Tuple(elements) | ast.List(elements):
-                kind = tuple if isinstance(node, ast.Tuple) else list
-                return Tuple(tuple(self.values(elements)), kind)
+            case ast.Tuple(elements):
+                return Tuple(tuple(self.values(elements)))
+            case ast.List():
+                return self._list(node)
             case ast.Slice(lower, upper, step):
-                bounds = (self.value(bound) if bound else NONE for bound in (lower, upper, step))
-                return Tuple(tuple(bounds), slice)
+                return Slice(tuple(self.value(x) if x else NONE for x in (lower, upper, step)))
             case ast.Subscript(base, key):
                 container, index = self.values([base, key])
                 self.locate(node)
-                return subscripts.read(b, container, index)
+                return operations.subscript(b, container, index)
             case ast.Attribute(base, name):
                 owner = self.value(base)
                 self.locate(node)
-                return attributes.read(b, owner, name)
+                return operations.attribute(b, owner, name)
             case ast.Call():
                 return self._call(node)
             case ast.NamedExpr(ast.Name(name), value):
-                self.bind(name, self.value(value))
-                return self.frame.variables[name]
+                return self.bind(name, self.value(value))
             case ast.Lambda():
                 return self.local_function(node)
-            case ast.GeneratorExp():
-                return Constant(Generator(node, self.frame))
+            case ast.GeneratorExp() | ast.ListComp():
+                return self._comprehension(node)
         refuse_syntax(b, node)
+
+    def _list(self, node: ast.List) -> Item:
+        """From a starred item of unknown length on, the list is built by its methods."""
+        b, items = self.b, list[Item]()
+        if not any(isinstance(element, ast.Starred) for element in node.elts):
+            items = self.values(node.elts)
+            self.locate(node)
+            return display(b, items)
+        result: Item | None = None
+        for element in node.elts:
+            is_starred = isinstance(element, ast.Starred)
+            item = b.force(
+                self.value(element.value if isinstance(element, ast.Starred) else element)
+            )
+            self.locate(node)
+            if result is None and (isinstance(item, FixedSequence) or not is_starred):
+                items += item.parts if is_starred else [item]
+            else:
+                result = result or operations.keep(b, display(b, items))
+                operations.call_method(b, result, "extend" if is_starred else "append", [item], {})
+        return result or display(b, items)
+
+    def _comprehension(self, node: ast.GeneratorExp | ast.ListComp) -> Item:
+        first = self.b.force(self.value(node.generators[0].iter))
+        generator = Generator((first,), (node, self.frame))
+        if isinstance(node, ast.GeneratorExp):
+            return generator
+        self.locate(node)
+        return operations.call(self.b, Constant(list), [generator], {})
 
     def condition(self, node: ast.expr) -> Value:
         """The truth of an expression."""
@@ -153,7 +215,7 @@ class Expressions:
         if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
             return b.invert(self.condition(node.operand))
         if not isinstance(node, ast.BoolOp):
-            return operators.truth(b, self.value(node))
+            return operations.truth(b, self.value(node))
         result = self.condition(node.values[0])
         is_and = isinstance(node.op, ast.And)
         for operand in node.values[1:]:
@@ -162,7 +224,7 @@ class Expressions:
                 partial(self._truth, operand),
                 lambda: FALSE if is_and else TRUE,
             )
-            result = operators.truth(b, merged)
+            result = operations.truth(b, merged)
         return result
 
     def _truth(self, node: ast.expr) -> Item:
@@ -174,9 +236,11 @@ class Expressions:
         pairs = list(zip(positional, reversed(parameters.defaults), strict=False))[::-1]
         named = zip(parameters.kwonlyargs, parameters.kw_defaults, strict=True)
         pairs += [(parameter, value) for parameter, value in named if value]
-        defaults = {parameter.arg: self.b.force(self.value(value)) for parameter, value in pairs}
-        definition = replace(self.frame.definition, node=as_definition(node))
-        return Constant(LocalFunction(definition, self.frame, defaults))
+        defaults = {each.arg: operations.keep(self.b, self.value(value)) for each, value in pairs}
+        definition = as_definition(node)
+        if contains(definition.body, ast.Yield | ast.YieldFrom):
+            refuse_syntax(self.b, ast.Yield())
+        return closure(self.frame, definition, defaults)
 
     def _chain_of_operators(self, node: ast.BinOp) -> Item:
         """Without recursion down the left, where long sums are deep."""
@@ -187,7 +251,7 @@ class Expressions:
         for step in reversed(chain):
             left, right = self.values([step.right], first=result)
             self.locate(step)
-            result = operators.binary(self.b, operators.SYMBOLS[type(step.op)], left, right)
+            result = operations.binary(self.b, SYMBOLS[type(step.op)], left, right)
         return result
 
     def _comparison(
@@ -195,11 +259,11 @@ class Expressions:
     ) -> Item:
         left, right = self.values(rest[:1], first=left)
         self.locate(node)
-        result = operators.binary(self.b, operators.SYMBOLS[type(ops[0])], left, right)
+        result = operations.binary(self.b, SYMBOLS[type(ops[0])], left, right)
         if len(ops) == 1:
             return result
         return self._either(
-            operators.truth(self.b, result),
+            operations.truth(self.b, result),
             lambda: self._comparison(node, right, ops[1:], rest[1:]),
             lambda: result,
         )
@@ -208,7 +272,7 @@ class Expressions:
         first = self.value(operands[0])
         if len(operands) == 1:
             return first
-        truth = operators.truth(self.b, first)
+        truth = operations.truth(self.b, first)
         goes_on = truth if is_and else self.b.invert(truth)
         return self._either(
             goes_on, lambda: self._short_circuit(is_and, operands[1:]), lambda: first
@@ -216,7 +280,8 @@ class Expressions:
 
     def _call(self, node: ast.Call) -> Item:
         b, method = self.b, node.func.attr if isinstance(node.func, ast.Attribute) else None
-        head = self.value(node.func.value if isinstance(node.func, ast.Attribute) else node.func)
+        callee = node.func.value if isinstance(node.func, ast.Attribute) else node.func
+        head = (method == "__new__" and self._base_class(callee)) or self.value(callee)
         head, *items = self.values([*node.args, *(each.value for each in node.keywords)], head)
         self.locate(node)
         count = len(items) - len(node.keywords)
@@ -224,10 +289,18 @@ class Expressions:
         for keyword, item in zip(node.keywords, items[count:], strict=True):
             if keyword.arg:
                 keywords[keyword.arg] = item
-            elif isinstance(item, Tuple) and isinstance(item.kind, Keywords):
-                keywords.update(zip(item.kind.names, item.items, strict=True))
+            elif isinstance(item, KeywordArguments):
+                keywords.update(zip(item.label, item.items, strict=True))
             else:
                 b.refuse("`**` needs a dict, which is not supported", "write the keywords out")
         if method:
-            return calls.call_method(b, head, method, items[:count], keywords)
-        return calls.call(b, head, items[:count], keywords)
+            return operations.call_method(b, head, method, items[:count], keywords)
+        return operations.call(b, head, items[:count], keywords)
+
+    def _base_class(self, node: ast.expr) -> Item | None:
+        """The class whose `__new__` this names, if it is a call of `super`."""
+        if not (isinstance(node, ast.Call) and ast.unparse(node.func) == "super"):
+            return None
+        own = self.value(node.args[0]) if node.args else self.frame.read(self.b, "__class__")
+        bases = getattr(getattr(own, "value", None), "__mro__", ())[1:]
+        return next((Constant(base) for base in bases if "__new__" in vars(base)), None)

@@ -3,53 +3,88 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from types import FunctionType
+from types import CellType, FunctionType
 
+from loopwright.frontend.containers import objects
+from loopwright.frontend.containers.fields import Field
+from loopwright.frontend.containers.keywords import KeywordArguments
+from loopwright.frontend.interop.globals import globals_of
 from loopwright.frontend.syntax.parsing import Definition
-from loopwright.frontend.syntax.variables import assigned_in
-from loopwright.frontend.types import forms
+from loopwright.frontend.syntax.variables import assigned_from_inside, own_variables
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.values import UNBOUND, Item, Keywords, Tuple, Union, members_of
+from loopwright.frontend.types.states import State
+from loopwright.frontend.types.unions import tests_of
+from loopwright.frontend.types.values import UNBOUND, Item, Tuple, Union, members_of
 from loopwright.runtime.boundary import Path, Step
 
 
 @dataclass(eq=False)
 class Frame:
-    """`function` supplies the globals. A `def` inside compiled code has a `parent` frame."""
+    """`function` supplies the globals. An inner scope has a `parent` frame.
+
+    A variable that an inner scope assigns lives in a cell on the heap, as in CPython. `captured`
+    are the variables that a closure brought along from a call that has ended.
+    """
 
     definition: Definition
     function: FunctionType
     path: Path | None
-    variables: dict[str, Item]
+    variables: State
     parent: Frame | None = None
+    captured: Collection[str] = ()
     own: frozenset[str] = field(init=False)
 
     def __post_init__(self) -> None:
-        unbound = dict.fromkeys(assigned_in(self.definition.node.body), UNBOUND)
-        self.variables = unbound | self.variables
         self.own = frozenset(self.variables)
+
+    def declare_variables(self, b: Emitter) -> None:
+        """Add those of the function's body to its parameters."""
+        body = self.definition.node.body
+        self.variables = dict.fromkeys(own_variables(body), UNBOUND) | self.variables
+        self.own = frozenset(self.variables)
+        for name in dict.fromkeys(assigned_from_inside(body)):
+            if name in self.own and name not in self.captured:
+                cell = objects.allocate(b, CellType, (b.calls, self.definition.node, name))
+                self.variables[cell_of(name)] = cell
+                self.write(b, name, self.variables[name])
 
     @property
     def is_users(self) -> bool:
         """False in our own library, whose lines and names are never shown."""
         return self.path is not None
 
+    def owner(self, name: str) -> Frame | None:
+        """The frame whose variable this is; `None` for a global."""
+        return self if name in self.own else self.parent and self.parent.owner(name)
+
+    def cell(self, name: str) -> objects.Object | None:
+        frame = self.owner(name)
+        found = frame and frame.variables.get(cell_of(name))
+        return found if isinstance(found, objects.Object) else None
+
+    def write(self, b: Emitter, name: str, item: Item) -> None:
+        if cell := self.cell(name):
+            Field(cell.shape, "contents").store(b, cell.value, item)
+        else:
+            self.variables[name] = item
+
     def read(self, b: Emitter, name: str) -> Item:
-        frame: Frame | None = self
-        while frame is not None and name not in frame.own:
-            frame = frame.parent
+        frame = self.owner(name)
         if frame is None:
             return self._outside(b, name)
         item = frame.variables.get(name, UNBOUND)
+        if cell := self.cell(name):
+            item = Field(cell.shape, "contents").load(b, cell.value)
         if UNBOUND not in members_of(item):
             return item
-        error = "UnboundLocalError" if frame is self else "NameError"
+        is_own = frame is self and name not in self.captured
+        error = "UnboundLocalError" if is_own else "NameError"
         message = f"cannot access variable '{name}' where it is not associated with a value"
         if not isinstance(item, Union):
             b.fail(error, message)
-        pairs = list(zip(item.members, forms.tests_of(b, item), strict=True))
+        pairs = list(zip(item.members, tests_of(b, item), strict=True))
         b.check(b.invert(dict(pairs)[UNBOUND]), error, message)
         members, tests = zip(*(pair for pair in pairs if pair[0] is not UNBOUND), strict=True)
         return members[0] if len(members) == 1 else Union(members, tests[:-1])
@@ -58,26 +93,14 @@ class Frame:
         is_free = name in self.function.__code__.co_freevars
         step = Step("closure" if is_free else "global", name)
         try:
-            return b.unit.globals.look_up(b, self.function, self.path, step)
+            return globals_of(b).look_up(b, self.function, self.path, step)
         except LookupError:
             b.refuse(f"The name `{name}` is not defined", "define or import it before the call")
 
 
-@dataclass(frozen=True, eq=False)
-class LocalFunction:
-    """A `def` or a `lambda` inside compiled code. It is translated in place of each call."""
-
-    definition: Definition
-    frame: Frame
-    defaults: Mapping[str, Item]
-
-
-@dataclass(frozen=True, eq=False)
-class Generator:
-    """A generator expression, which only a few built-in functions can consume."""
-
-    node: ast.GeneratorExp
-    frame: Frame
+def cell_of(name: str) -> str:
+    """The hidden variable that holds the cell of this one."""
+    return f"$cell of {name}"
 
 
 def parameter_names(node: ast.FunctionDef) -> list[str]:
@@ -102,7 +125,7 @@ def bind(
     by_name = [each.arg for each in (*parameters.args, *parameters.kwonlyargs)]
     others = {name: item for name, item in keywords.items() if name not in by_name}
     if parameters.kwarg:
-        bound[parameters.kwarg.arg] = Tuple(tuple(others.values()), Keywords(tuple(others)))
+        bound[parameters.kwarg.arg] = KeywordArguments(tuple(others.values()), tuple(others))
     elif others:
         b.fail("TypeError", f"{node.name}() got an unexpected keyword argument {min(others)!r}")
     for name in filter(keywords.__contains__, by_name):

@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import partial
 
+from loopwright.frontend.syntax.assignments import Assignments
+from loopwright.frontend.syntax.blocks import BROKE, CONTINUED, RESULT, RETURNED, Blocks
+from loopwright.frontend.syntax.closures import Generator
+from loopwright.frontend.syntax.frames import Frame
 from loopwright.frontend.syntax.variables import assigned_in, contains
-from loopwright.frontend.types import forms
+from loopwright.frontend.types import states
 from loopwright.frontend.types.emitter import Diverges
-from loopwright.frontend.types.iteration import Steps, steps_of
-from loopwright.frontend.types.merging import State, choose
+from loopwright.frontend.types.iteration import iterate
+from loopwright.frontend.types.merging import choose
+from loopwright.frontend.types.protocol import Cursor, Steps, type_of
+from loopwright.frontend.types.states import Layout, State
+from loopwright.frontend.types.unions import join
 from loopwright.frontend.types.values import FALSE, TRUE, UNBOUND, Item, Scalar, Union
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.core import Block, Region, Value
@@ -19,55 +26,101 @@ from loopwright.ir.dialects import scf
 from loopwright.ir.dialects.arith import constant_of
 from loopwright.ir.types import INDEX, Type
 
-if TYPE_CHECKING:
-    from loopwright.frontend.syntax.statements import Body
-
-BROKE, CONTINUED, RETURNED, RESULT = "$broke", "$continued", "$returned", "$result"
 #: How often the types of a loop's variables may change before they must have settled.
 _MOST_ROUNDS = 24
 
 
-def for_loop(t: Body, node: ast.For) -> None:
+@dataclass(frozen=True)
+class _Loop:
+    """One loop of the statement `node`, which has several if it runs over a generator's clauses.
+
+    `body` takes each item, which the user calls `name`.
+    """
+
+    node: ast.For
+    body: Callable[[Item], None]
+    name: str | None
+    clauses: tuple[ast.comprehension, ...] = ()
+
+
+def for_loop(t: Blocks, node: ast.For) -> None:
+    def body(item: Item) -> None:
+        t.assign(node.target, item)
+        _iterate(t, node)
+
     iterable = t.b.force(t.value(node.iter))
     t.locate(node)
-    _over(t, node, iterable)
+    _over(t, _Loop(node, body, _name_of(node.target, t.frame)), iterable)
     _finish(t, node)
 
 
-def _over(t: Body, node: ast.For, iterable: Item) -> None:
+def _name_of(target: ast.expr, frame: Frame) -> str | None:
+    return next(iter(assigned_in([target])), None) if frame.is_users else None
+
+
+def _over(t: Blocks, loop: _Loop, iterable: Item) -> None:
+    live = t.liveness.at_head[loop.node]
     if isinstance(iterable, Union):
         first, *others = iterable.members
         rest = Union(tuple(others), iterable.tests[1:]) if others[1:] else others[0]
-        sides = (lambda: _afresh(t, node, first)), (lambda: _afresh(t, node, rest))
-        t.fork(iterable.tests[0], *sides, t.liveness.at_head[node])
-        return
-    steps = steps_of(t.b, iterable)
-    if isinstance(steps, Steps):
-        _counted(t, node, steps)
-        return
-    for item in steps:
-
-        def iteration(item: Item = item) -> None:
-            t.frame.variables |= {BROKE: FALSE, RETURNED: FALSE}
-            t.loop_forms = {}
-            _iterate(t, node, item)
-
-        t.fork(t.flag(BROKE, RETURNED), lambda: None, iteration, t.liveness.at_head[node])
+        then, otherwise = (partial(_afresh, t, loop, member) for member in (first, rest))
+        t.fork(iterable.tests[0], then, otherwise, live)
+    elif isinstance(iterable, Generator):
+        _generated(t, loop, iterable, 0, iterable.items[0], {})
+    elif isinstance(iteration := iterate(t.b, iterable), Steps):
+        _counted(t, loop, iteration)
+    elif isinstance(iteration, Cursor):
+        _open_ended(t, loop, iteration)
+    else:
+        for item in iteration:
+            t.fork(t.flag(BROKE, RETURNED), lambda: None, partial(_unrolled, t, loop, item), live)
 
 
-def _afresh(t: Body, node: ast.For, iterable: Item) -> None:
-    t.loop_forms = {}
-    _over(t, node, iterable)
+def _afresh(t: Blocks, loop: _Loop, iterable: Item) -> None:
+    t.loop_layouts = {}
+    _over(t, loop, iterable)
 
 
-def _iterate(t: Body, node: ast.For | ast.While, item: Item | None = None) -> None:
-    if isinstance(node, ast.For) and item is not None:
-        t.assign(node.target, item)
+def _unrolled(t: Blocks, loop: _Loop, item: Item) -> None:
+    t.frame.variables |= {BROKE: FALSE, RETURNED: FALSE}
+    t.loop_layouts = {}
+    loop.body(item)
+
+
+def _generated(
+    t: Blocks, loop: _Loop, generator: Generator, at: int, iterable: Item, bound: State
+) -> None:
+    """Run the generator's clauses from number `at` on. `bound` holds the earlier ones' targets."""
+    node, maker = generator.label
+    clause = node.generators[at]
+    unbound = dict.fromkeys(assigned_in(each.target for each in node.generators), UNBOUND)
+
+    def body(item: Item) -> None:
+        frame = Frame(maker.definition, maker.function, maker.path, unbound | bound, maker)
+        scope = Assignments(t.b, frame)
+        scope.assign(clause.target, item)
+        filtered(scope, clause.ifs)
+
+    def filtered(scope: Assignments, tests: list[ast.expr]) -> None:
+        if tests:
+            holds, live = scope.condition(tests[0]), t.liveness.at_head[loop.node]
+            t.fork(holds, lambda: filtered(scope, tests[1:]), lambda: None, live)
+        elif at + 1 < len(node.generators):
+            inner = t.b.force(scope.value(node.generators[at + 1].iter))
+            _generated(t, loop, generator, at + 1, inner, scope.frame.variables)
+        else:
+            loop.body(t.b.force(scope.value(node.elt)))
+
+    name = _name_of(clause.target, maker)
+    _over(t, _Loop(loop.node, body, name, (*loop.clauses, clause)), iterable)
+
+
+def _iterate(t: Blocks, node: ast.For | ast.While) -> None:
     t.block(node.body)
     t.frame.variables[CONTINUED] = FALSE
 
 
-def _finish(t: Body, node: ast.For | ast.While) -> None:
+def _finish(t: Blocks, node: ast.For | ast.While) -> None:
     if node.orelse:
         # A `break` in the `else` belongs to the loop around this one.
         def broke() -> None:
@@ -87,28 +140,32 @@ class _Settled:
     """A body without its terminator, and the values with which it starts and ends."""
 
     block: Block
-    layout: dict[str, forms.Form]
+    layout: Layout
     inits: list[Value]
     yielded: list[Value]
 
 
 def _settle(
-    t: Body,
+    t: Blocks,
     node: ast.For | ast.While,
     leading: list[Type],
     build: Callable[[Block], None],
-    own: str,
+    key: object,
+    own: str = "",
+    hidden: Sequence[str] = (),
 ) -> _Settled:
-    """`leading` are the types of arguments before the variables. `own` is not carried."""
+    """`leading` are the types of arguments before the variables. `own` is not carried.
+
+    `hidden` variables are, and `key` tells the statement's loops apart.
+    """
     b, entry = t.b, t.frame.variables
     changed = assigned_in([*node.body, *([node.target] if isinstance(node, ast.For) else [])])
     live = [name for name in changed if name in t.liveness.at_head[node] and name != own]
-    names = [*live, BROKE, RETURNED, RESULT]
-    layout = _joined(t.loop_forms.get(node, {}), entry, names)
+    names = [*live, *hidden, BROKE, RETURNED, RESULT]
+    layout = _joined(t.loop_layouts.get((node, key), {}), entry, names)
     for _ in range(_MOST_ROUNDS):
         with b.aside() as block:
-            types = [type_ for form in layout.values() for type_ in forms.slot_types(form)]
-            arguments = [block.add_argument(type_) for type_ in (*leading, *types)]
+            arguments = [block.add_argument(each) for each in (*leading, *states.slots_of(layout))]
             start = t.unpack(layout, arguments[len(leading) :])
             t.frame.variables = entry | start | {BROKE: FALSE, RETURNED: FALSE}
             try:
@@ -118,42 +175,41 @@ def _settle(
                 end = {}
             grown = _joined(layout, end, names)
             if grown == layout:
-                yielded = forms.filled_state(b, end, layout)
+                yielded = states.pack(b, end, layout)
                 break
         for op in block:
             op.erase()
         layout = grown
     else:
         b.refuse("A variable gets another type in every iteration", "keep its tuples one length")
-    t.loop_forms[node] = layout
+    t.loop_layouts[node, key] = layout
     t.frame.variables = {name: item for name, item in entry.items() if name not in changed}
-    return _Settled(block, layout, forms.filled_state(b, entry, layout), yielded)
+    return _Settled(block, layout, states.pack(b, entry, layout), yielded)
 
 
-def _joined(layout: dict[str, forms.Form], state: State, names: list[str]) -> dict[str, forms.Form]:
+def _joined(layout: Layout, state: State, names: list[str]) -> Layout:
     joined = dict(layout)
     for name in filter(state.__contains__, names):
-        form = forms.form_of(state[name])
-        joined[name] = forms.join(joined.get(name, form), form)
+        type_ = type_of(state[name])
+        joined[name] = join(joined.get(name, type_), type_)
     return joined
 
 
-def _counted(t: Body, node: ast.For, steps: Steps) -> None:
-    b, target = t.b, node.target
+def _counted(t: Blocks, loop: _Loop, steps: Steps) -> None:
+    b, node = t.b, loop.node
     stops = contains(node.body, ast.Break) or contains(node.body, ast.Return)
     # The last value of a plain counter is worked out after the loop, so that nothing carries it.
-    is_counter = isinstance(target, ast.Name) and steps.is_range and not stops
-    own = ast.unparse(target) if is_counter else ""
-    own = "" if own in assigned_in(node.body) else own
+    is_counter = isinstance(node.target, ast.Name) and steps.is_range and not loop.clauses
+    own = ast.unparse(node.target) if is_counter and not stops else ""
+    own = "" if own in assigned_in(node.body) or t.frame.cell(own) else own
     before = t.frame.variables.get(own, UNBOUND)
 
     def build(block: Block) -> None:
         index = block.arguments[0]
-        _iterate(t, node, steps.item(index))
-        if t.frame.is_users:
-            index.name = index.name or next(iter(assigned_in([target])), None)
+        loop.body(steps.item(index))
+        index.name = index.name or loop.name
 
-    body = _settle(t, node, [INDEX], build, own)
+    body = _settle(t, node, [INDEX], build, loop.clauses, own)
     if stops:
         results = _stopping_early(t, body, steps)
     else:
@@ -168,11 +224,11 @@ def _counted(t: Body, node: ast.For, steps: Steps) -> None:
         t.bind(own, choose(b, ran, lambda: steps.item(b.sub(steps.upper, 1)), lambda: before))
 
 
-def _stopping_early(t: Body, body: _Settled, steps: Steps) -> list[Value]:
+def _stopping_early(t: Blocks, body: _Settled, steps: Steps) -> list[Value]:
     b = t.b
 
     def goes_on(carried: list[Value]) -> Value:
-        state = forms.unpack_state({f"${k}": v for k, v in body.layout.items()}, carried[1:])
+        state = states.unpack({f"${k}": v for k, v in body.layout.items()}, carried[1:])
         flags = [state[f"${name}"] for name in (BROKE, RETURNED)]
         stopped = b.either(*(b.single(flag) for flag in flags if isinstance(flag, Scalar)))
         return b.both(b.compare("slt", carried[0], steps.upper), b.invert(stopped))
@@ -185,7 +241,7 @@ def _stopping_early(t: Body, body: _Settled, steps: Steps) -> list[Value]:
 
 
 def _while(
-    t: Body, inits: list[Value], test: Callable[[list[Value]], Value], body: Block
+    t: Blocks, inits: list[Value], test: Callable[[list[Value]], Value], body: Block
 ) -> scf.WhileOp:
     b, types = t.b, [value.type for value in inits]
     with b.aside() as before:
@@ -200,7 +256,38 @@ def _while(
     return b.insert(scf.WhileOp(inits, types, regions=[Region([before]), Region([body])]))
 
 
-def while_loop(t: Body, node: ast.While) -> None:
+def _repeat(t: Blocks, body: _Settled, test: Callable[[], Value]) -> None:
+    """Run `body` while `test` holds of the variables, and no jump has left the loop."""
+    b, outside = t.b, t.frame.variables
+
+    def goes_on(carried: list[Value]) -> Value:
+        t.frame.variables = outside | t.unpack(body.layout, carried)
+        tested = choose(b, t.flag(BROKE, RETURNED), lambda: FALSE, lambda: Scalar.of(bool, test()))
+        assert isinstance(tested, Scalar)
+        return b.single(tested)
+
+    with b.inside(body.block):
+        b.yield_(body.yielded)
+    loop = _while(t, body.inits, goes_on, body.block)
+    t.frame.variables = outside | t.unpack(body.layout, loop.results)
+
+
+def _open_ended(t: Blocks, loop: _Loop, cursor: Cursor) -> None:
+    name = f"$cursor {loop.node.lineno} {loop.node.col_offset} {len(loop.clauses)}"
+    # Starting from a literal would only cost another round.
+    general = type_of(cursor.start).without_literals()
+    t.frame.variables[name] = general.unpack(iter(states.filled(t.b, cursor.start, general)))
+
+    def build(_: Block) -> None:
+        item, t.frame.variables[name] = cursor.advance(t.frame.variables[name])
+        loop.body(item)
+
+    body = _settle(t, loop.node, [], build, loop.clauses, hidden=[name])
+    _repeat(t, body, lambda: cursor.has_next(t.frame.variables[name]))
+    del t.frame.variables[name]
+
+
+def while_loop(t: Blocks, node: ast.While) -> None:
     b = t.b
     if contains([node.test], ast.NamedExpr):
         b.refuse("`:=` in the test of a `while`", "write `while True:`, assign, and `break`")
@@ -216,24 +303,8 @@ def while_loop(t: Body, node: ast.While) -> None:
         _finish(t, node)
         return
 
-    body = _settle(t, node, [], lambda _: _iterate(t, node), "")
-    outside = t.frame.variables
-
-    def goes_on(carried: list[Value]) -> Value:
-        t.frame.variables = outside | t.unpack(body.layout, carried)
-        tested = choose(
-            b,
-            t.flag(BROKE, RETURNED),
-            lambda: FALSE,
-            lambda: Scalar.of(bool, t.condition(node.test)),
-        )
-        assert isinstance(tested, Scalar)
-        return b.single(tested)
-
-    with b.inside(body.block):
-        b.yield_(body.yielded)
-    loop = _while(t, body.inits, goes_on, body.block)
-    t.frame.variables = outside | t.unpack(body.layout, loop.results)
+    body = _settle(t, node, [], lambda _: _iterate(t, node), None)
+    _repeat(t, body, lambda: t.condition(node.test))
     if isinstance(node.test, ast.Constant) and not contains(node.body, ast.Break):
         if RESULT not in body.layout:
             raise Diverges

@@ -11,26 +11,25 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from types import CodeType, FunctionType
+from weakref import WeakKeyDictionary
 
 from loopwright import source
 from loopwright.errors import NeedsInterpreter, Place, UnsupportedError
 from loopwright.frontend.interop import wrappers
 from loopwright.ir.core import Location
+from loopwright.stdlib.overloads import overloads_of
 
 #: The most lines that one function may have.
 MAX_LINES = 5_000
 _LONGEST_TEXT = 60
 #: Which of these the interpreter emits depends on the rest of the file.
 _INCIDENTAL = ("PUSH_NULL", "EXTENDED_ARG", "NOP")
-_KINDS_OF_FUNCTION = (
-    inspect.CO_VARARGS
-    | inspect.CO_VARKEYWORDS
-    | inspect.CO_GENERATOR
-    | inspect.CO_COROUTINE
-    | inspect.CO_ASYNC_GENERATOR
-)
+_SUSPENDING = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+_KINDS_OF_FUNCTION = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | _SUSPENDING
 
 Node = ast.stmt | ast.expr
+#: Each lambda as a `def`. It must be the same one each time, since nodes name places.
+_LAMBDAS: WeakKeyDictionary[ast.Lambda, ast.FunctionDef] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -75,10 +74,16 @@ def definition_of(function: FunctionType, caller: Place | None = None) -> Defini
     if (definition.node.end_lineno or 0) - definition.node.lineno >= MAX_LINES:
         cause = f"`{function.__name__}` is too large: it has over {MAX_LINES:,} lines"
         raise UnsupportedError(cause, "split it into smaller functions", place, caller)
+    if code.co_flags & _SUSPENDING:
+        cause = f"Generators and coroutines, such as `{function.__name__}`, are not supported"
+        raise UnsupportedError(cause, "fill a list or an array, and return it", place, caller)
+    if overloads_of(function) and wrappers.is_stub(definition.node):
+        cause = f"No overload of `{function.__name__}` takes arguments of these types"
+        raise UnsupportedError(cause, "add one that does", caller or place)
     if wrappers.is_numba_stub(function, definition.node):
         raise UnsupportedError(
             f"`{function.__name__}` is a stub, whose real body is given by Numba's `@overload`",
-            "put that body in a plain function, and choose between types with `isinstance`",
+            "register that body with `loopwright.extending.overload`",
             place,
             caller,
         )
@@ -88,8 +93,11 @@ def definition_of(function: FunctionType, caller: Place | None = None) -> Defini
 def as_definition(node: ast.FunctionDef | ast.Lambda) -> ast.FunctionDef:
     if isinstance(node, ast.FunctionDef):
         return node
-    body: list[ast.stmt] = [ast.copy_location(ast.Return(node.body), node.body)]
-    return ast.copy_location(ast.FunctionDef("<lambda>", node.args, body, [], None, None), node)
+    if node not in _LAMBDAS:
+        body: list[ast.stmt] = [ast.copy_location(ast.Return(node.body), node.body)]
+        function = ast.FunctionDef("<lambda>", node.args, body, [], None, None)
+        _LAMBDAS[node] = ast.copy_location(function, node)
+    return _LAMBDAS[node]
 
 
 def _find(code: CodeType, text: source.Source) -> Definition | None:

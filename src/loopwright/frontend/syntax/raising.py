@@ -17,7 +17,9 @@ from typing import NoReturn
 import numpy as np
 
 from loopwright.errors import NeedsInterpreter, UnsupportedError
+from loopwright.frontend.interop.globals import globals_of
 from loopwright.frontend.syntax.expressions import Expressions
+from loopwright.frontend.types.crossing import call_python
 from loopwright.frontend.types.emitter import Diverges, Emitter
 from loopwright.frontend.types.kinds import category, level
 from loopwright.frontend.types.values import Constant, Item, Scalar, Tuple, Union
@@ -25,7 +27,7 @@ from loopwright.ir.attributes import UNIT, Attribute
 from loopwright.ir.core import Value
 from loopwright.ir.dialects import lw
 from loopwright.ir.types import F64, INDEX
-from loopwright.runtime import boundary, errstate
+from loopwright.runtime import errstate
 from loopwright.runtime.callbacks import run_raise
 from loopwright.runtime.layout import MAX_DETAILS
 
@@ -89,14 +91,6 @@ class _Parts(ast.NodeTransformer):
         return self.generic_visit(copied)  # type: ignore[return-value]
 
     def name(self, item: Item) -> ast.expr:
-        if isinstance(item, Tuple) and isinstance(item.kind, type) and item.kind is not tuple:
-            items = [self.name(part) for part in item.items]
-            if item.kind is list:
-                return ast.List(items)
-            kind = self.name(Constant(item.kind))
-            if issubclass(item.kind, tuple):
-                return ast.Call(ast.Attribute(kind, "_make"), [ast.Tuple(items)], [])
-            return ast.Call(kind, items, [])
         self.items.append(item)
         return ast.parse(f"values[{len(self.items) - 1}]", mode="eval").body
 
@@ -121,12 +115,12 @@ def _raise(b: Emitter, statement: ast.Raise, items: Sequence[Item]) -> NoReturn:
         values = [_spelled(b, item, details) for item in items[1:]]
         if None not in values and len(details) <= MAX_DETAILS:
             name = kind.value.__name__
-            error = name if _is_builtin(kind.value) else b.unit.globals.exception(kind.path or ())
+            error = name if _is_builtin(kind.value) else globals_of(b).exception(kind.path or ())
             message = f"values = [error, {', '.join(map(str, values))}]\n{source}"
             attributes: dict[str, Attribute] = {"error": error, "message": message}
             b.insert(lw.CheckOp([b.boolean(False), *details], (), attributes | {"code": UNIT}))
             raise Diverges
-    b.callout(run_raise, [Constant(source), *items], {}, boundary.Constant(None), fresh=False)
+    call_python(b, run_raise, [Constant(source), *items], {})
     b.fail("SystemError", "the statement did not raise")
 
 
@@ -157,7 +151,7 @@ def _spelled(b: Emitter, item: Item, details: list[Value]) -> str | None:
             return repr(value)
         case Constant(value) if _is_builtin(value):
             return str(value.__name__)
-        case Tuple(items, kind) if kind is tuple:
+        case Tuple(items, None):
             texts = [_spelled(b, part, details) for part in items]
             return None if None in texts else f"({''.join(f'{text}, ' for text in texts)})"
         case Union(members, tests):

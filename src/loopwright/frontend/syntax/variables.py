@@ -6,7 +6,9 @@ import ast
 from collections.abc import Iterable, Iterator, Sequence
 from types import UnionType
 
-_SCOPES = (ast.FunctionDef, ast.Lambda, ast.GeneratorExp, ast.ListComp)
+_FUNCTIONS = (ast.FunctionDef, ast.Lambda)
+_COMPREHENSIONS = (ast.GeneratorExp, ast.ListComp)
+_SCOPES = (*_FUNCTIONS, *_COMPREHENSIONS)
 _LOOPS = (ast.For, ast.While)
 
 
@@ -30,6 +32,32 @@ def assigned_in(nodes: Iterable[ast.AST]) -> list[str]:
         elif isinstance(node, ast.FunctionDef):
             names[node.name] = None
     return list(names)
+
+
+def own_variables(body: Sequence[ast.stmt]) -> list[str]:
+    """Those of a function with this body, other than its parameters."""
+    declared = _nonlocals(_own_nodes(body))
+    return [name for name in (*assigned_in(body), *_exported(body)) if name not in declared]
+
+
+def assigned_from_inside(body: Sequence[ast.stmt]) -> list[str]:
+    """The names that an inner scope may assign: by `:=` in a comprehension, or as `nonlocal`."""
+    inner = (node for node in _own_nodes(body) if isinstance(node, ast.FunctionDef))
+    return [*_exported(body), *_nonlocals(node for each in inner for node in ast.walk(each))]
+
+
+def _exported(body: Sequence[ast.stmt]) -> list[str]:
+    scopes = [node for node in _own_nodes(body) if isinstance(node, _COMPREHENSIONS)]
+    nodes = _own_nodes(scopes, _FUNCTIONS)
+    return [node.target.id for node in nodes if isinstance(node, ast.NamedExpr)]
+
+
+def _nonlocals(nodes: Iterable[ast.AST]) -> list[str]:
+    return [name for node in nodes if isinstance(node, ast.Nonlocal) for name in node.names]
+
+
+def names_in(node: ast.AST) -> list[str]:
+    return list(dict.fromkeys(each.id for each in ast.walk(node) if isinstance(each, ast.Name)))
 
 
 def contains(nodes: Iterable[ast.AST], kind: type | UnionType) -> bool:

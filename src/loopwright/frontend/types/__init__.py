@@ -1,1 +1,1 @@
-"""What a value is while a function is translated: types, their joins and their layouts."""
+"""What all types share: values, the type protocol, joins, iteration, and the emitter."""

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from loopwright import versions
+from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import (
     category,
     holds_kind,
@@ -19,12 +19,11 @@ from loopwright.frontend.types.kinds import (
     quietly,
     real_kind,
 )
-from loopwright.frontend.types.values import Item, Scalar, type_name
+from loopwright.frontend.types.merging import dispatch
+from loopwright.frontend.types.protocol import type_name
+from loopwright.frontend.types.values import Array, Item, Scalar, integer_constant
 from loopwright.ir.core import Value
 from loopwright.ir.types import F32, F64, I32, I64, INDEX, Type, byte_size
-
-if TYPE_CHECKING:
-    from loopwright.frontend.types.emitter import Emitter
 
 
 def cast(b: Emitter, x: Scalar, kind: type) -> Scalar:
@@ -181,12 +180,22 @@ def is_index(item: Item) -> bool:
     return isinstance(item, Scalar) and (level(item.kind) == 1 or item.kind in truths)
 
 
-def index(b: Emitter, item: Item, error: str = "TypeError") -> Value:
+def as_int(b: Emitter, item: Item, error: str = "TypeError") -> Scalar:
     """`operator.index(item)`, raising `error` if it is no integer."""
-    if not is_index(item):
-        b.fail(error, f"'{type_name(item)}' object cannot be interpreted as an integer")
-    assert isinstance(item, Scalar)
-    return b.single(cast(b, item, int))
+
+    def convert(member: Item) -> Item:
+        if isinstance(member, Array) and not member.ndim and member.dtype.kind in "biu":
+            member = Scalar.of(member.dtype.type, b.load(member.value, []))
+        if not (isinstance(member, Scalar) and is_index(member)):
+            b.fail(error, f"'{type_name(member)}' object cannot be interpreted as an integer")
+        known = integer_constant(member)
+        if known is not None and not member.carrier:
+            return Scalar.literal(known)
+        return member if member.is_long else Scalar.of(int, b.single(cast(b, member, int)))
+
+    result = dispatch(b, convert, item)
+    assert isinstance(result, Scalar)
+    return result
 
 
 def truth(b: Emitter, x: Scalar) -> Value:

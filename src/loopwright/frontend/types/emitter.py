@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from dataclasses import replace
+from typing import Any, NoReturn, TypeVar
 
 from loopwright.errors import Place, UnsupportedError
-from loopwright.frontend.types import crossing, forms
 from loopwright.frontend.types.kinds import category, level, part_type
-from loopwright.frontend.types.values import Array, Item, LazyArray, Scalar, Tuple
-from loopwright.ir.attributes import UNIT, Attribute
+from loopwright.frontend.types.unit import Unit
+from loopwright.frontend.types.values import Aggregate, Array, Constant, Item, LazyArray, Scalar
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Location, Operation, Value
-from loopwright.ir.dialects import lw
+from loopwright.ir.dialects import func, lw
 from loopwright.ir.dialects.arith import constant_of
 from loopwright.ir.program import machine_types
-from loopwright.ir.types import I1, INDEX, LONG, Type
-from loopwright.runtime.boundary import BoundaryType, Callout, Path
-
-if TYPE_CHECKING:
-    from loopwright.frontend.syntax.unit import Unit
+from loopwright.ir.types import I1, INDEX, LONG, FunctionType, Type
+from loopwright.runtime.boundary import BoundaryType, Path
 
 _Op = TypeVar("_Op", bound=Operation)
 
@@ -40,6 +37,11 @@ class Emitter(Builder):
         self.unit = unit
         self.caller = caller
         self.lines: Sequence[str] = ()
+        #: The calls that lead here, and the syntax being translated. Together they name a place
+        #: in the program, in the same way each time that it is translated.
+        self.calls: tuple[object, ...] = ()
+        self.node: object = None
+        self.is_in_library = False
         #: How many operations that may change an existing array have been built.
         self.writes = 0
         #: Conditions that our own library says are seldom true.
@@ -83,6 +85,12 @@ class Emitter(Builder):
             for value in self.inputs[path]:
                 value.name = name
         return self.inputs[path]
+
+    def finish(self, function: func.FuncOp, returned: Sequence[Value]) -> None:
+        """End the function that is being built, whose type is only now known."""
+        self.insert(func.ReturnOp(returned))
+        taken, results = (tuple(v.type for v in each) for each in (function.parameters, returned))
+        function.type = FunctionType(taken, results)
 
     # Errors
 
@@ -187,9 +195,9 @@ class Emitter(Builder):
         """`item` with every array expression in it computed."""
         if isinstance(item, LazyArray):
             return item.force(self)
-        if isinstance(item, Tuple):
+        if isinstance(item, Aggregate):
             items = tuple(map(self.force, item.items))
-            return item if items == item.items else Tuple(items, item.kind)
+            return item if items == item.items else replace(item, items=items)
         return item
 
     def mark(self) -> tuple[Operation | None, int]:
@@ -217,34 +225,8 @@ class Emitter(Builder):
     # Calls
 
     def inline(self, function: Callable[..., Any], *arguments: Item) -> Item:
-        """Translate one of the front end's own Python functions here."""
-        return self.unit.inline(self, function, arguments)
-
-    def callout(
-        self,
-        function: Callable[..., object],
-        arguments: Sequence[Item],
-        keywords: Mapping[str, Item],
-        result: BoundaryType,
-        fresh: bool = True,
-    ) -> Item:
-        """Have Python call `function` at run time."""
-        items = [self.force(item) for item in (*arguments, *keywords.values())]
-        types = tuple(crossing.boundary_type(forms.form_of(item)) for item in items)
-        operands = [
-            value
-            for item, type_ in zip(items, types, strict=True)
-            for value in crossing.export(self, item, type_)
-        ]
-        callout, callouts = Callout(function, types, tuple(keywords), result), self.unit.callouts
-        if callout not in callouts:
-            callouts.append(callout)
-        attributes: dict[str, Attribute] = {"callout": callouts.index(callout)}
-        if fresh:
-            attributes["fresh"] = UNIT
-        self.writes += not fresh
-        op = self.insert(lw.CalloutOp(operands, machine_types(result), attributes))
-        return crossing.receive(self, result, iter(op.results))
+        """Translate a function of `stdlib` here."""
+        return self.unit.call(self, Constant(function), arguments, {}, in_place=True)
 
 
 def escaped(text: str) -> str:

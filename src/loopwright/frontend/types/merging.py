@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 
-from loopwright.frontend.types import forms
+from loopwright.frontend.types import states
 from loopwright.frontend.types.emitter import Diverges, Emitter
+from loopwright.frontend.types.protocol import Keywords, type_of
+from loopwright.frontend.types.states import Layout, State
+from loopwright.frontend.types.unions import join
 from loopwright.frontend.types.values import Item, Union
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import PURE, Block, Region, Value
 from loopwright.ir.dialects import lw, scf
 from loopwright.ir.dialects.arith import constant_of
-from loopwright.ir.types import MemRefType
-
-#: Values by name. Where a name is missing, nothing will read it.
-State = dict[str, Item]
+from loopwright.ir.types import is_managed
 
 
 def branch(
@@ -47,25 +47,25 @@ def branch(
             raise Diverges
         return survivor
 
-    states = if_true, if_false
+    ends = if_true, if_false
     merged: State = {}
-    layout: dict[str, forms.Form] = {}
-    for name in {**states[0], **states[1]}:
-        items = [state[name] for state in states if name in state]
+    layout: Layout = {}
+    for name in if_true | if_false:
+        items = [state[name] for state in ends if name in state]
         if all(item is entry.get(name) for item in items):
             merged[name] = items[0]
         else:
-            layout[name] = reduce(forms.join, map(forms.form_of, items))
+            layout[name] = reduce(join, map(type_of, items))
     slots = []
-    for block, state in zip(blocks, states, strict=True):
+    for block, state in zip(blocks, ends, strict=True):
         with b.inside(block):
-            slots.append(forms.filled_state(b, state, layout))
-    numbers = not any(isinstance(value.type, MemRefType) for value in slots[0])
+            slots.append(states.pack(b, state, layout))
+    numbers = not any(is_managed(value.type) for value in slots[0])
     if flatten and numbers and _flattened(b, blocks, [condition, b.invert(condition)]):
         results = [b.choose(condition, *pair) for pair in zip(*slots, strict=True)]
     else:
         results = _insert_if(b, condition, blocks, slots, unlikely)
-    return merged | forms.unpack_state(layout, results)
+    return merged | states.unpack(layout, results)
 
 
 def choose(
@@ -101,6 +101,36 @@ def dispatch(b: Emitter, function: Callable[..., Item], *items: Item) -> Item:
         return choose(b, mixed.tests[member], this, lambda: starting_at(member + 1))
 
     return starting_at(0)
+
+
+def dispatch_call(
+    b: Emitter,
+    function: Callable[[Sequence[Item], Keywords], Item],
+    arguments: Sequence[Item],
+    keywords: Keywords,
+) -> Item:
+    """As `dispatch`, for the arguments of a call."""
+
+    def one(*items: Item) -> Item:
+        count = len(arguments)
+        return function(items[:count], dict(zip(keywords, items[count:], strict=True)))
+
+    return dispatch(b, one, *arguments, *keywords.values())
+
+
+def pick(b: Emitter, items: Sequence[Item], position: Value, start: int = 0) -> Item:
+    """`items[position - start]`, which is in range."""
+    if not items:
+        b.fail("IndexError", "index out of range")
+    if len(items) == 1:
+        return items[0]
+    half = len(items) // 2
+    return choose(
+        b,
+        b.compare("slt", position, start + half),
+        lambda: pick(b, items[:half], position, start),
+        lambda: pick(b, items[half:], position, start + half),
+    )
 
 
 def _side(b: Emitter, build: Callable[[], State]) -> tuple[Block, State | None]:

@@ -1,4 +1,4 @@
-"""The functions and methods that the front end translates itself."""
+"""The table of rules: the functions and methods for which the front end builds IR itself."""
 
 from __future__ import annotations
 
@@ -19,10 +19,10 @@ class NotNative(Exception):
 
 @dataclass(frozen=True)
 class Row:
-    """`rule(emitter, *arguments, **keywords)`. With `mixed`, it deals with `Union` by itself."""
+    """`rule(emitter, *arguments, **keywords)`. With `takes_unions`, it gets unions of numbers."""
 
     rule: Callable[..., Item]
-    mixed: bool = False
+    takes_unions: bool = False
 
     @cached_property
     def signature(self) -> inspect.Signature:
@@ -36,11 +36,11 @@ METHODS: dict[str, Row] = {}
 
 
 def implements(
-    *functions: object, method: str = "", mixed: bool = False
+    *functions: object, method: str = "", takes_unions: bool = False
 ) -> Callable[[_Rule], _Rule]:
     def register(rule: _Rule) -> _Rule:
-        FUNCTIONS.update({id(function): Row(rule, mixed) for function in functions})
-        METHODS.update(dict.fromkeys(method.split(), Row(rule, mixed)))
+        FUNCTIONS.update({id(function): Row(rule, takes_unions) for function in functions})
+        METHODS.update(dict.fromkeys(method.split(), Row(rule, takes_unions)))
         return rule
 
     return register

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,8 +19,36 @@ if TYPE_CHECKING:
     from loopwright.frontend.types.emitter import Emitter
 
 
+class Item:
+    """A Python value while its function is translated. `protocol.type_of` gives its type."""
+
+    @property
+    def parts(self) -> tuple[Item, ...]:
+        """The values that it is made of."""
+        return ()
+
+    @property
+    def is_temporary(self) -> bool:
+        """Whether it must go through `Type.keep` before a variable may hold it."""
+        return False
+
+    @property
+    def is_local(self) -> bool:
+        """Whether it reads the variables of a call that is still being translated."""
+        return False
+
+    def machine_values(self) -> list[Value]:
+        """The IR values that it is made of, without the tests of its type."""
+        return list(dict.fromkeys(v for part in self.parts for v in part.machine_values()))
+
+    def walk(self) -> Iterator[Item]:
+        yield self
+        for part in self.parts:
+            yield from part.walk()
+
+
 @dataclass(frozen=True, eq=False)
-class Scalar:
+class Scalar(Item):
     """A number of exactly one type: `bool`, `int`, `float`, `complex` or a NumPy scalar type.
 
     Read it with `Emitter.parts` or `Emitter.single`, since it has no `values` if it is a
@@ -42,6 +71,9 @@ class Scalar:
             return not INT_MIN <= self.constant <= INT_MAX
         return bool(self.values) and self.values[0].type == LONG
 
+    def machine_values(self) -> list[Value]:
+        return list((self.carrier or self).values)
+
     @classmethod
     def of(cls, kind: type, *values: Value) -> Scalar:
         return cls(kind, values)
@@ -55,7 +87,7 @@ class Scalar:
 
 
 @dataclass(frozen=True, eq=False)
-class Array:
+class Array(Item):
     """An array in memory. The IR value of a complex array has one more axis, for the two parts.
 
     `order` is as in `boundary.Array`.
@@ -69,8 +101,11 @@ class Array:
     def ndim(self) -> int:
         return type_of(self.value).rank - (self.dtype.kind == "c")
 
+    def machine_values(self) -> list[Value]:
+        return [self.value]
 
-class LazyArray(ABC):
+
+class LazyArray(Item, ABC):
     """An array expression whose elements are not computed yet. It never outlives its statement."""
 
     dtype: np.dtype[Any]
@@ -87,27 +122,43 @@ class LazyArray(ABC):
         """Compute the elements into a new array."""
 
 
-@dataclass(frozen=True)
-class Keywords:
-    """The kind of a `Tuple` that stands for `**keywords`."""
-
-    names: tuple[str, ...]
-
-
 @dataclass(frozen=True, eq=False)
-class Tuple:
-    """A tuple, or a `slice` or `range` (start, stop, step), or a `list` that is never changed.
+class Aggregate(Item):
+    """A fixed number of other values, with nothing on the heap.
 
-    `kind` may also be a named tuple's class, `Keywords`, or an iterator such as `zip`, whose
-    arguments are then the items.
+    `label` is whatever else is known of it when compiling.
     """
 
     items: tuple[Item, ...]
-    kind: Any = tuple
+    label: Any = None
+
+    @property
+    def parts(self) -> tuple[Item, ...]:
+        return self.items
+
+
+class FixedSequence(Aggregate):
+    """A sequence whose length is known when compiling."""
+
+
+class Tuple(FixedSequence):
+    pass
+
+
+class NamedTuple(Tuple):
+    """Its label is its class."""
+
+
+class Slice(Aggregate):
+    """Its items are its start, stop and step."""
+
+
+class Range(Aggregate):
+    """Its items are its start, stop and step, which are Python ints."""
 
 
 @dataclass(frozen=True, eq=False)
-class Constant:
+class Constant(Item):
     """An object known when compiling that is no number: `None`, a string, a function, a dtype.
 
     `path` leads to it from the compiled function, if it was found outside.
@@ -118,7 +169,7 @@ class Constant:
 
 
 @dataclass(frozen=True, eq=False)
-class Union:
+class Union(Item):
     """A value whose type is decided at run time.
 
     `tests[n]` is true exactly when it is `members[n]`; the last member has no test. No member is
@@ -128,8 +179,10 @@ class Union:
     members: tuple[Item, ...]
     tests: tuple[Value, ...]
 
+    @property
+    def parts(self) -> tuple[Item, ...]:
+        return self.members
 
-Item: TypeAlias = Scalar | Array | LazyArray | Tuple | Constant | Union
 
 NONE = Constant(None)
 FALSE, TRUE = Scalar.literal(False), Scalar.literal(True)
@@ -165,15 +218,6 @@ def integer_constant(item: Item) -> int | None:
     return None
 
 
-def type_name(item: Item) -> str:
-    """What Python's own messages call the type of `item`."""
-    match item:
-        case Tuple(_, Keywords()):
-            return "dict"
-        case Scalar(kind) | Tuple(_, kind):
-            return f"numpy.{kind.__name__}" if issubclass(kind, np.generic) else kind.__name__
-        case Constant(value):
-            return type(value).__name__
-        case Union(members):
-            return " or ".join(map(type_name, members))
-    return "numpy.ndarray"
+def is_declined(item: Item) -> bool:
+    """Whether an operator's method gave `NotImplemented`."""
+    return isinstance(item, Constant) and item.value is NotImplemented

@@ -14,18 +14,34 @@ from loopwright.ir.constraints import (
     expect_operand,
     expect_types,
 )
-from loopwright.ir.core import INTERPRETER, Block, Effects, Operation, Value
+from loopwright.ir.core import INTERPRETER, Block, Effects, Operation, Resource, Value
 from loopwright.ir.dialects.arith import Elementwise
 from loopwright.ir.dialects.memref import type_of
 from loopwright.ir.dialects.scf import YieldOp
 from loopwright.ir.interfaces import Call, Edge, Pure, RegionBranch, View
 from loopwright.ir.registry import register, register_family
-from loopwright.ir.types import F64, I1, INDEX, LONG, IntegerType, MemRefType, Type, element_of
+from loopwright.ir.types import (
+    F64,
+    I1,
+    INDEX,
+    LONG,
+    REF,
+    IntegerType,
+    MemRefType,
+    Type,
+    element_of,
+    is_managed,
+)
 
 #: In `ViewOp.axes`: an axis along which the view does not move through its base.
 NEW_AXIS = -1
 #: On an access: the two numbers of a `ScopeOp`, and the class of the array within that scope.
 ALIAS_CLASS = "lw.class"
+#: On a function: it is not the user's, so its operations belong to the line that calls it.
+LIBRARY = "lw.library"
+#: On a function: it uses Python's objects, so it must not poll, which gives up the GIL.
+HOLDS_GIL = "lw.holds_gil"
+_COUNTS = Resource("reference counts")
 
 
 @register
@@ -33,7 +49,7 @@ class CheckOp(Operation):
     """Raises unless its first operand is true.
 
     `error` is the name of a built-in exception, or the position of an exception class among the
-    program's objects. `message` is a `str.format` template for the other operands, which are
+    program's exceptions. `message` is a `str.format` template for the other operands, which are
     `index` or `f64` values. With the attribute `code`, it is instead Python source that raises, and
     that knows the class as `error`, those operands as `details`, and NumPy as `np`.
     """
@@ -364,6 +380,8 @@ class CalloutOp(Operation):
 
     def effects(self) -> Effects:
         arrays = tuple(value for value in self.operands if isinstance(value.type, MemRefType))
+        if any(value.type == REF for value in (*self.operands, *self.results)):
+            return Effects(allocates=True, raises=True, unknown=True)
         if "fresh" in self.attributes:
             return Effects(reads=arrays, allocates=True, raises=True)
         return Effects(reads=arrays, writes=(*arrays, INTERPRETER), allocates=True, raises=True)
@@ -396,30 +414,27 @@ class ForkOp(Call):
         expect_attribute(self, "callee", SymbolRef)
 
 
-@register
-class RetainOp(Operation):
-    """Adds a reference to the memory behind an array."""
+class CountOp(Operation):
+    """Changes the number of references to an object, or to the memory behind an array."""
 
+    def effects(self) -> Effects:
+        return Effects(writes=tuple(_COUNTS if v.type == REF else v for v in self.operands))
+
+    def verify(self) -> None:
+        expect_counts(self, 1, 0)
+        self.require(is_managed(self.operands[0].type), "needs an array or a reference")
+
+
+@register
+class RetainOp(CountOp):
     NAME = "lw.retain"
 
-    def effects(self) -> Effects:
-        return Effects(writes=self.operands)
-
-    def verify(self) -> None:
-        _expect_arrays(self, 1, [])
-
 
 @register
-class ReleaseOp(Operation):
-    """Drops a reference to the memory behind an array, and frees it with the last one."""
+class ReleaseOp(CountOp):
+    """Frees the object or the memory with its last reference."""
 
     NAME = "lw.release"
-
-    def effects(self) -> Effects:
-        return Effects(writes=self.operands)
-
-    def verify(self) -> None:
-        _expect_arrays(self, 1, [])
 
 
 register_family(CheckedOp, [f"lw.checked_{kind}" for kind in ("addi", "subi", "muli", "shli")])

@@ -12,7 +12,7 @@ from loopwright.ir.core import PURE, Block, Operation, Value
 from loopwright.ir.dialects import arith, c_loops, lw, memref, scf
 from loopwright.ir.interfaces import Call, Loop
 from loopwright.ir.patterns import origin_of
-from loopwright.ir.types import I64, INDEX, IntegerType
+from loopwright.ir.types import I64, INDEX, REF, IntegerType
 from loopwright.polyhedral.dependences import Dependences
 from loopwright.polyhedral.extraction.cleaning import Cleaner
 from loopwright.polyhedral.extraction.invariants import is_movable
@@ -73,6 +73,8 @@ class Finder:
                 return "it holds loops"
             if isinstance(inner, lw.CalloutOp) and not _is_seldom(inner):
                 return f"line {inner.location.line} calls into Python"
+            if any(value.type == REF for value in (*inner.operands, *inner.results)):
+                return f"line {inner.location.line} uses a container, which is not modelled"
             if isinstance(inner, Call) and not self._is_pure(inner):
                 return f"the call on line {inner.location.line} was not inlined"
             if not isinstance(inner, _MODELLED) and inner.effects() is not PURE:

@@ -1,6 +1,6 @@
 """Decides which operations leave one loop, and moves them.
 
-An operation is *invariant* if its operands are, it writes nothing, it returns no new array, and
+An operation is *invariant* if its operands are, it writes nothing, it returns nothing new, and
 the loop writes nothing that it reads. Then:
 
 - If it cannot fail and is brief, it moves from anywhere in the loop.
@@ -11,7 +11,7 @@ the loop writes nothing that it reads. Then:
 
 from __future__ import annotations
 
-from loopwright.analysis.aliases import Memory, arrays_in
+from loopwright.analysis.aliases import Memory, managed_in
 from loopwright.analysis.context import PassContext
 from loopwright.analysis.effects import LIBRARY_COST, EffectAnalysis, Summary
 from loopwright.ir.core import Block, Operation, Value
@@ -110,7 +110,7 @@ class Hoister:
         return f"the loop on line {self._entry.location.line}"
 
     def _is_invariant(self, op: Operation, summary: Summary) -> bool:
-        if op.IS_TERMINATOR or summary.writes or (summary.allocates and arrays_in(op.results)):
+        if op.IS_TERMINATOR or summary.writes or (summary.allocates and managed_in(op.results)):
             return False
         for inner in op.walk() if op.regions else (op,):
             if memref.VOLATILE in inner.attributes:

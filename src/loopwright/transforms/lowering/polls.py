@@ -38,7 +38,8 @@ _LARGEST_INDEX = 2**63 - 1
 
 def place_polls(module: ModuleOp, context: PassContext) -> None:
     effects = context.analysis(EffectAnalysis)
-    loops = [op for op in module.walk() if isinstance(op, scf.ForOp | scf.WhileOp)]
+    ops = [op for each in module.body if lw.HOLDS_GIL not in each.attributes for op in each.walk()]
+    loops = [op for op in ops if isinstance(op, scf.ForOp | scf.WhileOp)]
     for loop in loops:
         if effects.of(loop).cost <= _INTERVAL or scf.THREADS in loop.attributes:
             continue

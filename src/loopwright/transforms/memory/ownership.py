@@ -1,10 +1,11 @@
-"""Inserts `lw.retain` and `lw.release`, so that an array is freed as soon as it is dead.
+"""Inserts `lw.retain` and `lw.release`, so that memory is freed as soon as it is dead.
 
-Only arrays that may lie in memory which compiled code allocated are counted. Of those:
+Objects are counted, and the arrays that may lie in memory which compiled code allocated. Of those:
 
 - A parameter is borrowed from the caller, and a view from its base, whose life it lengthens.
+- What is read from a field is borrowed from the object, if the field stays as it is meanwhile.
 - Every other one is an *owner*: it holds one reference from its definition on.
-- Handing an array to a loop, a yield or a return hands over a reference. An owner gives its own
+- Handing a value to a loop, a yield or a return hands over a reference. An owner gives its own
   if that is its last use, so swapping two arrays round a loop costs nothing.
 - An owner that is last used inside a branch is given to every side of the branch, except in an
   attempt. Any other is released after its last use.
@@ -16,33 +17,42 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from loopwright.analysis.aliases import arrays_in, forwarded_arrays, returned_values
+from loopwright.analysis.aliases import managed_in, returned_values
 from loopwright.analysis.call_graph import CallGraph
 from loopwright.analysis.context import PassContext
+from loopwright.analysis.effects import EffectAnalysis
 from loopwright.analysis.orders import post_order
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
-from loopwright.ir.dialects import arith, lw, memref, scf
+from loopwright.ir.dialects import arith, heap, lw, memref, scf
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Call, ControlFlow, Function, Return, View
+from loopwright.ir.types import REF
+
+_MAKERS = (lw.EmptyOp, lw.CalloutOp, heap.NewOp, heap.GetOp, heap.UnboxOp)
 
 
 def count_references(module: ModuleOp, context: PassContext) -> None:
-    makers = [op for op in module.walk() if isinstance(op, lw.EmptyOp | lw.CalloutOp)]
-    allocated = [array for op in makers for array in arrays_in(op.results)]
+    makers = [op for op in module.walk() if isinstance(op, _MAKERS)]
+    allocated = [value for op in makers for value in managed_in(op.results)]
+    allocated += [p for f in module.body if isinstance(f, Function) for p in _objects_given(f)]
     if not allocated:
         return
     calls = context.analysis(CallGraph)
-    counted = _arrays_reached(allocated, calls)
+    counted = _reached(allocated, calls)
     functions = [function for function in calls.functions if not function.is_external]
     if unstructured := next((f for f in functions if len(f.regions[0].blocks) > 1), None):
         context.declined(unstructured.location, "references are counted before lowering only")
         return
     for function in functions:
-        _Counter(function, counted).run()
-    for maker in (op for op in makers if op.is_inside(lw.AttemptOp)):
+        _Counter(function, counted, context).run()
+    for maker in (op for op in makers if managed_in(op.results) and op.is_inside(lw.AttemptOp)):
         _release_when_abandoned(maker)
+
+
+def _objects_given(function: Function) -> list[Value]:
+    return [] if function.is_external else [p for p in function.parameters if p.type == REF]
 
 
 def _release_when_abandoned(maker: Operation) -> None:
@@ -65,8 +75,8 @@ def _release_before(way_out: lw.AbandonOp, array: Value) -> None:
     Builder.before(way_out).insert(lw.ReleaseOp([array]))
 
 
-def _arrays_reached(allocated: list[Value], calls: CallGraph) -> set[Value]:
-    """The arrays, in any function, that may lie in one of `allocated`."""
+def _reached(allocated: list[Value], calls: CallGraph) -> set[Value]:
+    """The values, in any function, that may be one of `allocated` or lie in one."""
     receivers: dict[Value, list[Value]] = defaultdict(list)
     for function in calls.functions:
         for op in function.walk():
@@ -77,9 +87,11 @@ def _arrays_reached(allocated: list[Value], calls: CallGraph) -> set[Value]:
 
 def _flows(op: Operation, calls: CallGraph) -> list[tuple[Value, Value]]:
     if isinstance(op, ControlFlow):
-        return list(forwarded_arrays(op))
+        edges = op.edges() if managed_in(op.operands) else []
+        pairs = (pair for edge in edges for pair in zip(edge.operands, edge.inputs, strict=True))
+        return [(op.operands[position], receiver) for position, receiver in pairs]
     if isinstance(op, View | arith.SelectOp):
-        return [(array, op.result) for array in arrays_in(op.operands)]
+        return [(array, op.result) for array in managed_in(op.operands)]
     if isinstance(op, Call) and (callee := calls.callee(op)) and not callee.is_external:
         flows = list(zip(op.operands, callee.parameters, strict=True))
         for returned in returned_values(callee):
@@ -91,10 +103,13 @@ def _flows(op: Operation, calls: CallGraph) -> list[tuple[Value, Value]]:
 class _Counter:
     """Counts references in one function, a block at a time from the outside in."""
 
-    def __init__(self, function: Function, counted: set[Value]) -> None:
+    def __init__(self, function: Function, counted: set[Value], context: PassContext) -> None:
+        self._context = context
         self._entry = function.regions[0].entry
         self._counted = counted
         self._bases: dict[Value, Value] = {}
+        #: What is borrowed from an object, and so cannot take over that object's reference.
+        self._contents: set[Value] = set()
         #: For a block and an array, the last operation of the block that uses it or holds a use.
         self._last_use: dict[tuple[Block, Value], Operation] = {}
         self._used_inside: set[tuple[Operation, Value]] = set()
@@ -113,10 +128,34 @@ class _Counter:
     def _record_uses(self, op: Operation) -> None:
         if isinstance(op, View):
             self._bases[op.result] = self._base(op.base)
+            self._contents.update(op.results if op.base in self._contents else ())
         elif not isinstance(op, memref.DimOp):
             for array in op.operands:
                 if array in self._counted:
                     self._record_use(op, self._base(array))
+        if isinstance(op, heap.GetOp) and op.result in self._counted and self._stays_put(op):
+            self._bases[op.result] = self._base(op.object)
+            self._contents.add(op.result)
+
+    def _stays_put(self, get: heap.GetOp) -> bool:
+        """Whether nothing writes to the field while its value, or a part of that, is in use."""
+
+        def parts(value: Value) -> list[Value]:
+            readers = (user for user in value.users if isinstance(user, View | heap.GetOp))
+            return managed_in(reader.result for reader in readers)
+
+        users = {user for part in post_order([get.result], parts) for user in part.users}
+        awaited = {
+            op for user in users for op in (user, *user.ancestors()) if op.parent is get.block
+        }
+        effects, op = self._context.analysis(EffectAnalysis), get.next
+        field = effects.aliases.memory(get.field)
+        while awaited and op is not None:
+            if effects.of(op).writes.meets(field):
+                return False
+            awaited.discard(op)
+            op = op.next
+        return True
 
     def _record_use(self, op: Operation, base: Value) -> None:
         self._last_use[op.block, base] = op
@@ -136,17 +175,17 @@ class _Counter:
         ops = list(block)
         _insert_each(Builder.before(ops[0]), lw.ReleaseOp, dying[None])
         for op in ops:
-            if not isinstance(op, View):
-                for owner in op.results:
-                    if owner in self._counted:
-                        dying[self._last_use.get((block, owner), op)].append(owner)
+            for owner in op.results:
+                if owner in self._counted and owner not in self._bases:
+                    dying[self._last_use.get((block, owner), op)].append(owner)
             self._count_operation(op, dying.get(op, []))
 
     def _count_operation(self, op: Operation, dying: list[Value]) -> None:
         """`dying` are the owners that nothing needs after `op`."""
         for array in self._handed_over(op):
             base = self._base(array)
-            if base in dying and (op, base) not in self._used_inside:
+            is_whole = array not in self._contents
+            if is_whole and base in dying and (op, base) not in self._used_inside:
                 dying.remove(base)
             else:
                 _insert_each(Builder.before(op), lw.RetainOp, [array])
@@ -156,10 +195,11 @@ class _Counter:
             given = [owner for owner in dying if owner.owner is not op]
             dying = [owner for owner in dying if owner.owner is op]
         self._pending.extend((block, given) for region in op.regions for block in region.blocks)
-        selected = isinstance(op, arith.SelectOp) and op.result in self._counted
-        if selected or dying:
-            after = Builder.after(op)
-            _insert_each(after, lw.RetainOp, op.results if selected else [])
+        shared = op.results if isinstance(op, arith.SelectOp | heap.GetOp) else []
+        shared = [value for value in shared if value in self._counted and value not in self._bases]
+        if shared or dying:
+            after = Builder.before(op) if op.IS_TERMINATOR else Builder.after(op)
+            _insert_each(after, lw.RetainOp, shared)
             _insert_each(after, lw.ReleaseOp, dying)
 
     def _handed_over(self, op: Operation) -> list[Value]:

@@ -15,7 +15,7 @@ from loopwright.analysis.effects import EffectAnalysis
 from loopwright.analysis.orders import post_order
 from loopwright.ir.core import PURE, Block, Operation, Region, Value
 from loopwright.ir.dialects.builtin import ModuleOp
-from loopwright.ir.interfaces import Access, Call, ControlFlow, Function, Loop
+from loopwright.ir.interfaces import Call, ControlFlow, Function, Loop
 
 
 def eliminate_dead_code(module: ModuleOp, context: PassContext) -> None:
@@ -59,7 +59,7 @@ class _Needed(Liveness):
             return op.IS_ISOLATED or (isinstance(op, Loop) and not op.always_ends)
         if isinstance(op, Call):
             return not self._summaries.of(op).removable
-        return super().has_effect(op) or (effects.traps and not isinstance(op, Access))
+        return super().has_effect(op) or (effects.traps and not effects.reads)
 
     def transfer(self, op: Operation) -> None:
         super().transfer(op)

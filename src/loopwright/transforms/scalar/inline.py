@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from loopwright.analysis.aliases import is_array
+from loopwright.analysis.aliases import managed_in
 from loopwright.analysis.call_graph import CallGraph
 from loopwright.analysis.context import PassContext
 from loopwright.analysis.orders import post_order
@@ -38,7 +38,7 @@ class _Body:
         ops = list(function.walk())
         self.size = len(ops)
         self.has_loop = any(isinstance(op, Loop) for op in ops)
-        self.touches_arrays = any(is_array(value) for op in ops for value in op.operands)
+        self.touches_arrays = any(managed_in(op.operands) for op in ops)
 
 
 class _Inliner:
@@ -56,10 +56,12 @@ class _Inliner:
                 if not (isinstance(call, func.CallOp) and callee):
                     continue
                 name = f"`{call.location.text or callee.symbol}`"
-                if reason := self._obstacle(call, callee):
-                    self._context.declined(call.location, f"{name} stays a call: {reason}")
-                else:
-                    self._context.applied(call.location, f"{name} was inlined")
+                reason = self._obstacle(call, callee)
+                if lw.LIBRARY not in callee.attributes:
+                    remark = self._context.declined if reason else self._context.applied
+                    verdict = f"stays a call: {reason}" if reason else "was inlined"
+                    remark(call.location, f"{name} {verdict}")
+                if not reason:
                     self._inline(call, callee)
 
     def _obstacle(self, call: func.CallOp, callee: Function) -> str | None:
@@ -72,7 +74,7 @@ class _Inliner:
         if callee not in self._bodies:
             self._bodies[callee] = _Body(callee)
         body = self._bodies[callee]
-        if not body.touches_arrays and body.size > SMALL:
+        if not body.touches_arrays and body.size > SMALL and lw.LIBRARY not in callee.attributes:
             return "the function is long and touches no array"
         if not body.touches_arrays and body.has_loop and _is_invariant(call):
             return "its arguments do not change in the loop, so it can run once before that"
@@ -93,6 +95,8 @@ class _Inliner:
         for parameter, argument in zip(source.parameters, call.operands, strict=True):
             parameter.replace_uses(argument)
         body = source.regions[0].entry
+        for op in body.walk() if lw.LIBRARY in source.attributes else ():
+            op.location = call.location if op.location == source.location else op.location
         for op in body.without_terminator():
             if not isinstance(op, lw.VariableOp):
                 op.move_before(call)

@@ -13,14 +13,14 @@ import numpy as np
 
 from loopwright.frontend.arrays import elements, lazy
 from loopwright.frontend.arrays.arguments import array_like, constant, kind_of
-from loopwright.frontend.arrays.lazy import ArrayLike, Computed
-from loopwright.frontend.interop.gufuncs import (
+from loopwright.frontend.arrays.gufuncs import (
     Gufunc,
     converted,
     or_scalar,
     require_plain_stacks,
     working_copy,
 )
+from loopwright.frontend.arrays.lazy import ArrayLike, Computed
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.table import NotNative, implements
@@ -31,6 +31,7 @@ from loopwright.frontend.types.values import (
     Array,
     Constant,
     Item,
+    NamedTuple,
     Scalar,
     Tuple,
     is_none,
@@ -97,7 +98,7 @@ class _Problem:
         return or_scalar(self._b, array if isinstance(array, Array) else array.force(self._b))
 
     def results(self, kind: str, arrays: Sequence[ArrayLike]) -> Item:
-        return Tuple(tuple(map(self.result, arrays)), getattr(_WRAPPERS, kind))
+        return NamedTuple(tuple(map(self.result, arrays)), getattr(_WRAPPERS, kind))
 
 
 def _require(b: Emitter, condition: Value, message: str) -> None:

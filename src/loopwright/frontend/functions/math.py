@@ -1,31 +1,23 @@
-"""The `math` and `cmath` modules: the C library's results, and Python's errors.
+"""The functions of `math` that are the C library's, with Python's errors.
 
-What has no rule here is called in Python.
+Others are in `stdlib/`, and the rest are called in Python.
 """
 
 from __future__ import annotations
 
-import cmath
 import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from loopwright.frontend.scalars import arithmetic, floats
-from loopwright.frontend.syntax.builtin_functions import number_in
-from loopwright.frontend.syntax.generators import consume
+from loopwright.frontend.functions.builtins import number_in
+from loopwright.frontend.scalars import floats
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.iteration import as_int
-from loopwright.frontend.types.kinds import level
 from loopwright.frontend.types.table import NotNative, implements
-from loopwright.frontend.types.values import Constant, Item, Scalar, Tuple
+from loopwright.frontend.types.values import Item, Scalar
 from loopwright.ir.core import Value
-from loopwright.ir.types import I128, INDEX
-from loopwright.runtime import boundary
-from loopwright.stdlib import complex_math, integers, intrinsics, reals, sequences
+from loopwright.stdlib import intrinsics
 
 _Test = Callable[[Emitter, Value], Value]
 #: The largest number whose `exp` is finite. A result that is not looked at is quicker to get.
@@ -145,80 +137,3 @@ def _power(b: Emitter, x: Value, y: Value) -> Value:
 _simple(math.pow, 2, _power, float)
 _simple(math.fmod, 2, lambda b, x, y: _no_new_nan(b, b.binary("remf", x, y), x, y), float)
 _simple(math.remainder, 2, lambda b, x, y: _no_new_nan(b, b.libm("remainder", x, y), x, y), float)
-
-
-def _in_library(function: object, body: Callable[..., Any], *kinds: type) -> None:
-    """`body` takes arguments of these kinds; a last `tuple` means any number of the first."""
-
-    def rule(b: Emitter, *items: Item) -> Item:
-        is_variadic = kinds[-1] is tuple
-        wanted = kinds[:1] * len(items) if is_variadic else kinds
-        if len(wanted) != len(items) or not all(isinstance(item, Scalar) for item in items):
-            raise NotNative
-        given = [
-            as_int(b, item) if kind is int else casts.constructed(b, number_in(b, item, ""), kind)
-            for item, kind in zip(items, wanted, strict=True)
-        ]
-        return b.inline(body, *([Tuple(tuple(given))] if is_variadic else given))
-
-    implements(function)(rule)
-
-
-_in_library(math.gcd, integers.gcd, int, tuple)
-_in_library(math.lcm, integers.lcm, int, tuple)
-_in_library(math.isqrt, integers.isqrt, int)
-_in_library(math.factorial, integers.factorial, int)
-_in_library(math.comb, integers.comb, int, int)
-_in_library(math.hypot, reals.hypot, float, tuple)
-_in_library(math.gamma, reals.gamma, float)
-_in_library(math.lgamma, reals.lgamma, float)
-_in_library(math.modf, reals.modf, float)
-_in_library(math.ldexp, reals.ldexp, float, int)
-_in_library(cmath.rect, complex_math.rect, float, float)
-for _name in complex_math.OF_ONE_NUMBER:
-    _in_library(getattr(cmath, _name), getattr(complex_math, _name), complex)
-
-
-@implements(math.isclose)
-def _isclose(
-    b: Emitter,
-    x: Item,
-    y: Item,
-    /,
-    *,
-    rel_tol: Item = Scalar.literal(1e-9),  # noqa: B008
-    abs_tol: Item = Scalar.literal(0.0),  # noqa: B008
-) -> Item:
-    return b.inline(reals.isclose, *(_float(_real(b, item)) for item in (x, y, rel_tol, abs_tol)))
-
-
-@implements(math.prod, mixed=True)
-def _product(b: Emitter, iterable: Item, /, *, start: Item | None = None) -> Item:
-    return consume(b, iterable, sequences.product, start or Scalar.literal(1))
-
-
-@implements(intrinsics.in_python)
-def _in_python(b: Emitter, kind: Item, function: Item, /, *arguments: Item) -> Item:
-    assert isinstance(kind, Constant) and isinstance(function, Constant)
-    return b.callout(function.value, arguments, {}, boundary.Scalar(kind.value))
-
-
-@implements(intrinsics.seldom)
-def _seldom(b: Emitter, condition: Item, /) -> Item:
-    assert isinstance(condition, Scalar) and level(condition.kind) == 0
-    b.unlikely.add(value := b.single(condition))
-    return Scalar.of(bool, value)
-
-
-@implements(intrinsics.product_modulo)
-def _product_modulo(b: Emitter, *numbers: Scalar) -> Item:
-    if any(number.is_long for number in numbers):
-        return arithmetic.binary(b, "%", arithmetic.binary(b, "*", *numbers[:2]), numbers[2])
-    x, y, modulus = (b.convert(b.single(number), I128) for number in numbers)
-    return Scalar.of(int, b.convert(b.binary("remui", b.mul(x, y), modulus), INDEX))
-
-
-@implements(intrinsics.count_bits)
-def _count_bits(b: Emitter, how: Constant, x: Scalar, /) -> Item:
-    word = b.single(casts.cast(b, x, np.uint64))
-    return Scalar.of(int, b.convert(b.math(how.value, word), INDEX))

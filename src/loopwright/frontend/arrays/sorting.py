@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from loopwright.frontend.arrays import elements, lazy, reshaping, views
-from loopwright.frontend.arrays.arguments import array_like
+from loopwright.frontend.arrays.arguments import array_like, stored
+from loopwright.frontend.arrays.gufuncs import plain_loops, working_copy
 from loopwright.frontend.arrays.lazy import ArrayLike, Computed
-from loopwright.frontend.interop.gufuncs import plain_loops, working_copy
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.table import NotNative, implements
@@ -90,7 +90,7 @@ def _argsort(
 
 def _operand(b: Emitter, a: Item, axis: Item) -> tuple[Array, int]:
     if is_none(axis):
-        return views.stored(b, reshaping.ravel(b, a)), 0
+        return stored(b, reshaping.ravel(b, a)), 0
     array, along = array_like(b, a), integer_constant(axis)
     if array.ndim == 0 or along is None or not -array.ndim <= along < array.ndim:
         raise NotNative

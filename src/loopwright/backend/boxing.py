@@ -1,0 +1,357 @@
+"""Generates, from boundary types, the code that turns Python objects into words and back.
+
+A value's words are in the order of `machine_types`. The Python objects that the code needs, such as
+classes, come from the table of `runtime/referents.py`.
+"""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from loopwright.backend import objects
+from loopwright.backend.body import BodyWriter
+from loopwright.backend.symbols import Symbols
+from loopwright.backend.text import NULL, THREAD, Lines, Term, listed, llvm_type, word
+from loopwright.backend.words import WORD, read_words, word_types, write_words
+from loopwright.ir.dialects import heap, lw
+from loopwright.runtime.boundary import (
+    LONG_WORDS,
+    Array,
+    BoundaryType,
+    Constant,
+    Either,
+    LongInt,
+    Object,
+    Scalar,
+    Tuple,
+    parts_of,
+)
+from loopwright.runtime.code import BOXING_SYMBOLS
+from loopwright.runtime.layout import OBJECT_OFFSETS, Entry, Header, Thread
+from loopwright.runtime.referents import PER_TYPE
+
+_WORDS, _OBJECT = Term("ptr", "%words"), Term("ptr", "%object")
+_TRUE, _FALSE = Term("i1", "true"), Term("i1", "false")
+_VALUE, _ITEMS = OBJECT_OFFSETS["Object.value"], tuple.__basicsize__
+#: The last arguments of CPython's conversions of long ints: their bytes, little-endian and signed.
+_LONG_FORMAT = word(WORD * LONG_WORDS), Term("i32", "1"), Term("i32", "1")
+#: Positions in `Interface.crossings`.
+_ARGUMENTS, _INPUTS, _RESULT, _CONVERTED = range(4)
+
+
+def extern(w: Lines, module: Symbols, type_: str, name: str, *arguments: Term) -> Term:
+    """Call a C function. Its declaration leaves the types to each call."""
+    module.add(name, f"declare void @{name}() nounwind")
+    if type_ != "void":
+        return w.call(type_, name, *arguments)
+    w.add(f"call void @{name}({listed(arguments)})")
+    return NULL
+
+
+class _Place:
+    """Where a value lies among the words, and its type's first referent in the table."""
+
+    def __init__(self, type_: BoundaryType, offset: int, referent: int) -> None:
+        self.type, self.offset, self.referent = type_, offset, referent
+
+    def inside(self, parts: Sequence[BoundaryType], skipped_words: int = 0) -> Iterator[_Place]:
+        offset, referent = self.offset + WORD * skipped_words, self.referent + PER_TYPE
+        for part in parts:
+            yield _Place(part, offset, referent)
+            offset += WORD * len(word_types(part))
+            referent += _referent_count(part)
+
+
+def _referent_count(type_: BoundaryType) -> int:
+    return PER_TYPE * sum(1 for _ in parts_of(type_))
+
+
+def _number_fields(kind: type) -> list[tuple[str, int]]:
+    """The type of each part of a number, and its offset in the Python object."""
+    size = np.dtype(kind).itemsize // 2
+    return [(name, _VALUE + at * size) for at, name in enumerate(word_types(Scalar(kind)))]
+
+
+class _Converter(BodyWriter):
+    """One function, for the type at this position in `Interface.crossings`."""
+
+    def __init__(self, module: Symbols, position: int) -> None:
+        super().__init__(module)
+        *earlier, type_ = module.program.interface.crossings()[: position + 1]
+        self.root = _Place(type_, 0, sum(map(_referent_count, earlier)))
+        self.c = partial(extern, self, module)
+        entry = self.load("ptr", THREAD, Thread.entry.offset)
+        self._table = self.load("ptr", entry, Entry.referents.offset)
+
+    def referent(self, place: _Place, which: int = 0) -> Term:
+        return self.load("ptr", self._table, WORD * (place.referent + which))
+
+    def words(self, place: _Place) -> Term:
+        return self.offset(_WORDS, place.offset)
+
+
+class _Unboxer(_Converter):
+    """An argument borrows its arrays, and leaves its constants to the probes. Others adopt them."""
+
+    def __init__(self, module: Symbols, position: int) -> None:
+        super().__init__(module, position)
+        self._adopts = _FALSE if position in (_ARGUMENTS, _INPUTS) else _TRUE
+        self._tests_constants = position != _ARGUMENTS
+        self._miss = "miss"
+
+    def text(self, head: str, takes_items: bool) -> str:
+        """The function says whether the object fits. If not, the words hold nothing managed."""
+        if takes_items:
+            assert isinstance(self.root.type, Tuple)
+            self._items(self.root, self.root.type, _OBJECT)
+        else:
+            self._unbox(self.root, _OBJECT)
+        self.add("ret i1 true")
+        self.begin("miss")
+        if not takes_items:
+            self._clear(self.root)
+        self.add("ret i1 false")
+        return self.definition(f"{head}({THREAD}, {_OBJECT}, {_WORDS})")
+
+    def _clear(self, place: _Place) -> None:
+        self.zero(self.words(place), word(WORD * len(word_types(place.type))))
+
+    def _require(self, condition: Term) -> None:
+        rest = self.fresh("b")
+        self.add(f"br {condition}, label %{rest}, label %{self._miss}")
+        self.begin(rest)
+
+    def _require_class(self, place: _Place, object_: Term) -> None:
+        found = self.load("ptr", object_, OBJECT_OFFSETS["Object.type"])
+        self._require(self.compare("eq", found, self.referent(place)))
+
+    def _note_work(self, amount: Term) -> None:
+        work = self.intrinsic("smax", self.load("i64", THREAD, Thread.work.offset), amount)
+        self.store(work, THREAD, Thread.work.offset)
+
+    def _unbox(self, place: _Place, object_: Term) -> None:
+        match type_ := place.type:
+            case Scalar(kind) if kind in (bool, np.bool_):
+                true, false = (self.compare("eq", object_, self.referent(place, k)) for k in (0, 1))
+                self._require(self.binary("or", true, false))
+                write_words(self, self.words(place), [true])
+            case Scalar(kind):
+                self._require_class(place, object_)
+                fields = (self.load(name, object_, at) for name, at in _number_fields(kind))
+                terms = [self._int(object_)] if kind is int else list(fields)
+                write_words(self, self.words(place), terms)
+            case LongInt(count):
+                self._require_class(place, object_)
+                self.store(self._long_int(object_, count), _WORDS, place.offset)
+            case Array():
+                given = THREAD, self.referent(place), object_, self.words(place), self._adopts
+                self._require(self.c("i1", "lw_unbox_array", *given))
+            case Tuple(items):
+                self._require_class(place, object_)
+                self._require(self.compare("eq", self.load("i64", object_, _VALUE), len(items)))
+                self._items(place, type_, self.offset(object_, _ITEMS))
+            case Object():
+                self._require_class(place, object_)
+                self.store(self._object(type_, object_), _WORDS, place.offset)
+            case Constant() if self._tests_constants:
+                self._require(self.c("i1", "lw_is_same_constant", object_, self.referent(place)))
+            case Either():
+                self._either(place, type_, object_)
+
+    def _items(self, place: _Place, type_: Tuple, items: Term) -> None:
+        for at, part in enumerate(place.inside(type_.items)):
+            self._unbox(part, self.load("ptr", items, WORD * at))
+
+    def _int(self, object_: Term) -> Term:
+        overflow = self.reserve(ctypes.sizeof(ctypes.c_int))
+        number = self.c("i64", "PyLong_AsLongLongAndOverflow", object_, overflow)
+        self._require(self.compare("eq", self.load("i32", overflow, 0), 0))
+        self._note_work(self.intrinsic("abs", number, _FALSE))
+        return number
+
+    def _long_int(self, object_: Term, count: int) -> Term:
+        """One word is unsigned. Each width takes only what a narrower one cannot."""
+        room = self.reserve(WORD * LONG_WORDS)
+        status = self.c(
+            "i32", "_PyLong_AsByteArray", object_, room, *_LONG_FORMAT, Term("i32", "1")
+        )
+        self.c("void", "PyErr_Clear")
+        self._require(self.compare("eq", status, 0))
+        number = self.load(f"i{64 * LONG_WORDS}", room, 0)
+        top = self.binary("add", self.binary("ashr", number, 63), 1)
+        self._require(self.compare("eq" if count == 1 else "ugt", top, 2))
+        self._note_work(word(2**63 - 1))
+        return self.cast("trunc", number, "i64") if count == 1 else number
+
+    def _object(self, type_: Object, object_: Term) -> Term:
+        loader, result = self.module.program.loaders[type_], self.reserve(WORD)
+        self._note_work(self.c("i64", "PyObject_Size", object_))
+        self.store(known := self.c("ptr", "lw_twin_of", THREAD, object_, NULL), result, 0)
+        with self.only_if(self.compare("eq", known, NULL)):
+            handle = self.cast("ptrtoint", object_, "i64")
+            function = self.module.named(loader.symbol)
+            failed, (fits, fresh) = self.module.invoke(self, function, word(0), [handle])
+            self._require(self.binary("xor", failed, 1))
+            self._require(fits)
+            self.store(self.c("ptr", "lw_twin_of", THREAD, object_, fresh), result, 0)
+        found = self.load("ptr", result, 0)
+        self._require(self.compare("ne", found, NULL))
+        kind = self.load("ptr", found, Header.kind.offset)
+        self._require(self.compare("eq", kind, objects.kind_symbol(loader.kind)))
+        return found
+
+    def _either(self, place: _Place, type_: Either, object_: Term) -> None:
+        """The words of the members that are absent are zero."""
+        miss, done = self._miss, self.fresh("b")
+        for at, member in enumerate(place.inside(type_.members, 1)):
+            self._miss = following = self.fresh("b")
+            self._clear(place)
+            self.store(word(at), _WORDS, place.offset)
+            self._unbox(member, object_)
+            self.add(f"br label %{done}")
+            self.begin(following)
+        self._miss = miss
+        self.add(f"br label %{miss}")
+        self.begin(done)
+
+
+class _Boxer(_Converter):
+    """Each method gives a new reference, or null with an error set."""
+
+    def text(self, head: str) -> str:
+        self.add(f"ret {self._box(self.root)}")
+        return self.definition(f"{head}({THREAD}, {_WORDS})")
+
+    def _box(self, place: _Place) -> Term:
+        match type_ := place.type:
+            case Scalar(kind):
+                return self._number(place, kind, read_words(self, self.words(place), type_))
+            case LongInt():
+                return self.c("ptr", "_PyLong_FromByteArray", self.words(place), *_LONG_FORMAT)
+            case Array():
+                return self.c("ptr", "lw_box_array", self.referent(place), self.words(place))
+            case Object():
+                return self.c(
+                    "ptr", "lw_box_object", THREAD, self.load("ptr", _WORDS, place.offset)
+                )
+            case Tuple():
+                return self._tuple(place, type_)
+            case Either(members):
+                present, result = self.load("i64", _WORDS, place.offset), self.reserve(WORD)
+                for at, member in enumerate(place.inside(members, 1)):
+                    with self.only_if(self.compare("eq", present, at)):
+                        self.store(self._box(member), result, 0)
+                return self.load("ptr", result, 0)
+        return self._shared(self.referent(place))
+
+    def _shared(self, object_: Term) -> Term:
+        self.c("void", "Py_IncRef", object_)
+        return object_
+
+    def _number(self, place: _Place, kind: type, parts: list[Term]) -> Term:
+        if kind in (bool, np.bool_):
+            return self._shared(
+                self.select(parts[0], self.referent(place), self.referent(place, 1))
+            )
+        if kind in (int, float):
+            return self.c(
+                "ptr", "PyLong_FromLongLong" if kind is int else "PyFloat_FromDouble", *parts
+            )
+        result = self.c("ptr", "PyType_GenericAlloc", self.referent(place), word(0))
+        with self.only_if(self.compare("ne", result, NULL)):
+            for part, (_, offset) in zip(parts, _number_fields(kind), strict=True):
+                self.store(part, result, offset)
+        return result
+
+    def _tuple(self, place: _Place, type_: Tuple) -> Term:
+        result, done = self.reserve(WORD), self.fresh("b")
+        self.store(made := self.c("ptr", "PyTuple_New", word(len(type_.items))), result, 0)
+        self._give_up_unless(made, made, result, done)
+        for at, part in enumerate(place.inside(type_.items)):
+            self._give_up_unless(item := self._box(part), made, result, done)
+            self.store(item, made, _ITEMS + WORD * at)
+        if type_.kind is not tuple:
+            self.store(
+                self.c("ptr", "PyObject_CallOneArg", self.referent(place, 1), made), result, 0
+            )
+            self.c("void", "Py_DecRef", made)
+        self.add(f"br label %{done}")
+        self.begin(done)
+        return self.load("ptr", result, 0)
+
+    def _give_up_unless(self, object_: Term, made: Term, result: Term, done: str) -> None:
+        with self.only_if(self.compare("eq", object_, NULL)):
+            self.c("void", "Py_DecRef", made)
+            self.store(NULL, result, 0)
+            self.add(f"br label %{done}")
+            self.begin(self.fresh("b"))
+
+
+def entries(module: Symbols) -> list[str]:
+    """The functions of `BOXING_SYMBOLS`."""
+    arguments, inputs, result = BOXING_SYMBOLS
+    return [
+        _Unboxer(module, _ARGUMENTS).text(f"i1 @{arguments}", takes_items=True),
+        _Unboxer(module, _INPUTS).text(f"i1 @{inputs}", takes_items=True),
+        _Boxer(module, _RESULT).text(f"ptr @{result}"),
+    ]
+
+
+def _boxer(module: Symbols, position: int) -> Term:
+    if (symbol := f"@box.{position}") not in module.definitions:
+        module.add(symbol, _Boxer(module, position).text(f"internal ptr {symbol}"))
+    return Term("ptr", symbol)
+
+
+def _unboxer(module: Symbols, position: int) -> Term:
+    if (symbol := f"@unbox.{position}") not in module.definitions:
+        module.add(symbol, _Unboxer(module, position).text(f"internal i1 {symbol}", False))
+    return Term("ptr", symbol)
+
+
+def _in_words(w: BodyWriter, terms: Sequence[Term]) -> Term:
+    write_words(w, words := w.reserve(WORD * len(terms)), terms)
+    return words
+
+
+def call_out(w: BodyWriter, op: lw.CalloutOp) -> None:
+    number, interface = op.attributes["callout"], w.module.program.interface
+    assert isinstance(number, int)
+    position, type_ = (
+        _CONVERTED + len(interface.converted) + 2 * number,
+        interface.callouts[number].result,
+    )
+    results = w.reserve(WORD * len(word_types(type_)))
+    going = _boxer(w.module, position), _in_words(w, w.operands(op))
+    coming = _unboxer(w.module, position + 1), results
+    site = word(w.module.site(op.location))
+    w.leave_if(w.call("i1", "lw_call_out", THREAD, word(number), site, *going, *coming))
+    w.define_all(op.results, read_words(w, results, type_))
+
+
+def box(w: BodyWriter, op: heap.BoxOp) -> None:
+    function, words = _boxer(w.module, _CONVERTED + op.position), _in_words(w, w.operands(op))
+    w.define(op.result, w.cast("ptrtoint", w.call("ptr", function.name[1:], THREAD, words), "i64"))
+
+
+def unbox(w: BodyWriter, op: heap.UnboxOp) -> None:
+    type_ = w.module.program.interface.converted[op.position]
+    function, words = (
+        _unboxer(w.module, _CONVERTED + op.position),
+        w.reserve(WORD * len(word_types(type_))),
+    )
+    object_ = w.cast("inttoptr", w.term(op.operands[0]), "ptr")
+    fits = w.call("i1", function.name[1:], THREAD, object_, words)
+    w.define_all(op.results, [fits, *read_words(w, words, type_)])
+
+
+def call_extern(w: BodyWriter, op: heap.ExternOp) -> None:
+    name = str(op.attributes["function"])
+    w.define(op.result, extern(w, w.module, llvm_type(op.result.type), name, *w.operands(op)))
+
+
+RULES = {lw.CalloutOp: call_out, heap.BoxOp: box, heap.UnboxOp: unbox, heap.ExternOp: call_extern}

@@ -1,0 +1,1 @@
+"""Objects known when compiling, and the rules for calling them."""

@@ -1,0 +1,182 @@
+"""The built-in functions that need IR of their own. Those that loop are in `stdlib/builtins.py`."""
+
+from __future__ import annotations
+
+import builtins
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from loopwright.frontend.arrays import constructors, views
+from loopwright.frontend.scalars import arithmetic
+from loopwright.frontend.types import casts, iteration, operations
+from loopwright.frontend.types.casts import as_int
+from loopwright.frontend.types.crossing import call_python
+from loopwright.frontend.types.emitter import Emitter
+from loopwright.frontend.types.kinds import NUMPY_KINDS, canonical, level
+from loopwright.frontend.types.merging import choose
+from loopwright.frontend.types.protocol import type_name, type_of
+from loopwright.frontend.types.table import NotNative, implements
+from loopwright.frontend.types.values import (
+    NONE,
+    Array,
+    Constant,
+    Item,
+    Scalar,
+    Tuple,
+    is_array,
+    is_none,
+)
+from loopwright.runtime import boundary
+from loopwright.stdlib import integers, sequences
+
+_ZERO = Scalar.literal(0)
+
+
+@implements(tuple)
+def _tuple(b: Emitter, iterable: Item | None = None, /) -> Item:
+    return Tuple(tuple(iteration.listed(b, iterable)) if iterable else ())
+
+
+@implements(len)
+def _len(b: Emitter, x: Item, /) -> Item:
+    return operations.length(b, x)
+
+
+@implements(abs, operator.abs, takes_unions=True)
+def _abs(b: Emitter, x: Item, /) -> Item:
+    return operations.unary(b, "abs", x)
+
+
+@implements(divmod, takes_unions=True)
+def _divmod(b: Emitter, x: Item, y: Item, /) -> Item:
+    return b.inline(integers.quotient_and_remainder, x, y)
+
+
+@implements(pow)
+def _pow(b: Emitter, base: Item, exp: Item, mod: Item = NONE) -> Item:
+    if is_none(mod):
+        return operations.binary(b, "**", base, exp)
+    if not all(isinstance(x, Scalar) and x.kind is int for x in (base, exp, mod)):
+        raise NotNative
+    return b.inline(integers.modular_power, base, exp, mod)
+
+
+def _as_operator(b: Emitter, x: Item, y: Item, /, *, symbol: str) -> Item:
+    return operations.binary(b, symbol, x, y)
+
+
+for _symbol, _function in arithmetic.BINARY.items():
+    implements(_function, takes_unions=True)(partial(_as_operator, symbol=_symbol))
+
+
+# Conversions
+
+
+def number_in(b: Emitter, x: Item, wanted: str) -> Scalar:
+    """The number that `float(x)` and its kin start from."""
+    if isinstance(x, Array) and not x.ndim:
+        return views.only_element(b, x)
+    if is_array(x) or (isinstance(x, Constant) and isinstance(x.value, str)):
+        raise NotNative
+    if not isinstance(x, Scalar):
+        b.fail("TypeError", f"{wanted}() argument must be a number, not '{type_name(x)}'")
+    return x
+
+
+def _convert(b: Emitter, x: Item = _ZERO, /, *, kind: Any) -> Item:
+    if isinstance(x, Constant) and isinstance(x.value, str):
+        try:
+            return Scalar.literal(kind(x.value))
+        except ValueError:
+            b.fail("ValueError", f"could not convert the string to {kind.__name__}")
+    if issubclass(kind, np.generic) and not isinstance(x, Scalar | Constant):
+        return constructors.asarray(b, x, Constant(kind))
+    return casts.constructed(b, number_in(b, x, kind.__name__), canonical(kind) or kind)
+
+
+for _kind in (int, float, *NUMPY_KINDS, np.longlong, np.ulonglong):
+    implements(_kind)(partial(_convert, kind=_kind))
+
+
+@implements(bool, takes_unions=True)
+def _bool(b: Emitter, x: Item = _ZERO, /) -> Item:
+    return Scalar.of(bool, operations.truth(b, x))
+
+
+@implements(operator.index, takes_unions=True)
+def _index(b: Emitter, x: Item, /) -> Item:
+    return as_int(b, x)
+
+
+@implements(complex)
+def _complex(b: Emitter, real: Item = _ZERO, imag: Item | None = None) -> Item:
+    if imag is None:
+        return _convert(b, real, kind=complex)
+    parts = [number_in(b, part, "complex") for part in (real, imag)]
+    if any(level(part.kind) == 3 for part in parts):
+        raise NotNative
+    return Scalar.of(complex, *(b.single(casts.cast(b, part, float)) for part in parts))
+
+
+@implements(round)
+def _round(b: Emitter, number: Item, ndigits: Item = NONE) -> Item:
+    if not isinstance(number, Scalar) or level(number.kind) == 3 or number.kind is np.bool_:
+        raise NotNative
+    if not is_none(ndigits):
+        if not number.is_numpy:
+            raise NotNative
+        return b.inline(sequences.rounded, number, ndigits)
+    if level(number.kind) < 2:
+        return casts.constructed(b, number, int)
+    return casts.float_to_integer(b, b.math("roundeven", b.single(number)), int)
+
+
+# Types
+
+
+def _for_class(b: Emitter, x: Item, answer: Callable[[type], Item]) -> Item:
+    """An array that came from Python may be a memmap, which only its object tells."""
+    kind = type_of(x).python_class
+    usual = answer(kind)
+    if not isinstance(x, Array) or type_of(usual) == type_of(answer(np.memmap)):
+        return usual
+    is_mapped = call_python(
+        b, isinstance, [x, Constant(np.memmap)], {}, boundary.Scalar(bool), True
+    )
+    return choose(b, operations.truth(b, is_mapped), lambda: answer(np.memmap), lambda: usual)
+
+
+@implements(type)
+def _type(b: Emitter, x: Item, /) -> Item:
+    return Constant(type_of(x).python_class) if b.is_in_library else _for_class(b, x, Constant)
+
+
+@implements(isinstance)
+def _isinstance(b: Emitter, x: Item, kinds: Item, /) -> Item:
+    leaves = [part for part in kinds.walk() if not isinstance(part, Tuple)]
+    classes: Any = tuple(getattr(leaf, "value", None) for leaf in leaves)
+    if not all(isinstance(each, type) for each in classes):
+        b.refuse("`isinstance` needs classes known when compiling", "pass a tuple of classes")
+    return _for_class(b, x, lambda kind: Scalar.literal(issubclass(kind, classes)))
+
+
+@implements(print, takes_unions=True)
+def _print(b: Emitter, *items: Item, **keywords: Item) -> Item:
+    return call_python(b, builtins.print, items, keywords)
+
+
+def _extreme(b: Emitter, first: Item, second: Item, /, *others: Item, op: str) -> Item:
+    """Python keeps the earlier of two values unless the later one is strictly beyond it."""
+    best = b.force(first)
+    for other in map(b.force, (second, *others)):
+        beyond = operations.truth(b, operations.binary(b, op, other, best))
+        best = choose(b, beyond, partial(b.force, other), partial(b.force, best))
+    return best
+
+
+implements(min, takes_unions=True)(partial(_extreme, op="<"))
+implements(max, takes_unions=True)(partial(_extreme, op=">"))

@@ -1,0 +1,92 @@
+"""What a call of a known object becomes: an overload, a rule, a new object, or a call-out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from types import FunctionType
+
+import numpy as np
+
+from loopwright.frontend.arrays import ufuncs
+from loopwright.frontend.containers import named_tuples, objects
+from loopwright.frontend.functions import overloads
+from loopwright.frontend.interop import callouts
+from loopwright.frontend.interop.rules import apply_rule, with_arrays
+from loopwright.frontend.types import operations
+from loopwright.frontend.types.emitter import Emitter
+from loopwright.frontend.types.merging import dispatch, dispatch_call
+from loopwright.frontend.types.protocol import Keywords, type_name
+from loopwright.frontend.types.table import FUNCTIONS, Row
+from loopwright.frontend.types.values import Constant, Item
+from loopwright.runtime.callbacks import call_method
+from loopwright.runtime.classify import is_compiled, is_named_tuple
+from loopwright.stdlib.models import model_of
+from loopwright.stdlib.overloads import overloads_of
+
+#: These convert a list themselves, since they may be given its dtype.
+_CONVERTERS = (np.array, np.asarray, np.asanyarray)
+
+
+def call(b: Emitter, callee: Constant, arguments: Sequence[Item], keywords: Keywords) -> Item:
+    def by_overload(items: Sequence[Item], named: Keywords) -> Item:
+        chosen = overloads.choose(b, callee.value, items, named)
+        return b.unit.call(b, chosen, items, named) if chosen else _call(b, callee, items, named)
+
+    if any(each.may_take(len(arguments), keywords) for each in overloads_of(callee.value)):
+        return dispatch_call(b, by_overload, arguments, keywords)
+    return _call(b, callee, arguments, keywords)
+
+
+def _call(b: Emitter, callee: Constant, arguments: Sequence[Item], keywords: Keywords) -> Item:
+    function = range if _is_numbas_prange(callee.value) else callee.value
+    row = FUNCTIONS.get(id(function))
+    if isinstance(function, np.ufunc) and row is None:
+        row = Row(lambda b, *items, **named: ufuncs.call(b, function, *items, **named), True)
+    if row is not None:
+        if _takes_arrays(function):
+            arguments = [with_arrays(b, item) for item in arguments]
+        return apply_rule(b, row, function, arguments, keywords)
+    if is_named_tuple(function):
+        return named_tuples.construct(b, function, arguments, keywords)
+    if isinstance(function, type) and model_of(function):
+        return dispatch_call(b, partial(objects.construct, b, function), arguments, keywords)
+    if callouts.is_foreign(function):
+        return apply_rule(b, None, function, arguments, keywords)
+    if isinstance(function, FunctionType) or is_compiled(function):
+        return b.unit.call(b, callee, arguments, keywords)
+    name = getattr(function, "__name__", type_name(callee))
+    if overloads_of(function):
+        b.refuse(f"`{name}` is not supported with these arguments", "write it out as a loop")
+    b.refuse(
+        f"`{name}` cannot be called in compiled code",
+        "call it outside the compiled function, and pass in the numbers or arrays that it gives",
+    )
+
+
+def call_attribute(
+    b: Emitter, owner: Constant, name: str, arguments: Sequence[Item], keywords: Keywords
+) -> Item:
+    value = owner.value
+    if is_named_tuple(value) or (value is tuple and name == "__new__"):
+        return named_tuples.call_on_class(b, value, name, arguments, keywords)
+    if not isinstance(value, np.ufunc):
+        return operations.call(b, operations.attribute(b, owner, name), arguments, keywords)
+    if name == "outer" and len(arguments) == 2 and not keywords:
+        operands = [with_arrays(b, item) for item in arguments]
+        return dispatch(b, lambda x, y: ufuncs.outer(b, value, x, y), *operands)
+    return apply_rule(b, None, call_method, [Constant(name), owner, *arguments], keywords)
+
+
+def _takes_arrays(function: object) -> bool:
+    is_numpy = str(getattr(function, "__module__", "")).partition(".")[0] == "numpy"
+    is_converter = isinstance(function, type) or any(function is each for each in _CONVERTERS)
+    return (is_numpy or isinstance(function, np.ufunc)) and not is_converter
+
+
+def _is_numbas_prange(value: object) -> bool:
+    return (
+        isinstance(value, type)
+        and value.__name__ == "prange"
+        and value.__module__.startswith("numba.")
+    )

@@ -1,0 +1,140 @@
+"""The type of objects known when compiling: `None`, strings, modules, classes and functions."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from types import FunctionType, ModuleType, NoneType
+
+import numpy as np
+
+from loopwright.frontend.arrays import grids
+from loopwright.frontend.functions import calls
+from loopwright.frontend.interop.globals import globals_of
+from loopwright.frontend.scalars.comparisons import COMPARISONS
+from loopwright.frontend.types.crossing import receive
+from loopwright.frontend.types.emitter import Emitter
+from loopwright.frontend.types.protocol import Iteration, Keywords, Type, type_name, type_of
+from loopwright.frontend.types.values import Constant, Item, Scalar, is_array, is_none
+from loopwright.ir.core import Value
+from loopwright.runtime import boundary
+from loopwright.runtime.boundary import BoundaryType, Path
+from loopwright.stdlib import types as described
+
+#: What these objects say about themselves never changes.
+_FROZEN = (np.dtype, np.finfo, np.iinfo, np.ufunc, described.Type)
+#: Objects whose equality and truth cannot change between compiling and running.
+_COMPARABLE = (NoneType, str, np.dtype, type, enum.Enum, FunctionType, ModuleType, np.ufunc)
+
+
+@dataclass(frozen=True)
+class ConstantType(Type):
+    identity: Hashable
+    known: Constant = field(compare=False)
+
+    @property
+    def python_class(self) -> type:
+        return type(self.known.value)
+
+    @property
+    def _is_plain(self) -> bool:
+        """Whether it has no attributes that compiled code can use."""
+        return isinstance(self.known.value, str | None)
+
+    def describe(self) -> described.Type:
+        return described.constant(self.known.value)
+
+    def unpack(self, values: Iterator[Value]) -> Item:
+        return self.known
+
+    def boundary(self, b: Emitter) -> BoundaryType:
+        return boundary.Constant(self.known.value)
+
+    def sample(self, b: Emitter, size: int, number: int) -> object:
+        value = self.known.value
+        if value is ... or isinstance(value, str | np.dtype | type | np.ufunc | None):
+            return value
+        return super().sample(b, size, number)
+
+    def attribute(self, b: Emitter, item: Constant, name: str) -> Item:
+        if self._is_plain:
+            return super().attribute(b, item, name)
+        owner = Constant(item.value) if isinstance(item.value, _FROZEN) else item
+        return globals_of(b).attribute(b, owner, name)
+
+    def call(
+        self, b: Emitter, item: Constant, arguments: Sequence[Item], keywords: Keywords
+    ) -> Item:
+        if self._is_plain:
+            return super().call(b, item, arguments, keywords)
+        return calls.call(b, item, arguments, keywords)
+
+    def call_method(
+        self, b: Emitter, item: Constant, name: str, arguments: Sequence[Item], keywords: Keywords
+    ) -> Item:
+        if self._is_plain:
+            return super().call_method(b, item, name, arguments, keywords)
+        return calls.call_attribute(b, item, name, arguments, keywords)
+
+    def subscript(self, b: Emitter, item: Constant, key: Item) -> Item:
+        if item.value is np.mgrid:
+            return grids.dense_grid(b, key)
+        self._require_none(b, "be indexed")
+        return super().subscript(b, item, key)
+
+    def store(self, b: Emitter, item: Constant, key: Item, value: Item) -> None:
+        self._require_none(b, "be indexed")
+        super().store(b, item, key, value)
+
+    def delete(self, b: Emitter, item: Constant, key: Item) -> None:
+        self._require_none(b, "be indexed")
+        super().delete(b, item, key)
+
+    def length(self, b: Emitter, item: Constant) -> Item:
+        if type(item.value) in (str, bytes):
+            return Scalar.literal(len(item.value))
+        self._require_none(b, "be measured with `len`")
+        return super().length(b, item)
+
+    def iterate(self, b: Emitter, item: Constant) -> Iteration:
+        self._require_none(b, "be looped over")
+        return super().iterate(b, item)
+
+    iterate_backwards = iterate
+
+    def _require_none(self, b: Emitter, action: str) -> None:
+        if self.known.value is not None:
+            b.refuse(f"A {self.name} cannot {action} here", "use an array, a tuple or a list")
+
+    def truth(self, b: Emitter, item: Constant) -> Value:
+        may_vary = hasattr(self.python_class, "__bool__") or hasattr(self.python_class, "__len__")
+        if may_vary and not isinstance(item.value, _COMPARABLE):
+            b.refuse(f"The truth of a {self.name} is not supported", "test `is not None`")
+        return b.boolean(bool(item.value))
+
+    def binary(self, b: Emitter, op: str, left: Item, right: Item) -> Item | None:
+        sides = left, right
+        knowns = [side.value for side in sides if isinstance(side, Constant)]
+        if op not in ("==", "!=") and any(map(is_none, sides)):
+            return None
+        is_comparable = all(isinstance(value, _COMPARABLE) for value in knowns)
+        if op not in ("==", "!=") or not is_comparable or any(map(is_array, sides)):
+            cause = f"`{op}` on a {type_name(left)} and a {type_name(right)} is not supported"
+            b.refuse(cause, "work it out in the caller, and pass the result")
+        return Scalar.literal(bool(COMPARISONS[op](*knowns)) if knowns[1:] else op == "!=")
+
+    def identical(self, b: Emitter, left: Constant, right: Item) -> Item:
+        return Scalar.literal(isinstance(right, Constant) and left.value is right.value)
+
+
+@type_of.register(Constant)
+def _type_of(item: Constant) -> Type:
+    value = item.value
+    by_value = isinstance(value, str | np.dtype)
+    return ConstantType((type(value).__name__, value) if by_value else id(value), item)
+
+
+@receive.register(boundary.Constant)
+def _receive(type_: boundary.Constant, b: Emitter, _: Iterator[Value], path: Path | None) -> Item:
+    return Constant(type_.value, path)

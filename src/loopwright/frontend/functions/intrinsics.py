@@ -1,0 +1,82 @@
+"""The rules for `stdlib/intrinsics.py`."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from loopwright.frontend.scalars import arithmetic
+from loopwright.frontend.types import casts
+from loopwright.frontend.types.crossing import call_python, export, receive
+from loopwright.frontend.types.emitter import Emitter
+from loopwright.frontend.types.kinds import level
+from loopwright.frontend.types.table import implements
+from loopwright.frontend.types.values import FALSE, NONE, Constant, Item, Scalar, Tuple
+from loopwright.ir.attributes import Attribute
+from loopwright.ir.dialects import heap
+from loopwright.ir.program import machine_types
+from loopwright.ir.types import I1, I32, I128, INDEX
+from loopwright.runtime import boundary
+from loopwright.stdlib import intrinsics
+
+
+@implements(intrinsics.in_python)
+def _in_python(b: Emitter, kind: Item, function: Item, /, *arguments: Item) -> Item:
+    assert isinstance(kind, Constant) and isinstance(function, Constant)
+    result: boundary.BoundaryType = boundary.Scalar(kind.value)
+    if kind.value is np.ndarray:
+        result = boundary.Array(np.dtype(np.int64), 1, 0, order=(0,))
+    return call_python(b, function.value, arguments, {}, result, fresh=True)
+
+
+@implements(intrinsics.seldom)
+def _seldom(b: Emitter, condition: Item, /) -> Item:
+    assert isinstance(condition, Scalar) and level(condition.kind) == 0
+    b.unlikely.add(value := b.single(condition))
+    return Scalar.of(bool, value)
+
+
+@implements(intrinsics.product_modulo)
+def _product_modulo(b: Emitter, *numbers: Scalar) -> Item:
+    if any(number.is_long for number in numbers):
+        return arithmetic.binary(b, "%", arithmetic.binary(b, "*", *numbers[:2]), numbers[2])
+    x, y, modulus = (b.convert(b.single(number), I128) for number in numbers)
+    return Scalar.of(int, b.convert(b.binary("remui", b.mul(x, y), modulus), INDEX))
+
+
+@implements(intrinsics.count_bits)
+def _count_bits(b: Emitter, how: Constant, x: Scalar, /) -> Item:
+    word = b.single(casts.cast(b, x, np.uint64))
+    return Scalar.of(int, b.convert(b.math(how.value, word), INDEX))
+
+
+@implements(intrinsics.external)
+def _external(b: Emitter, name: Constant, /, *words: Scalar) -> Item:
+    operands = [b.single(word) for word in words]
+    return Scalar.of(int, b.value("lw.extern", operands, INDEX, {"function": name.value}))
+
+
+@implements(intrinsics.external_status)
+def _external_status(b: Emitter, name: Constant, /, *words: Scalar) -> Item:
+    status = b.value("lw.extern", [b.single(word) for word in words], I32, {"function": name.value})
+    return Scalar.of(int, b.convert(status, INDEX))
+
+
+def _converted(b: Emitter, type_: boundary.BoundaryType) -> dict[str, Attribute]:
+    b.unit.converted.append(type_)
+    return {"type": len(b.unit.converted) - 1}
+
+
+@implements(intrinsics.box, takes_unions=True)
+def _box(b: Emitter, item: Item, /) -> Item:
+    type_, values = export(b, item)
+    return Scalar.of(int, b.value("lw.box", values, INDEX, _converted(b, type_)))
+
+
+@implements(intrinsics.unbox)
+def _unbox(b: Emitter, wanted: Constant, handle: Scalar, /) -> Item:
+    type_ = wanted.value
+    if type_ == boundary.Either(()):
+        return Tuple((FALSE, NONE))
+    op = heap.UnboxOp([b.single(handle)], [I1, *machine_types(type_)], _converted(b, type_))
+    fits, *values = b.insert(op).results
+    return Tuple((Scalar.of(bool, fits), receive(type_, b, iter(values), None)))

@@ -1,0 +1,79 @@
+"""Blocks and `if`. A jump sets a flag, and the statements after it run only while none is set."""
+
+from __future__ import annotations
+
+import ast
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+
+from loopwright.frontend.syntax.assignments import Assignments
+from loopwright.frontend.syntax.frames import Frame
+from loopwright.frontend.syntax.variables import Liveness, always_leaves, contains
+from loopwright.frontend.types.emitter import Emitter
+from loopwright.frontend.types.states import Layout
+from loopwright.frontend.types.values import FALSE, Scalar
+from loopwright.ir.core import Value
+
+BROKE, CONTINUED, RETURNED, RESULT = "$broke", "$continued", "$returned", "$result"
+FLAGS = (BROKE, CONTINUED, RETURNED)
+#: How many times over the rest of a block may be moved into the branch that does not jump.
+_DEEPEST_TAIL = 24
+
+
+class Blocks(Assignments, ABC):
+    def __init__(self, b: Emitter, frame: Frame, keep_all: bool) -> None:
+        super().__init__(b, frame)
+        self.liveness = Liveness(frame.definition.node, keep_all)
+        #: The types on which each loop settled last time, from which it starts next time.
+        self.loop_layouts: dict[Hashable, Layout] = {}
+        self._tails = 0
+
+    @abstractmethod
+    def statement(self, node: ast.stmt) -> None:
+        """Translate one that is no `if`."""
+
+    def flag(self, *names: str) -> Value:
+        """Whether any of these flags is set."""
+        flags = [self.frame.variables.get(name, FALSE) for name in names]
+        return self.b.either(*(self.b.single(flag) for flag in flags if isinstance(flag, Scalar)))
+
+    def block(self, statements: Sequence[ast.stmt]) -> None:
+        while statements:
+            if all(self.frame.variables.get(name, FALSE) is FALSE for name in FLAGS):
+                statements = self._first_of(statements)
+                continue
+            jumps = (ast.Break, ast.Continue, ast.Return)
+            ends = (at for at, s in enumerate(statements) if any(contains([s], j) for j in jumps))
+            count = next(ends, len(statements) - 1) + 1
+            run, statements = statements[:count], statements[count:]
+            self.unless(FLAGS, partial(self.block, run), run[-1])
+
+    def unless(self, flags: Sequence[str], build: Callable[[], None], last: ast.stmt) -> None:
+        def cleared() -> None:
+            self.frame.variables |= dict.fromkeys(flags, FALSE)
+            build()
+
+        self.fork(self.flag(*flags), lambda: None, cleared, self.liveness.after[last])
+
+    def _first_of(self, statements: Sequence[ast.stmt]) -> Sequence[ast.stmt]:
+        """Translate one statement, or all if they fit in a branch of it. Returns those left."""
+        first, *rest = statements
+        if not isinstance(first, ast.If):
+            self.locate(first)
+            self.statement(first)
+            return rest
+        sides, last = [first.body, first.orelse], statements[0]
+        leaves = [always_leaves(side) for side in sides]
+        nests = bool(rest) and leaves[0] != leaves[1] and self._tails < _DEEPEST_TAIL
+        if nests:
+            sides[leaves[0]], last, rest = sides[leaves[0]] + rest, rest[-1], []
+        condition = self.condition(first.test)
+        self.locate(first)
+        self._tails += nests
+        then, otherwise = (lambda: self.block(sides[0])), (lambda: self.block(sides[1]))
+        try:
+            self.fork(condition, then, otherwise, self.liveness.after[last])
+        finally:
+            self._tails -= nests
+        return rest

@@ -1,0 +1,100 @@
+"""Local functions, lambdas and generator expressions: code that sees its maker's variables."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from types import FunctionType, GeneratorType
+from typing import NoReturn
+
+from loopwright.frontend.containers.iterators import Iterator, IteratorType
+from loopwright.frontend.syntax.frames import Frame, cell_of, parameter_names
+from loopwright.frontend.syntax.parsing import Definition
+from loopwright.frontend.syntax.variables import names_in, own_variables
+from loopwright.frontend.types.aggregates import AggregateType
+from loopwright.frontend.types.emitter import Emitter
+from loopwright.frontend.types.protocol import Keywords
+from loopwright.frontend.types.states import State
+from loopwright.frontend.types.values import UNBOUND, Aggregate, Item, Union
+from loopwright.runtime.boundary import Path
+
+
+@dataclass(frozen=True)
+class Code:
+    """What is known of a closure when compiling. Its items are its `defaults`, then `captured`.
+
+    While the call that made it goes on, it reads that `frame`, and so sees later assignments.
+    """
+
+    node: ast.FunctionDef
+    function: FunctionType
+    frame: Frame | None
+    defaults: tuple[str, ...]
+    captured: tuple[str, ...]
+    definition: Definition = field(compare=False)
+    path: Path | None = field(compare=False)
+
+    @property
+    def free_names(self) -> list[str]:
+        own = {*parameter_names(self.node), *own_variables(self.node.body), *self.captured}
+        return [name for each in self.node.body for name in names_in(each) if name not in own]
+
+    def inside(self, frame: Frame | None) -> Code:
+        is_needed = frame is not None and any(map(frame.owner, self.free_names))
+        return replace(self, frame=frame if is_needed else None)
+
+
+class Closure(Aggregate):
+    label: Code
+
+    @property
+    def is_local(self) -> bool:
+        return self.label.frame is not None
+
+    @property
+    def variables(self) -> State:
+        return dict(zip((*self.label.defaults, *self.label.captured), self.items, strict=True))
+
+
+class ClosureType(AggregateType, of=Closure, python=FunctionType):
+    def call(self, b: Emitter, item: Item, arguments: Sequence[Item], keywords: Keywords) -> Item:
+        return b.unit.call(b, item, arguments, keywords)
+
+
+def closure(frame: Frame, node: ast.FunctionDef, defaults: State) -> Closure:
+    definition = replace(frame.definition, node=node)
+    code = Code(node, frame.function, None, tuple(defaults), (), definition, frame.path)
+    return Closure(tuple(defaults.values()), code.inside(frame))
+
+
+def closed_over(item: Item, frame: Frame) -> Item:
+    """`item` as it leaves a call: its closures take along the variables that they need."""
+    if isinstance(item, Union):
+        return replace(item, members=tuple(closed_over(each, frame) for each in item.members))
+    if not (isinstance(item, Aggregate) and any(part.is_local for part in item.walk())):
+        return item
+    if isinstance(item, Closure) and item.label.frame is frame:
+        names = [name for name in dict.fromkeys(item.label.free_names) if name in frame.own]
+        names += [cell_of(name) for name in names if frame.cell(name)]
+        code = replace(item.label, captured=(*item.label.captured, *names)).inside(frame.parent)
+        item = Closure((*item.items, *(frame.variables.get(each, UNBOUND) for each in names)), code)
+    return replace(item, items=tuple(closed_over(part, frame) for part in item.items))
+
+
+class Generator(Iterator):
+    """A comprehension that has not begun. Its item is its first iterable, already evaluated.
+
+    A `for` loop runs its clauses around the loop's own body.
+    """
+
+    label: tuple[ast.GeneratorExp | ast.ListComp, Frame]
+
+    @property
+    def is_local(self) -> bool:
+        return True
+
+
+class GeneratorExpressionType(IteratorType, of=Generator, python=GeneratorType):
+    def iterate(self, b: Emitter, item: Item) -> NoReturn:
+        b.refuse("A generator expression cannot be used in this way", "write it in `[...]`")

@@ -1,0 +1,261 @@
+"""The functions of one translation: the entry, and one for each helper and its argument types."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from types import FunctionType
+
+from loopwright.errors import Place, UnsupportedError
+from loopwright.frontend.containers.converters import Converters
+from loopwright.frontend.containers.keywords import KeywordArguments
+from loopwright.frontend.containers.shapes import Shapes
+from loopwright.frontend.functions import registry  # noqa: F401
+from loopwright.frontend.interop.globals import Globals
+from loopwright.frontend.syntax.closures import Closure
+from loopwright.frontend.syntax.frames import Frame, bind, parameter_names
+from loopwright.frontend.syntax.parsing import Definition, definition_of
+from loopwright.frontend.syntax.statements import Body
+from loopwright.frontend.syntax.variables import contains
+from loopwright.frontend.types import crossing, operations, states
+from loopwright.frontend.types.emitter import MAX_OPERATIONS, Diverges, Emitter
+from loopwright.frontend.types.protocol import Type, type_of
+from loopwright.frontend.types.states import Layout, State
+from loopwright.frontend.types.unions import join
+from loopwright.frontend.types.unit import Unit
+from loopwright.frontend.types.values import Constant, Item
+from loopwright.ir.attributes import UNIT
+from loopwright.ir.core import Value
+from loopwright.ir.dialects import func, lw
+from loopwright.ir.dialects.builtin import ModuleOp
+from loopwright.ir.program import Program, machine_types
+from loopwright.ir.types import is_managed
+from loopwright.runtime import boundary
+from loopwright.runtime.boundary import BoundaryType, Interface, Path, Step
+
+#: How often the result of a recursive function may change its type while it is inferred.
+_MOST_ROUNDS = 12
+#: How often the whole unit is translated before the contents of its objects must have settled.
+_MOST_TRANSLATIONS = 30
+
+
+@dataclass(eq=False)
+class _Helper:
+    """`result` is `None` as long as no return is known. `inputs` follow the parameters."""
+
+    symbol: str
+    parameters: Layout
+    result: Type | None = None
+    inputs: list[Path] = field(default_factory=list)
+    op: func.FuncOp | None = None
+    recursed: bool = False
+
+
+class Translation(Unit):
+    def __init__(self, function: FunctionType, changing: frozenset[Path], variables: bool) -> None:
+        super().__init__()
+        self._globals = self.table(Globals)
+        self._globals.changing, self._globals.functions = changing, {function: ()}
+        self._function = function
+        self._variables = variables
+        self._definitions: dict[FunctionType, Definition] = {}
+        self._helpers: dict[object, _Helper] = {}
+        #: The helpers that are being defined, and the calls that led to each.
+        self._active: dict[FunctionType, tuple[object, ...]] = {}
+        self._symbols: set[str] = set()
+
+    def run(self, arguments: tuple[BoundaryType, ...]) -> Program:
+        """A refusal stands only once all types are known, since it may follow from too few."""
+        self._globals.assume_arguments(arguments)
+        shapes = self.table(Shapes)
+        for _ in range(_MOST_TRANSLATIONS):
+            self.operations, self.callouts, self.converted = 0, [], []
+            self._helpers, self._active, self._symbols = {}, {}, set()
+            op, b, bound = self._enter(arguments)
+            before = shapes.changes
+            try:
+                program = self._program(op, b, bound, arguments)
+            except UnsupportedError:
+                if shapes.changes == before or self.operations > MAX_OPERATIONS:
+                    raise
+            else:
+                if shapes.changes == before:
+                    return program
+        b.refuse("What a container holds gets ever more types", "keep its tuples one length")
+
+    def _enter(self, arguments: tuple[BoundaryType, ...]) -> tuple[func.FuncOp, Emitter, State]:
+        definition = self._definition(self._function, None)
+        taken = machine_types(boundary.Tuple(arguments))
+        location = definition.location(definition.node)
+        op = func.FuncOp.define(self._symbol(definition), taken, location=location)
+        del op.attributes["sym_visibility"]
+        b = Emitter(self, op.entry)
+        b.location, b.lines = location, definition.lines
+        values, names = iter(op.parameters[:]), parameter_names(definition.node)
+        bound: State = {name: KeywordArguments((), ()) for name in names}
+        for at, (name, type_) in enumerate(zip(names, arguments, strict=False)):
+            bound[name] = crossing.receive(type_, b, values, (Step("argument", at),))
+            states.give_name(bound[name], name)
+        if not self.table(Shapes).changes:
+            # This finds what the arguments hold, and so saves one translation.
+            Converters(b).build()
+            self.converted = []
+        return op, b, bound
+
+    def _program(
+        self, op: func.FuncOp, b: Emitter, bound: State, arguments: tuple[BoundaryType, ...]
+    ) -> Program:
+        frame = Frame(self._definition(self._function, None), self._function, (), bound)
+        result: BoundaryType = boundary.Constant(None)
+        returned: list[Value] = []
+        with suppress(Diverges):
+            result, returned = crossing.export(b, Body(b, frame, self._variables).run())
+        b.finish(op, returned)
+        converters, module = Converters(b).build(), ModuleOp.empty()
+        helpers = [helper.op for helper in self._helpers.values() if helper.op]
+        for each in (op, *helpers, *converters.functions):
+            module.body.insert(each)
+        outside = self._globals
+        inputs = {path: outside.inputs[path] for path in b.inputs}
+        tables = inputs, outside.assumed, outside.exceptions, self.callouts, self.converted
+        interface = Interface(arguments, result, *tables)
+        return Program(module, op, interface, converters.loaders, converters.boxers)
+
+    # Calls
+
+    def call(
+        self,
+        b: Emitter,
+        callee: Item,
+        arguments: Sequence[Item],
+        keywords: Mapping[str, Item],
+        *,
+        in_place: bool = False,
+    ) -> Item:
+        frame = self._frame(b, callee, arguments, keywords)
+        prepare = (lambda item: operations.keep(b, item)) if frame.is_users else b.force
+        frame.variables = {name: prepare(item) for name, item in frame.variables.items()}
+        parts = (part for item in frame.variables.values() for part in item.walk())
+        in_place |= isinstance(callee, Closure) or any(p.is_local or p.is_temporary for p in parts)
+        if not frame.is_users:
+            is_long = contains(frame.definition.node.body, ast.For | ast.While)
+            in_place |= self.is_converting or not is_long
+        return self._in_place(b, frame) if in_place else self._call_helper(b, frame)
+
+    def _frame(
+        self, b: Emitter, callee: Item, arguments: Sequence[Item], keywords: Mapping[str, Item]
+    ) -> Frame:
+        """That of a new call, with all its parameters bound."""
+        if isinstance(callee, Closure):
+            code = callee.label
+            bound = callee.variables | bind(b, code.node, arguments, keywords)
+            for name in (name for name in parameter_names(code.node) if name not in bound):
+                _lacks(b, code.definition, name)
+            return Frame(
+                code.definition, code.function, code.path, bound, code.frame, code.captured
+            )
+        assert isinstance(callee, Constant)
+        function, path = self._globals.function(b, callee)
+        definition = self._definition(function, b.place)
+        given, bound = bind(b, definition.node, arguments, keywords), {}
+        for name in parameter_names(definition.node):
+            try:
+                step = Step("default", name)
+                bound[name] = given.get(name) or self._globals.look_up(b, function, path, step)
+            except LookupError:
+                _lacks(b, definition, name)
+        return Frame(definition, function, path, bound)
+
+    def _in_place(self, b: Emitter, frame: Frame) -> Item:
+        saved = b.location, b.lines, b.caller, b.calls, b.node, b.is_in_library
+        b.calls += (b.node, frame.definition.node)
+        if frame.is_users:
+            b.writes += 1
+            b.caller = b.caller if frame.parent else b.place
+            b.lines = frame.definition.lines
+        try:
+            return Body(b, frame).run()
+        finally:
+            b.location, b.lines, b.caller, b.calls, b.node, b.is_in_library = saved
+
+    def _call_helper(self, b: Emitter, frame: Frame) -> Item:
+        layout = {name: type_of(item) for name, item in frame.variables.items()}
+        if frame.function in self._active:
+            layout = {name: type_.without_literals() for name, type_ in layout.items()}
+        key = frame.function, tuple(layout.values())
+        if (helper := self._helpers.get(key)) is None:
+            helper = self._helpers[key] = _Helper(self._symbol(frame.definition), layout)
+            self._define(helper, frame, b)
+        helper.recursed |= helper.op is None
+        operands = states.pack(b, frame.variables, layout)
+        for path in helper.inputs:
+            operands += b.input(path, self._globals.inputs[path], str(path[-1].key))
+        results = helper.result.slots if helper.result else []
+        values = b.call(func.FuncOp.define(helper.symbol, (), results), operands)
+        b.writes += frame.is_users or any(is_managed(value.type) for value in operands)
+        if helper.result is None:
+            raise Diverges
+        return helper.result.unpack(iter(values))
+
+    def _define(self, helper: _Helper, frame: Frame, caller: Emitter) -> None:
+        """A recursive call sees the result found so far, so translate until that is settled.
+
+        All depths of a recursion count as one place, so that they allocate finitely many shapes.
+        """
+        outer, earlier = self._active, len(self._helpers)
+        self._active = {frame.function: (*caller.calls, caller.node, frame.function)} | outer
+        try:
+            for _ in range(_MOST_ROUNDS):
+                before, helper.recursed = (helper.result, helper.inputs), False
+                op = self._attempt(helper, frame, caller)
+                if not helper.recursed or before == (helper.result, helper.inputs):
+                    helper.op = op
+                    return
+                self._helpers = dict(list(self._helpers.items())[:earlier])
+            cause = f"The result of `{frame.definition.node.name}` has another type at every depth"
+            caller.refuse(cause, "return numbers, arrays, lists, or tuples of one length")
+        except UnsupportedError:
+            self._helpers = dict(list(self._helpers.items())[: earlier - 1])
+            raise
+        finally:
+            self._active = outer
+
+    def _attempt(self, helper: _Helper, model: Frame, caller: Emitter) -> func.FuncOp:
+        """A function of the library stands where it is first called."""
+        definition, taken = model.definition, states.slots_of(helper.parameters)
+        location = definition.location(definition.node) if model.is_users else caller.location
+        op = func.FuncOp.define(helper.symbol, taken, location=location)
+        b = Emitter(self, op.entry, caller.place if model.is_users else caller.caller)
+        b.location, b.calls = location, self._active[model.function]
+        b.lines = definition.lines if model.is_users else caller.lines
+        bound = states.unpack(helper.parameters, op.parameters[:])
+        if not model.is_users:
+            op.attributes[lw.LIBRARY] = UNIT
+            for parameter in op.parameters:
+                parameter.name = None
+        for path in helper.inputs:
+            b.input(path, self._globals.inputs[path], str(path[-1].key))
+        item = None
+        with suppress(Diverges):
+            item = Body(b, replace(model, variables=bound)).run()
+            helper.result = join(helper.result or type_of(item), type_of(item))
+        helper.inputs = list(b.inputs)
+        b.finish(op, states.filled(b, item, helper.result) if helper.result else [])
+        return op
+
+    def _definition(self, function: FunctionType, caller: Place | None) -> Definition:
+        if function not in self._definitions:
+            self._definitions[function] = definition_of(function, caller)
+        return self._definitions[function]
+
+    def _symbol(self, definition: Definition) -> str:
+        name = definition.node.name.strip("<>")
+        symbol = f"{name}.{len(self._symbols)}" if name in self._symbols else name
+        self._symbols.add(symbol)
+        return symbol
+
+
+def _lacks(b: Emitter, definition: Definition, name: str) -> None:
+    b.fail("TypeError", f"{definition.node.name}() missing a required argument: {name!r}")

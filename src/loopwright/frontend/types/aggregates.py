@@ -1,0 +1,70 @@
+"""The base of the types whose values are a fixed number of others, such as tuples and slices."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+from loopwright.frontend.types import operations
+from loopwright.frontend.types.emitter import Emitter
+from loopwright.frontend.types.protocol import Slot, Type, type_of
+from loopwright.frontend.types.unions import join
+from loopwright.frontend.types.values import Aggregate, Item
+from loopwright.ir import types as ir
+from loopwright.ir.core import Value
+from loopwright.runtime import boundary
+
+
+@dataclass(frozen=True)
+class AggregateType(Type):
+    """It joins, is laid out and is boxed item by item.
+
+    A subclass names the class of its values and their Python class, as in
+    `class SliceType(AggregateType, of=Slice, python=slice)`.
+    """
+
+    items: tuple[Type, ...]
+    label: Any = None
+    _of: ClassVar[type[Aggregate]]
+    _python: ClassVar[type]
+
+    def __init_subclass__(cls, of: type[Aggregate] | None = None, python: type = object) -> None:
+        if of:
+            cls._of, cls._python = of, python
+            type_of.register(of, lambda item: cls(tuple(map(type_of, item.items)), item.label))
+
+    @property
+    def python_class(self) -> type:
+        return self._python
+
+    @property
+    def family(self) -> Hashable:
+        return type(self), self.label, len(self.items)
+
+    def join(self, other: AggregateType) -> Type:
+        return replace(self, items=tuple(map(join, self.items, other.items)))
+
+    def without_literals(self) -> Type:
+        return replace(self, items=tuple(item.without_literals() for item in self.items))
+
+    @property
+    def slots(self) -> list[ir.Type]:
+        return [slot for item in self.items for slot in item.slots]
+
+    def pack(self, b: Emitter, item: Aggregate) -> list[Slot]:
+        pairs = zip(self.items, item.items, strict=True)
+        return [slot for type_, part in pairs for slot in type_.pack(b, part)]
+
+    def unpack(self, values: Iterator[Value]) -> Item:
+        return self._of(tuple(item.unpack(values) for item in self.items), self.label)
+
+    def keep(self, b: Emitter, item: Aggregate) -> Item:
+        return replace(item, items=tuple(operations.keep(b, part) for part in item.items))
+
+    def boxed_as_tuple(self, b: Emitter) -> boundary.BoundaryType:
+        return boundary.Tuple(tuple(item.boundary(b) for item in self.items), self.python_class)
+
+    def export(self, b: Emitter, item: Aggregate) -> list[Value]:
+        pairs = zip(self.items, item.items, strict=True)
+        return [value for type_, part in pairs for value in type_.export(b, part)]

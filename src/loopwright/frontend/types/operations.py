@@ -1,0 +1,102 @@
+"""Python's operations on any values. Each asks the operand's type, member by member in a union."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from loopwright.frontend.types.emitter import Emitter
+from loopwright.frontend.types.merging import dispatch
+from loopwright.frontend.types.protocol import Keywords, Type, type_name, type_of
+from loopwright.frontend.types.values import FALSE, NONE, Item, Scalar, is_array, is_number
+from loopwright.ir.core import Value
+from loopwright.stdlib import sequences
+
+
+def _ask(b: Emitter, item: Item, question: Callable[[Type, Item], Item | None]) -> Item:
+    return dispatch(b, lambda member: question(type_of(member), member) or NONE, item)
+
+
+def keep(b: Emitter, item: Item) -> Item:
+    """`item` in the form that a variable, a parameter or an object can hold."""
+    item = b.force(item)
+    if not any(part.is_temporary for part in item.walk()):
+        return item
+    return _ask(b, item, lambda type_, x: type_.keep(b, x))
+
+
+def attribute(b: Emitter, owner: Item, name: str) -> Item:
+    return _ask(b, owner, lambda type_, x: type_.attribute(b, x, name))
+
+
+def set_attribute(b: Emitter, owner: Item, name: str, value: Item) -> None:
+    _ask(b, owner, lambda type_, x: type_.set_attribute(b, x, name, value))
+
+
+def call(b: Emitter, callee: Item, arguments: Sequence[Item], keywords: Keywords) -> Item:
+    return _ask(b, callee, lambda type_, x: type_.call(b, x, arguments, keywords))
+
+
+def call_method(
+    b: Emitter, owner: Item, name: str, arguments: Sequence[Item], keywords: Keywords
+) -> Item:
+    return _ask(b, owner, lambda type_, x: type_.call_method(b, x, name, arguments, keywords))
+
+
+def subscript(b: Emitter, container: Item, key: Item) -> Item:
+    return _ask(b, b.force(container), lambda type_, x: type_.subscript(b, x, key))
+
+
+def store(b: Emitter, container: Item, key: Item, value: Item) -> None:
+    _ask(b, b.force(container), lambda type_, x: type_.store(b, x, key, value))
+
+
+def delete(b: Emitter, container: Item, key: Item) -> None:
+    _ask(b, container, lambda type_, x: type_.delete(b, x, key))
+
+
+def length(b: Emitter, item: Item) -> Item:
+    return _ask(b, item, lambda type_, x: type_.length(b, x))
+
+
+def truth(b: Emitter, item: Item) -> Value:
+    result = _ask(b, item, lambda type_, x: Scalar.of(bool, type_.truth(b, x)))
+    assert isinstance(result, Scalar)
+    return b.single(result)
+
+
+def unary(b: Emitter, op: str, item: Item) -> Item:
+    return _ask(b, item, lambda type_, x: type_.unary(b, op, x))
+
+
+def binary(b: Emitter, op: str, left: Item, right: Item) -> Item:
+    """An array deals with a union of numbers by itself, so that its loop is built once."""
+    if op in ("is not", "not in"):
+        holds = binary(b, op.replace("not", "").strip(), left, right)
+        return Scalar.of(bool, b.invert(truth(b, holds)))
+    sides = left, right
+    is_elementwise = any(map(is_array, sides)) and any(map(is_number, sides))
+    if is_elementwise and op not in ("is", "in", "@"):
+        return _binary(b, op, left, right)
+    return dispatch(b, lambda x, y: _binary(b, op, x, y), left, right)
+
+
+def _binary(b: Emitter, op: str, left: Item, right: Item) -> Item:
+    first, second = type_of(left), type_of(right)
+    if op == "is":
+        is_alike = first.python_class is second.python_class
+        return first.identical(b, left, right) if is_alike else FALSE
+    if op == "in":
+        return second.contains(b, right, left) or b.inline(sequences.contains, right, left)
+    if result := first.binary(b, op, left, right) or second.binary(b, op, left, right):
+        return result
+    if op in ("==", "!="):
+        same = _binary(b, "is", left, right)
+        return same if op == "==" else Scalar.of(bool, b.invert(truth(b, same)))
+    names = f"'{type_name(left)}' and '{type_name(right)}'"
+    b.fail("TypeError", f"unsupported operand types for {op}: {names}")
+
+
+def in_place(b: Emitter, op: str, target: Item, operand: Item) -> Item:
+    if is_number(target):
+        return binary(b, op, target, operand)
+    return _ask(b, target, lambda t, x: t.in_place(b, op, x, operand) or binary(b, op, x, operand))

@@ -1,0 +1,48 @@
+"""What the functions of one translation share, as far as types and rules need it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from loopwright.frontend.types.values import Item
+from loopwright.runtime.boundary import BoundaryType, Callout
+
+if TYPE_CHECKING:
+    from loopwright.frontend.types.emitter import Emitter
+
+_Table = TypeVar("_Table")
+
+
+class Unit(ABC):
+    """`syntax.translation` implements it, so that rules can call Python functions."""
+
+    def __init__(self) -> None:
+        self.operations = 0
+        #: Whether all arguments are row-major, and all global arrays met so far.
+        self.is_row_major = True
+        #: Whether the code being built converts objects to or from Python's.
+        self.is_converting = False
+        self.callouts: list[Callout] = []
+        self.converted: list[BoundaryType] = []
+        self._tables: dict[object, Any] = {}
+
+    def table(self, kind: Callable[[], _Table]) -> _Table:
+        """The translation's one instance of `kind`, such as its `Globals`."""
+        if kind not in self._tables:
+            self._tables[kind] = kind()
+        table: _Table = self._tables[kind]
+        return table
+
+    @abstractmethod
+    def call(
+        self,
+        b: Emitter,
+        callee: Item,
+        arguments: Sequence[Item],
+        keywords: Mapping[str, Item],
+        *,
+        in_place: bool = False,
+    ) -> Item:
+        """Call a closure or a Python function. One without a path is our library's."""

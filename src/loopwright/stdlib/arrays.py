@@ -1,0 +1,52 @@
+"""The arrays that NumPy makes of sequences whose lengths only the run knows."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+_NUMBERS = (int, float, complex, np.generic)
+
+
+def from_sequence(items: Any, dtype: Any) -> Any:
+    """Without a `dtype`, that follows the items: an empty list gives floats."""
+    if not len(items):
+        return np.empty(0, dtype)
+    shape = _shape(items[0])
+    result = np.empty((len(items), *shape), _zero(items).dtype if dtype is None else dtype)
+    for at, item in enumerate(items):
+        if _shape(item) != shape:
+            raise ValueError("setting an array element with a sequence: the shape is inhomogeneous")
+        result[at] = item
+    return result
+
+
+def _shape(item: Any) -> Any:
+    if isinstance(item, _NUMBERS):
+        return ()
+    if isinstance(item, np.ndarray):
+        return item.shape
+    return (len(item), *_shape(item[0])) if len(item) else (0,)
+
+
+def _zero(item: Any) -> Any:
+    """A NumPy scalar of the type to which all the numbers in `item` are promoted."""
+    if isinstance(item, _NUMBERS):
+        return np.dtype(type(item)).type(0)
+    if isinstance(item, np.ndarray):
+        return item.dtype.type(0)
+    if not len(item):
+        return np.float64(0)
+    zero = _zero(item[0])
+    for part in item:
+        zero = zero + _zero(part)
+    return zero
+
+
+def as_index(array: Any) -> Any:
+    if array.dtype != np.float64:
+        return array
+    if array.size:
+        raise IndexError("arrays used as indices must be of integer (or boolean) type")
+    return array.astype(np.int64)
