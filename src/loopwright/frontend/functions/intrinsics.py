@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from loopwright.frontend.scalars import arithmetic
-from loopwright.frontend.types import casts
+from loopwright.frontend.types import casts, operations
 from loopwright.frontend.types.crossing import call_python, export, receive
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import level
@@ -28,10 +28,9 @@ def _in_python(b: Emitter, kind: Item, function: Item, /, *arguments: Item) -> I
     return call_python(b, function.value, arguments, {}, result, fresh=True)
 
 
-@implements(intrinsics.seldom)
+@implements(intrinsics.seldom, takes_unions=True)
 def _seldom(b: Emitter, condition: Item, /) -> Item:
-    assert isinstance(condition, Scalar) and level(condition.kind) == 0
-    b.unlikely.add(value := b.single(condition))
+    b.unlikely.add(value := operations.truth(b, condition))
     return Scalar.of(bool, value)
 
 
