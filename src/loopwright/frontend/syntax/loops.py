@@ -28,6 +28,8 @@ from loopwright.ir.types import INDEX, Type
 
 #: How often the types of a loop's variables may change before they must have settled.
 _MOST_ROUNDS = 24
+#: With the number of such loops around it, the hidden variable of a loop that is not counted.
+_CURSOR = "$cursor "
 
 
 @dataclass(frozen=True)
@@ -273,7 +275,8 @@ def _repeat(t: Blocks, body: _Settled, test: Callable[[], Value]) -> None:
 
 
 def _open_ended(t: Blocks, loop: _Loop, cursor: Cursor) -> None:
-    name = f"$cursor {loop.node.lineno} {loop.node.col_offset} {len(loop.clauses)}"
+    depth = sum(name.startswith(_CURSOR) for name in t.frame.variables)
+    name = f"{_CURSOR}{depth}"
     # Starting from a literal would only cost another round.
     general = type_of(cursor.start).without_literals()
     t.frame.variables[name] = general.unpack(iter(states.filled(t.b, cursor.start, general)))
