@@ -9,13 +9,13 @@ import pytest
 from loopwright import UnsupportedError, jit
 from tests.support.oracle import compiled
 
-LISTED = [1.0, 2.0]
+TABLE = {0: 1.0}
 
 
-def keeps_a_list(a):
+def keeps_a_set(a):
     a[0] = 1
-    found = []
-    found.append(a[0])
+    found = {0}
+    found.add(a[0])
 
 
 def keeps_a_dict(a):
@@ -30,8 +30,8 @@ def catches(a):
 
 
 def assigns_a_global(a):
-    global LISTED
-    LISTED = a
+    global TABLE
+    TABLE = a
 
 
 def uses_a_helper(a):
@@ -39,19 +39,19 @@ def uses_a_helper(a):
 
 
 REFUSED = [
-    (keeps_a_list, "Lists"),
+    (keeps_a_set, "[Ss]ets"),
     (keeps_a_dict, "Dicts"),
     (catches, "try"),
     (assigns_a_global, "global"),
     (uses_a_helper, "called from"),
-    (lambda a: [x for x in a], "List comprehensions"),  # noqa: C416
-    (lambda a: LISTED[0], "list"),
+    (lambda a: {x: 1 for x in a}, "Dict"),  # noqa: C420
+    (lambda a: TABLE[0], "dict"),
     (lambda a: np.random.rand(3), "Random"),
     (lambda a: random.random(), "[Rr]andom"),
     (lambda a: a.sum(axis=int(a[0])), "axis"),
     (lambda a: np.squeeze(a), "depends on the sizes"),
     (lambda a: a.astype(np.float16), "float16"),
-    (lambda a: sorted(a), "sorted"),
+    (lambda a: open(a), "open"),
     (lambda a: np.save("never", a), "save"),
     (lambda a: undefined_name, "not defined"),  # noqa: F821
 ]
@@ -77,7 +77,7 @@ def test_a_refusal_has_the_line_a_caret_the_cause_and_a_rewrite(function, cause)
         (np.ones((1, 1)).view(np.matrix), "np.matrix"),
         (np.ones(2, ">f8"), "byte order"),
         (np.array(["text"]), "dtype"),
-        ([1.0], "list"),
+        ({0: 1.0}, "dict"),
     ],
 )
 def test_an_argument_whose_meaning_would_be_lost_is_refused_by_name(argument, name):

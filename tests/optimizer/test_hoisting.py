@@ -63,14 +63,15 @@ def test_an_invariant_inner_loop_leaves_and_a_clobbered_load_stays():
 
 
 def test_effects_become_llvm_attributes():
-    from loopwright.backend.modules import ModuleWriter
+    from loopwright.backend.modules import module_text
+    from loopwright.backend.symbols import Symbols
 
     def scales(A, x):
         for i in range(len(A)):
             A[i] *= damped(x)
 
     made = checked_report(scales, given([50], 0.3)).compilation
-    text = ModuleWriter(made.program, made.options, made.target).text()
+    text = module_text(Symbols(made.program, made.options, made.target))
     assert re.search(r"define .*damped.*willreturn memory\(none\)", text)
 
 

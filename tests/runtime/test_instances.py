@@ -176,4 +176,5 @@ def test_methods_that_return_their_own_objects():
     assert all(node.pick(both=True)[1][0] is node.child for node in nodes)
     first = weakref.ref(nodes[0])
     del nodes
+    gc.collect()
     assert first() is None

@@ -8,7 +8,6 @@ from loopwright.frontend.scalars import arithmetic
 from loopwright.frontend.types import casts, operations
 from loopwright.frontend.types.crossing import call_python, export, receive
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.kinds import level
 from loopwright.frontend.types.table import implements
 from loopwright.frontend.types.values import FALSE, NONE, Constant, Item, Scalar, Tuple
 from loopwright.ir.attributes import Attribute
