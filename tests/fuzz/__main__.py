@@ -4,7 +4,7 @@ import argparse
 import os
 import time
 from collections import Counter
-from itertools import count, islice
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.fuzz.campaign import Tally, numbered_case
@@ -20,19 +20,12 @@ def _parse_arguments():
     parser.add_argument("--programs", type=int, default=200, help="how many to run")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--first", type=int, default=0, help="the number of the first program")
-    parser.add_argument("--longest", type=int, help="skip programs of more characters than this")
+    parser.add_argument("--jobs", type=int, default=1, help="how many run at a time")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="stop after this long")
     parser.add_argument("--failures", type=Path, default=Path("fuzz-failures"), metavar="FOLDER")
     parser.add_argument("--shrink", type=float, default=20, help="seconds to spend on a failure")
     parser.add_argument("--patience", type=float, default=60, help="seconds until a program hangs")
     return parser.parse_args()
-
-
-def _cases(settings):
-    for number in count(settings.first):
-        case = numbered_case(settings.seed, number)
-        if settings.longest is None or len(case.program) <= settings.longest:
-            yield number, case
 
 
 def _save(path, case, verdict):
@@ -41,18 +34,14 @@ def _save(path, case, verdict):
     path.write_text(f"{case.script()}\n{story}", encoding="utf-8")
 
 
-def main():
-    settings = _parse_arguments()
-    os.environ.setdefault("LOOPWRIGHT_NUM_THREADS", "2")
-    os.environ.pop("LOOPWRIGHT_DISABLE_JIT", None)
-    deadline = time.monotonic() + settings.seconds
-    tally, causes = Tally(), Counter()
+def _work(settings, numbers, deadline, tally, causes):
+    """Take numbers from an iterator that all jobs share."""
     with Worker(settings.patience) as worker:
-        for number, case in islice(_cases(settings), settings.programs):
+        for number in numbers:
             if time.monotonic() > deadline:
                 break
-            verdict = worker.judge(case)
-            tally.add(verdict)
+            case = numbered_case(settings.seed, number)
+            tally.add(verdict := worker.judge(case))
             if verdict.status != AGREES:
                 if verdict.failed:
                     causes[verdict.cause] += 1
@@ -61,8 +50,21 @@ def main():
                 path = settings.failures / f"{verdict.status}_{settings.seed}_{number}.py"
                 _save(path, case, verdict)
                 print(f"{path}: {verdict.cause}", flush=True)
-            if tally.statuses.total() % 100 == 0:
+            if number % 500 == 499:
                 print(dict(tally.statuses), flush=True)
+
+
+def main():
+    settings = _parse_arguments()
+    os.environ.setdefault("LOOPWRIGHT_NUM_THREADS", "2")
+    os.environ.pop("LOOPWRIGHT_DISABLE_JIT", None)
+    deadline = time.monotonic() + settings.seconds
+    numbers = iter(range(settings.first, settings.first + settings.programs))
+    tally, causes = Tally(), Counter()
+    with ThreadPoolExecutor(settings.jobs) as pool:
+        shared = settings, numbers, deadline, tally, causes
+        for job in [pool.submit(_work, *shared) for _ in range(settings.jobs)]:
+            job.result()
     print(tally)
     for cause, number in causes.most_common():
         print(f"{number} failed: {cause}")

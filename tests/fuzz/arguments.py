@@ -15,7 +15,9 @@ class Call:
     def __init__(self, w, sizes):
         self.w = w
         self.sizes = sizes | {WIDE: 2 * max(sizes.values()) + 1}
-        self.setup = []
+        self.setup = [
+            f"global {name}; {name} = {w.pick(*each)}" for name, each in w.globals.items()
+        ]
         self.texts = {array.name: self.made(array, self.shape(array)) for array in w.parameters}
 
     def shape(self, array):

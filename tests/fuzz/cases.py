@@ -6,7 +6,10 @@ from pathlib import Path
 
 from tests.fuzz.applications import APPLICATIONS
 from tests.fuzz.arguments import argument_makers
+from tests.fuzz.functions import FUNCTIONS
 from tests.fuzz.idioms import IDIOMS
+from tests.fuzz.numbers import NUMBERS
+from tests.fuzz.numpy_calls import NUMPY_CALLS
 from tests.fuzz.slices import rounded_result
 from tests.fuzz.writer import INPUT, Writer
 
@@ -16,6 +19,8 @@ PASSES = ("licm", "forward", "delicm", "directions", "fuse", "schedule")
 _SCRIPT = '''\
 """Run this file to compare `program`, compiled, with CPython."""
 
+import cmath
+import collections
 import math
 import sys
 
@@ -26,7 +31,7 @@ from tests.fuzz.arrays import *
 from tests.fuzz.compare import Comparison
 
 
-{program}
+{prelude}{program}
 
 
 {makers}
@@ -48,10 +53,12 @@ class Case:
     makers: dict[str, str]
     options: dict[str, object]
     tolerance: float = 0.0
+    prelude: tuple[str, ...] = ()
 
     def script(self):
         return _SCRIPT.format(
             root=str(Path(__file__).parents[2]),
+            prelude="".join(f"{each}\n\n\n" for each in self.prelude),
             program=self.program,
             makers="\n\n\n".join(self.makers.values()),
             names=", ".join(self.makers),
@@ -79,7 +86,7 @@ def generate(random):
     """A case whose every choice comes from `random`, be it seeded or steered by Hypothesis."""
     w = Writer(random)
     for _ in range(w.pick(1, 1, 1, 1, 1, 2, 2, 3)):
-        w.weighted(IDIOMS | APPLICATIONS)(w)
+        w.weighted(IDIOMS | APPLICATIONS | FUNCTIONS | NUMBERS | NUMPY_CALLS)(w)
     if results := _results(w):
         w.write(f"return {', '.join(results)}")
     if not any(array.points_into is None for array in w.parameters):
@@ -95,4 +102,4 @@ def generate(random):
         elif name in words:
             names.append(name)
     program = "\n".join([f"def program({', '.join(names)}):", *preamble, *w.lines])
-    return Case(program, argument_makers(w, names), _options(w), w.tolerance)
+    return Case(program, argument_makers(w, names), _options(w), w.tolerance, tuple(w.prelude))

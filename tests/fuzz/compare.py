@@ -1,5 +1,7 @@
 """Compare one generated program with CPython, on each of its sets of arguments."""
 
+import io
+from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
 from unittest import mock
 
@@ -12,6 +14,22 @@ from tests.support.oracle import assert_same, assert_same_outcome, compiled, out
 def _buffers(arguments):
     """All the memory of the arrays, with the fences around them and the gaps of strided ones."""
     return tuple(value.base for value in arguments if isinstance(value, np.ndarray))
+
+
+def _layouts(outcome):
+    """For each array in the result: its contiguity, and which arguments it lies in."""
+    results = outcome.result if isinstance(outcome.result, tuple) else (outcome.result,)
+    return [
+        (array.flags.c_contiguous, array.flags.f_contiguous, array.flags.writeable)
+        + tuple(np.may_share_memory(array, buffer) for buffer in _buffers(outcome.arguments))
+        for array in results
+        if isinstance(array, np.ndarray)
+    ]
+
+
+def _observed(function, make):
+    with redirect_stdout(io.StringIO()) as output:
+        return outcome_of(function, make()), output.getvalue()
 
 
 @dataclass
@@ -41,11 +59,15 @@ class Comparison:
     def _compare(self, fast):
         for make in self.makers:
             self.begun.append(make.__name__)
-            expected, actual = outcome_of(self.program, make()), outcome_of(fast, make())
+            (expected, printed), (actual, output) = (
+                _observed(f, make) for f in (self.program, fast)
+            )
             if isinstance(actual.error, UnsupportedError):
                 raise actual.error
             assert_same_outcome(replace(actual, result=None), replace(expected, result=None))
             assert_same(actual.result, expected.result, self.tolerance)
             assert_same(_buffers(actual.arguments), _buffers(expected.arguments))
+            assert_same(_layouts(actual), _layouts(expected))
+            assert_same(output, printed)
             if expected.error is None:
                 self.valid.append(make.__name__)

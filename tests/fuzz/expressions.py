@@ -1,7 +1,7 @@
 """Random scalar expressions, subscripts and conditions over the names in scope.
 
 An INTEGER expression is never a float, so it may be stored into an integer array. Python ints stay
-far below 64 bits, where the promise allows an OverflowError.
+far below 64 bits here; `numbers` writes those that do not.
 """
 
 from tests.fuzz.writer import FLOAT, INPUT, INTEGER, OUTPUT, WIDE, axes_of
@@ -103,6 +103,8 @@ def leaf(w, kind):
 
 
 def combine(w, kind, left, right):
+    if w.calls[kind] and w.indent > 1 and w.chance(40):
+        return w.pick(*w.calls[kind]).format(left, right)
     table = _RISKY if w.chance(w.mischief // 2) else _RARE if w.chance(15) else _COMMON
     return w.pick(*table[kind]).format(left, right)
 

@@ -75,6 +75,17 @@ def test_a_write_beside_an_array_is_noticed(worker):
     assert worker.judge(case).status == DIFFERS
 
 
+@pytest.mark.parametrize(
+    "ending", ["print(K)", "return a if K else a + 0", "return np.ones(2 + 2 * K)[:: K + 1]"]
+)
+def test_other_output_or_another_layout_is_noticed(worker, ending):
+    """`K` differs between the two runs, and the numbers that they give do not."""
+    case = called_with("global K; K = next(runs)", "return data((2, 2), 'float64', 0),")
+    program = f"def program(a):\n    {ending}"
+    case = replace(case, program=program, prelude=("runs = iter([0, 1])",))
+    assert worker.judge(case).status == DIFFERS
+
+
 def test_the_run_goes_on_after_a_crash(worker):
     assert worker.judge(called_with("import os", "os._exit(1)")).status == CRASHES
     assert worker.judge(SPECULATABLE).status == AGREES

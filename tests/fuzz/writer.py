@@ -66,6 +66,11 @@ class Writer:
         #: How often, in percent, a subscript or an operation is of an awkward kind.
         self.mischief = self.pick(0, 0, 5, 10, 25)
         self.lines = []
+        #: What the module defines before the program, and the values that each global may have.
+        self.prelude = []
+        self.globals = {}
+        #: For each kind, calls of the functions written so far, with room for two operands.
+        self.calls = {FLOAT: [], INTEGER: []}
         self.parameters = []
         self.locals = []
         self.indices = []
@@ -111,6 +116,14 @@ class Writer:
         yield
         self.indent -= 1
         self.locals, self.indices, self.scalars = saved
+
+    def function(self, header, lines):
+        self.prelude.append("\n    ".join([header, *lines]))
+
+    def global_variable(self, stem, values):
+        """Each way of calling the program binds it anew, to one of two of the `values`."""
+        self.globals[name := self.name(stem)] = self.shuffled(values)[:2]
+        return name
 
     def enter(self, index):
         self.indices.append(index)

@@ -42,7 +42,7 @@ def assert_same(actual, expected, tolerance=0.0):
     elif isinstance(expected, np.ndarray | np.generic | float | complex):
         _assert_same_numbers(np.asarray(actual), np.asarray(expected), tolerance)
     else:
-        assert actual == expected
+        assert actual == expected, f"{actual!r} is not {expected!r}"
 
 
 def _assert_same_numbers(actual, expected, tolerance):
