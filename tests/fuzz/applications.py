@@ -17,7 +17,7 @@ from tests.fuzz.writer import FLOAT, INPUT, INTEGER, OUTPUT, Index, element
 _FUNCTIONS = (
     *("math.exp(-abs({}))", "math.log(1.5 + abs({}))", "math.sin(3 * {})", "math.cos({})"),
     *("({}) ** 2", "({}) ** 2", "({}) ** 3", "(1 + abs({})) ** -1.5", "abs({}) ** 0.5"),
-    *("({}) % 0.3", "math.floor(5 * {}) * 0.5", "math.sqrt(abs({}))"),
+    *("({}) % 0.3", "math.floor(5 * min(abs({}), 9)) * 0.5", "math.sqrt(abs({}))"),
 )
 
 

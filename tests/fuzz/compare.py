@@ -20,8 +20,8 @@ def _layouts(outcome):
     """For each array in the result: its contiguity, and which arguments it lies in."""
     results = outcome.result if isinstance(outcome.result, tuple) else (outcome.result,)
     return [
-        (array.flags.c_contiguous, array.flags.f_contiguous, array.flags.writeable)
-        + tuple(np.may_share_memory(array, buffer) for buffer in _buffers(outcome.arguments))
+        [array.flags[name] for name in "CFW"]
+        + [np.may_share_memory(array, buffer) for buffer in _buffers(outcome.arguments)]
         for array in results
         if isinstance(array, np.ndarray)
     ]

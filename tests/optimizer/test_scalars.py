@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks.kernels import gemm
-from loopwright.polyhedral import sets
+from loopwright.polyhedral.model import sets
 from tests.support.data import given
 from tests.support.oracle import assert_agrees
 from tests.support.remarks import checked_report, said, verdicts

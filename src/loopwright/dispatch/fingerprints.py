@@ -57,7 +57,7 @@ def of_type(type_: BoundaryType) -> object:
     return repr(type_)
 
 
-def of_surroundings(
+def of_globals(
     function: FunctionType, arguments: Sequence[object], assumed: list[Path], inputs: list[Path]
 ) -> str:
     """What the paths lead to now, and which of these objects and their classes are the same."""

@@ -109,7 +109,7 @@ def _freeze(built: Built, request: Request) -> tuple[str, bytes]:
     called = {id(callout.function) for callout in interface.callouts}
     if any(id(each) in called and _has_state(each) for each in interface.assumed.values()):
         raise NoFingerprint("the type of a call's result may depend on the state of an object")
-    variant = fingerprints.of_surroundings(request.function, request.arguments, assumed, inputs)
+    variant = fingerprints.of_globals(request.function, request.arguments, assumed, inputs)
     entry = io.BytesIO()
     pickle.dump((assumed, inputs), entry)
     portable = replace(interface, parameters=(), assumed={})
@@ -128,7 +128,7 @@ def _revive(entry: bytes, variant: str, request: Request) -> Built | None:
     assumed, inputs = pickle.load(stream)
     try:
         live = {path: follow(function, path, arguments) for path in assumed}
-        if fingerprints.of_surroundings(function, arguments, assumed, inputs) != variant:
+        if fingerprints.of_globals(function, arguments, assumed, inputs) != variant:
             return None
     except NoFingerprint:
         return None

@@ -13,20 +13,20 @@ from loopwright.analysis.context import LEFT_ALONE, PassContext, Remark
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.polyhedral import verdicts
 from loopwright.polyhedral.codegen.guards import Installer
-from loopwright.polyhedral.dependences import Dependences
 from loopwright.polyhedral.extraction.regions import Finder
 from loopwright.polyhedral.machine.mapping import Mapper
-from loopwright.polyhedral.model import Region
+from loopwright.polyhedral.model.dependences import Dependences
+from loopwright.polyhedral.model.region import Region
+from loopwright.polyhedral.model.sets import GivenUp
+from loopwright.polyhedral.model.tree import Loop, Node, Strip, Tile, copied, walk
 from loopwright.polyhedral.reasons import name_of, obstacle
 from loopwright.polyhedral.scalars import delicm, forwarding, privatising, simplifying
 from loopwright.polyhedral.schedule import directions, fusing
+from loopwright.polyhedral.schedule.index_sets import split_at_pivots
 from loopwright.polyhedral.schedule.scheduling import Scheduler
 from loopwright.polyhedral.schedule.shifting import Shifter
 from loopwright.polyhedral.schedule.speculation import in_strips, phases
-from loopwright.polyhedral.schedule.splitting import split_at_pivots
 from loopwright.polyhedral.schedule.windows import anchor_windows
-from loopwright.polyhedral.sets import GivenUp
-from loopwright.polyhedral.tree import Loop, Node, Strip, Tile, copied, walk
 from loopwright.transforms.scalar.scoped_walk import defined_functions
 
 

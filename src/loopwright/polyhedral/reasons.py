@@ -5,10 +5,10 @@ from __future__ import annotations
 from loopwright.analysis.statements.graph import Kind
 from loopwright.ir.dialects import memref
 from loopwright.ir.types import FloatType
-from loopwright.polyhedral.dependences import Dependence, Dependences
-from loopwright.polyhedral.linear import in_later
-from loopwright.polyhedral.model import Access, Buffer, Home, Region, Statement
-from loopwright.polyhedral.sets import meets
+from loopwright.polyhedral.model.dependences import Dependence, Dependences
+from loopwright.polyhedral.model.linear import in_later
+from loopwright.polyhedral.model.region import Access, Buffer, Home, Region, Statement
+from loopwright.polyhedral.model.sets import meets
 
 
 def name_of(buffer: Buffer) -> str:

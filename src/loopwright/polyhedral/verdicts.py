@@ -8,9 +8,8 @@ from collections.abc import Iterator, Sequence
 from loopwright.analysis.context import LEFT_ALONE, Remark
 from loopwright.ir.dialects import scf
 from loopwright.polyhedral.codegen.storage import Storage
-from loopwright.polyhedral.model import Home, Region, Statement
-from loopwright.polyhedral.reasons import name_of
-from loopwright.polyhedral.tree import (
+from loopwright.polyhedral.model.region import Home, Region, Statement
+from loopwright.polyhedral.model.tree import (
     Choice,
     Loop,
     Node,
@@ -21,6 +20,7 @@ from loopwright.polyhedral.tree import (
     leaves,
     walk,
 )
+from loopwright.polyhedral.reasons import name_of
 from loopwright.transforms.loops.hoisting import describe
 
 _ANOTHER_IS_BETTER = "another loop of its nest is the one to speed up"

@@ -21,8 +21,6 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Generic, TypeVar
 
-from loopwright.stdlib import containers
-
 T = TypeVar("T")
 _Class = TypeVar("_Class", bound=type)
 
@@ -84,5 +82,6 @@ def model_of(python_class: type) -> Model | None:
 
 @cache
 def _import_models() -> None:
+    containers = importlib.import_module(f"{__package__}.containers")
     for module in pkgutil.iter_modules(containers.__path__, f"{containers.__name__}."):
         importlib.import_module(module.name)

@@ -12,7 +12,7 @@ from loopwright import versions
 from loopwright.frontend.scalars import arithmetic, complexes, floats
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.kinds import category, level
+from loopwright.frontend.types.kinds import category, is_complex, is_float, is_inexact
 from loopwright.frontend.types.merging import choose
 from loopwright.frontend.types.values import Scalar
 from loopwright.ir.attributes import UNIT
@@ -88,7 +88,7 @@ def _rule(categories: str, *ufuncs: np.ufunc) -> Callable[[Rule], Rule]:
 
 @_rule("fc", np.exp)
 def _exp(b: Emitter, x: Scalar) -> Scalar:
-    if level(x.kind) == 2:
+    if is_float(x.kind):
         return Scalar.of(x.kind, _approximate(b, b.single(x), name="exp"))
     result = b.inline(complex_math.numpy_exp, x)
     assert isinstance(result, Scalar)
@@ -100,7 +100,7 @@ def _power(b: Emitter, x: Scalar, y: Scalar) -> Scalar:
     """NumPy has exact shortcuts for a few exponents."""
     if y.constant == 2:
         return arithmetic.binary(b, "*", x, x)
-    if level(x.kind) != 2:
+    if not is_float(x.kind):
         return arithmetic.binary(b, "**", x, y)
     if y.constant == 1:
         return x
@@ -111,7 +111,7 @@ def _power(b: Emitter, x: Scalar, y: Scalar) -> Scalar:
 
 def power_or_root(b: Emitter, x: Scalar, y: Scalar) -> Scalar:
     """`np.power` where an exponent of 0.5 is a square root, which keeps -0.0 and rejects -inf."""
-    if level(x.kind) != 2:
+    if not is_float(x.kind):
         return _power(b, x, y)
     is_half = casts.truth(b, arithmetic.binary(b, "==", y, Scalar.literal(0.5)))
     result = choose(b, is_half, lambda: _rounding(b, x, name="sqrt"), lambda: _power(b, x, y))
@@ -131,11 +131,11 @@ def _square(b: Emitter, x: Scalar) -> Scalar:
 
 @_rule("iufc", np.conjugate)
 def _conjugate(b: Emitter, x: Scalar) -> Scalar:
-    return complexes.conjugate(b, x) if level(x.kind) == 3 else x
+    return complexes.conjugate(b, x) if is_complex(x.kind) else x
 
 
 def _rounding(b: Emitter, x: Scalar, *, name: str) -> Scalar:
-    return Scalar.of(x.kind, b.math(name, b.single(x))) if level(x.kind) == 2 else x
+    return Scalar.of(x.kind, b.math(name, b.single(x))) if is_float(x.kind) else x
 
 
 for _ufunc, _name in ((np.floor, "floor"), (np.ceil, "ceil"), (np.trunc, "trunc")):
@@ -144,7 +144,7 @@ for _ufunc, _name in ((np.floor, "floor"), (np.ceil, "ceil"), (np.trunc, "trunc"
 
 def extreme(b: Emitter, x: Scalar, y: Scalar, *, least: bool, skip_nan: bool = False) -> Scalar:
     first, second = b.single(x), b.single(y)
-    if level(x.kind) < 2:
+    if not is_inexact(x.kind):
         sign = "si" if category(x.kind) == "i" else "ui"
         return Scalar.of(x.kind, b.binary(("min" if least else "max") + sign, first, second))
     if versions.ZEROS_ARE_ORDERED:
@@ -160,7 +160,7 @@ def extreme(b: Emitter, x: Scalar, y: Scalar, *, least: bool, skip_nan: bool = F
 @_rule("iuf", np.sign)
 def _sign(b: Emitter, x: Scalar) -> Scalar:
     value = b.single(x)
-    if level(x.kind) == 2:
+    if is_float(x.kind):
         unit = b.math("copysign", b.constant(1.0, value.type), value)
         zero_or_nan = b.binary("addf", value, 0.0)
         return Scalar.of(x.kind, b.select(b.compare("one", value, 0.0), unit, zero_or_nan))
@@ -170,7 +170,7 @@ def _sign(b: Emitter, x: Scalar) -> Scalar:
 
 
 def _test(b: Emitter, x: Scalar, *, test: Callable[[Emitter, Value], Value], every: bool) -> Scalar:
-    parts = [test(b, part) for part in b.parts(x)] if level(x.kind) > 1 else []
+    parts = [test(b, part) for part in b.parts(x)] if is_inexact(x.kind) else []
     return Scalar.of(np.bool_, b.both(*parts) if every else b.either(*parts))
 
 

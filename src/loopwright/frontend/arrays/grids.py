@@ -11,7 +11,7 @@ from loopwright.frontend.arrays.lazy import Computed
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.casts import as_int
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.kinds import level
+from loopwright.frontend.types.kinds import category, is_complex, is_inexact, is_integer
 from loopwright.frontend.types.merging import dispatch, pick
 from loopwright.frontend.types.table import NotNative, implements
 from loopwright.frontend.types.values import (
@@ -46,7 +46,7 @@ def _count(b: Emitter, start: Scalar, stop: Scalar, step: Scalar) -> Value:
     if not step.constant:
         error = "ValueError" if step.is_numpy else "ZeroDivisionError"
         b.check(casts.truth(b, step), error, "the step is zero")
-    if all(level(x.kind) == 1 for x in (start, stop, step)):
+    if all(is_integer(x.kind) for x in (start, stop, step)):
         return b.value(
             "lw.range_length", [b.single(casts.as_int(b, x)) for x in (start, stop, step)], INDEX
         )
@@ -66,13 +66,13 @@ def arange(
 ) -> Item:
     given = (_ZERO, start) if is_none(stop) else (start, stop)
     first, last, stride = numbers = _numbers([*given, _ONE if is_none(step) else step])
-    whole = all(level(x.kind) == 1 for x in numbers)
+    whole = all(is_integer(x.kind) for x in numbers)
     type_ = dtype_of(b, dtype, int if whole else float)
     kind = kind_of(type_)
-    if level(kind) not in (1, 2) or (level(kind) == 1 and not whole):
+    if category(kind) in "bc" or (is_integer(kind) and not whole):
         raise NotNative
     count = _count(b, first, last, stride)
-    if level(kind) == 1:
+    if is_integer(kind):
         begin, gap = b.single(casts.operand(b, first, kind)), b.single(casts.cast(b, stride, kind))
         return Computed(
             type_,
@@ -143,7 +143,9 @@ def _grid(b: Emitter, keys: Sequence[Item], stacked: bool) -> Item:
         b.refuse("`np.mgrid` takes slices of ints and floats here", "use `np.meshgrid`")
     bounds = (x for key in keys if isinstance(key, Slice) for x in key.items)
     kind = (
-        np.float64 if any(isinstance(x, Scalar) and level(x.kind) > 1 for x in bounds) else np.int64
+        np.float64
+        if any(isinstance(x, Scalar) and is_inexact(x.kind) for x in bounds)
+        else np.int64
     )
     if not stacked and isinstance(keys[0], Slice) and not _is_count(keys[0].items[2]):
         start, stop, step = keys[0].items
@@ -169,7 +171,7 @@ def _grid(b: Emitter, keys: Sequence[Item], stacked: bool) -> Item:
 
 
 def _is_count(step: Item) -> bool:
-    return isinstance(step, Scalar) and level(step.kind) == 3
+    return isinstance(step, Scalar) and is_complex(step.kind)
 
 
 def _line(b: Emitter, key: Item) -> tuple[Value, Scalar, Scalar]:

@@ -16,7 +16,7 @@ from loopwright.frontend.types import casts
 from loopwright.frontend.types.casts import as_int
 from loopwright.frontend.types.crossing import call_python
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.kinds import level
+from loopwright.frontend.types.kinds import is_bool
 from loopwright.frontend.types.values import (
     Aggregate,
     Array,
@@ -216,7 +216,7 @@ def _normalised(b: Emitter, array: Array, keys: Sequence[Item]) -> list[Item]:
             key = array_like(b, key, None if key.items else np.dtype(int))
         if isinstance(key, Array | LazyArray) and not key.ndim and (is_element or _is_mask(key)):
             key = views.only_element(b, key)
-        if isinstance(key, Scalar) and level(key.kind) == 0:
+        if isinstance(key, Scalar) and is_bool(key.kind):
             b.refuse("A single truth value as an index adds an axis", "write `int(flag)`")
         if isinstance(key, Array | LazyArray) and key.dtype.kind not in "biu":
             b.fail("IndexError", "arrays used as indices must be of integer (or boolean) type")

@@ -139,3 +139,16 @@ def true_places(b: Emitter, mask: Array) -> list[Array]:
 
     _each_true(b, mask, record)
     return results
+
+
+def true_rows(b: Emitter, mask: Array) -> Array:
+    """A row of indices for each true element."""
+    result = lazy.allocate(b, [_each_true(b, mask, None), b.constant(mask.ndim)], np.dtype(int))
+
+    def record(at: list[Value], number: Value) -> None:
+        for axis, index in enumerate(at):
+            place = [number, b.constant(axis)]
+            elements.store(b, result, place, casts.cast(b, Scalar.of(int, index), np.int64))
+
+    _each_true(b, mask, record)
+    return result

@@ -15,7 +15,7 @@ from loopwright.frontend.arrays.reductions import accumulator
 from loopwright.frontend.scalars import arithmetic
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.kinds import level
+from loopwright.frontend.types.kinds import is_complex
 from loopwright.frontend.types.table import NotNative, implements
 from loopwright.frontend.types.values import (
     NONE,
@@ -39,12 +39,12 @@ def _running(b: Emitter, a: Item, axis: Item = NONE, dtype: Item = NONE, *, op: 
         array, axis = reshaping.flattened(b, array), Constant(0)
     (along,), type_ = axes_of(b, axis, array.ndim), accumulator(b, array, dtype)
     sizes, read, kind = b.shape(array), lazy.reader(b, array), kind_of(type_)
-    if level(kind) == 3 and op == "*":
+    if is_complex(kind) and op == "*":
         raise NotNative
     result = lazy.allocate(b, sizes, type_, lazy.layout_of_ufunc(b, [array]))
     # Adding anything to a negative zero gives that thing, a zero of either sign included.
     start = Scalar.literal(
-        kind(1 if op == "*" else {2: -0.0, 3: complex(-0.0, -0.0)}.get(level(kind), 0))
+        kind(1 if op == "*" else {"f": -0.0, "c": complex(-0.0, -0.0)}.get(type_.kind, 0))
     )
 
     def line(at: list[Value]) -> None:

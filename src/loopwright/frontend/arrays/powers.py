@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from loopwright.frontend.types.kinds import level, quietly
+from loopwright.frontend.types.kinds import category, quietly
 
 
 class Shortcut(NamedTuple):
@@ -44,7 +44,7 @@ def shortcuts(dtype: np.dtype[Any], kind: type) -> tuple[Shortcut, ...]:
         return result.dtype, repr(result.tolist())
 
     found: dict[float, Shortcut] = {}
-    for each in _CANDIDATES if level(kind) in (1, 2) else ():
+    for each in _CANDIDATES if category(kind) in "iuf" else ():
         exponent: float = np.array(each.exponent).astype(kind).item()
         wanted = outcome(operator.pow, kind(exponent))
         departs = exponent == each.exponent and wanted != outcome(np.power, kind(exponent))

@@ -23,7 +23,13 @@ from loopwright.frontend.arrays.lazy import ArrayLike, Computed
 from loopwright.frontend.scalars import arithmetic
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.kinds import category, level, limits
+from loopwright.frontend.types.kinds import (
+    category,
+    is_complex,
+    is_float,
+    is_inexact,
+    limits,
+)
 from loopwright.frontend.types.table import NotNative, implements
 from loopwright.frontend.types.values import FALSE, NONE, Item, Scalar, is_none
 from loopwright.ir.attributes import UNIT
@@ -71,7 +77,7 @@ def total(
     """A sum of type `kind`. Like NumPy's, it is pairwise only if it runs along memory."""
     wide = {np.float32: np.float64, np.complex64: np.complex128}.get(kind, kind)
     add = partial(arithmetic.binary, b, "+")
-    pairwise = dense and level(kind) > 1
+    pairwise = dense and is_inexact(kind)
 
     def widened(at: list[Value]) -> Scalar:
         return casts.cast(b, casts.cast(b, term(at), kind), wide)
@@ -180,9 +186,9 @@ implements(np.all, method="all")(partial(_logical, op="&"))
 
 def _worst(kind: type, least: bool) -> Any:
     """The value that any other replaces."""
-    if level(kind) == 3:
+    if is_complex(kind):
         raise NotNative
-    return kind((-math.inf, math.inf)[least] if level(kind) == 2 else limits(kind)[least])
+    return kind((-math.inf, math.inf)[least] if is_float(kind) else limits(kind)[least])
 
 
 def _extreme(
@@ -194,7 +200,7 @@ def _extreme(
     r.require_elements("minimum" if least else "maximum")
 
     def step(best: Scalar, x: Scalar) -> Scalar:
-        if level(kind) < 2:
+        if not is_inexact(kind):
             return extreme(b, best, x, least=least)
         return Scalar.of(
             kind, b.binary("minimumf" if least else "maximumf", b.single(best), b.single(x))
@@ -228,7 +234,7 @@ def _place_of_extreme(
             ).results
         (best, place), x = carried, b.single(term(at))
         beats = b.compare(sign + ("lt" if least else "gt"), x, best)
-        beats = b.both(beats, b.compare("ord", best, best)) if level(kind) == 2 else beats
+        beats = b.both(beats, b.compare("ord", best, best)) if is_float(kind) else beats
         return [b.select(beats, x, best), b.select(beats, flat, place)]
 
     def compute(term: lazy.Reader) -> Scalar:

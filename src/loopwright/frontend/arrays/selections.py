@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from loopwright import versions
-from loopwright.frontend.arrays import lazy, masks, ufuncs
+from loopwright.frontend.arrays import lazy, masks, ufuncs, views
 from loopwright.frontend.arrays.arguments import array_like, kind_of, stored, supported
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.kinds import level, limits
+from loopwright.frontend.types.kinds import is_float, is_integer, limits
 from loopwright.frontend.types.table import NotNative, implements
 from loopwright.frontend.types.values import NONE, Item, Scalar, Tuple, is_none
 
@@ -22,7 +22,12 @@ def nonzero(b: Emitter, a: Item) -> Item:
     array = stored(b, a)
     if not array.ndim:
         raise NotNative
-    return Tuple(tuple(masks.true_places(b, array)))
+    if array.ndim == 1:
+        return Tuple(tuple(masks.true_places(b, array)))
+    # As in NumPy, the results are the columns of one array.
+    table = views.whole_axes(b, places := masks.true_rows(b, array))
+    starts = ([b.constant(0), b.constant(axis)] for axis in range(array.ndim))
+    return Tuple(tuple(views.view(b, places, table[:1], start) for start in starts))
 
 
 def _common_dtype(b: Emitter, items: Sequence[Item]) -> np.dtype[Any]:
@@ -72,14 +77,14 @@ def clip(
     bounds = {at: _operand(b, bound) for at, bound in enumerate(given) if not is_none(bound)}
     dtype = _common_dtype(b, [array, *bounds.values()])
     kind = kind_of(dtype)
-    if level(kind) in (0, 3) or len(bounds) < 2:
-        if len(bounds) != 1 or level(kind) != 2:
+    if dtype.kind in "bc" or len(bounds) < 2:
+        if len(bounds) != 1 or not is_float(kind):
             raise NotNative
         return ufuncs.apply(
             b, np.minimum if 1 in bounds else np.maximum, [array, *bounds.values()], out
         )
     for at, bound in bounds.items():
-        if isinstance(bound, Scalar) and bound.kind is int and level(kind) == 1:
+        if isinstance(bound, Scalar) and bound.kind is int and is_integer(kind):
             if not versions.CLIP_CHECKS_INTS:
                 # A bound beyond the type's range on its own side has no effect.
                 limit = limits(np.int64 if at and kind is np.uint64 else kind)[at]
@@ -91,7 +96,7 @@ def clip(
 
     def element(*numbers: Scalar) -> Scalar:
         x, low, high = (b.single(casts.cast(b, number, kind)) for number in numbers)
-        if level(kind) == 1:
+        if is_integer(kind):
             sign = "si" if dtype.kind == "i" else "ui"
             return Scalar.of(kind, b.binary(f"min{sign}", b.binary(f"max{sign}", x, low), high))
         for side, bound in (("l", low), ("g", high)):

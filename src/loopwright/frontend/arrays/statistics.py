@@ -11,7 +11,7 @@ from loopwright.frontend.arrays.reductions import Reduction, sum_, total
 from loopwright.frontend.scalars import arithmetic
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.kinds import level
+from loopwright.frontend.types.kinds import is_inexact
 from loopwright.frontend.types.table import NotNative, implements
 from loopwright.frontend.types.values import FALSE, NONE, TRUE, Item, Scalar, is_none
 
@@ -20,7 +20,7 @@ _ZERO = Scalar.literal(0)
 
 def _average(r: Reduction, dtype: Dtype, divisor: Scalar) -> Item:
     b, kind = r.b, kind_of(dtype)
-    if level(kind) < 2:
+    if not is_inexact(kind):
         raise NotNative
 
     def compute(term: lazy.Reader) -> Scalar:

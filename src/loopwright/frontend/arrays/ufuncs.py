@@ -27,7 +27,7 @@ from loopwright.frontend.scalars.comparisons import COMPARISONS
 from loopwright.frontend.scalars.ufunc_loops import UfuncLoop
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.kinds import level
+from loopwright.frontend.types.kinds import is_inexact
 from loopwright.frontend.types.merging import choose, dispatch
 from loopwright.frontend.types.table import NotNative, implements
 from loopwright.frontend.types.values import (
@@ -117,7 +117,7 @@ def _apply(b: Emitter, ufunc: np.ufunc, given: Sequence[Item], out: Item) -> Ite
         rule = power_or_root
     *kinds, result = (kind_of(supported(b, dtype)) for dtype in dtypes)
     # Integers are compared as they are, whether or not one fits the other's type.
-    as_given = ufunc in _COMPARISONS and level(kinds[0]) < 2
+    as_given = ufunc in _COMPARISONS and not is_inexact(kinds[0])
     for at, (item, kind) in enumerate(zip(items, kinds, strict=True)):
         if is_number(item) and not as_given:
             items[at] = converted(b, item, kind, casts.operand)

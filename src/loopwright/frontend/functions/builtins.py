@@ -16,7 +16,7 @@ from loopwright.frontend.types import casts, iteration, operations
 from loopwright.frontend.types.casts import as_int
 from loopwright.frontend.types.crossing import call_python
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.kinds import NUMPY_KINDS, canonical, level
+from loopwright.frontend.types.kinds import NUMPY_KINDS, canonical, is_complex, is_inexact
 from loopwright.frontend.types.merging import choose
 from loopwright.frontend.types.protocol import type_name, type_of
 from loopwright.frontend.types.table import NotNative, implements
@@ -117,20 +117,20 @@ def _complex(b: Emitter, real: Item = _ZERO, imag: Item | None = None) -> Item:
     if imag is None:
         return _convert(b, real, kind=complex)
     parts = [number_in(b, part, "complex") for part in (real, imag)]
-    if any(level(part.kind) == 3 for part in parts):
+    if any(is_complex(part.kind) for part in parts):
         raise NotNative
     return Scalar.of(complex, *(b.single(casts.cast(b, part, float)) for part in parts))
 
 
 @implements(round)
 def _round(b: Emitter, number: Item, ndigits: Item = NONE) -> Item:
-    if not isinstance(number, Scalar) or level(number.kind) == 3 or number.kind is np.bool_:
+    if not isinstance(number, Scalar) or is_complex(number.kind) or number.kind is np.bool_:
         raise NotNative
     if not is_none(ndigits):
         if not number.is_numpy:
             raise NotNative
         return b.inline(sequences.rounded, number, ndigits)
-    if level(number.kind) < 2:
+    if not is_inexact(number.kind):
         return casts.constructed(b, number, int)
     return casts.float_to_integer(b, b.math("roundeven", b.single(number)), int)
 

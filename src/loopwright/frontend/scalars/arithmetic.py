@@ -23,8 +23,11 @@ from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import (
     canonical,
     category,
+    is_complex,
+    is_float,
+    is_inexact,
+    is_integer,
     is_weak,
-    level,
     part_type,
     promote,
     quietly,
@@ -86,21 +89,21 @@ def binary(b: Emitter, op: str, left: Scalar, right: Scalar) -> Scalar:
         return folded
     if op in COMPARISONS:
         return Scalar.of(kind, compare(b, op, left, right, exact=kind is bool))
-    if is_weak(kind) and level(promote(left.kind, right.kind)) <= 1 and kind is not bool:
+    if is_weak(kind) and not is_inexact(promote(left.kind, right.kind)) and kind is not bool:
         return python_integers.binary(b, op, cast(b, left, int), cast(b, right, int))
     is_promoted = not is_weak(kind) and kind not in (left.kind, right.kind)
-    if op == "**" and level(kind) == 2 and is_promoted:
+    if op == "**" and is_float(kind) and is_promoted:
         return _promoted_power(b, cast(b, left, kind), cast(b, right, kind))
-    if op == "**" and level(kind) == 3:
+    if op == "**" and is_complex(kind):
         return complexes.power(b, cast(b, left, kind), right)
-    if level(kind) == 3:
+    if is_complex(kind):
         return complexes.binary(b, op, left, right, kind)
     if op == "**" and kind is float:
         return floats.python_power(b, left, right)
     left, right = operand(b, left, kind), operand(b, right, kind)
     if category(kind) == "b":
         return Scalar.of(kind, b.binary(_ON_TRUTH_VALUES[op], b.single(left), b.single(right)))
-    return (numpy_integers.binary if level(kind) == 1 else floats.binary)(b, op, left, right)
+    return (numpy_integers.binary if is_integer(kind) else floats.binary)(b, op, left, right)
 
 
 def _promoted_power(b: Emitter, base: Scalar, exponent: Scalar) -> Scalar:
@@ -133,19 +136,19 @@ def _fold(op: str, left: Scalar, right: Scalar, kind: type) -> Scalar | None:
 def unary(b: Emitter, op: str, x: Scalar) -> Scalar:
     if x.kind is bool:
         x = cast(b, x, int)
-    if (op == "~" and level(x.kind) > 1) or (op in "+-" and x.kind is np.bool_):
+    if (op == "~" and is_inexact(x.kind)) or (op in "+-" and x.kind is np.bool_):
         b.fail("TypeError", f"bad operand type for unary {op}: '{type_name(x)}'")
     shared = x.carrier and part_type(x.carrier.kind) == part_type(x.kind)
-    if x.constant is not None and not shared and level(x.kind) < 3:
+    if x.constant is not None and not shared and not is_complex(x.kind):
         return Scalar.literal(quietly(UNARY[op], x.constant))
     if op == "+" or (op == "abs" and category(x.kind) in "bu"):
         return x
-    if level(x.kind) == 3:
+    if is_complex(x.kind):
         return complexes.magnitude(b, x) if op == "abs" else complexes.negated(b, x)
     value = python_integers.value_of(b, x)
     if op == "~":
         return Scalar.of(x.kind, b.binary("xori", value, -1))
-    if level(x.kind) == 2:
+    if is_float(x.kind):
         return Scalar.of(x.kind, b.math("absf", value) if op == "abs" else floats.negated(b, value))
     negative = b.checked("subi", 0, value) if x.kind is int else b.sub(0, value)
     if op == "abs":

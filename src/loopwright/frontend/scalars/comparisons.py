@@ -10,7 +10,16 @@ import numpy as np
 
 from loopwright.frontend.types.casts import cast
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.kinds import category, holds_number, level, limits, promote
+from loopwright.frontend.types.kinds import (
+    category,
+    holds_number,
+    is_complex,
+    is_float,
+    is_inexact,
+    is_integer,
+    limits,
+    promote,
+)
 from loopwright.frontend.types.values import Scalar
 from loopwright.ir.core import Value
 from loopwright.ir.types import F64, INDEX, LONG
@@ -30,10 +39,10 @@ MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 def compare(b: Emitter, op: str, left: Scalar, right: Scalar, *, exact: bool) -> Value:
     """`exact` is Python's rule, under which an int is not rounded to meet a float."""
     is_long = left.is_long or right.is_long
-    if is_long and max(level(left.kind), level(right.kind)) <= 1:
+    if is_long and not (is_inexact(left.kind) or is_inexact(right.kind)):
         return _long_integers(b, op, left, right)
     kind = None if is_long else _shared_kind(left, right) or _shared_kind(right, left)
-    if kind is None and max(level(left.kind), level(right.kind)) <= 1:
+    if kind is None and not (is_inexact(left.kind) or is_inexact(right.kind)):
         return _integers(b, op, left, right)
     if kind is None and exact and right.kind is int and not _is_float(right):
         return _integer_with_float(b, MIRRORED[op], right, left)
@@ -41,17 +50,17 @@ def compare(b: Emitter, op: str, left: Scalar, right: Scalar, *, exact: bool) ->
         return _integer_with_float(b, op, left, right)
     kind = kind or promote(left.kind, right.kind)
     first, second = b.parts(cast(b, left, kind)), b.parts(cast(b, right, kind))
-    if level(kind) == 3:
+    if is_complex(kind):
         return _complex(b, op, first, second)
     return b.compare(_predicate(op, kind), first[0], second[0])
 
 
 def _shared_kind(member: Scalar, other: Scalar) -> type | None:
     """The carrier's type, if comparing there is exact: then all members compare alike."""
-    if member.carrier is None or level(member.carrier.kind) == 3:
+    if member.carrier is None or is_complex(member.carrier.kind):
         return None
     kind = member.carrier.kind
-    if other.carrier and other.carrier.kind is kind and level(kind) == 1:
+    if other.carrier and other.carrier.kind is kind and is_integer(kind):
         return kind
     exact = other.constant is not None and holds_number(kind, other.constant)
     # The comparison that it replaces must not round either side.
@@ -66,7 +75,7 @@ def _is_float(x: Scalar) -> bool:
 
 
 def _predicate(op: str, kind: type) -> str:
-    if level(kind) == 2:
+    if is_float(kind):
         return "une" if op == "!=" else f"o{_PREDICATES[op]}"
     if op in ("==", "!="):
         return _PREDICATES[op]
@@ -95,7 +104,7 @@ def _integers(b: Emitter, op: str, left: Scalar, right: Scalar) -> Value:
             return b.boolean(COMPARISONS[op](low, int(right.constant)))
     elif right.kind is not kind:
         kinds = [np.dtype(side.kind).type for side in (left, right)]
-        if level(promote(*kinds)) == 2:
+        if is_float(promote(*kinds)):
             return _signed_with_unsigned(b, op, left, right)
         kind = promote(*kinds)
     first, second = (b.single(cast(b, side, kind)) for side in (left, right))

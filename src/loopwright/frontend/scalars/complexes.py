@@ -10,7 +10,7 @@ from loopwright import versions
 from loopwright.frontend.scalars import floats, ufunc_loops
 from loopwright.frontend.types.casts import cast, truth
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.kinds import level, real_kind
+from loopwright.frontend.types.kinds import is_complex, real_kind
 from loopwright.frontend.types.values import Scalar
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.core import Value
@@ -28,7 +28,7 @@ def binary(b: Emitter, op: str, left: Scalar, right: Scalar, kind: type) -> Scal
     """`left op right`, which is of the complex type `kind`."""
     annex_g = kind is complex and versions.ANNEX_G_COMPLEX
     left, right = (
-        cast(b, z, float if annex_g and level(z.kind) < 3 else kind) for z in (left, right)
+        cast(b, z, float if annex_g and not is_complex(z.kind) else kind) for z in (left, right)
     )
     x, y = b.parts(left), b.parts(right)
     if op in "+-":
@@ -127,7 +127,7 @@ def _sign_if_infinite(b: Emitter, part: Value) -> Value:
 
 def power(b: Emitter, base: Scalar, exponent: Scalar) -> Scalar:
     known, kind = exponent.constant, base.kind
-    small = level(exponent.kind) < 3 and known is not None and 1 <= known <= _SMALL_POWER
+    small = not is_complex(exponent.kind) and known is not None and 1 <= known <= _SMALL_POWER
     if small and known == int(known):
         return _whole_power(b, base, int(known))
     exponent = cast(b, exponent, kind)

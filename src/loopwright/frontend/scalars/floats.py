@@ -6,7 +6,7 @@ import math
 
 from loopwright.frontend.types.casts import cast
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.kinds import level
+from loopwright.frontend.types.kinds import is_inexact
 from loopwright.frontend.types.values import Scalar
 from loopwright.ir.core import Value
 
@@ -62,7 +62,7 @@ def python_power(b: Emitter, left: Scalar, right: Scalar) -> Scalar:
     if not base and (exponent is None or exponent < 0):
         pole = b.both(ordinary, b.compare("oeq", x, 0.0), b.compare("olt", y, 0.0))
         b.check(b.invert(pole), "ZeroDivisionError", "0.0 cannot be raised to a negative power")
-    whole = level(right.kind) < 2 or (exponent is not None and exponent.is_integer())
+    whole = not is_inexact(right.kind) or (exponent is not None and exponent.is_integer())
     if not whole and (base is None or base < 0):
         fraction = b.compare("one", b.math("floor", y), y)
         b.check(

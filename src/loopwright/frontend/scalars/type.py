@@ -13,7 +13,14 @@ from loopwright.frontend.scalars import arithmetic
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.crossing import receive
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.kinds import holds_kind, holds_number, level, promote, real_kind
+from loopwright.frontend.types.kinds import (
+    holds_kind,
+    holds_number,
+    is_bool,
+    is_complex,
+    promote,
+    real_kind,
+)
 from loopwright.frontend.types.merging import choose
 from loopwright.frontend.types.protocol import Keywords, Slot, Type, type_of
 from loopwright.frontend.types.values import Constant, Item, Scalar, Tuple
@@ -102,7 +109,7 @@ class ScalarType(Type):
     def attribute(self, b: Emitter, item: Scalar, name: str) -> Item:
         if name in ("real", "imag"):
             x = casts.cast(b, item, int) if item.kind is bool else item
-            if level(x.kind) == 3:
+            if is_complex(x.kind):
                 return Scalar.of(real_kind(x.kind), b.parts(x)[name == "imag"])
             return x if name == "real" else Scalar.literal(x.kind(0))
         as_array: dict[str, Item] = {
@@ -144,7 +151,7 @@ class ScalarType(Type):
         )
 
     def identical(self, b: Emitter, left: Scalar, right: Scalar) -> Item:
-        if level(self.kind):
+        if not is_bool(self.kind):
             return super().identical(b, left, right)
         return Scalar.of(bool, b.compare("eq", b.single(left), b.single(right)))
 

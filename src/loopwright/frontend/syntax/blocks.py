@@ -9,7 +9,7 @@ from functools import partial
 
 from loopwright.frontend.syntax.assignments import Assignments
 from loopwright.frontend.syntax.frames import Frame
-from loopwright.frontend.syntax.variables import Liveness, always_leaves, contains
+from loopwright.frontend.syntax.variables import always_leaves, contains, liveness_of
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.states import Layout
 from loopwright.frontend.types.values import FALSE, Scalar
@@ -24,7 +24,7 @@ _DEEPEST_TAIL = 24
 class Blocks(Assignments, ABC):
     def __init__(self, b: Emitter, frame: Frame, keep_all: bool) -> None:
         super().__init__(b, frame)
-        self.liveness = Liveness(frame.definition.node, keep_all)
+        self.liveness = liveness_of(frame.definition.node, keep_all)
         #: The types on which each loop settled last time, from which it starts next time.
         self.loop_layouts: dict[Hashable, Layout] = {}
         self._tails = 0

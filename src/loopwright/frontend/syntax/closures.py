@@ -37,7 +37,7 @@ class Code:
 
     @property
     def free_names(self) -> list[str]:
-        own = {*parameter_names(self.node), *own_variables(self.node.body), *self.captured}
+        own = {*parameter_names(self.node), *own_variables(self.node), *self.captured}
         return [name for each in self.node.body for name in names_in(each) if name not in own]
 
     def inside(self, frame: Frame | None) -> Code:

@@ -41,12 +41,12 @@ class Frame:
 
     def declare_variables(self, b: Emitter) -> None:
         """Add those of the function's body to its parameters."""
-        body = self.definition.node.body
-        self.variables = dict.fromkeys(own_variables(body), UNBOUND) | self.variables
+        node = self.definition.node
+        self.variables = dict.fromkeys(own_variables(node), UNBOUND) | self.variables
         self.own = frozenset(self.variables)
-        for name in dict.fromkeys(assigned_from_inside(body)):
+        for name in dict.fromkeys(assigned_from_inside(node)):
             if name in self.own and name not in self.captured:
-                cell = objects.allocate(b, CellType, (b.calls, self.definition.node, name))
+                cell = objects.allocate(b, CellType, (b.calls, node, name))
                 self.variables[cell_of(name)] = cell
                 self.write(b, name, self.variables[name])
 

@@ -21,7 +21,7 @@ from loopwright.frontend.interop.globals import globals_of
 from loopwright.frontend.syntax.expressions import Expressions
 from loopwright.frontend.types.crossing import call_python
 from loopwright.frontend.types.emitter import Diverges, Emitter
-from loopwright.frontend.types.kinds import category, level
+from loopwright.frontend.types.kinds import category, is_complex, is_inexact
 from loopwright.frontend.types.values import Constant, Item, Scalar, Tuple, Union
 from loopwright.ir.attributes import UNIT, Attribute
 from loopwright.ir.core import Value
@@ -143,8 +143,10 @@ def _spelled(b: Emitter, item: Item, details: list[Value]) -> str | None:
         case Scalar(kind, _, constant) if kind is int and constant is not None:
             return repr(constant)
         case Scalar(kind):
-            parts = [detail(part, level(kind) > 1, category(kind) == "i") for part in b.parts(item)]
-            number = f"complex({', '.join(parts)})" if level(kind) == 3 else parts[0]
+            parts = [
+                detail(part, is_inexact(kind), category(kind) == "i") for part in b.parts(item)
+            ]
+            number = f"complex({', '.join(parts)})" if is_complex(kind) else parts[0]
             number += " % 2**64" * (kind is np.uint64)
             return f"{'np.' * item.is_numpy}{kind.__name__}({number})"
         case Constant(value) if value is None or type(value) in (str, bytes):

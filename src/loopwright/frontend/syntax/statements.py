@@ -27,9 +27,7 @@ class Body(Blocks):
         node = self.frame.definition.node
         self.frame.declare_variables(self.b)
         self.frame.variables |= dict.fromkeys(FLAGS, FALSE)
-        ending = ast.copy_location(ast.Return(None), node.body[-1])
-        self.liveness.after[ending] = self.liveness.after[node.body[-1]]
-        self.block([*node.body, ending])
+        self.block([*node.body, self.liveness.ending])
         return closed_over(self.frame.variables[RESULT], self.frame)
 
     def statement(self, node: ast.stmt) -> None:

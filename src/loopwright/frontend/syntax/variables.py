@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from types import UnionType
 
 _FUNCTIONS = (ast.FunctionDef, ast.Lambda)
 _COMPREHENSIONS = (ast.GeneratorExp, ast.ListComp)
 _SCOPES = (*_FUNCTIONS, *_COMPREHENSIONS)
 _LOOPS = (ast.For, ast.While)
+#: A function of the library is translated anew at each call, so what is found of it is kept.
+_remembered = lru_cache(maxsize=1024)
 
 
 def _own_nodes(roots: Iterable[ast.AST], closed: tuple[type, ...] = _SCOPES) -> Iterator[ast.AST]:
@@ -34,14 +37,18 @@ def assigned_in(nodes: Iterable[ast.AST]) -> list[str]:
     return list(names)
 
 
-def own_variables(body: Sequence[ast.stmt]) -> list[str]:
-    """Those of a function with this body, other than its parameters."""
+@_remembered
+def own_variables(function: ast.FunctionDef) -> Sequence[str]:
+    """Those other than its parameters."""
+    body = function.body
     declared = _nonlocals(_own_nodes(body))
     return [name for name in (*assigned_in(body), *_exported(body)) if name not in declared]
 
 
-def assigned_from_inside(body: Sequence[ast.stmt]) -> list[str]:
+@_remembered
+def assigned_from_inside(function: ast.FunctionDef) -> Sequence[str]:
     """The names that an inner scope may assign: by `:=` in a comprehension, or as `nonlocal`."""
+    body = function.body
     inner = (node for node in _own_nodes(body) if isinstance(node, ast.FunctionDef))
     return [*_exported(body), *_nonlocals(node for each in inner for node in ast.walk(each))]
 
@@ -62,8 +69,13 @@ def names_in(node: ast.AST) -> list[str]:
 
 def contains(nodes: Iterable[ast.AST], kind: type | UnionType) -> bool:
     """For `break` and `continue`: one that leaves the nodes."""
+    return any(_has(node, kind) for node in nodes)
+
+
+@_remembered
+def _has(root: ast.AST, kind: type | UnionType) -> bool:
     closed = (*_SCOPES, *_LOOPS) if kind in (ast.Break, ast.Continue) else _SCOPES
-    return any(isinstance(node, kind) for node in _own_nodes(nodes, closed))
+    return any(isinstance(node, kind) for node in _own_nodes([root], closed))
 
 
 def always_leaves(block: Sequence[ast.stmt]) -> bool:
@@ -90,7 +102,9 @@ class Liveness:
         self.at_head: dict[ast.stmt, frozenset[str]] = {}
         inner = [node for node in _own_nodes(function.body) if isinstance(node, _SCOPES)]
         kept = _read_in(inner) | set(assigned_in(function.body) if keep_all else ())
-        self._block(function.body, frozenset(), frozenset(kept))
+        #: The `return` that Python adds after the last statement.
+        self.ending = ast.copy_location(ast.Return(None), function.body[-1])
+        self._block([*function.body, self.ending], frozenset(), frozenset(kept))
 
     def _block(
         self, block: Sequence[ast.stmt], live: frozenset[str], kept: frozenset[str]
@@ -132,3 +146,6 @@ class Liveness:
             head |= start.difference(bound)
         self.at_head[loop] = head
         return head | _read_in([loop.iter] if isinstance(loop, ast.For) else [])
+
+
+liveness_of = _remembered(Liveness)

@@ -12,6 +12,8 @@ from loopwright.frontend.types.kinds import (
     category,
     holds_kind,
     holds_number,
+    is_inexact,
+    is_integer,
     is_weak,
     level,
     limits,
@@ -48,7 +50,7 @@ def cast(b: Emitter, x: Scalar, kind: type) -> Scalar:
 
 
 def _cast_constant(x: Scalar, kind: type) -> Scalar | None:
-    if level(kind) == 1 and level(x.kind) <= 1:
+    if is_integer(kind) and not is_inexact(x.kind):
         low, high = limits(kind)
         return Scalar.literal(kind((int(x.constant) - low) % (high - low + 1) + low))
     if level(kind) < level(x.kind) or (x.kind is int and x.constant.bit_length() > 1023):
@@ -91,7 +93,7 @@ def copied(b: Emitter, x: Scalar, kind: type, *, checks_ints: bool) -> Scalar:
     """As `full` and `where` take it. An unchecked Python int becomes an `np.int64` first."""
     if checks_ints:
         return operand(b, x, kind)
-    if x.is_long and level(kind) == 1:
+    if x.is_long and is_integer(kind):
         b.check(_is_between(b, x, -(2**63), 2**64 - 1), "OverflowError", "Python int too large")
     elif x.kind is int and not x.is_long:
         x = cast(b, x, np.int64)
@@ -100,7 +102,7 @@ def copied(b: Emitter, x: Scalar, kind: type, *, checks_ints: bool) -> Scalar:
 
 def operand(b: Emitter, x: Scalar, kind: type) -> Scalar:
     """As an operator takes it: a Python int must fit."""
-    if x.kind is int and level(kind) == 1:
+    if x.kind is int and is_integer(kind):
         _check_range(b, x, kind)
     return cast(b, x, kind)
 
@@ -116,11 +118,11 @@ def constructed(b: Emitter, x: Scalar, kind: type) -> Scalar:
 
 
 def _converted(b: Emitter, x: Scalar, kind: type, *, checked: bool) -> Scalar:
-    if x.kind is complex and level(kind) in (1, 2):
+    if x.kind is complex and category(kind) in "iuf":
         b.check(b.boolean(False), "TypeError", f"cannot convert complex to {kind.__name__}")
-    if level(kind) != 1 or not checked or x.kind is kind:
+    if not is_integer(kind) or not checked or x.kind is kind:
         return cast(b, x, kind)
-    if level(x.kind) <= 1:
+    if not is_inexact(x.kind):
         if kind is not int:
             _check_range(b, x, kind)
         return cast(b, x, kind)
@@ -177,7 +179,7 @@ def _is_between(b: Emitter, x: Scalar, low: int, high: int) -> Value:
 def is_index(item: Item) -> bool:
     """Whether Python accepts `item` where it needs an integer."""
     truths = (bool, np.bool_) if versions.BOOL_IS_INDEX else (bool,)
-    return isinstance(item, Scalar) and (level(item.kind) == 1 or item.kind in truths)
+    return isinstance(item, Scalar) and (is_integer(item.kind) or item.kind in truths)
 
 
 def as_int(b: Emitter, item: Item, error: str = "TypeError") -> Scalar:
@@ -206,5 +208,5 @@ def truth(b: Emitter, x: Scalar) -> Value:
     x = x.carrier or x
     if category(x.kind) == "b":
         return b.single(x)
-    predicate = "ne" if level(x.kind) == 1 else "une"
+    predicate = "ne" if is_integer(x.kind) else "une"
     return b.either(*(b.compare(predicate, part, 0) for part in b.parts(x)))

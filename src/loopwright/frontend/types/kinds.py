@@ -45,8 +45,28 @@ def category(kind: type) -> str:
 
 
 def level(kind: type) -> int:
-    """0 for truth values, 1 for integers, 2 for reals, 3 for complex numbers."""
+    """Its place in the numeric tower, which rises from truth values to complex numbers."""
     return {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}[category(kind)]
+
+
+def is_bool(kind: type) -> bool:
+    return category(kind) == "b"
+
+
+def is_integer(kind: type) -> bool:
+    return category(kind) in "iu"
+
+
+def is_float(kind: type) -> bool:
+    return category(kind) == "f"
+
+
+def is_complex(kind: type) -> bool:
+    return category(kind) == "c"
+
+
+def is_inexact(kind: type) -> bool:
+    return category(kind) in "fc"
 
 
 @cache
@@ -81,7 +101,7 @@ def holds_kind(wide: type, narrow: type) -> bool:
     """Whether every `narrow` value is exactly a `wide` one, with as many parts."""
     if level(wide) == level(narrow):
         return bool(np.can_cast(narrow, wide))
-    return level(narrow) == 0 and level(wide) == 1
+    return is_bool(narrow) and is_integer(wide)
 
 
 def holds_number(kind: type, number: Any) -> bool:
@@ -89,7 +109,7 @@ def holds_number(kind: type, number: Any) -> bool:
     if level(kind) < level(type(number)):
         return False
     plain = number.item() if isinstance(number, np.generic) else number
-    if level(kind) < 2:
+    if not is_inexact(kind):
         return bool(limits(kind)[0] <= plain <= limits(kind)[1])
     if isinstance(plain, int) and abs(plain) > EXACT_IN_FLOAT:
         return False

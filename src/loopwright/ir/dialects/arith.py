@@ -19,6 +19,7 @@ from loopwright.ir.types import (
 )
 
 INTEGER_DIVISIONS = ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi", "ceildivui")
+DIVISIONS = (*INTEGER_DIVISIONS, "divf", "remf")
 INTEGER_BINARY = (
     *("addi", "subi", "muli", "andi", "ori", "xori", "shli", "shrsi", "shrui"),
     *("minsi", "maxsi", "minui", "maxui", *INTEGER_DIVISIONS),

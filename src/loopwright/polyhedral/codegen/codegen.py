@@ -22,11 +22,11 @@ from loopwright.polyhedral.codegen.tasks import (
     in_words,
     task_size,
 )
-from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.machine.peeling import interior
-from loopwright.polyhedral.model import Region, Statement
-from loopwright.polyhedral.sets import Set, meets, names_in, only, without
-from loopwright.polyhedral.tree import (
+from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.region import Region, Statement
+from loopwright.polyhedral.model.sets import Set, meets, names_in, only, without
+from loopwright.polyhedral.model.tree import (
     Choice,
     Loop,
     Node,
@@ -284,8 +284,8 @@ class Generator:
         b, name = self._b, self._region.fresh("v")
         inner = self._inner_iterations(node, known)
         parts = [Partial(b, self.memory, node, buffer) for buffer in node.reductions]
-        tallies = [part.sizes for part in parts if part.sizes]
-        size = task_size(b, node, (lower, upper), inner, tallies, self._options.stress)
+        histograms = [part.sizes for part in parts if part.sizes]
+        size = task_size(b, node, (lower, upper), inner, histograms, self._options.stress)
         count = ceiling(b, b.binary("maxsi", b.sub(upper, lower), 0), size)
         size.name = "share"
         in_words(count, "as many as cover the loop")
@@ -310,9 +310,9 @@ class Generator:
             for part in parts:
                 part.gather(count)
 
-        if tallies:
+        if histograms:
             choice = b.if_(b.compare("eq", count, 1), lambda: share(lower), all_tasks)
-            choice.attributes[scf.MEANING] = "there is too little work for copies of the tally"
+            choice.attributes[scf.MEANING] = "there is too little work for copies of the histogram"
         else:
             all_tasks()
         del self._x.values[name]

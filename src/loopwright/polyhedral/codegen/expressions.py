@@ -10,9 +10,9 @@ from typing import Any
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.ir.types import F64
-from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.model import Region
-from loopwright.polyhedral.sets import Set, divisions_in, inequalities, linear_part, only
+from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.region import Region
+from loopwright.polyhedral.model.sets import Set, divisions_in, inequalities, linear_part, only
 
 
 @dataclass(frozen=True)

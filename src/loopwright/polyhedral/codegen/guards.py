@@ -23,11 +23,11 @@ from loopwright.polyhedral.codegen.expressions import Expressions
 from loopwright.polyhedral.codegen.memory import on_stack
 from loopwright.polyhedral.codegen.shadows import Shadows
 from loopwright.polyhedral.codegen.storage import Storage, plan_storage
-from loopwright.polyhedral.dependences import Dependences
 from loopwright.polyhedral.extraction.affine import SYMBOL_LIMIT
-from loopwright.polyhedral.model import Buffer, Home, Region
+from loopwright.polyhedral.model.dependences import Dependences
+from loopwright.polyhedral.model.region import Buffer, Home, Region
+from loopwright.polyhedral.model.tree import Node, leaves
 from loopwright.polyhedral.schedule.speculation import resumed_loop
-from loopwright.polyhedral.tree import Node, leaves
 
 
 class Installer:

@@ -12,10 +12,10 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.types import I32, MemRefType, Type, byte_size
 from loopwright.polyhedral.codegen.expressions import Expressions, Span
 from loopwright.polyhedral.codegen.storage import Storage
-from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.model import Access, Buffer, Region, Statement
-from loopwright.polyhedral.sets import Set, only
-from loopwright.polyhedral.tree import Node, Tile
+from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.region import Access, Buffer, Region, Statement
+from loopwright.polyhedral.model.sets import Set, only
+from loopwright.polyhedral.model.tree import Node, Tile
 
 #: The most bytes that one buffer may take on the stack.
 _STACK_BYTES = 16 * 1024

@@ -15,15 +15,15 @@ from loopwright.ir.core import Value
 from loopwright.ir.dialects import scf
 from loopwright.ir.types import FloatType
 from loopwright.polyhedral.codegen.memory import Memory, on_stack
-from loopwright.polyhedral.model import Buffer, Home, Irregular
-from loopwright.polyhedral.tree import Tile, use_of
+from loopwright.polyhedral.model.region import Buffer, Home, Irregular
+from loopwright.polyhedral.model.tree import Tile, use_of
 
-#: Unused elements between the tasks' copies of a tally, so that they share no cache line.
+#: Unused elements between the tasks' copies of a histogram, so that they share no cache line.
 _PADDING = 64
 
 
 class Partial:
-    """A scalar, or a tally with these `sizes` along the axes that data index."""
+    """A scalar, or a histogram with these `sizes` along the axes that data index."""
 
     def __init__(self, b: Builder, memory: Memory, tile: Tile, buffer: Buffer) -> None:
         self._b, self._memory, self._buffer = b, memory, buffer

@@ -24,13 +24,22 @@ from loopwright.ir.core import Value
 from loopwright.ir.types import F64, INDEX, byte_size
 from loopwright.polyhedral.codegen.expressions import Expressions, Span
 from loopwright.polyhedral.codegen.tasks import in_words
-from loopwright.polyhedral.dependences import Dependences
-from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.machine.mapping import Mapper
-from loopwright.polyhedral.model import Access, Buffer, Home, Region, Statement
+from loopwright.polyhedral.model.dependences import Dependences
+from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.region import Access, Buffer, Home, Region, Statement
+from loopwright.polyhedral.model.sets import Set, only
+from loopwright.polyhedral.model.tree import (
+    Loop,
+    Node,
+    Order,
+    Strip,
+    Tile,
+    general_leaves,
+    leaves,
+    walk,
+)
 from loopwright.polyhedral.schedule.speculation import needs_shadow, sliced_axis
-from loopwright.polyhedral.sets import Set, only
-from loopwright.polyhedral.tree import Loop, Node, Order, Strip, Tile, general_leaves, leaves, walk
 
 #: The work, in scalar operations, that pays for an element of a shadow: if the loops say which
 #: they touch, and if data do. A few elements are free.

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.model import Access, Buffer, Home, Region, Statement
-from loopwright.polyhedral.tree import Choice, Loop, Node, Tile, leaves, loops_in
+from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.region import Access, Buffer, Home, Region, Statement
+from loopwright.polyhedral.model.tree import Choice, Loop, Node, Tile, leaves, loops_in
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.ir.dialects import scf
 from loopwright.ir.types import F64, INDEX
-from loopwright.polyhedral.tree import Tile, general_leaves, loops_in
+from loopwright.polyhedral.model.tree import Tile, general_leaves, loops_in
 
 #: The least work, in scalar operations, that is worth handing to another thread.
 _GRAIN = 40_000
@@ -20,7 +20,7 @@ _BOUND_BY_MEMORY = 32
 _TASKS_PER_THREAD = 8
 #: A reduction's tasks do not depend on the number of threads, so neither does its rounding.
 _REDUCTION_TASKS = 64
-#: The work that a task should have for each element of a tally that it copies.
+#: The work that a task should have for each element of a histogram that it copies.
 _COPY_COST = 200
 #: The work in the first of some growing strips, and by what factor each exceeds the last.
 _FIRST_STRIP, STRIP_GROWTH = 2.0**24, 8
@@ -31,16 +31,16 @@ def task_size(
     tile: Tile,
     span: tuple[Value, Value],
     inner: Value,
-    tallies: Sequence[Sequence[Value]],
+    histograms: Sequence[Sequence[Value]],
     stress: bool,
 ) -> Value:
     """`inner` is how often the costliest statement runs in one iteration.
 
-    Each task pays for its own copy of the `tallies`, whose sizes these are.
+    Each task pays for its own copy of the `histograms`, whose sizes these are.
     """
     count = b.binary("maxsi", b.sub(span[1], span[0]), 1)
     work = b.binary("mulf", b.binary("mulf", b.convert(count, F64), _cost(tile) / _GRAIN), inner)
-    for sizes in tallies:
+    for sizes in histograms:
         elements = reduce(partial(b.binary, "mulf"), [b.convert(size, F64) for size in sizes])
         dearer = b.binary("mulf", elements, _COPY_COST / _GRAIN)
         work = b.binary("divf", work, b.binary("addf", dearer, 1.0))

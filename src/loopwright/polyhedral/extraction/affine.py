@@ -13,9 +13,9 @@ from loopwright.ir.dialects import arith, lw, memref
 from loopwright.ir.types import I1, I64, INDEX
 from loopwright.polyhedral.extraction.assumptions import Assumptions
 from loopwright.polyhedral.extraction.invariants import Invariants
-from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.model import Region
-from loopwright.polyhedral.sets import Piecewise, Set, as_linear, in_just_one, names_in
+from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.region import Region
+from loopwright.polyhedral.model.sets import Piecewise, Set, as_linear, in_just_one, names_in
 
 Form = Linear | Piecewise
 #: The guard tests that every symbol is within this.

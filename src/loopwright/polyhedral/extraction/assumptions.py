@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.model import Region
-from loopwright.polyhedral.sets import Set, only, used_names
+from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.region import Region
+from loopwright.polyhedral.model.sets import Set, only, used_names
 
 #: A bound on a symbol from here on, such as the largest `int16`, is likely to hold.
 _LARGE = 2**14

@@ -11,8 +11,8 @@ from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.dialects import arith, lw, memref, scf
 from loopwright.ir.types import INDEX
 from loopwright.polyhedral.extraction.affine import Affine, Form
-from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.model import (
+from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.region import (
     INDEX_VALUE,
     Index,
     Irregular,
@@ -20,7 +20,7 @@ from loopwright.polyhedral.model import (
     SourceLoop,
     Unsuitable,
 )
-from loopwright.polyhedral.sets import Set, only
+from loopwright.polyhedral.model.sets import Set, only
 from loopwright.transforms.scalar.scoped_walk import implied_conditions
 
 #: Two factors within this have a product to which any affine value can be added.

@@ -9,7 +9,7 @@ from loopwright.ir.core import PURE, Operation, Value
 from loopwright.ir.dialects import arith, memref, scf
 from loopwright.ir.patterns import origin_of
 from loopwright.ir.types import I1, INDEX, IntegerType
-from loopwright.polyhedral.model import Region
+from loopwright.polyhedral.model.region import Region
 from loopwright.transforms.loops.hoisting import is_noteworthy
 
 

@@ -9,9 +9,9 @@ from loopwright.analysis.aliases import arrays_in
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, memref
-from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.model import Access, Buffer, Irregular, Statement
-from loopwright.polyhedral.sets import Set
+from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.region import Access, Buffer, Irregular, Statement
+from loopwright.polyhedral.model.sets import Set
 
 if TYPE_CHECKING:
     from loopwright.polyhedral.extraction.statements import Cutter
@@ -27,7 +27,7 @@ class Slot:
 
 @dataclass
 class Piece:
-    """A statement to be. `stores` put values into slots, after the operations."""
+    """Operations that will become one statement. After them, `stores` put values into slots."""
 
     counters: dict[str, Value]
     domain: Set

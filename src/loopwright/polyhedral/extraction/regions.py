@@ -13,14 +13,14 @@ from loopwright.ir.dialects import arith, c_loops, lw, memref, scf
 from loopwright.ir.interfaces import Call, Loop
 from loopwright.ir.patterns import origin_of
 from loopwright.ir.types import I64, INDEX, REF, IntegerType
-from loopwright.polyhedral.dependences import Dependences
 from loopwright.polyhedral.extraction.cleaning import Cleaner
 from loopwright.polyhedral.extraction.invariants import is_movable
 from loopwright.polyhedral.extraction.statements import Cutter
-from loopwright.polyhedral.model import Home, Region, Unsuitable
+from loopwright.polyhedral.model.dependences import Dependences
+from loopwright.polyhedral.model.region import Home, Region, Unsuitable
+from loopwright.polyhedral.model.sets import GivenUp, Sets
 from loopwright.polyhedral.reasons import obstacle
 from loopwright.polyhedral.scalars.privatising import privatise
-from loopwright.polyhedral.sets import GivenUp, Sets
 
 #: The most nests in one region, which keeps the time to compile linear in their number.
 MAX_NESTS = 8

@@ -16,7 +16,7 @@ from loopwright.ir.interfaces import Loop
 from loopwright.ir.types import I1, IntegerType
 from loopwright.polyhedral.extraction.cleaning import Cleaner
 from loopwright.polyhedral.extraction.pieces import Piece, Slot, Writer
-from loopwright.polyhedral.model import Buffer, Home, Region, Unsuitable
+from loopwright.polyhedral.model.region import Buffer, Home, Region, Unsuitable
 
 #: The most statements in one region. Their dependences grow with the square of this.
 MAX_STATEMENTS = 48

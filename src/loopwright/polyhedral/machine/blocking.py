@@ -12,12 +12,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from loopwright.ir.types import FloatType, IntegerType, byte_size
-from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.machine.costs import LIGHT, is_along
 from loopwright.polyhedral.machine.promoting import promote_within
-from loopwright.polyhedral.model import Access, Home, Region, Statement
-from loopwright.polyhedral.sets import Set, in_just_one, inequalities, meets, only
-from loopwright.polyhedral.tree import Choice, Loop, Node, Order, Tile, copied, leaves, loops_in
+from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.region import Access, Home, Region, Statement
+from loopwright.polyhedral.model.sets import Set, in_just_one, inequalities, meets, only
+from loopwright.polyhedral.model.tree import (
+    Choice,
+    Loop,
+    Node,
+    Order,
+    Tile,
+    copied,
+    leaves,
+    loops_in,
+)
 from loopwright.runtime.target import Target
 
 _MOST_ROWS, _SWEEP_ROWS = 6, 4

@@ -9,9 +9,9 @@ from loopwright.ir.core import Operation
 from loopwright.ir.dialects import scf
 from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.types import INDEX, FloatType
-from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.model import Access, Buffer, Home, Statement
-from loopwright.polyhedral.tree import Loop, Order, leaves, moves
+from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.region import Access, Buffer, Home, Statement
+from loopwright.polyhedral.model.tree import Loop, Order, leaves, moves
 from loopwright.runtime.target import Target
 from loopwright.transforms.math.library_results.brackets import has_bracket
 from loopwright.transforms.math.vector_math import has_formula

@@ -9,7 +9,7 @@ goes into the lanes in one of three ways, by what is inside it:
   if it is longer in some lanes than in others.
 
 A sequential loop may still have work that can run ahead (`running_ahead`), or be held only by
-counts that each task can keep for itself (`tallies`).
+counts that each task can keep for itself (`array_reductions`).
 """
 
 from __future__ import annotations
@@ -19,16 +19,16 @@ from collections.abc import Sequence
 from enum import Enum, auto
 
 from loopwright.analysis.context import PassContext
-from loopwright.polyhedral.dependences import Clashes
 from loopwright.polyhedral.machine import costs
+from loopwright.polyhedral.machine.array_reductions import accumulated
 from loopwright.polyhedral.machine.blocking import Blocker
 from loopwright.polyhedral.machine.costs import outwardness
 from loopwright.polyhedral.machine.peeling import interior
 from loopwright.polyhedral.machine.promoting import promote
 from loopwright.polyhedral.machine.running_ahead import only_reads_ahead, separate
-from loopwright.polyhedral.machine.tallies import accumulated
-from loopwright.polyhedral.model import Home, Region, Statement
-from loopwright.polyhedral.tree import (
+from loopwright.polyhedral.model.dependences import Clashes
+from loopwright.polyhedral.model.region import Home, Region, Statement
+from loopwright.polyhedral.model.tree import (
     Loop,
     Node,
     Order,

@@ -8,10 +8,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.model import INDEX_VALUE, Access, Index, Irregular, Region, Statement
-from loopwright.polyhedral.sets import Set, inequalities, meets, without
-from loopwright.polyhedral.tree import moves
+from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.region import (
+    INDEX_VALUE,
+    Access,
+    Index,
+    Irregular,
+    Region,
+    Statement,
+)
+from loopwright.polyhedral.model.sets import Set, inequalities, meets, without
+from loopwright.polyhedral.model.tree import moves
 
 #: A piece of an index is a border if it never covers two iterations this far apart.
 _BORDER = 64

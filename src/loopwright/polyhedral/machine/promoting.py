@@ -12,10 +12,10 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from loopwright.polyhedral.linear import Linear, later
-from loopwright.polyhedral.model import Access, Buffer, Home, Region, Statement
-from loopwright.polyhedral.sets import Set, meets, only, renamed
-from loopwright.polyhedral.tree import Loop, Node, Order, leaves, loops_in
+from loopwright.polyhedral.model.linear import Linear, later
+from loopwright.polyhedral.model.region import Access, Buffer, Home, Region, Statement
+from loopwright.polyhedral.model.sets import Set, meets, only, renamed
+from loopwright.polyhedral.model.tree import Loop, Node, Order, leaves, loops_in
 
 
 def promote(

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from loopwright.polyhedral.cleaving import cleave
-from loopwright.polyhedral.dependences import Clashes
-from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.machine.costs import saved_in_lanes
-from loopwright.polyhedral.model import Access, Region, Statement
-from loopwright.polyhedral.tree import Loop, Node, Order, Tile, copied, leaves, loops_in, walk
+from loopwright.polyhedral.model.dependences import Clashes
+from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.region import Access, Region, Statement
+from loopwright.polyhedral.model.splitting import split_statement
+from loopwright.polyhedral.model.tree import Loop, Node, Order, Tile, copied, leaves, loops_in, walk
 
 #: The least work that is worth a loop of its own, beyond that of passing its results on.
 _WORTH, _PASSING = 6, 3
@@ -39,7 +39,7 @@ def separate(
             continue
         waiting += leaves(child)
         if isinstance(child, Statement) and child.cost > _WORTH:
-            early, late = cleave(region, child, held)
+            early, late = split_statement(region, child, held)
             ahead += [early] * bool(early.writes or early.must_run)
             rest.append(late)
         else:

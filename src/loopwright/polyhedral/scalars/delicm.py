@@ -18,13 +18,13 @@ from functools import cached_property, partial, reduce
 import islpy as isl
 
 from loopwright.analysis.context import PassContext
-from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.model import Access, Buffer, Home, Region, Statement
+from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.region import Access, Buffer, Home, Region, Statement
+from loopwright.polyhedral.model.sets import Map, without
 from loopwright.polyhedral.reasons import name_of, place_of
 from loopwright.polyhedral.scalars import zones
 from loopwright.polyhedral.scalars.knowledge import Knowledge, named
 from loopwright.polyhedral.scalars.simplifying import simplify
-from loopwright.polyhedral.sets import Map, without
 
 _Use = tuple[Statement, Access]
 _NEEDED = "that element holds something that is still needed"

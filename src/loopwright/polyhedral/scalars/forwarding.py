@@ -13,8 +13,8 @@ from loopwright.analysis.statements.graph import Kind
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import PURE, Operation, Value
 from loopwright.ir.dialects import memref
-from loopwright.polyhedral.dependences import Dependences
-from loopwright.polyhedral.model import Access, Home, Region, Statement
+from loopwright.polyhedral.model.dependences import Dependences
+from loopwright.polyhedral.model.region import Access, Home, Region, Statement
 from loopwright.polyhedral.reasons import name_of, place_of
 from loopwright.polyhedral.scalars.simplifying import simplify
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import islpy as isl
 
+from loopwright.polyhedral.model.sets import Map, Set
 from loopwright.polyhedral.scalars.zones import shift, shift_domain
-from loopwright.polyhedral.sets import Map, Set
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import replace
 
-from loopwright.polyhedral.dependences import Dependences
-from loopwright.polyhedral.linear import Linear, later
-from loopwright.polyhedral.model import Access, Buffer, Home, Region, Statement
+from loopwright.polyhedral.model.dependences import Dependences
+from loopwright.polyhedral.model.linear import Linear, later
+from loopwright.polyhedral.model.region import Access, Buffer, Home, Region, Statement
+from loopwright.polyhedral.model.sets import renamed, without
 from loopwright.polyhedral.scalars.watermarks import is_filled_from_the_front, watch
-from loopwright.polyhedral.sets import renamed, without
 
 
 def privatise(region: Region, may_guess: bool) -> list[Buffer]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from loopwright.analysis.statements.graph import Graph, Kind, add_edge, add_node, reaching
 from loopwright.ir.core import PURE
 from loopwright.ir.dialects import memref
-from loopwright.polyhedral.model import Access, Irregular, Region, Statement
-from loopwright.polyhedral.sets import Set, without
+from loopwright.polyhedral.model.region import Access, Irregular, Region, Statement
+from loopwright.polyhedral.model.sets import Set, without
 
 
 def simplify(region: Region) -> None:

@@ -12,9 +12,9 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation
 from loopwright.ir.dialects import memref
 from loopwright.ir.types import INDEX
-from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.model import Access, Irregular, Region, Statement
-from loopwright.polyhedral.sets import only
+from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.region import Access, Irregular, Region, Statement
+from loopwright.polyhedral.model.sets import only
 
 _Use = tuple[Statement, Access]
 

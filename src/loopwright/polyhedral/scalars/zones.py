@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import islpy as isl
 
-from loopwright.polyhedral.sets import Map, Set
+from loopwright.polyhedral.model.sets import Map, Set
 
 
 def shift(zone: Set) -> Set:

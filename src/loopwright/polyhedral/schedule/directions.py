@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 
 from loopwright.analysis.context import PassContext
 from loopwright.analysis.statements.directions import Direction, choose_directions
-from loopwright.polyhedral.dependences import Dependences
-from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.model import Access, Buffer, Home, Region, Statement
+from loopwright.polyhedral.model.dependences import Dependences
+from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.region import Access, Buffer, Home, Region, Statement
 from loopwright.polyhedral.reasons import name_of
 
 

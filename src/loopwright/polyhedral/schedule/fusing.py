@@ -7,11 +7,11 @@ from collections.abc import Hashable, Sequence
 
 from loopwright.analysis.context import PassContext
 from loopwright.analysis.statements.groups import GroupCycle, schedule_groups
-from loopwright.polyhedral.dependences import Dependences
-from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.model import Home, Region, Statement
-from loopwright.polyhedral.sets import Set, inequalities, only
-from loopwright.polyhedral.tree import Loop, Node, Order, Tile, leaves, loops_in, source_loops
+from loopwright.polyhedral.model.dependences import Dependences
+from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.region import Home, Region, Statement
+from loopwright.polyhedral.model.sets import Set, inequalities, only
+from loopwright.polyhedral.model.tree import Loop, Node, Order, Tile, leaves, loops_in, source_loops
 
 #: A fused innermost loop with more operations than this runs out of registers.
 _LARGEST_BODY = 160

@@ -13,14 +13,14 @@ from dataclasses import dataclass, replace
 
 from loopwright.analysis.statements.graph import add_edge, components
 from loopwright.analysis.statements.groups import schedule_groups
-from loopwright.polyhedral.dependences import Dependence, Dependences, statement_graph
-from loopwright.polyhedral.linear import Linear, later
 from loopwright.polyhedral.machine.costs import outwardness
-from loopwright.polyhedral.model import Buffer, Home, Region, Statement
+from loopwright.polyhedral.model.dependences import Dependence, Dependences, statement_graph
+from loopwright.polyhedral.model.linear import Linear, later
+from loopwright.polyhedral.model.region import Buffer, Home, Region, Statement
+from loopwright.polyhedral.model.sets import meets, renamed, without
+from loopwright.polyhedral.model.tree import Loop, Node, Order, Tile
 from loopwright.polyhedral.schedule.speculation import phases
 from loopwright.polyhedral.schedule.wavefronts import Skewer
-from loopwright.polyhedral.sets import meets, renamed, without
-from loopwright.polyhedral.tree import Loop, Node, Order, Tile
 
 #: A loop that never has more iterations than this is left for LLVM to unroll.
 _SHORT = 9

@@ -7,12 +7,12 @@ the cache. The strips are parallel. The rows at their seams are left for a short
 from __future__ import annotations
 
 from loopwright.analysis.context import PassContext
-from loopwright.polyhedral.dependences import Dependences
-from loopwright.polyhedral.linear import Linear
 from loopwright.polyhedral.machine.costs import outwardness
-from loopwright.polyhedral.model import Home, Region
+from loopwright.polyhedral.model.dependences import Dependences
+from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.region import Home, Region
+from loopwright.polyhedral.model.tree import Loop, Node, Order, copied, leaves, loops_in
 from loopwright.polyhedral.schedule.fusing import remark_on_fusion
-from loopwright.polyhedral.tree import Loop, Node, Order, copied, leaves, loops_in
 
 _MOST_LAG = 2
 #: The rows in a strip, normally and under stress.

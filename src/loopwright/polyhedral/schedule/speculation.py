@@ -19,9 +19,9 @@ from functools import partial
 from typing import TypeVar
 
 from loopwright.ir.dialects import lw, scf
-from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.model import Access, Buffer, Home, Region, Statement
-from loopwright.polyhedral.tree import Loop, Node, Strip, Tile, leaves, moves
+from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.region import Access, Buffer, Home, Region, Statement
+from loopwright.polyhedral.model.tree import Loop, Node, Strip, Tile, leaves, moves
 
 _Node = TypeVar("_Node", bound=Node)
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from loopwright.analysis.statements.graph import Kind
 from loopwright.ir.types import FloatType
-from loopwright.polyhedral.cleaving import cleave
-from loopwright.polyhedral.dependences import Dependence, Dependences
-from loopwright.polyhedral.linear import Linear, later
-from loopwright.polyhedral.model import Home, Region, Statement
-from loopwright.polyhedral.sets import meets
-from loopwright.polyhedral.tree import Loop, Node, Tile, moves
+from loopwright.polyhedral.model.dependences import Dependence, Dependences
+from loopwright.polyhedral.model.linear import Linear, later
+from loopwright.polyhedral.model.region import Home, Region, Statement
+from loopwright.polyhedral.model.sets import meets
+from loopwright.polyhedral.model.splitting import split_statement
+from loopwright.polyhedral.model.tree import Loop, Node, Tile, moves
 
 #: How many rows are in flight at once, normally and under stress.
 _ROWS = 8, 3
@@ -76,7 +76,7 @@ class Skewer:
         carried = {each.buffer for each in found if each.buffer.home is Home.SCALAR}
         if len(group) > 1:
             return None
-        early, late = cleave(
+        early, late = split_statement(
             self._region, group[0], [a for a in group[0].accesses if a.buffer in carried]
         )
         written = {access.buffer for access in early.writes if access.buffer.rank}

@@ -11,9 +11,9 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
-from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.model import Access, Region, Statement
-from loopwright.polyhedral.sets import inequalities, only
+from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.region import Access, Region, Statement
+from loopwright.polyhedral.model.sets import inequalities, only
 
 
 def anchor_windows(region: Region) -> None:

@@ -16,12 +16,12 @@ from loopwright.analysis.effects import EffectAnalysis
 from loopwright.analysis.reductions import ties_are_alike
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Location, Operation, Value
-from loopwright.ir.dialects import lw, memref, scf
+from loopwright.ir.dialects import arith, lw, memref, scf
 from loopwright.ir.dialects.math import MathOp
 from loopwright.ir.interfaces import Call, Loop
 from loopwright.ir.types import INDEX, FloatType, IntegerType, MemRefType, Type
-from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.sets import Set, Sets, names_in, only, renamed
+from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.sets import Set, Sets, names_in, only, renamed
 
 #: What the value of an irregular index is called in its relation.
 INDEX_VALUE = "at"
@@ -243,7 +243,7 @@ def _cost(block: Block) -> int:
             total += _UNKNOWN_TRIPS * inner
         elif isinstance(op, lw.LibmOp | Call) or (isinstance(op, MathOp) and op.kind != "absf"):
             total += _DIVISION_COST if op.name == "math.sqrt" else _FUNCTION_COST
-        elif "div" in op.name or "rem" in op.name:
+        elif isinstance(op, arith.BinaryOp) and op.kind in arith.DIVISIONS:
             total += _DIVISION_COST
         elif scf.UNLIKELY not in op.attributes and not isinstance(op, lw.UndefinedOp):
             total += inner + (not op.results or op.results[0].type != INDEX)

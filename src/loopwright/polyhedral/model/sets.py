@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import islpy as isl
 
-from loopwright.polyhedral.linear import Linear
+from loopwright.polyhedral.model.linear import Linear
 
 #: islpy's own annotations lack many of its methods. Its set of all points is false in an `if`.
 Set: TypeAlias = Any

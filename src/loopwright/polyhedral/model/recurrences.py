@@ -1,4 +1,4 @@
-"""The operations of a statement that must wait for an earlier iteration."""
+"""The recurrence of a statement: those of its operations that need an earlier iteration."""
 
 from __future__ import annotations
 
@@ -8,14 +8,14 @@ from loopwright.analysis.orders import post_order
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.dialects import arith, lw, scf
-from loopwright.polyhedral.model import Buffer, Statement
+from loopwright.polyhedral.model.region import Buffer, Statement
 from loopwright.transforms.math.library_results.brackets import exponent_of
 from loopwright.transforms.vector.vectorize import can_widen
 
 _ASSOCIATIVE = ("minsi", "maxsi", "minui", "maxui", "addi")
 
 
-class Waiting:
+class Recurrence:
     """`ops` wait, or cannot run in lanes, and `values` come from them.
 
     Invariant: running all other operations first changes nothing. `branches` are those whose

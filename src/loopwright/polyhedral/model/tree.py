@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import TypeAlias
 
-from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.model import Access, Buffer, Index, Region, SourceLoop, Statement
-from loopwright.polyhedral.sets import Set, used_names
+from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.region import Access, Buffer, Index, Region, SourceLoop, Statement
+from loopwright.polyhedral.model.sets import Set, used_names
 
 
 class Order(Enum):

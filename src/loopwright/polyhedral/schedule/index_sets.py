@@ -1,4 +1,4 @@
-"""Splits a statement at the row or column that all its other iterations read.
+"""Index-set splitting, at the row or column that all other iterations of a statement read.
 
 In `P[i, j] = min(P[i, j], P[i, k] + P[k, j])`, only the iteration `i == k` ties the others
 together. Those before it, and those after it, are parallel.
@@ -6,10 +6,10 @@ together. Those before it, and those after it, are parallel.
 
 from __future__ import annotations
 
-from loopwright.polyhedral.dependences import Dependences
-from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.model import Region, Statement
-from loopwright.polyhedral.sets import meets
+from loopwright.polyhedral.model.dependences import Dependences
+from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.region import Region, Statement
+from loopwright.polyhedral.model.sets import meets
 
 
 def split_at_pivots(region: Region, dependences: Dependences) -> None:

@@ -1,4 +1,4 @@
-"""Finds the arrays to which a loop only adds, at places that depend on data: `count[label] += 1`.
+"""Finds array reductions: histograms, to which a loop only adds, as in `count[label] += 1`.
 
 Each task can then add to a copy of its own.
 """
@@ -7,31 +7,33 @@ from __future__ import annotations
 
 from loopwright.ir.core import Operation
 from loopwright.ir.dialects import arith
-from loopwright.polyhedral.dependences import Clashes
-from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.model import Access, Buffer, Home, Region
-from loopwright.polyhedral.tree import Loop, Tile, leaves, walk
+from loopwright.polyhedral.model.dependences import Clashes
+from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.region import Access, Buffer, Home, Region
+from loopwright.polyhedral.model.tree import Loop, Tile, leaves, walk
 
 
 def accumulated(region: Region, loop: Loop, outer: tuple[str, ...], fastmath: bool) -> list[Buffer]:
-    """The tallies and the reduced scalars, if there is a tally and nothing else holds the loop."""
+    """The histograms and reduced scalars, if histograms exist and nothing else holds the loop."""
     statements = leaves(loop)
     accesses = [access for statement in statements for access in statement.accesses]
-    tallies = [
+    histograms = [
         buffer
         for buffer in dict.fromkeys(a.buffer for a in accesses if a.is_write and a.is_scattered)
-        if _is_tally(region, [a for a in accesses if a.buffer is buffer], outer, fastmath)
+        if _is_histogram(region, [a for a in accesses if a.buffer is buffer], outer, fastmath)
     ]
-    if not tallies or loop.is_short or any(isinstance(node, Tile) for node in walk([loop])):
+    if not histograms or loop.is_short or any(isinstance(node, Tile) for node in walk([loop])):
         return []
     clashes = Clashes(region, statements, loop.variable, outer)
     held = dict.fromkeys(
         a.buffer for s in statements for a in s.accesses if clashes.follows_iteration(s, a)
     )
-    return list(held) if all(each in tallies or each.reduction for each in held) else []
+    return list(held) if all(each in histograms or each.reduction for each in held) else []
 
 
-def _is_tally(region: Region, uses: list[Access], outer: tuple[str, ...], fastmath: bool) -> bool:
+def _is_histogram(
+    region: Region, uses: list[Access], outer: tuple[str, ...], fastmath: bool
+) -> bool:
     buffer, fixed = uses[0].buffer, {*outer, *region.symbols}
     maker = buffer.value.op
     if buffer.home is Home.SCRATCH and (maker is None or maker.block is not region.cleaned):

@@ -1,4 +1,4 @@
-"""Cuts a statement in two: what waits for no earlier iteration, and the rest.
+"""Statement splitting: parts a statement's recurrence from the work that can run ahead of it.
 
     s += math.sqrt(x[i]) / w[i]         t = math.sqrt(x[i]) / w[i]
                                         s += t
@@ -16,24 +16,24 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import PURE, Operation, Value
 from loopwright.ir.dialects import arith, memref, scf
 from loopwright.ir.types import IntegerType
-from loopwright.polyhedral.linear import Linear
-from loopwright.polyhedral.model import Access, Buffer, Region, Statement
-from loopwright.polyhedral.waiting import Waiting
+from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.recurrences import Recurrence
+from loopwright.polyhedral.model.region import Access, Buffer, Region, Statement
 
 _Item = Operation | Value
 
 
-def cleave(
+def split_statement(
     region: Region, statement: Statement, held: Collection[Access]
 ) -> tuple[Statement, Statement]:
     """`held` are the accesses that must keep their place. The statement itself stays as it is."""
     late, copies = statement.cloned(region)
-    waiting = Waiting(late, {copies[access.op] for access in held})
-    waiting.regroup()
-    slices = _Slices(late, waiting)
-    kept = slices.behind([op for op in late.body.walk() if op in waiting.ops], slices.is_passed)
+    recurrence = Recurrence(late, {copies[access.op] for access in held})
+    recurrence.regroup()
+    slices = _Slices(late, recurrence)
+    kept = slices.behind([op for op in late.body.walk() if op in recurrence.ops], slices.is_passed)
     passed = [item for item in kept if isinstance(item, Value) and slices.is_passed(item)]
-    effects = (op for op in late.body.walk() if op not in waiting.ops and slices.must_run(op))
+    effects = (op for op in late.body.walk() if op not in recurrence.ops and slices.must_run(op))
     ahead = slices.behind([*effects, *passed], lambda _: False)
 
     early, copies = late.cloned(region)
@@ -56,8 +56,8 @@ def cleave(
 
 
 class _Slices:
-    def __init__(self, statement: Statement, waiting: Waiting) -> None:
-        self._waiting, self._ops = waiting, set(statement.body.walk())
+    def __init__(self, statement: Statement, recurrence: Recurrence) -> None:
+        self._recurrence, self._ops = recurrence, set(statement.body.walk())
         self._accesses = {access.op: access for access in statement.accesses}
         self._written = {access.buffer for access in statement.writes}
 
@@ -66,12 +66,12 @@ class _Slices:
 
         def needs(item: _Item) -> list[_Item]:
             if isinstance(item, Operation):
-                whole = item not in self._waiting.branches
+                whole = item not in self._recurrence.branches
                 around = [item.parent_op] if item.parent_op else []
                 return [*item.operands, *around, *(item.children() if whole else ())]
             if item.op is None or item.op not in self._ops or stops(item):
                 return []
-            sides = item.op.regions if item.op in self._waiting.branches else ()
+            sides = item.op.regions if item.op in self._recurrence.branches else ()
             return [item.op, *(side.entry.terminator.operands[item.index] for side in sides)]
 
         return post_order(roots, needs)
@@ -83,7 +83,7 @@ class _Slices:
     def is_passed(self, value: Value) -> bool:
         """Whether the second half had better read a value than compute it for itself."""
         op = value.op
-        if op is None or op in self._waiting.ops or value in self._waiting.values:
+        if op is None or op in self._recurrence.ops or value in self._recurrence.values:
             return False
         while isinstance(op, arith.CastOp) and (source := op.operands[0].op):
             op = source

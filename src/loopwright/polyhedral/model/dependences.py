@@ -10,9 +10,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from loopwright.analysis.statements.graph import Graph, Kind, add_edge, add_node
-from loopwright.polyhedral.linear import Linear, in_later, later
-from loopwright.polyhedral.model import Access, Buffer, Region, Statement
-from loopwright.polyhedral.sets import Set, meets, renamed, without
+from loopwright.polyhedral.model.linear import Linear, in_later, later
+from loopwright.polyhedral.model.region import Access, Buffer, Region, Statement
+from loopwright.polyhedral.model.sets import Set, meets, renamed, without
 
 
 @dataclass(frozen=True, eq=False)
