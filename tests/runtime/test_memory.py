@@ -3,11 +3,12 @@
 import ctypes
 import gc
 import sys
+from collections import deque
 
 import numpy as np
 import pytest
 
-from tests.support.oracle import compiled
+from tests.support.oracle import compiled, outcome_of
 
 
 class _Statistics(ctypes.Structure):
@@ -109,3 +110,23 @@ def test_a_returned_view_keeps_its_base_alive():
     )
     assert (of_argument == 7).all()
     assert (of_own == 8).all()
+
+
+def builds_lists(a, k):
+    rows = [[a + i, (i, [a[:i]])] for i in range(50)]
+    queue = deque(rows, 20)
+    for i in range(200):
+        queue.append([a * i, (i, rows[i % 50][1][1][:])])
+        rows[i % 50] = queue.popleft()
+    return rows[k]
+
+
+@pytest.mark.parametrize("k", [0, 50], ids=["returns", "raises"])
+def test_containers_and_what_they_hold_are_freed(k):
+    fast, a = compiled(builds_lists), np.ones(1000)
+    outcomes = [outcome_of(fast, (a, k)).error is None for _ in range(3)]
+    before = bytes_in_use()
+    for _ in range(100):
+        outcome_of(fast, (a, k))
+    assert bytes_in_use() - before < 100_000
+    assert outcomes == [k == 0] * 3
