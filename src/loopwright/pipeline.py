@@ -30,6 +30,7 @@ from loopwright.transforms.math.vector_math import expand_approximate
 from loopwright.transforms.memory.arrays import simplify_arrays
 from loopwright.transforms.memory.mem2reg import promote_to_registers
 from loopwright.transforms.memory.ownership import count_references
+from loopwright.transforms.memory.small_arrays import move_to_stack, replace_by_scalars
 from loopwright.transforms.scalar.dce import eliminate_dead_code
 from loopwright.transforms.scalar.equalities import propagate_equalities
 from loopwright.transforms.scalar.fold import fold
@@ -66,6 +67,7 @@ PIPELINE = (
     Pass("ranges", remove_proven_checks),
     Pass("fold", fold),
     Pass("dce", eliminate_dead_code),
+    Pass("sroa", replace_by_scalars),
     Pass("regions", polyhedral.find_regions, changes_ir=False),
     Pass("privatise", polyhedral.privatise_scratch, changes_ir=False),
     Pass("dependences", polyhedral.explain_dependences, required=True, changes_ir=False),
@@ -77,6 +79,7 @@ PIPELINE = (
     Pass("fuse", polyhedral.fuse_loops, changes_ir=False),
     Pass("tile", polyhedral.fit_to_machine, changes_ir=False),
     Pass("guard", polyhedral.emit_regions, required=True),
+    Pass("stack", move_to_stack),
     Pass("registers", promote_to_registers, required=True),
     Pass("fold", fold),
     Pass("dce", eliminate_dead_code),

@@ -7,6 +7,7 @@ classes, come from the table of `runtime/referents.py`.
 from __future__ import annotations
 
 import ctypes
+import itertools
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -20,6 +21,7 @@ from loopwright.backend.words import WORD, read_words, word_types, write_words
 from loopwright.ir.dialects import heap, lw
 from loopwright.runtime.boundary import (
     LONG_WORDS,
+    SMALL_SIZES,
     Array,
     BoundaryType,
     Constant,
@@ -102,6 +104,8 @@ class _Unboxer(_Converter):
         self._adopts = _FALSE if position in (_ARGUMENTS, _INPUTS) else _TRUE
         self._tests_constants = position != _ARGUMENTS
         self._miss = "miss"
+        self._arrays = itertools.count()
+        self._sized = module.program.interface.sized_axes if position == _ARGUMENTS else ()
 
     def text(self, head: str, takes_items: bool) -> str:
         """The function says whether the object fits. If not, the words hold nothing managed."""
@@ -150,6 +154,7 @@ class _Unboxer(_Converter):
             case Array():
                 given = THREAD, self.referent(place), object_, self.words(place), self._adopts
                 self._require(self.c("i1", "lw_unbox_array", *given))
+                self._require_sizes(type_, object_, next(self._arrays))
             case Tuple(items):
                 self._require_class(place, object_)
                 self._require(self.compare("eq", self.load("i64", object_, _VALUE), len(items)))
@@ -161,6 +166,18 @@ class _Unboxer(_Converter):
                 self._require(self.c("i1", "lw_is_same_constant", object_, self.referent(place)))
             case Either():
                 self._either(place, type_, object_)
+
+    def _require_sizes(self, type_: Array, object_: Term, number: int) -> None:
+        """Code for a long axis declines a small one, so that that gets code of its own."""
+        for axis in (axis for axis in range(type_.ndim) if (number, axis) in self._sized):
+            size = self.load(
+                "i64", self.load("ptr", object_, OBJECT_OFFSETS["Array.shape"]), WORD * axis
+            )
+            if type_.small[axis]:
+                self._require(self.compare("eq", size, type_.small[axis]))
+            else:
+                beyond = self.binary("sub", size, SMALL_SIZES.start)
+                self._require(self.compare("uge", beyond, len(SMALL_SIZES)))
 
     def _items(self, place: _Place, type_: Tuple, items: Term) -> None:
         for at, part in enumerate(place.inside(type_.items)):

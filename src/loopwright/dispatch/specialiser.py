@@ -15,7 +15,7 @@ from loopwright.dispatch.fingerprints import is_number, of_type
 from loopwright.dispatch.rebindings import Rebindings
 from loopwright.dispatch.store import Built, Request, Store
 from loopwright.errors import NeedsInterpreter, UnsupportedError
-from loopwright.runtime.boundary import BoundaryType, Interface, Path
+from loopwright.runtime.boundary import BoundaryType, Interface, Path, arrays_of, sized_only
 from loopwright.runtime.code import Site
 from loopwright.runtime.float_mode import default_float_mode
 from loopwright.runtime.loader import Specialisation
@@ -27,18 +27,21 @@ if TYPE_CHECKING:
 
 #: How many specialisations of one function stay loaded. Older ones come back from the store.
 MAX_LOADED = 128
+#: After this many for different lengths of small axes, the next one takes any lengths.
+_MOST_SHAPES = 4
 
 
 @dataclass(frozen=True)
 class _Loaded:
     """`kinds` tells argument types apart, and `in_arguments` what is expected inside them.
 
-    `numbers` are those that were compiled in.
+    `numbers` are those that were compiled in, and `sizes` the lengths of axes that it tests.
     """
 
     kinds: list[object]
     in_arguments: dict[Path, object]
     numbers: dict[Path, object]
+    sizes: dict[tuple[int, int], int]
     native: Specialisation
 
     @classmethod
@@ -46,7 +49,9 @@ class _Loaded:
         expected: dict[Path, object] = {**native.expected, **interface.inputs}
         inside = {path: it for path, it in expected.items() if path and path[0].kind == "argument"}
         numbers = {path: value for path, value in interface.assumed.items() if is_number(value)}
-        return cls(kinds, inside, numbers, native)
+        arrays = arrays_of(interface.parameters)
+        sizes = {(at, axis): arrays[at].small[axis] for at, axis in interface.sized_axes}
+        return cls(kinds, inside, numbers, sizes, native)
 
 
 class Specialiser:
@@ -75,6 +80,8 @@ class Specialiser:
             return None
         if relatives := [loaded for loaded in self._loaded if loaded.kinds == kinds]:
             self._rebindings.note_miss(relatives[0].numbers, arguments)
+        if len({frozenset(loaded.sizes.items()) for loaded in relatives}) >= _MOST_SHAPES:
+            types = sized_only(types, ())
         options = self._dispatcher.options
         request = Request(self._function, arguments, types, options, self._rebindings.changing())
         try:
@@ -107,10 +114,17 @@ class Specialiser:
 
         with self.lock:
             kinds = [of_type(type_) for type_ in types]
-            own = [loaded.native for loaded in self._loaded if loaded.kinds == kinds]
-            failures = own[0].guard_failures() if failures is None and own else failures
+            arrays = arrays_of(types)
+            own = [
+                loaded.native
+                for loaded in self._loaded
+                if loaded.kinds == kinds
+                and all(arrays[at].small[axis] == n for (at, axis), n in loaded.sizes.items())
+            ]
+            if failures is None:
+                failures = [failure for native in own[:1] for failure in native.guard_failures()]
             compilation = self._optimize(types, self._rebindings.changing(), keep_stages=True)
-            return Report(compilation, failures or ())
+            return Report(compilation, failures)
 
     def _build(self, request: Request) -> Built:
         from loopwright import backend
@@ -157,6 +171,7 @@ class Specialiser:
             loaded
             for loaded in self._loaded
             if (loaded.kinds, loaded.in_arguments) != (new.kinds, new.in_arguments)
+            or (loaded.sizes != new.sizes and loaded.numbers == new.numbers)
         ]
         self._loaded = [new, *kept][:MAX_LOADED]
 

@@ -20,7 +20,7 @@ from loopwright.dispatch.assumptions import holds
 from loopwright.dispatch.disk import DiskCache
 from loopwright.dispatch.fingerprints import NoFingerprint
 from loopwright.options import Options
-from loopwright.runtime.boundary import BoundaryType, Interface, Path
+from loopwright.runtime.boundary import BoundaryType, Interface, Path, arrays_of
 from loopwright.runtime.code import MachineCode
 from loopwright.runtime.expectations import held_objects
 from loopwright.runtime.paths import follow
@@ -48,6 +48,7 @@ class Request:
             [sorted(value) if isinstance(value, frozenset) else value for value in options],
             source.digest(self.function.__code__),
             [fingerprints.of_type(type_) for type_ in self.types],
+            [array.small for array in arrays_of(self.types)],
             sorted(map(repr, self.changing)),
         )
 

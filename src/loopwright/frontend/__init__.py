@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from types import FunctionType
 
+from loopwright.analysis.extents import sizing_axes
 from loopwright.errors import Place, UnsupportedError
 from loopwright.frontend.syntax.translation import Translation
 from loopwright.ir.program import Program
-from loopwright.runtime.boundary import BoundaryType, Path
+from loopwright.runtime.boundary import BoundaryType, Path, arrays_of, sized_only
 
 
 def translate(
@@ -17,12 +18,27 @@ def translate(
     *,
     variables: bool = False,
 ) -> Program:
-    """The numbers at `changing` become inputs. `variables` adds `lw.variable` at each return."""
+    """The numbers at `changing` become inputs. `variables` adds `lw.variable` at each return.
+
+    If the arguments have small axes that matter, a second translation compiles those in.
+    """
     try:
-        return Translation(function, changing, variables).run(arguments)
+        program = Translation(function, changing, variables).run(
+            general := sized_only(arguments, ())
+        )
+        offered = [range(len(array.small)) for array in arrays_of(arguments)]
+        axes = frozenset(
+            (at, axis)
+            for at, axis in (sizing_axes(program) if any(offered) else ())
+            if at < len(offered) and axis in offered[at]
+        )
+        if (sized := sized_only(arguments, axes)) != general:
+            program = Translation(function, changing, variables).run(sized)
     except RecursionError:
         raise UnsupportedError(
             f"The expressions, branches or calls in `{function.__name__}` are nested too deeply",
             "name some intermediate results, or move a local recursive function to the top level",
             Place(function.__code__.co_filename, function.__code__.co_firstlineno),
         ) from None
+    program.interface.parameters, program.interface.sized_axes = arguments, axes
+    return program

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+import itertools
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 #: The words of the longest Python int that compiled code holds.
 LONG_WORDS = 4
+#: The lengths of an axis that can be compiled in, as for a position or a rotation matrix.
+SMALL_SIZES = range(2, 7)
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,9 @@ class Array:
 
     `order`, if known, lists the axes from the slowest in memory to the fastest, so that a step
     along one goes further than all the later ones reach. Axes of one element may be left out.
+
+    For an argument, `small` has the length of each axis that is in `SMALL_SIZES`, and 0 for the
+    others. Code relies only on those that are in its interface's `sized_axes`.
     """
 
     dtype: np.dtype[Any]
@@ -41,6 +47,7 @@ class Array:
     unit_axis: int | None
     single_axes: int = 0
     order: tuple[int, ...] | None = None
+    small: tuple[int, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)
@@ -127,6 +134,9 @@ class Interface:
     callouts: list[Callout] = field(default_factory=list)
     #: The types of the values inside objects, which their converters box and unbox.
     converted: list[BoundaryType] = field(default_factory=list)
+    #: The axes whose entries in `Array.small` a call must match, each after its array's position
+    #: among the `arrays_of` the parameters.
+    sized_axes: frozenset[tuple[int, int]] = frozenset()
 
     def crossings(self) -> list[BoundaryType]:
         """All that is boxed or unboxed, in the order in which generated code numbers it."""
@@ -141,3 +151,25 @@ def parts_of(type_: BoundaryType) -> Iterator[BoundaryType]:
     if isinstance(type_, Tuple | Either):
         for part in type_.items if isinstance(type_, Tuple) else type_.members:
             yield from parts_of(part)
+
+
+def arrays_of(types: tuple[BoundaryType, ...]) -> list[Array]:
+    return [part for part in parts_of(Tuple(types)) if isinstance(part, Array)]
+
+
+def sized_only(
+    types: tuple[BoundaryType, ...], axes: Collection[tuple[int, int]]
+) -> tuple[BoundaryType, ...]:
+    """`types`, with no small axes but these. They are numbered as in `Interface.sized_axes`."""
+    numbers = itertools.count()
+
+    def masked(type_: BoundaryType) -> BoundaryType:
+        if isinstance(type_, Tuple):
+            return replace(type_, items=tuple(map(masked, type_.items)))
+        if not isinstance(type_, Array):
+            return type_
+        number = next(numbers)
+        small = tuple(size * ((number, axis) in axes) for axis, size in enumerate(type_.small))
+        return replace(type_, small=small if any(small) else ())
+
+    return tuple(map(masked, types))

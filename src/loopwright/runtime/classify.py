@@ -10,6 +10,7 @@ import numpy as np
 
 from loopwright.runtime.boundary import (
     LONG_WORDS,
+    SMALL_SIZES,
     Array,
     BoundaryType,
     Constant,
@@ -92,7 +93,8 @@ def classify(value: object, name: str = "value", depth: int = 0) -> BoundaryType
     if isinstance(value, np.ndarray) and kind in (np.ndarray, np.memmap):
         dtype = _native(value.dtype, name, "an array")
         singles = 0 if depth else _single_axes(value)
-        return Array(dtype, value.ndim, unit_axis(value), singles, _order(value, singles))
+        small = () if depth else tuple(size * (size in SMALL_SIZES) for size in value.shape)
+        return Array(dtype, value.ndim, unit_axis(value), singles, _order(value, singles), small)
     if is_plain_tuple(value):
         _check_size(value, name)
         items = (classify(item, f"{name}[{at}]", depth) for at, item in enumerate(value))

@@ -10,6 +10,17 @@ from typing import Any, TypeVar
 import numpy as np
 
 _Number = TypeVar("_Number")
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+TRUSTED: set[object] = set()
+
+
+def trusted(function: _Function) -> _Function:
+    """Compile it without checks: its indices are in range, its ints fit, and its loops end.
+
+    Only a literal index may be negative.
+    """
+    TRUSTED.add(function)
+    return function
 
 
 def in_python(kind: type[_Number], function: Callable[..., Any], *arguments: object) -> _Number:

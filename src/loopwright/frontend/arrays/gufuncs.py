@@ -162,7 +162,8 @@ def plain_loops(b: Emitter) -> Iterator[None]:
     with b.aside() as block:
         yield
     for loop in (op for op in block.walk() if isinstance(op, scf.ForOp)):
-        loop.attributes[scf.PLAIN] = UNIT
+        if not lazy.are_small([loop.upper]):
+            loop.attributes[scf.PLAIN] = UNIT
     b.splice(block)
 
 

@@ -253,7 +253,9 @@ def _select(b: Emitter, array: Array, keys: Sequence[Item]) -> _Selection:
         axis = len(result.offsets)
         if advanced and at == advanced[0] and advanced[-1] - at + 1 == len(advanced):
             result.place = len(result.axes)
-        if isinstance(key, Scalar):
+        if isinstance(key, Scalar) and b.is_trusted and (key.constant or 0) >= 0:
+            result.offsets.append(b.single(key))
+        elif isinstance(key, Scalar):
             result.offsets.append(elements.position(b, b.single(key), whole[axis].size, axis))
         elif isinstance(key, Slice):
             start, length, step = sliced(b, key.items, whole[axis].size)

@@ -21,6 +21,7 @@ from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.dialects.memref import type_of
 from loopwright.ir.program import element_type
 from loopwright.ir.types import array_type
+from loopwright.runtime.boundary import SMALL_SIZES
 
 Reader = Callable[[Sequence[Value]], Scalar]
 ArrayLike = Array | LazyArray
@@ -93,6 +94,11 @@ def restrided(
 
 def _without_single_axes(order: Sequence[int], sizes: Sequence[Value]) -> tuple[int, ...]:
     return tuple(axis for axis in order if integer_of(sizes[axis]) != 1)
+
+
+def are_small(sizes: Sequence[Value]) -> bool:
+    """Whether they are known when compiling, and few enough for loops over them to be unrolled."""
+    return all((integer_of(size) or 0) in (1, *SMALL_SIZES) for size in sizes)
 
 
 def layout_of(b: Emitter, array: ArrayLike) -> Layout:
@@ -182,7 +188,9 @@ def common_shape(b: Emitter, items: Sequence[Item], error: str = "ValueError") -
                 fits = b.rarely(differ, b.either(is_one, b.compare("eq", size, 1)), 1)
                 message = "operands could not be broadcast together: their sizes are {} and {}"
                 b.check(fits, error, message, other, size)
-                result[axis] = b.rarely(differ, b.select(is_one, size, other), other)
+                known = [each for each in (other, size) if integer_of(each) is not None]
+                either = b.select(is_one, size, other)
+                result[axis] = known[0] if known else b.rarely(differ, either, other)
     return result
 
 

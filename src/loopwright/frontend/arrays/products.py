@@ -49,10 +49,11 @@ def matmul(b: Emitter, x1: Item, x2: Item, /) -> Item:
         return lazy.or_scalar(product)
 
     def small() -> Item:
-        result = product.force(b)
-        for op in b.block.walk():
-            if isinstance(op, scf.ForOp):
-                op.attributes = {scf.PLAIN: UNIT}
+        with b.aside() as block:
+            result = product.force(b)
+        for loop in (op for op in block.walk() if isinstance(op, scf.ForOp)):
+            loop.attributes = {} if lazy.are_small([loop.upper]) else {scf.PLAIN: UNIT}
+        b.splice(block)
         return result
 
     work = b.mul(b.mul(product.shape[0], product.shape[1]), inner)

@@ -19,7 +19,7 @@ from loopwright.frontend.arrays.arguments import (
     kind_of,
 )
 from loopwright.frontend.arrays.elementwise import extreme
-from loopwright.frontend.arrays.lazy import ArrayLike, Computed
+from loopwright.frontend.arrays.lazy import ArrayLike, Computed, are_small
 from loopwright.frontend.scalars import arithmetic
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.emitter import Emitter
@@ -77,7 +77,7 @@ def total(
     """A sum of type `kind`. Like NumPy's, it is pairwise only if it runs along memory."""
     wide = {np.float32: np.float64, np.complex64: np.complex128}.get(kind, kind)
     add = partial(arithmetic.binary, b, "+")
-    pairwise = dense and is_inexact(kind)
+    pairwise = dense and is_inexact(kind) and not are_small(sizes)
 
     def widened(at: list[Value]) -> Scalar:
         return casts.cast(b, casts.cast(b, term(at), kind), wide)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
@@ -35,9 +35,10 @@ from loopwright.frontend.types.values import (
 from loopwright.ir import types as ir
 from loopwright.ir.core import Value
 from loopwright.ir.dialects import memref
+from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.program import memref_type
 from loopwright.runtime import boundary
-from loopwright.runtime.boundary import BoundaryType, Path
+from loopwright.runtime.boundary import SMALL_SIZES, BoundaryType, Path
 from loopwright.stdlib import arrays, sequences
 from loopwright.stdlib import types as described
 
@@ -48,12 +49,13 @@ _LARGEST_SAMPLE = 2**20
 
 @dataclass(frozen=True)
 class ArrayType(Type):
-    """`unit_axis` and `order` are as in `boundary.Array`."""
+    """`unit_axis`, `order` and `small` are as in `boundary.Array`."""
 
     dtype: np.dtype[Any]
     ndim: int
     unit_axis: int | None
     order: _Order
+    small: tuple[int, ...] = ()
 
     @property
     def python_class(self) -> type:
@@ -68,7 +70,12 @@ class ArrayType(Type):
 
     def join(self, other: ArrayType) -> Type:
         unit_axis = self.unit_axis if self.unit_axis == other.unit_axis else None
-        return ArrayType(self.dtype, self.ndim, unit_axis, _common_order(self.order, other.order))
+        order = _common_order(self.order, other.order)
+        small = (x * (x == y) for x, y in zip(self.small, other.small, strict=False))
+        return ArrayType(self.dtype, self.ndim, unit_axis, order, _if_any(small))
+
+    def without_literals(self) -> Type:
+        return replace(self, small=())
 
     @property
     def slots(self) -> list[ir.Type]:
@@ -79,7 +86,7 @@ class ArrayType(Type):
         return [value if value.type == type_ else b.value("memref.cast", [value], type_)]
 
     def unpack(self, values: Iterator[Value]) -> Item:
-        return Array(next(values), self.dtype, self.order)
+        return Array(next(values), self.dtype, self.order, self.small)
 
     def boundary(self, b: Emitter) -> BoundaryType:
         return boundary.Array(self.dtype, self.ndim, self.unit_axis, order=self.order)
@@ -217,6 +224,11 @@ def _ints(values: list[Value]) -> Tuple:
     return Tuple(tuple(Scalar.of(int, value) for value in values))
 
 
+def _if_any(small: Iterable[int]) -> tuple[int, ...]:
+    sizes = tuple(small)
+    return sizes if any(sizes) else ()
+
+
 def _common_order(first: _Order, second: _Order) -> _Order:
     """An order of axes that holds both, which may each leave some out."""
     if first is None or second is None:
@@ -230,7 +242,9 @@ def _common_order(first: _Order, second: _Order) -> _Order:
 @type_of.register(Array)
 def _type_of(item: Array) -> Type:
     unit_axis = None if item.dtype.kind == "c" else memref.type_of(item.value).unit_axis
-    return ArrayType(item.dtype, item.ndim, unit_axis, item.order)
+    known = [integer_of(size) or 0 for size in item.given_sizes or ()] or item.small
+    small = (size * (size in SMALL_SIZES) for size in known)
+    return ArrayType(item.dtype, item.ndim, unit_axis, item.order, _if_any(small))
 
 
 type_of.register(LazyArray, lambda item: ArrayType(item.dtype, item.ndim, item.ndim - 1, None))
@@ -238,7 +252,7 @@ type_of.register(LazyArray, lambda item: ArrayType(item.dtype, item.ndim, item.n
 
 @receive.register(boundary.Array)
 def _receive(type_: boundary.Array, b: Emitter, values: Iterator[Value], path: Path | None) -> Item:
-    array, order = Array(next(values), type_.dtype, type_.order), type_.order
+    array, order = Array(next(values), type_.dtype, type_.order, type_.small), type_.order
     if path and type_.ndim > 1 and (order is None or list(order) != sorted(order)):
         b.unit.is_row_major = False
     for axis in (axis for axis in range(type_.ndim) if type_.single_axes >> axis & 1):

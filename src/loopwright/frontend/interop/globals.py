@@ -150,7 +150,7 @@ class Globals:
 
 def _classified(b: Emitter, value: object, name: str) -> BoundaryType:
     try:
-        return classify(value, name)
+        return boundary.sized_only((classify(value, name),), ())[0]
     except Refusal as refusal:
         b.refuse(refusal.cause, refusal.rewrite)
     except OverflowError as error:

@@ -30,6 +30,7 @@ from loopwright.frontend.types.values import (
     Tuple,
 )
 from loopwright.ir.core import Value
+from loopwright.stdlib.intrinsics import TRUSTED
 
 _VALUE = "$value"
 SYMBOLS: dict[type, str] = {
@@ -69,6 +70,7 @@ class Expressions:
 
     def locate(self, node: Node) -> None:
         self.b.node, self.b.is_in_library = node, not self.frame.is_users
+        self.b.is_trusted = self.frame.function in TRUSTED
         if self.frame.is_users:
             self.b.location = self.frame.definition.location(node)
 

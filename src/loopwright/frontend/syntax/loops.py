@@ -25,6 +25,7 @@ from loopwright.ir.core import Block, Region, Value
 from loopwright.ir.dialects import scf
 from loopwright.ir.dialects.arith import constant_of
 from loopwright.ir.types import INDEX, Type
+from loopwright.stdlib.intrinsics import TRUSTED
 
 #: How often the types of a loop's variables may change before they must have settled.
 _MOST_ROUNDS = 24
@@ -271,6 +272,8 @@ def _repeat(t: Blocks, body: _Settled, test: Callable[[], Value]) -> None:
     with b.inside(body.block):
         b.yield_(body.yielded)
     loop = _while(t, body.inits, goes_on, body.block)
+    if t.frame.function in TRUSTED:
+        loop.attributes[scf.FINITE] = UNIT
     t.frame.variables = outside | t.unpack(body.layout, loop.results)
 
 

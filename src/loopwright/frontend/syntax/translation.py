@@ -169,7 +169,7 @@ class Translation(Unit):
         return Frame(definition, function, path, bound)
 
     def _in_place(self, b: Emitter, frame: Frame) -> Item:
-        saved = b.location, b.lines, b.caller, b.calls, b.node, b.is_in_library
+        saved = b.location, b.lines, b.caller, b.calls, b.node, b.is_in_library, b.is_trusted
         b.calls += (b.node, frame.definition.node)
         if frame.is_users:
             b.writes += 1
@@ -178,7 +178,7 @@ class Translation(Unit):
         try:
             return Body(b, frame).run()
         finally:
-            b.location, b.lines, b.caller, b.calls, b.node, b.is_in_library = saved
+            b.location, b.lines, b.caller, b.calls, b.node, b.is_in_library, b.is_trusted = saved
 
     def _call_helper(self, b: Emitter, frame: Frame) -> Item:
         layout = {name: type_of(item) for name, item in frame.variables.items()}

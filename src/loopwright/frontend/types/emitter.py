@@ -7,14 +7,15 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NoReturn, TypeVar
 
+from loopwright.analysis.dataflow.evaluate import evaluate
 from loopwright.errors import Place, UnsupportedError
 from loopwright.frontend.types.kinds import category, level, part_type
 from loopwright.frontend.types.unit import Unit
 from loopwright.frontend.types.values import Aggregate, Array, Constant, Item, LazyArray, Scalar
-from loopwright.ir.builder import Builder
+from loopwright.ir.builder import Builder, Operand, typed_number
 from loopwright.ir.core import Block, Location, Operation, Value
-from loopwright.ir.dialects import func, lw
-from loopwright.ir.dialects.arith import constant_of
+from loopwright.ir.dialects import func
+from loopwright.ir.dialects.arith import NO_SIGNED_WRAP, constant_of
 from loopwright.ir.program import machine_types
 from loopwright.ir.types import I1, INDEX, LONG, FunctionType, Type
 from loopwright.runtime.boundary import BoundaryType, Path
@@ -42,6 +43,8 @@ class Emitter(Builder):
         self.calls: tuple[object, ...] = ()
         self.node: object = None
         self.is_in_library = False
+        #: Whether the code being translated is marked `intrinsics.trusted`.
+        self.is_trusted = False
         #: How many operations that may change an existing array have been built.
         self.writes = 0
         #: Conditions that our own library says are seldom true.
@@ -112,7 +115,39 @@ class Emitter(Builder):
         if constant_of(condition) != 1:
             self.check(condition, error, message, *details)
 
-    # Conditions, simplified as they are built
+    # Sizes and conditions, simplified as they are built
+
+    def binary(self, kind: str, left: Operand, right: Operand) -> Value:
+        return self._folded(super().binary(kind, left, right))
+
+    def compare(self, predicate: str, left: Operand, right: Operand) -> Value:
+        return self._folded(super().compare(predicate, left, right))
+
+    def checked(self, kind: str, left: Operand, right: Operand) -> Value:
+        if self.is_trusted and kind != "shli":
+            operands = self._alike(left, right)
+            attributes = {"overflowFlags": NO_SIGNED_WRAP}
+            return self._folded(self.value(f"arith.{kind}", operands, operands[0].type, attributes))
+        return self._folded(super().checked(kind, left, right))
+
+    def select(self, condition: Value, if_true: Operand, if_false: Operand) -> Value:
+        if (known := constant_of(condition)) is not None:
+            return self._alike(if_true, if_false)[not known]
+        return super().select(condition, if_true, if_false)
+
+    def rarely(self, condition: Value, rare: Operand, usual: Operand) -> Value:
+        build = super().rarely if constant_of(condition) is None else self.select
+        return build(condition, rare, usual)
+
+    def _folded(self, value: Value) -> Value:
+        op = value.op
+        assert op is not None
+        if all(each.type == INDEX and constant_of(each) is not None for each in op.operands):
+            numbers = [typed_number(constant_of(each) or 0, INDEX) for each in op.operands]
+            if number := evaluate(op, numbers):
+                op.erase()
+                return self.constant(number.value, value.type)
+        return value
 
     def invert(self, condition: Value) -> Value:
         if (known := constant_of(condition)) is not None:
@@ -215,12 +250,13 @@ class Emitter(Builder):
             self.anchor = saved
 
     def shape(self, array: Array | LazyArray) -> list[Value]:
-        """A size that is 1 by construction is the constant, so that broadcasting is known."""
+        """A size that is known is a constant, so that broadcasting and small arrays are too."""
         if isinstance(array, LazyArray):
             return array.sizes(self)
-        if isinstance(op := array.value.op, lw.EmptyOp | lw.ViewOp | lw.RestrideOp):
-            return list(op.operands if isinstance(op, lw.EmptyOp) else op.sizes)[: array.ndim]
-        return [self.dim(array.value, axis) for axis in range(array.ndim)]
+        return array.given_sizes or [
+            self.constant(size) if size else self.dim(array.value, axis)
+            for axis, size in enumerate(array.small or [0] * array.ndim)
+        ]
 
     # Calls
 

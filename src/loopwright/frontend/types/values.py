@@ -11,6 +11,7 @@ import numpy as np
 
 from loopwright.frontend.types.kinds import INT_MAX, INT_MIN
 from loopwright.ir.core import Value
+from loopwright.ir.dialects import lw
 from loopwright.ir.dialects.memref import type_of
 from loopwright.ir.types import LONG
 from loopwright.runtime.boundary import Path
@@ -90,12 +91,20 @@ class Scalar(Item):
 class Array(Item):
     """An array in memory. The IR value of a complex array has one more axis, for the two parts.
 
-    `order` is as in `boundary.Array`.
+    `order` and `small` are as in `boundary.Array`. Read its sizes with `Emitter.shape`.
     """
 
     value: Value
     dtype: np.dtype[Any]
     order: tuple[int, ...] | None = None
+    small: tuple[int, ...] = ()
+
+    @property
+    def given_sizes(self) -> list[Value] | None:
+        """Those with which the operation that defines it made it."""
+        if isinstance(op := self.value.op, lw.EmptyOp | lw.ViewOp | lw.RestrideOp):
+            return list(op.operands if isinstance(op, lw.EmptyOp) else op.sizes)[: self.ndim]
+        return None
 
     @property
     def ndim(self) -> int:

@@ -15,11 +15,12 @@ from loopwright.ir.dialects import lw, scf
 from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.types import I128, INDEX
 from loopwright.polyhedral.codegen.expressions import Expressions
-from loopwright.polyhedral.codegen.memory import Memory, on_stack
+from loopwright.polyhedral.codegen.memory import Memory
 from loopwright.polyhedral.model import region as model
 from loopwright.polyhedral.model.linear import Linear, later
 from loopwright.polyhedral.model.region import INDEX_VALUE, Access, Buffer, Irregular, Statement
 from loopwright.polyhedral.model.sets import meets, renamed
+from loopwright.transforms.memory.mem2reg import on_stack
 
 #: Python might have raised before a `while` that never ends, so an attempt gives up after this.
 _PATIENCE = 2**24

@@ -12,7 +12,7 @@ from loopwright.ir.core import Location, Value
 from loopwright.ir.dialects import scf
 from loopwright.polyhedral.codegen.bodies import Bodies
 from loopwright.polyhedral.codegen.expressions import Expressions, Span
-from loopwright.polyhedral.codegen.memory import Memory, on_stack
+from loopwright.polyhedral.codegen.memory import Memory
 from loopwright.polyhedral.codegen.partials import Partial
 from loopwright.polyhedral.codegen.storage import Storage
 from loopwright.polyhedral.codegen.tasks import (
@@ -40,6 +40,7 @@ from loopwright.polyhedral.model.tree import (
     source_loops,
     use_of,
 )
+from loopwright.transforms.memory.mem2reg import on_stack
 
 
 class Generator:

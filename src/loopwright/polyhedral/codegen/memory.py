@@ -3,27 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from loopwright.ir.attributes import DenseArray
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
-from loopwright.ir.types import I32, MemRefType, Type, byte_size
+from loopwright.ir.types import byte_size
 from loopwright.polyhedral.codegen.expressions import Expressions, Span
 from loopwright.polyhedral.codegen.storage import Storage
 from loopwright.polyhedral.model.linear import Linear
 from loopwright.polyhedral.model.region import Access, Buffer, Region, Statement
 from loopwright.polyhedral.model.sets import Set, only
 from loopwright.polyhedral.model.tree import Node, Tile
+from loopwright.transforms.memory.mem2reg import on_stack
 
 #: The most bytes that one buffer may take on the stack.
 _STACK_BYTES = 16 * 1024
-
-
-def on_stack(b: Builder, element: Type, shape: Sequence[int] = ()) -> Value:
-    attributes = {"operandSegmentSizes": DenseArray(I32, (0, 0))}
-    return b.value("memref.alloca", (), MemRefType(tuple(shape), element), attributes)
 
 
 @dataclass

@@ -14,9 +14,10 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.ir.dialects import scf
 from loopwright.ir.types import FloatType
-from loopwright.polyhedral.codegen.memory import Memory, on_stack
+from loopwright.polyhedral.codegen.memory import Memory
 from loopwright.polyhedral.model.region import Buffer, Home, Irregular
 from loopwright.polyhedral.model.tree import Tile, use_of
+from loopwright.transforms.memory.mem2reg import on_stack
 
 #: Unused elements between the tasks' copies of a histogram, so that they share no cache line.
 _PADDING = 64

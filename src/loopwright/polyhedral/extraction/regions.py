@@ -21,6 +21,7 @@ from loopwright.polyhedral.model.region import Home, Region, Unsuitable
 from loopwright.polyhedral.model.sets import GivenUp, Sets
 from loopwright.polyhedral.reasons import obstacle
 from loopwright.polyhedral.scalars.privatising import privatise
+from loopwright.runtime.boundary import SMALL_SIZES
 
 #: The most nests in one region, which keeps the time to compile linear in their number.
 MAX_NESTS = 8
@@ -131,7 +132,10 @@ def _iterations(op: Operation) -> float:
     if not isinstance(op, Loop):
         return inner
     trips = trip_count(op)
-    return float("inf") if trips is None else trips * max(inner, 1)
+    if trips is None:
+        return float("inf")
+    # However they nest, the loops over small arrays are LLVM's to unroll.
+    return max(inner, trips) if trips < SMALL_SIZES.stop else trips * max(inner, 1)
 
 
 def _is_seldom(callout: Operation) -> bool:

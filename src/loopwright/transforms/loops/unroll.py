@@ -14,9 +14,10 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.ir.dialects import arith, lw, memref, scf
 from loopwright.ir.dialects.builtin import ModuleOp
-from loopwright.ir.interfaces import Call, Loop
+from loopwright.ir.interfaces import Access, Call, Loop
 from loopwright.ir.patterns import unwrapped
 from loopwright.ir.types import IntegerType
+from loopwright.transforms.memory.small_arrays import small_shape
 
 _MOST_TRIPS = 9
 #: The most operations, checks included, that one loop may become, without and with inner loops.
@@ -42,7 +43,11 @@ def _is_worth_it(loop: scf.ForOp, trips: int) -> bool:
     if inner := [op for op in ops if isinstance(op, Loop)]:
         is_bounded = all(_starts_from_counters(each, loop) for each in inner)
         return is_bounded and trips * len(ops) <= _MOST_WITH_SEARCHES
-    return trips * len(ops) <= _MOST_OPERATIONS and not _runs_along_rows(loop)
+    accesses = [op for op in ops if isinstance(op, memref.LoadOp | memref.StoreOp)]
+    is_wanted = any(small_shape(op.array) for op in accesses) or not _runs_along_rows(
+        loop, accesses
+    )
+    return trips * len(ops) <= _MOST_OPERATIONS and is_wanted
 
 
 def _starts_from_counters(inner: Loop, loop: scf.ForOp) -> bool:
@@ -61,9 +66,8 @@ def _starts_from_counters(inner: Loop, loop: scf.ForOp) -> bool:
     return False
 
 
-def _runs_along_rows(loop: scf.ForOp) -> bool:
+def _runs_along_rows(loop: scf.ForOp, accesses: Sequence[Access]) -> bool:
     """Such a loop does better joined with the one around it: see `collapse`."""
-    accesses = [op for op in loop.body.walk() if isinstance(op, memref.LoadOp | memref.StoreOp)]
     counter = loop.induction_variable
     along = (len(op.indices) > 1 and unwrapped(op.indices[-1]) is counter for op in accesses)
     return not loop.inits and all(along)

@@ -6,13 +6,22 @@ for i in range(n): s[] += a[i]           yield s + a[i]
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from loopwright.analysis.context import PassContext
+from loopwright.ir.attributes import DenseArray
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.dialects import memref, scf
 from loopwright.ir.dialects.builtin import ModuleOp
+from loopwright.ir.types import I32, MemRefType, Type
 
 _Held = dict[Value, Value]
+
+
+def on_stack(b: Builder, element: Type, shape: Sequence[int] = ()) -> Value:
+    attributes = {"operandSegmentSizes": DenseArray(I32, (0, 0))}
+    return b.value("memref.alloca", (), MemRefType(tuple(shape), element), attributes)
 
 
 def promote_to_registers(module: ModuleOp, context: PassContext) -> None:

@@ -1,0 +1,88 @@
+"""Which axes of the arguments give their lengths to the array expressions inside loops.
+
+Those are the lengths worth compiling in, if they are small: the temporaries become scalars.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from loopwright.analysis.aliases import arrays_in
+from loopwright.analysis.call_graph import CallGraph
+from loopwright.analysis.dataflow.dependencies import Inputs
+from loopwright.analysis.orders import post_order
+from loopwright.ir.core import Operation, Value
+from loopwright.ir.dialects import arith, lw, memref, scf
+from loopwright.ir.interfaces import Call, Loop
+from loopwright.ir.program import Program
+
+#: A number, or the length of an array's axis.
+_Extent = Value | tuple[Value, int]
+
+
+def sizing_axes(program: Program) -> frozenset[tuple[int, int]]:
+    """Each axis comes after its array's position among the arrays that the entry takes."""
+    calls = CallGraph(program.module)
+    in_loops = (callee for callee in calls.functions if any(map(_repeats, calls.calls_to[callee])))
+    repeated = set(post_order(in_loops, calls.callees))
+    roots = [
+        size
+        for function in calls.functions
+        for op in function.walk()
+        if (sizes := _sizes_of(op)) and (function in repeated or _repeats(op))
+        for size in sizes
+    ]
+    reached = set(post_order(roots, _Sources(program).of))
+    return frozenset(
+        (number, axis)
+        for number, array in enumerate(arrays_in(program.entry.parameters))
+        for axis in range(memref.type_of(array).rank)
+        if (array, axis) in reached
+    )
+
+
+def _sizes_of(op: Operation) -> tuple[_Extent, ...]:
+    """Of a new array, or of a loop that the user did not write."""
+    if isinstance(op, scf.ForOp) and not op.induction_variable.name:
+        return (op.upper,)
+    return op.operands if isinstance(op, lw.EmptyOp) else ()
+
+
+def _repeats(op: Operation) -> bool:
+    """Whether it is in a loop of the user's, and not just in that of an array expression."""
+    loops = (each for each in op.ancestors() if isinstance(each, Loop))
+    is_users = not any(lw.LIBRARY in each.attributes for each in op.ancestors())
+    return is_users and any(not _sizes_of(loop) for loop in loops)
+
+
+class _Sources:
+    def __init__(self, program: Program) -> None:
+        self._module = program.module
+
+    @cached_property
+    def _direct(self) -> dict[Value, list[Value]]:
+        return Inputs(self._module).direct
+
+    def of(self, extent: _Extent) -> list[_Extent]:
+        if isinstance(extent, tuple):
+            array, axis = extent
+            if isinstance(op := array.op, lw.EmptyOp | lw.ViewOp | lw.RestrideOp):
+                return [op.operands[axis] if isinstance(op, lw.EmptyOp) else op.sizes[axis]]
+            is_copy = isinstance(op, memref.CastOp) or _is_merged(array)
+            return [(each, axis) for each in self._direct[array]] if is_copy else []
+        op = extent.op
+        if isinstance(op, memref.DimOp):
+            return [(op.operands[0], arith.integer_of(op.operands[1]) or 0)]
+        if isinstance(op, arith.SelectOp):
+            return [*op.operands[2 if op.is_rare else 1 :]]
+        if isinstance(op, arith.BinaryOp | lw.CheckedOp | lw.RangeLengthOp):
+            return [*op.operands]
+        owner = extent.owner if op else extent.block.parent_op
+        is_counter = isinstance(owner, Loop) and owner.induction_variable is extent
+        return [*self._direct[extent]] if _is_merged(extent) and not is_counter else []
+
+
+def _is_merged(value: Value) -> bool:
+    """Whether branches, loops or calls hand it over."""
+    op = value.op
+    return op is None or bool(op.regions) or isinstance(op, Call)
