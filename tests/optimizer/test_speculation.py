@@ -140,7 +140,7 @@ def test_a_conditional_store_is_blended_only_into_an_element_that_is_ours(functi
     report = checked_report(function, given([99], [99]))
     assert "vectorised" in verdicts(report, "for i")
     stores = [line for line in report.mlir("guard").splitlines() if "memref.store" in line]
-    assert any("lw.harmless" in line for line in stores) == is_blended
+    assert any("lw.speculatable" in line for line in stores) == is_blended
 
 
 def roots(x, out):

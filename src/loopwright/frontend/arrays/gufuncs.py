@@ -151,19 +151,19 @@ def working_copy(b: Emitter, array: ArrayLike, dtype: np.dtype[Any]) -> Array:
     """
     result = lazy.allocate(b, b.shape(array), dtype)
     read = lazy.reader(b, converted(b, array, dtype))
-    with plain_loops(b):
+    with unguarded_loops(b):
         lazy.fill(b, result, read)
     return result
 
 
 @contextmanager
-def plain_loops(b: Emitter) -> Iterator[None]:
+def unguarded_loops(b: Emitter) -> Iterator[None]:
     """Leave the loops built here as they are: beside a C loop's work, a copy needs no guard."""
     with b.aside() as block:
         yield
     for loop in (op for op in block.walk() if isinstance(op, scf.ForOp)):
         if not lazy.are_small([loop.upper]):
-            loop.attributes[scf.PLAIN] = UNIT
+            loop.attributes[scf.UNGUARDED] = UNIT
     b.splice(block)
 
 

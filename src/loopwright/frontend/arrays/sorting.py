@@ -8,7 +8,7 @@ import numpy as np
 
 from loopwright.frontend.arrays import elements, lazy, reshaping, views
 from loopwright.frontend.arrays.arguments import array_like, stored
-from loopwright.frontend.arrays.gufuncs import plain_loops, working_copy
+from loopwright.frontend.arrays.gufuncs import unguarded_loops, working_copy
 from loopwright.frontend.arrays.lazy import ArrayLike, Computed
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.emitter import Emitter
@@ -129,7 +129,7 @@ def _for_each_vector(
             return [*others[:axis], *at, *others[axis + 1 :]]
 
         done = work(Computed(array.dtype, [shape[axis]], lambda at: read(place(at))))
-        with plain_loops(b):
+        with unguarded_loops(b):
             lazy.for_each(
                 b,
                 [shape[axis]],

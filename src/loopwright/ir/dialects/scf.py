@@ -30,6 +30,8 @@ PAIRWISE = "lw.pairwise"
 ENTRY_TEST = "lw.entry_test"
 #: Marks a loop that LLVM should neither unroll nor vectorise: it is cold, or is so already.
 PLAIN = "lw.plain"
+#: Marks a loop that is too small a part of its surroundings to deserve a guard and threads.
+UNGUARDED = "lw.unguarded"
 #: Marks a loop that runs only when a guard has failed, of which remarks say nothing.
 COLD = "lw.cold"
 #: What a condition or a value stands for, which a report shows instead of its formula.
@@ -41,7 +43,7 @@ LANES = "lw.lanes"
 LANE_SHAPE = "lw.lane_shape"
 #: On an access in a branch: it may be made where the branch is not taken, if a store then puts
 #: back what is there.
-SPECULATABLE = "lw.harmless"
+SPECULATABLE = "lw.speculatable"
 #: On a load: from one lane to the next, no index rises by more than one.
 CREEPS = "lw.creeps"
 #: Marks an `scf.if` whose condition is seldom true.

@@ -24,7 +24,7 @@ from loopwright.polyhedral.codegen.tasks import (
 )
 from loopwright.polyhedral.machine.peeling import interior
 from loopwright.polyhedral.model.linear import Linear
-from loopwright.polyhedral.model.region import Region, Statement
+from loopwright.polyhedral.model.region import UNKNOWN_TRIPS, Region, Statement
 from loopwright.polyhedral.model.sets import Set, meets, names_in, only, without
 from loopwright.polyhedral.model.tree import (
     Choice,
@@ -256,7 +256,15 @@ class Generator:
         inner = [v for v in hot.variables if v not in self._x.values and v != node.variable]
         ahead = without(known, [node.start])
         spans = (self._span([hot], variable, ahead)[0] for variable in inner)
-        return self._x.volume(span for span in spans if span.pieces)
+        count = self._x.volume(span for span in spans if span.pieces)
+        # The statement's cost has only a guess for the loops inside it.
+        domains = [(a.domain, names_in(a.domain) & hot.inner.keys()) for a in hot.accesses]
+        domain, names = max(domains, key=lambda pair: len(pair[1]), default=(None, set()))
+        hidden = [Span.overall(self._region, domain, name) for name in sorted(names)]
+        if not hidden or not all(span.pieces for span in hidden):
+            return count
+        beyond = self._x.volume(hidden, UNKNOWN_TRIPS ** -len(hidden))
+        return self._b.binary("mulf", count, self._b.binary("maxnumf", beyond, 1.0))
 
     def _strips(self, node: Strip, lower: Value, upper: Value, known: Set) -> None:
         b, name, most = self._b, self._region.fresh("v"), self.strip_limits.get(node)

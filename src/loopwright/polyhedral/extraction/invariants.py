@@ -20,6 +20,7 @@ class Invariants:
         self._region = region
         self.inside: set[Value] = set()
         self._outside: dict[Value, Value | None] = {}
+        self._steady: set[Value] = set()
 
     def _maker(self, value: Value) -> Operation | None:
         """An earlier region is about to be replaced, and keeps only the values already in use."""
@@ -39,11 +40,21 @@ class Invariants:
         """An integer, such as an offset, from an array that nothing here writes."""
         if not isinstance(op, memref.LoadOp) or op.array in self.inside:
             return False
-        is_written = any(
-            other in self._region.copies or origin_of(other) is origin_of(op.array)
-            for other in self._rivals(op.array)
+        return isinstance(op.result.type, IntegerType) and self.is_steady(op.array)
+
+    def is_steady(self, array: Value) -> bool:
+        """Whether a guard can make sure that the region does not write to this outside array."""
+        return not any(
+            other in self._region.copies or origin_of(other) is origin_of(array)
+            for other in self._rivals(array)
         )
-        return isinstance(op.result.type, IntegerType) and not is_written
+
+    def require_steady(self, array: Value) -> None:
+        if array not in self._steady:
+            self._steady.add(array)
+            b = Builder(self._region.preamble)
+            overlaps = [b.value("lw.overlap", (array, each), I1) for each in self._rivals(array)]
+            self._region.required.append(b.negate(b.any_of(overlaps)))
 
     @cached_property
     def _stored_to(self) -> list[Value]:
@@ -66,10 +77,7 @@ class Invariants:
             if (loop := op.enclosing(scf.ForOp)) and is_noteworthy(op):
                 self._region.hoisted[op] = loop.location
             if isinstance(copy, memref.LoadOp):
-                overlaps = [
-                    b.value("lw.overlap", (copy.array, v), I1) for v in self._rivals(copy.array)
-                ]
-                self._region.required.append(b.negate(b.any_of(overlaps)))
+                self.require_steady(copy.array)
                 self._outside[value] = _if_in_bounds(b, copy)
                 return self.fixed(value)
             if op.effects().traps:

@@ -51,7 +51,7 @@ class Writer:
         self._accesses: list[Access] = []
 
     def statement(self) -> Statement:
-        piece, b = self._piece, self._b
+        piece, b, cutter = self._piece, self._b, self._cutter
         everything = [inner for op in piece.ops for inner in op.walk()]
         own = {v for op in everything for v in op.results}
         own.update(
@@ -70,7 +70,9 @@ class Writer:
                 self._load(token)
         for op in piece.ops:
             for old, new in zip(op.walk(), b.insert(op.clone(self._values)).walk(), strict=True):
-                if old in self._cleaner.indices:
+                if isinstance(old, memref.LoadOp | memref.StoreOp) and cutter.is_modelled(
+                    old.array
+                ):
                     self._record(old, new)
         for value, slot in piece.stores:
             if value.op and not isinstance(value.op, arith.ConstantOp):
@@ -122,8 +124,7 @@ class Writer:
     def _store(self, value: Value, slot: Slot) -> None:
         self._note(self._b.store(value, slot.buffer.value, []), slot)
 
-    def _record(self, old: Operation, new: Operation) -> None:
-        assert isinstance(old, memref.LoadOp | memref.StoreOp)
+    def _record(self, old: memref.LoadOp | memref.StoreOp, new: Operation) -> None:
         slot, place = self._cutter.array(old.array), self._cleaner.places[old.block]
         indices = tuple(
             replace(index, value=self._values[value]) if isinstance(index, Irregular) else index

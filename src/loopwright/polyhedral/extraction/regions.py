@@ -29,7 +29,7 @@ MAX_NESTS = 8
 _FEW_ITERATIONS = 32
 _MODELLED = (
     *(memref.LoadOp, memref.StoreOp, arith.BinaryOp, Call),
-    *(lw.CheckOp, lw.CheckedOp, lw.EmptyOp, lw.CalloutOp, c_loops.UfuncOp),
+    *(lw.CheckOp, lw.CheckedOp, lw.EmptyOp, lw.CalloutOp, c_loops.CLoopOp),
 )
 
 
@@ -52,7 +52,7 @@ class Finder:
                 run.append(op)
 
     def _inside(self, op: Operation, reason: str) -> Iterator[Region]:
-        if scf.PLAIN in op.attributes or scf.UNLIKELY in op.attributes:
+        if not {scf.PLAIN, scf.UNGUARDED, scf.UNLIKELY}.isdisjoint(op.attributes):
             return
         if isinstance(op, Loop):
             self._context.declined(op.location, reason, LEFT_ALONE)
@@ -65,12 +65,12 @@ class Finder:
             how = "it may end early" if op.always_ends else "it is a `while`"
             return f"{how}, so each iteration decides whether there is a next"
         is_loop = isinstance(op, scf.ForOp)
-        if scf.PLAIN in op.attributes or (
+        if not {scf.PLAIN, scf.UNGUARDED}.isdisjoint(op.attributes) or (
             is_loop and _iterations(op) < _FEW_ITERATIONS and not self._context.options.stress
         ):
             return "it has only a few iterations"
         for inner in op.walk():
-            if isinstance(inner, Loop) and not is_loop:
+            if isinstance(inner, Loop | c_loops.ArrayLoopOp) and not is_loop:
                 return "it holds loops"
             if isinstance(inner, lw.CalloutOp) and not _is_seldom(inner):
                 return f"line {inner.location.line} calls into Python"
@@ -82,8 +82,8 @@ class Finder:
                 return f"line {inner.location.line} has effects that are not modelled"
             if inner.regions and not isinstance(inner, scf.ForOp | scf.WhileOp | scf.IfOp):
                 return f"line {inner.location.line} has control flow that is not modelled"
-            if isinstance(inner, Loop) and (carried := arrays_in(inner.results)):
-                return f"`{carried[0].name}` is another array in each iteration"
+        if is_loop and (carried := arrays_in(op.results)):
+            return f"`{carried[0].name}` is another array in each iteration"
         is_view = bool(arrays_in(op.results)) and not isinstance(op, lw.EmptyOp)
         return "it is a view" if is_view else ""
 
@@ -200,7 +200,7 @@ def _with_allocations(run: list[Operation]) -> list[Operation]:
 
 
 def _require_separate_arrays(region: Region) -> None:
-    """The guard would always fail for a view and its base. Only loads and stores may use ours."""
+    """The guard would always fail for a view and its base."""
     origins: dict[Value, list[bool]] = {}
     for buffer in region.buffers:
         origins.setdefault(origin_of(buffer.value), []).append(
@@ -208,11 +208,6 @@ def _require_separate_arrays(region: Region) -> None:
         )
     if any(len(written) > 1 and any(written) for written in origins.values()):
         raise Unsuitable("it uses one array in two shapes")
-    for op in region.cleaned.walk():
-        if isinstance(op, lw.EmptyOp) and not all(
-            isinstance(u, memref.LoadOp | memref.StoreOp) for u in op.result.users
-        ):
-            raise Unsuitable(f"it passes on an array that it makes on line {op.location.line}")
     if any(b.escapes and b.private and b.home is Home.SCRATCH for b in region.buffers):
         raise Unsuitable("an array outlives the iteration that makes it")
 

@@ -16,6 +16,11 @@ from loopwright.ir.interfaces import Loop
 from loopwright.ir.types import I1, IntegerType
 from loopwright.polyhedral.extraction.cleaning import Cleaner
 from loopwright.polyhedral.extraction.pieces import Piece, Slot, Writer
+from loopwright.polyhedral.extraction.temporaries import (
+    glued_operations,
+    is_opaque,
+    require_steady_sources,
+)
 from loopwright.polyhedral.model.region import Buffer, Home, Region, Unsuitable
 
 #: The most statements in one region. Their dependences grow with the square of this.
@@ -32,10 +37,13 @@ class Cutter:
         self._makers: dict[Value, Piece] = {}
         self._recomputed: dict[Value, bool] = {}
         self._serial = 0
+        self._glued = glued_operations(region, cleaner)
 
     def run(self, escaping: Sequence[Value]) -> None:
         region = self.region
         self._block(region.cleaned, {}, (), [], [])
+        inner = [each for piece in self._pieces for op in piece.ops for each in op.walk()]
+        require_steady_sources(inner, self.cleaner)
         copies = [region.copies[value] for value in escaping]
         for piece in self._pieces:
             used = [v for op in piece.ops for inner in op.walk() for v in inner.operands]
@@ -74,6 +82,8 @@ class Cutter:
     def _is_open(self, op: Operation | None) -> bool:
         """Whether the model looks into this loop or branch, given that it sees it at all."""
         places = self.cleaner.places
+        if op in self._glued:
+            return False
         if isinstance(op, scf.ForOp):
             is_inner_sum = scf.PAIRWISE in op.attributes and op.parent_op is not None
             return places[op.body].is_exact and not is_inner_sum
@@ -114,7 +124,7 @@ class Cutter:
             run.clear()
 
         for op in block.without_terminator():
-            if isinstance(op, lw.EmptyOp):
+            if isinstance(op, lw.EmptyOp) and not is_opaque(op.result, self.cleaner):
                 self._allocate(op, counters)
             elif isinstance(op, scf.ForOp) and self._is_open(op):
                 slots = [self._carrier(op, at, counters) for at in range(len(op.inits))]
@@ -139,12 +149,6 @@ class Cutter:
 
     def _add(self, piece: Piece, tokens: list[Slot]) -> None:
         inner = [each for op in piece.ops for each in op.walk()]
-        if any(
-            isinstance(op, lw.EmptyOp) or arrays_in(op.results)
-            for op in inner
-            if not all(map(self._affine.is_fixed, op.results))
-        ):
-            raise Unsuitable("it makes an array or a view that depends on data")
         self._pieces.append(piece)
         self._makers.update({result: piece for op in piece.ops for result in op.results})
         if any(isinstance(op, lw.CheckOp) for op in inner):
@@ -153,9 +157,6 @@ class Cutter:
             tokens.append(piece.token)
 
     def _allocate(self, op: lw.EmptyOp, counters: dict[str, Value]) -> None:
-        domain = self.cleaner.places[op.block].domain
-        if any(self._affine.form(size, domain) is None for size in op.operands):
-            raise Unsuitable("the size of an array depends on data")
         buffer = Buffer(op.result, Home.SCRATCH, op.result.name, private=bool(counters))
         self._arrays[op.result] = Slot(buffer, tuple(counters))
         if not counters and op.block is self.region.cleaned:
@@ -203,6 +204,9 @@ class Cutter:
         ):
             return False
         return carried.uses() == [(inner, 3 + yielded.index)] and len(yielded.uses()) == 1
+
+    def is_modelled(self, array: Value) -> bool:
+        return array in self._arrays or self._affine.is_fixed(array)
 
     def array(self, value: Value) -> Slot:
         if value not in self._arrays:

@@ -16,7 +16,7 @@ from loopwright.analysis.effects import EffectAnalysis
 from loopwright.analysis.reductions import ties_are_alike
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Location, Operation, Value
-from loopwright.ir.dialects import arith, lw, memref, scf
+from loopwright.ir.dialects import arith, c_loops, lw, memref, scf
 from loopwright.ir.dialects.math import MathOp
 from loopwright.ir.interfaces import Call, Loop
 from loopwright.ir.types import INDEX, FloatType, IntegerType, MemRefType, Type
@@ -26,7 +26,7 @@ from loopwright.polyhedral.model.sets import Set, Sets, names_in, only, renamed
 #: What the value of an irregular index is called in its relation.
 INDEX_VALUE = "at"
 #: Guesses for the cost model, in plain operations, and in iterations of a loop of unknown length.
-_FUNCTION_COST, _DIVISION_COST, _UNKNOWN_TRIPS = 24, 4, 16
+_FUNCTION_COST, _DIVISION_COST, _C_LOOP_COST, UNKNOWN_TRIPS = 24, 4, 200, 16
 
 
 class Unsuitable(Exception):
@@ -240,7 +240,9 @@ def _cost(block: Block) -> int:
     for op in block:
         inner = sum(_cost(each) for region in op.regions for each in region.blocks)
         if isinstance(op, Loop):
-            total += _UNKNOWN_TRIPS * inner
+            total += UNKNOWN_TRIPS * inner
+        elif isinstance(op, c_loops.CLoopOp):
+            total += _C_LOOP_COST
         elif isinstance(op, lw.LibmOp | Call) or (isinstance(op, MathOp) and op.kind != "absf"):
             total += _DIVISION_COST if op.name == "math.sqrt" else _FUNCTION_COST
         elif isinstance(op, arith.BinaryOp) and op.kind in arith.DIVISIONS:
