@@ -25,3 +25,7 @@ def pytest_configure(config):
     os.environ.setdefault("LOOPWRIGHT_NUM_THREADS", "2")
     # With this set, every comparison with CPython would compare CPython with itself.
     os.environ.pop("LOOPWRIGHT_DISABLE_JIT", None)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--exhaustive", action="store_true", help="try every dtype and layout")

@@ -54,6 +54,14 @@ class NeedsInterpreter(UnsupportedError):
         return cls(cause, "test the result with `np.isfinite`", place, caller)
 
 
+class NotCompilable(NeedsInterpreter):
+    """Valid NumPy code for which the compiler has no rule. CPython runs it, with a warning."""
+
+
+class PerformanceWarning(UserWarning):
+    """CPython runs a function that was meant to be compiled."""
+
+
 def _one_line(text: str) -> str:
     return " ".join(text.split())
 

@@ -19,3 +19,5 @@ class Options:
     verify: bool = False
     #: For tests: use tiny tiles, and threads however little work there is.
     stress: bool = False
+    #: Off in tests, which must not pass because CPython ran the function.
+    fall_back: bool = True

@@ -60,6 +60,17 @@ with warnings.catch_warnings(), np.errstate(all="ignore"):
     EMPTY_IS_FALSE = not _raises(lambda: bool(_ZERO[:0]))
     BOOL_IS_INDEX = not _raises(lambda: operator.index(np.True_))  # type: ignore[arg-type]
 
+    #: Before NumPy 2.5, `cross` takes vectors of two components.
+    CROSS_TAKES_PLANES = not _raises(lambda: np.cross(_ZERO, _ZERO))
+    #: Since NumPy 2.2, `cov` with `rowvar=False` takes a single row as several variables.
+    COV_TURNS_ONE_ROW = np.cov(_ZERO[None], rowvar=False).ndim == 2
+    #: Since NumPy 2.3, the largest magnitude in an empty vector is zero.
+    EMPTY_NORM_IS_ZERO = not _raises(lambda: np.linalg.norm(_ZERO[:0], np.inf))
+    #: Later versions refuse a histogram whose edges round to equal numbers.
+    BINS_MUST_DIFFER = _raises(lambda: np.histogram([1.0, 1.0 + 2e-16]))
+    #: Later versions find the place of a float32 quantile in double precision.
+    QUANTILES_ARE_DOUBLE = np.quantile(_ZERO.astype(np.float32), np.float64(0)).itemsize == 8
+
     #: A float that is too large for an integer type gives the nearest integer on Arm, and the
     #: least one on x86.
     CASTS_SATURATE = bool(np.float64(math.inf).astype(np.int64) > 0)

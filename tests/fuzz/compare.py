@@ -8,23 +8,18 @@ from unittest import mock
 import numpy as np
 
 from loopwright import UnsupportedError, pipeline
-from tests.support.oracle import assert_same, assert_same_outcome, compiled, outcome_of
+from tests.support.oracle import (
+    assert_same,
+    assert_same_layout,
+    assert_same_outcome,
+    compiled,
+    outcome_of,
+)
 
 
 def _buffers(arguments):
     """All the memory of the arrays, with the fences around them and the gaps of strided ones."""
     return tuple(value.base for value in arguments if isinstance(value, np.ndarray))
-
-
-def _layouts(outcome):
-    """For each array in the result: its contiguity, and which arguments it lies in."""
-    results = outcome.result if isinstance(outcome.result, tuple) else (outcome.result,)
-    return [
-        [array.flags[name] for name in "CFW"]
-        + [np.may_share_memory(array, buffer) for buffer in _buffers(outcome.arguments)]
-        for array in results
-        if isinstance(array, np.ndarray)
-    ]
 
 
 def _observed(function, make):
@@ -67,7 +62,7 @@ class Comparison:
             assert_same_outcome(replace(actual, result=None), replace(expected, result=None))
             assert_same(actual.result, expected.result, self.tolerance)
             assert_same(_buffers(actual.arguments), _buffers(expected.arguments))
-            assert_same(_layouts(actual), _layouts(expected))
+            assert_same_layout(actual, expected)
             assert_same(output, printed)
             if expected.error is None:
                 self.valid.append(make.__name__)

@@ -20,7 +20,7 @@ class Outcome:
 def compiled(function, **options):
     """`function` compiled without the disk cache, with the IR verified after every pass."""
     options["disable"] = frozenset(options.get("disable", ()))
-    return Dispatcher(function, Options(verify=True, **options), cache=False)
+    return Dispatcher(function, Options(verify=True, fall_back=False, **options), cache=False)
 
 
 def outcome_of(function, arguments):
@@ -76,3 +76,22 @@ def assert_same_outcome(actual, expected, tolerance=0.0):
     assert type(actual.error) is type(expected.error), f"did not raise {expected.error!r}"
     assert_same(actual.result, expected.result, tolerance)
     assert_same(tuple(actual.arguments), tuple(expected.arguments), tolerance)
+
+
+def _arrays_in(value):
+    if isinstance(value, tuple | list):
+        return [array for item in value for array in _arrays_in(item)]
+    return [value] if isinstance(value, np.ndarray) else []
+
+
+def _layouts(outcome):
+    given = _arrays_in(outcome.arguments)
+    return [
+        [array.flags[name] for name in "CFW"] + [np.shares_memory(array, each) for each in given]
+        for array in _arrays_in(outcome.result)
+    ]
+
+
+def assert_same_layout(actual, expected):
+    """Each array in the result is as contiguous and writable, and lies in the same arguments."""
+    assert _layouts(actual) == _layouts(expected), f"{_layouts(actual)} != {_layouts(expected)}"

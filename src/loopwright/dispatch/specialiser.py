@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -14,7 +15,7 @@ from loopwright.dispatch.disk import DiskCache, cache_folder
 from loopwright.dispatch.fingerprints import is_number, of_type
 from loopwright.dispatch.rebindings import Rebindings
 from loopwright.dispatch.store import Built, Request, Store
-from loopwright.errors import NeedsInterpreter, UnsupportedError
+from loopwright.errors import NeedsInterpreter, NotCompilable, PerformanceWarning, UnsupportedError
 from loopwright.runtime.boundary import BoundaryType, Interface, Path, arrays_of, sized_only
 from loopwright.runtime.code import Site
 from loopwright.runtime.float_mode import default_float_mode
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 MAX_LOADED = 128
 #: After this many for different lengths of small axes, the next one takes any lengths.
 _MOST_SHAPES = 4
+#: How many frames up from `load` the user's first call is.
+_CALLER = 5
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,11 @@ class Specialiser:
         request = Request(self._function, arguments, types, options, self._rebindings.changing())
         try:
             built = self._store.find(request) or self._build(request)
-        except NeedsInterpreter:
+        except NeedsInterpreter as reason:
+            if isinstance(reason, NotCompilable):
+                if not options.fall_back:
+                    raise
+                warnings.warn(str(reason), PerformanceWarning, stacklevel=_CALLER)
             self._interpreted.append(kinds)
             return None
         native = Specialisation(built.code, self._function, built.interface, self._store.scope)

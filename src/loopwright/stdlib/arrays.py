@@ -14,7 +14,7 @@ def from_sequence(items: Any, dtype: Any) -> Any:
     if not len(items):
         return np.empty(0, dtype)
     shape = _shape(items[0])
-    result = np.empty((len(items), *shape), _zero(items).dtype if dtype is None else dtype)
+    result = np.empty((len(items), *shape), common_zero(items).dtype if dtype is None else dtype)
     for at, item in enumerate(items):
         if _shape(item) != shape:
             raise ValueError("setting an array element with a sequence: the shape is inhomogeneous")
@@ -30,7 +30,7 @@ def _shape(item: Any) -> Any:
     return (len(item), *_shape(item[0])) if len(item) else (0,)
 
 
-def _zero(item: Any) -> Any:
+def common_zero(item: Any) -> Any:
     """A NumPy scalar of the type to which all the numbers in `item` are promoted."""
     if isinstance(item, _NUMBERS):
         return np.dtype(type(item)).type(0)
@@ -38,9 +38,9 @@ def _zero(item: Any) -> Any:
         return item.dtype.type(0)
     if not len(item):
         return np.float64(0)
-    zero = _zero(item[0])
+    zero = common_zero(item[0])
     for part in item:
-        zero = zero + _zero(part)
+        zero = zero + common_zero(part)
     return zero
 
 

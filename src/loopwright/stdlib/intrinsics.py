@@ -33,6 +33,21 @@ def seldom(condition: bool) -> bool:
     return condition
 
 
+def each(function: Callable[..., Any], items: Any) -> Any:
+    """`function` of each item: in a tuple if their number is known when compiling, else a list."""
+    return tuple(map(function, items))
+
+
+def is_row_major(array: Any) -> bool:
+    """Whether its type says that its axes lie in this order in memory, gaps allowed."""
+    return bool(array.flags.c_contiguous)
+
+
+def is_small(size: int) -> bool:
+    """Whether it is known when compiling, and a loop of this length will be unrolled."""
+    return False
+
+
 def fma(x: float, y: float, z: float) -> float:
     return float(Fraction(x) * Fraction(y) + Fraction(z))
 

@@ -102,3 +102,7 @@ def range_contains(start: int, stop: int, step: int, number: Any) -> bool:
 
 def rounded(number: Any, digits: int) -> Any:
     return np.round(number, digits)
+
+
+def mapped(function: Any, items: Any) -> list[Any]:
+    return [function(item) for item in items]

@@ -43,7 +43,7 @@ def _when_compiling(b: Emitter, *items: Item, function: Callable[..., Any]) -> I
 
 for _function in (
     *(np.dtype, np.finfo, np.iinfo, np.result_type, np.promote_types, np.issubdtype),
-    *(np.isscalar, np.iscomplexobj, np.isrealobj),
+    *(np.can_cast, np.isscalar, np.iscomplexobj, np.isrealobj),
 ):
     implements(_function)(partial(_when_compiling, function=_function))
 

@@ -125,14 +125,21 @@ def of_ufunc(b: Emitter, operands: Sequence[tuple[Layout, Sequence[Value]]], ndi
         return _voted(b, axes, votes)
 
     orders = [tuple(at + ndim - len(shape) for at in layout.order) for layout, shape in voters]
-    with b.aside():
-        guess = _voted(b, axes, [_ranks(b, Layout(each)) for each in orders])
-    order = tuple(sorted(axes, key=lambda axis: integer_of(guess[axis]) or 0, reverse=True))
+    order = agreed_order(b, axes, orders)
     agree = all(tuple(sorted(each, key=order.index)) == each for each in orders)
     if (agree or b.unit.is_row_major) and not any(layout.ranks for layout, _ in voters):
         return Layout(order)
     ends_fastest = order[-1] == ndim - 1 and all(_ends_fastest(*voter) for voter in voters)
     return Layout(order, exact, ends_fastest)
+
+
+def agreed_order(
+    b: Emitter, axes: Sequence[int], orders: Iterable[Sequence[int]]
+) -> tuple[int, ...]:
+    """The order in which NumPy walks `axes`, for operands that have some of them in `orders`."""
+    with b.aside():
+        ranks = _voted(b, axes, [_ranks(b, Layout(tuple(each))) for each in orders])
+    return tuple(sorted(axes, key=lambda axis: integer_of(ranks[axis]) or 0, reverse=True))
 
 
 def dense_strides(b: Emitter, layout: Layout, sizes: Sequence[Value], itemsize: int) -> list[Value]:

@@ -22,9 +22,10 @@ from loopwright.frontend.types.values import (
     Tuple,
 )
 from loopwright.ir.core import Value
-from loopwright.ir.dialects import lw
+from loopwright.ir.dialects import lw, memref
 from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.dialects.memref import type_of
+from loopwright.ir.interfaces import Access, View
 from loopwright.ir.types import INDEX
 from loopwright.runtime import boundary
 
@@ -42,6 +43,15 @@ def is_contiguous(b: Emitter, array: Array) -> Value:
         tests.append(b.either(fits, b.compare("eq", size, 1)))
         expected = b.mul(expected, size)
     return b.either(b.both(*tests), b.compare("eq", expected, 0))
+
+
+def is_private(array: Array) -> bool:
+    """Whether it is a new row-major array that has so far only been read and written."""
+    op, users = array.value.op, array.value.users
+    is_new = isinstance(op, lw.EmptyOp) and list(op.order) == sorted(op.order)
+    return is_new and all(
+        isinstance(user, Access | View | memref.DimOp | lw.WritableOp) for user in users
+    )
 
 
 def _restrided(

@@ -47,6 +47,18 @@ def _swap_axes(b: Emitter, a: Item, axis1: Item, axis2: Item) -> Item:
     return _permuted(b, array, [swapped.get(axis, axis) for axis in range(array.ndim)])
 
 
+@implements(np.moveaxis)
+def _move_axes(b: Emitter, a: Item, source: Item, destination: Item) -> Item:
+    array = stored(b, a)
+    moved, places = axes_of(b, source, array.ndim), axes_of(b, destination, array.ndim)
+    if len(moved) != len(places):
+        raise NotNative
+    order = [axis for axis in range(array.ndim) if axis not in moved]
+    for place, axis in sorted(zip(places, moved, strict=True)):
+        order.insert(place, axis)
+    return _permuted(b, array, order)
+
+
 @implements(np.flip)
 def _flip(b: Emitter, m: Item, axis: Item = NONE) -> Item:
     array = stored(b, m)

@@ -16,7 +16,6 @@ from loopwright.frontend.types.values import (
 )
 from loopwright.ir.core import Value
 from loopwright.ir.dialects.arith import integer_of
-from loopwright.ir.types import INDEX
 
 
 def sliced(b: Emitter, bounds: Sequence[Item], size: Value) -> tuple[Value, Value, Value]:
@@ -48,7 +47,7 @@ def sliced(b: Emitter, bounds: Sequence[Item], size: Value) -> tuple[Value, Valu
             return start, size, step
         length = b.sub(stop, start) if known == 1 else b.sub(start, stop)
         return start, b.rarely(b.compare("slt", length, 0), 0, length), step
-    return start, b.value("lw.range_length", (start, stop, step), INDEX), step
+    return start, b.range_length(start, stop, step), step
 
 
 def _number(b: Emitter, bound: Item, default: Value, finish: Callable[[Value], Value]) -> Value:

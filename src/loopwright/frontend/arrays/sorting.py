@@ -23,9 +23,11 @@ from loopwright.frontend.types.values import (
     is_none,
 )
 from loopwright.ir.core import Value
+from loopwright.ir.dialects import lw
 from loopwright.ir.dialects.c_loops import SortOp
 from loopwright.ir.dialects.memref import type_of
 from loopwright.ir.interfaces import View
+from loopwright.ir.patterns import origin_of
 from loopwright.runtime.c_loops import sort_name
 
 _LAST = Scalar.literal(-1)
@@ -58,7 +60,8 @@ def _sort_in_place(
     b.writes += 1
     is_dense = array.dtype.kind != "c" and type_of(array.value).unit_axis == 0
     # A row is copied all the same, so that a loop over rows can go on threads.
-    if array.ndim == 1 and is_dense and not isinstance(array.value.op, View):
+    is_own = isinstance(origin_of(array.value).op, lw.EmptyOp) or b.is_trusted
+    if array.ndim == 1 and is_dense and (is_own or not isinstance(array.value.op, View)):
         _run(b, name, [array])
     else:
         _for_each_vector(b, array, along, array, lambda vector: _sorted(b, name, vector))

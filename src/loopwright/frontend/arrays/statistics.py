@@ -92,11 +92,3 @@ def _count_nonzero(b: Emitter, a: Item, axis: Item = NONE, *, keepdims: Item = F
     count = sum_(b, truths, axis, keepdims=keepdims)
     is_plain = not hasattr(np.count_nonzero(np.zeros(1)), "dtype") and is_none(axis)
     return casts.cast(b, count, int) if is_plain and isinstance(count, Scalar) else count
-
-
-@implements(np.linalg.norm)
-def _norm(b: Emitter, x: Item, ord: Item = NONE, axis: Item = NONE, keepdims: Item = FALSE) -> Item:
-    if not is_none(ord) or array_like(b, x).dtype.kind != "f":
-        raise NotNative
-    squares = ufuncs.apply(b, np.square, [x])
-    return ufuncs.apply(b, np.sqrt, [sum_(b, squares, axis, keepdims=keepdims)])

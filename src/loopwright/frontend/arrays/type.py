@@ -23,6 +23,7 @@ from loopwright.frontend.types.values import (
     NONE,
     Array,
     Constant,
+    Flat,
     Item,
     LazyArray,
     Scalar,
@@ -43,8 +44,8 @@ from loopwright.stdlib import arrays, sequences
 from loopwright.stdlib import types as described
 
 _Order = tuple[int, ...] | None
-#: The most elements of a sample.
-_LARGEST_SAMPLE = 2**20
+#: Methods that are NumPy's function of the same name, which `stdlib` has.
+_LIKE_FUNCTIONS = ("put", "repeat", "searchsorted", "take", "trace")
 
 
 @dataclass(frozen=True)
@@ -91,16 +92,6 @@ class ArrayType(Type):
     def boundary(self, b: Emitter) -> BoundaryType:
         return boundary.Array(self.dtype, self.ndim, self.unit_axis, order=self.order)
 
-    def sample(self, b: Emitter, size: int, number: int) -> object:
-        """Matrices are positive definite, and vectors rise and hold valid indices."""
-        long_axes = min(self.ndim, 8)
-        size = size if size**long_axes <= _LARGEST_SAMPLE else 3
-        values = np.eye(size) + 1 if 1 < self.ndim <= 8 else np.arange(size)
-        shape = (size,) * long_axes + (1,) * (self.ndim - long_axes)
-        sample = np.resize(values, shape).astype(self.dtype)
-        is_strided = self.unit_axis is None and self.dtype.kind != "c"
-        return np.stack([sample, sample], -1)[..., 0] if is_strided else sample
-
     def attribute(self, b: Emitter, item: ArrayLike, name: str) -> Item:
         match name:
             case "shape":
@@ -117,17 +108,29 @@ class ArrayType(Type):
             case "strides":
                 array = views.in_memory(b, item)
                 return _ints([layouts.stride(b, array, axis) for axis in range(self.ndim)])
+            case "flat":
+                return Flat((views.in_memory(b, item),))
             case "T":
                 return shapes.transpose(b, item)
             case "real" | "imag":
                 return shapes.part(b, item, name == "imag")
         return super().attribute(b, item, name)
 
+    def set_attribute(self, b: Emitter, item: Array, name: str, value: Item) -> None:
+        if name == "imag" and self.dtype.kind != "c":
+            b.fail("TypeError", "array does not have imaginary part to set")
+        if name not in ("real", "imag"):
+            return super().set_attribute(b, item, name, value)
+        part = shapes.part(b, views.in_memory(b, item), name == "imag")
+        return operations.store(b, part, Constant(...), value)
+
     def call_method(
         self, b: Emitter, item: Item, name: str, arguments: Sequence[Item], keywords: Keywords
     ) -> Item:
         if not hasattr(np.ndarray, name):
             return super().attribute(b, item, name)
+        if name in _LIKE_FUNCTIONS:
+            return operations.call(b, Constant(getattr(np, name)), [item, *arguments], keywords)
         return apply_method(b, item, name, arguments, keywords)
 
     def subscript(self, b: Emitter, item: Array, key: Item) -> Item:

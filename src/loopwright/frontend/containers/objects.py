@@ -116,10 +116,6 @@ class ObjectType(Type):
         self.shape.root.is_boxed = True
         return boundary.Object(self.python_class)
 
-    def sample(self, b: Emitter, size: int, number: int) -> object:
-        cells = self.shape.root.cells.values()
-        return self.python_class([cell.sample(b, 3, number) for cell in cells for _ in range(size)])
-
     def _member(self, b: Emitter, name: str) -> object:
         """Users' code sees only the names that Python's own class has."""
         is_visible = b.is_in_library or hasattr(self.python_class, name)

@@ -23,7 +23,6 @@ from loopwright.frontend.types.values import (
     integer_constant,
 )
 from loopwright.ir.core import Value
-from loopwright.ir.types import INDEX
 from loopwright.runtime.boundary import BoundaryType
 from loopwright.stdlib import sequences
 
@@ -34,9 +33,6 @@ _ZERO, _ONE = Scalar.literal(0), Scalar.literal(1)
 class _BoundsType(AggregateType):
     def boundary(self, b: Emitter) -> BoundaryType:
         return self.boxed_as_tuple(b)
-
-    def sample(self, b: Emitter, size: int, number: int) -> object:
-        return self.python_class(size)
 
     def attribute(self, b: Emitter, item: Aggregate, name: str) -> Item:
         if name in _BOUNDS:
@@ -59,7 +55,7 @@ class RangeType(_BoundsType, of=Range, python=range):
         if integer_constant(item.items[2]) == 1:
             # Between bounds this far apart, a count would not fit; the loop itself needs none.
             return Steps(start, stop, lambda k: Scalar.of(int, k), is_range=True)
-        count = b.value("lw.range_length", (start, stop, step), INDEX)
+        count = b.range_length(start, stop, step)
         return Steps(
             b.constant(0), count, lambda k: Scalar.of(int, b.add(start, b.mul(k, step))), True
         )

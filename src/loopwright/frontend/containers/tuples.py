@@ -37,10 +37,6 @@ class FixedSequenceType(AggregateType):
     def boundary(self, b: Emitter) -> BoundaryType:
         return self.boxed_as_tuple(b)
 
-    def sample(self, b: Emitter, size: int, number: int) -> object:
-        items = [item.sample(b, size, number) for item in self.items]
-        return items if self.python_class is list else tuple(items)
-
     def subscript(self, b: Emitter, item: FixedSequence, key: Item) -> Item:
         if not is_number(key):
             return dispatch(b, lambda each: self._subscript(b, item, each), key)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from types import FunctionType
+from typing import Any
 
 import numpy as np
 
@@ -12,30 +13,57 @@ from loopwright.frontend.arrays import ufuncs
 from loopwright.frontend.containers import named_tuples, objects
 from loopwright.frontend.functions import overloads
 from loopwright.frontend.interop import callouts
+from loopwright.frontend.interop.axes import for_each_axis, parameters_of
 from loopwright.frontend.interop.rules import apply_rule, with_arrays
 from loopwright.frontend.types import operations
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.merging import dispatch, dispatch_call
 from loopwright.frontend.types.protocol import Keywords, type_name
 from loopwright.frontend.types.table import FUNCTIONS, Row
-from loopwright.frontend.types.values import Constant, Item
+from loopwright.frontend.types.values import Constant, Item, is_declined, members_of
 from loopwright.runtime.callbacks import call_method
 from loopwright.runtime.classify import is_compiled, is_named_tuple
 from loopwright.stdlib.models import model_of
-from loopwright.stdlib.overloads import overloads_of
+from loopwright.stdlib.numpy import ufunc_methods
+from loopwright.stdlib.overloads import Overload, overloads_of
 
 #: These convert a list themselves, since they may be given its dtype.
 _CONVERTERS = (np.array, np.asarray, np.asanyarray)
+_UFUNC_METHODS: dict[str, Any] = {
+    name: getattr(ufunc_methods, name) for name in ("at", "reduce", "accumulate")
+}
 
 
 def call(b: Emitter, callee: Constant, arguments: Sequence[Item], keywords: Keywords) -> Item:
     def by_overload(items: Sequence[Item], named: Keywords) -> Item:
         chosen = overloads.choose(b, callee.value, items, named)
-        return b.unit.call(b, chosen, items, named) if chosen else _call(b, callee, items, named)
+        otherwise = partial(_call, b, callee)
+        if chosen and chosen.path is None:
+            return _by_library(b, chosen.value, items, named, otherwise)
+        return b.unit.call(b, chosen, items, named) if chosen else otherwise(items, named)
 
     if any(each.may_take(len(arguments), keywords) for each in overloads_of(callee.value)):
         return dispatch_call(b, by_overload, arguments, keywords)
     return _call(b, callee, arguments, keywords)
+
+
+def _by_library(
+    b: Emitter,
+    function: FunctionType,
+    arguments: Sequence[Item],
+    keywords: Keywords,
+    otherwise: Callable[[Sequence[Item], Keywords], Item],
+) -> Item:
+    """A function of `stdlib` may decline, and leave the call to be made `otherwise`."""
+
+    def attempt(items: Sequence[Item], named: Keywords) -> Item:
+        result = b.unit.call(b, Constant(function), items, named)
+        if not any(map(is_declined, members_of(result))):
+            return result
+        return dispatch(b, lambda x: otherwise(items, named) if is_declined(x) else x, result)
+
+    items, named = [*map(b.force, arguments)], {k: b.force(v) for k, v in keywords.items()}
+    return for_each_axis(b, parameters_of(function), attempt, items, named)
 
 
 def _call(b: Emitter, callee: Constant, arguments: Sequence[Item], keywords: Keywords) -> Item:
@@ -75,7 +103,15 @@ def call_attribute(
     if name == "outer" and len(arguments) == 2 and not keywords:
         operands = [with_arrays(b, item) for item in arguments]
         return dispatch(b, lambda x, y: ufuncs.outer(b, value, x, y), *operands)
-    return apply_rule(b, None, call_method, [Constant(name), owner, *arguments], keywords)
+
+    def in_python(items: Sequence[Item], named: Keywords) -> Item:
+        return apply_rule(b, None, call_method, [Constant(name), *items], named)
+
+    method = _UFUNC_METHODS.get(name)
+    if method and Overload(method, method).may_take(len(arguments) + 1, keywords):
+        call = partial(_by_library, b, method, otherwise=in_python)
+        return dispatch_call(b, call, [Constant(value), *arguments], keywords)
+    return in_python([owner, *arguments], keywords)
 
 
 def _takes_arrays(function: object) -> bool:

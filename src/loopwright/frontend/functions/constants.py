@@ -51,12 +51,6 @@ class ConstantType(Type):
     def boundary(self, b: Emitter) -> BoundaryType:
         return boundary.Constant(self.known.value)
 
-    def sample(self, b: Emitter, size: int, number: int) -> object:
-        value = self.known.value
-        if value is ... or isinstance(value, str | np.dtype | type | np.ufunc | None):
-            return value
-        return super().sample(b, size, number)
-
     def attribute(self, b: Emitter, item: Constant, name: str) -> Item:
         if self._is_plain:
             return super().attribute(b, item, name)
@@ -102,6 +96,11 @@ class ConstantType(Type):
         return super().iterate(b, item)
 
     iterate_backwards = iterate
+
+    def contains(self, b: Emitter, item: Constant, wanted: Item) -> Item | None:
+        if type(item.value) is str and isinstance(wanted, Constant) and type(wanted.value) is str:
+            return Scalar.literal(wanted.value in item.value)
+        return None
 
     def _require_none(self, b: Emitter, action: str) -> None:
         if self.known.value is not None:

@@ -4,18 +4,29 @@ from __future__ import annotations
 
 import numpy as np
 
+from loopwright.frontend.arrays import lazy
 from loopwright.frontend.scalars import arithmetic
-from loopwright.frontend.types import casts, operations
+from loopwright.frontend.types import casts, iteration, operations
 from loopwright.frontend.types.crossing import call_python, export, receive
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.table import implements
-from loopwright.frontend.types.values import FALSE, NONE, Constant, Item, Scalar, Tuple
+from loopwright.frontend.types.values import (
+    FALSE,
+    NONE,
+    Array,
+    Constant,
+    FixedSequence,
+    Item,
+    Range,
+    Scalar,
+    Tuple,
+)
 from loopwright.ir.attributes import Attribute
 from loopwright.ir.dialects import heap
 from loopwright.ir.program import machine_types
 from loopwright.ir.types import I1, I32, I128, INDEX
 from loopwright.runtime import boundary
-from loopwright.stdlib import intrinsics
+from loopwright.stdlib import intrinsics, sequences
 
 
 @implements(intrinsics.in_python)
@@ -31,6 +42,24 @@ def _in_python(b: Emitter, kind: Item, function: Item, /, *arguments: Item) -> I
 def _seldom(b: Emitter, condition: Item, /) -> Item:
     b.unlikely.add(value := operations.truth(b, condition))
     return Scalar.of(bool, value)
+
+
+@implements(intrinsics.each)
+def _each(b: Emitter, function: Item, items: Item, /) -> Item:
+    if not isinstance(items, FixedSequence | Range):
+        return b.inline(sequences.mapped, function, items)
+    results = (operations.call(b, function, [item], {}) for item in iteration.listed(b, items))
+    return Tuple(tuple(map(b.force, results)))
+
+
+@implements(intrinsics.is_row_major)
+def _is_row_major(b: Emitter, array: Array, /) -> Item:
+    return Scalar.literal(lazy.layout_of(b, array).is_row_major)
+
+
+@implements(intrinsics.is_small)
+def _is_small(b: Emitter, size: Scalar, /) -> Item:
+    return Scalar.literal(lazy.are_small([b.single(size)]))
 
 
 @implements(intrinsics.product_modulo)

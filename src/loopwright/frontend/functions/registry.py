@@ -2,6 +2,7 @@
 
 from loopwright.frontend.arrays import (  # noqa: F401
     constructors,
+    einsum,
     facts,
     linalg,
     neighbours,
@@ -9,8 +10,22 @@ from loopwright.frontend.arrays import (  # noqa: F401
     selections,
     sorting,
     statistics,
+    strided,
 )
-from loopwright.frontend.containers import displays, iterators, keywords, ranges  # noqa: F401
+from loopwright.frontend.containers import array_iterators, displays, iterators, keywords, ranges  # noqa: F401
 from loopwright.frontend.functions import builtins, constants, intrinsics, math  # noqa: F401
 from loopwright.stdlib import builtins as _builtins  # noqa: F401
 from loopwright.stdlib import complex_math, integers, reals  # noqa: F401
+from loopwright.stdlib.numpy import (  # noqa: F401
+    algebra,
+    comparing,
+    counting,
+    joining,
+    nan_reductions,
+    picking,
+    quantiles,
+    repeating,
+    searching,
+    signals,
+)
+from loopwright.stdlib.numpy import statistics as _statistics  # noqa: F401

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from loopwright.frontend.interop import callouts
+from loopwright.frontend.interop.axes import for_each_axis, parameters_of
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.merging import dispatch, dispatch_call
 from loopwright.frontend.types.protocol import Keywords, type_of
@@ -27,6 +28,10 @@ def apply_rule(
         return callouts.call_out(b, function, [*prefix, *items], named)
 
     def natively(items: Sequence[Item], named: Keywords) -> Item:
+        assert row is not None
+        return for_each_axis(b, parameters_of(row.rule, 1), attempt, items, named)
+
+    def attempt(items: Sequence[Item], named: Keywords) -> Item:
         assert row is not None
         try:
             return row.rule(b, *items, **named)

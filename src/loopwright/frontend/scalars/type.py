@@ -103,9 +103,6 @@ class ScalarType(Type):
         # Without the test of the top word, only as many bits as there are would seem to matter.
         return [*(b.convert(word, ir.I64) for word in low), b.fitted(top, ir.I64)]
 
-    def sample(self, b: Emitter, size: int, number: int) -> object:
-        return self.constant if self.spelling else self.kind(number)
-
     def attribute(self, b: Emitter, item: Scalar, name: str) -> Item:
         if name in ("real", "imag"):
             x = casts.cast(b, item, int) if item.kind is bool else item

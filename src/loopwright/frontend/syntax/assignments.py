@@ -5,6 +5,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 
+from loopwright.errors import NotCompilable
+from loopwright.frontend.arrays import reshaping
 from loopwright.frontend.containers.displays import display
 from loopwright.frontend.syntax.expressions import SYMBOLS, Expressions
 from loopwright.frontend.syntax.refusals import refuse_syntax
@@ -12,7 +14,15 @@ from loopwright.frontend.types import operations
 from loopwright.frontend.types.iteration import unpacked
 from loopwright.frontend.types.merging import dispatch
 from loopwright.frontend.types.protocol import type_of
-from loopwright.frontend.types.values import UNBOUND, FixedSequence, Item, Scalar, Tuple
+from loopwright.frontend.types.values import (
+    UNBOUND,
+    Array,
+    FixedSequence,
+    Item,
+    Scalar,
+    Tuple,
+    is_array,
+)
 from loopwright.stdlib import sequences
 
 
@@ -32,12 +42,27 @@ class Assignments(Expressions):
                 item, container, index = self.values([base, key], first=item)
                 self.locate(target)
                 operations.store(self.b, container, index, item)
+            case ast.Attribute(ast.Name(name), "shape") if is_array(self.frame.read(self.b, name)):
+                self.locate(target)
+                self._reshape(name, item)
             case ast.Attribute(base, name):
                 item, owner = self.values([base], first=item)
                 self.locate(target)
                 operations.set_attribute(self.b, owner, name, item)
             case _:
                 refuse_syntax(self.b, target)
+
+    def _reshape(self, name: str, shape: Item) -> None:
+        """`name.shape = shape` changes the object, so no other name may stand for it."""
+        b, array = self.b, self.frame.read(self.b, name)
+        assert isinstance(array, Array)
+        holders = [each for item in self.frame.variables.values() for each in item.walk()]
+        is_alone = sum(array.value in each.machine_values() for each in holders) == 1
+        is_new = not b.calls and array.value.block is b.block and reshaping.is_private(array)
+        if not (is_alone and is_new and name in self.frame.own) or self.frame.cell(name):
+            cause = f"Others may hold the array `{name}`, so only CPython can assign to its shape"
+            raise NotCompilable(cause, f"write `{name} = {name}.reshape(...)`", b.place, b.caller)
+        self.bind(name, operations.call_method(b, array, "reshape", [shape], {}))
 
     def _split(self, targets: Sequence[ast.expr], item: Item) -> Tuple:
         b, count = self.b, len(targets)

@@ -16,7 +16,7 @@ from loopwright.frontend.types import states
 from loopwright.frontend.types.emitter import Diverges
 from loopwright.frontend.types.iteration import iterate
 from loopwright.frontend.types.merging import choose
-from loopwright.frontend.types.protocol import Cursor, Steps, type_of
+from loopwright.frontend.types.protocol import Cursor, Nest, Steps, type_of
 from loopwright.frontend.types.states import Layout, State
 from loopwright.frontend.types.unions import join
 from loopwright.frontend.types.values import FALSE, TRUE, UNBOUND, Item, Scalar, Union
@@ -35,7 +35,7 @@ _CURSOR = "$cursor "
 
 @dataclass(frozen=True)
 class _Loop:
-    """One loop of the statement `node`, which has several if it runs over a generator's clauses.
+    """One loop of the statement `node`, which has one for each clause or axis that it runs over.
 
     `body` takes each item, which the user calls `name`.
     """
@@ -43,7 +43,7 @@ class _Loop:
     node: ast.For
     body: Callable[[Item], None]
     name: str | None
-    clauses: tuple[ast.comprehension, ...] = ()
+    clauses: tuple[ast.comprehension | int, ...] = ()
 
 
 def for_loop(t: Blocks, node: ast.For) -> None:
@@ -72,11 +72,24 @@ def _over(t: Blocks, loop: _Loop, iterable: Item) -> None:
         _generated(t, loop, iterable, 0, iterable.items[0], {})
     elif isinstance(iteration := iterate(t.b, iterable), Steps):
         _counted(t, loop, iteration)
+    elif isinstance(iteration, Nest):
+        _nested(t, loop, iteration, [])
     elif isinstance(iteration, Cursor):
         _open_ended(t, loop, iteration)
     else:
         for item in iteration:
             t.fork(t.flag(BROKE, RETURNED), lambda: None, partial(_unrolled, t, loop, item), live)
+
+
+def _nested(t: Blocks, loop: _Loop, nest: Nest, outer: list[Value]) -> None:
+    def body(index: Item) -> None:
+        _nested(t, loop, nest, [*outer, *index.machine_values()])
+
+    if len(outer) == len(nest.sizes):
+        loop.body(nest.item(outer))
+        return
+    steps = Steps(t.b.constant(0), nest.sizes[len(outer)], partial(Scalar.of, int))
+    _counted(t, _Loop(loop.node, body, loop.name, (*loop.clauses, len(outer))), steps)
 
 
 def _afresh(t: Blocks, loop: _Loop, iterable: Item) -> None:

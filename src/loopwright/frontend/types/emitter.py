@@ -130,6 +130,9 @@ class Emitter(Builder):
             return self._folded(self.value(f"arith.{kind}", operands, operands[0].type, attributes))
         return self._folded(super().checked(kind, left, right))
 
+    def range_length(self, start: Value, stop: Value, step: Value) -> Value:
+        return self._folded(self.value("lw.range_length", (start, stop, step), INDEX))
+
     def select(self, condition: Value, if_true: Operand, if_false: Operand) -> Value:
         if (known := constant_of(condition)) is not None:
             return self._alike(if_true, if_false)[not known]

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import reduce
 
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.merging import pick
-from loopwright.frontend.types.protocol import Cursor, Iteration, Steps, type_of
+from loopwright.frontend.types.protocol import Cursor, Iteration, Nest, Steps, type_of
 from loopwright.frontend.types.values import Item, Scalar, Tuple
 from loopwright.ir.core import Value
 from loopwright.ir.dialects.arith import integer_of
-from loopwright.ir.types import INDEX
+from loopwright.runtime.classify import MAX_TUPLE_VALUES
 
 
 def iterate(b: Emitter, iterable: Item) -> Iteration:
@@ -23,7 +24,7 @@ def from_zero(b: Emitter, steps: Steps | Sequence[Item]) -> Steps:
         return Steps(b.constant(0), b.constant(len(steps)), lambda k: pick(b, steps, k))
     if integer_of(steps.lower) == 0 and not steps.is_range:
         return steps
-    count = b.value("lw.range_length", (steps.lower, steps.upper, b.constant(1)), INDEX)
+    count = b.range_length(steps.lower, steps.upper, b.constant(1))
     return Steps(b.constant(0), count, lambda k: steps.item(b.add(steps.lower, k)), steps.is_range)
 
 
@@ -52,6 +53,29 @@ def counting(
     return Cursor(Scalar.of(int, start), lambda state: has_next(*state.machine_values()), advance)
 
 
+def nest(b: Emitter, sizes: Sequence[Value], item: Callable[[Sequence[Value]], Item]) -> Iteration:
+    """`item(indices)` for all indices below `sizes`, in row-major order."""
+    if len(sizes) < 2:
+        return Steps(b.constant(0), sizes[0], lambda k: item([k])) if sizes else [item([])]
+    count = reduce(b.mul, sizes)
+    flat = counting(
+        b,
+        b.constant(0),
+        lambda k: item(unravelled(b, k, sizes)),
+        lambda k: b.compare("slt", k, count),
+    )
+    return Nest(flat.start, flat.has_next, flat.advance, sizes, item)
+
+
+def unravelled(b: Emitter, number: Value, sizes: Sequence[Value]) -> list[Value]:
+    """The indices of an element that exists, from its `number` in row-major order."""
+    indices: list[Value] = []
+    for size in reversed(sizes[1:]):
+        indices.insert(0, b.binary("remsi", number, size))
+        number = b.binary("divsi", number, size)
+    return [number, *indices] if sizes else []
+
+
 def unpacked(b: Emitter, iterable: Item, count: int, error: str = "ValueError") -> Tuple:
     iteration, message = iterate(b, iterable), f"expected {count} values to unpack"
     if isinstance(iteration, Cursor):
@@ -74,6 +98,17 @@ def unpacked(b: Emitter, iterable: Item, count: int, error: str = "ValueError") 
 def listed(b: Emitter, iterable: Item) -> Sequence[Item]:
     """The items of something whose length is known when compiling."""
     iteration = iterate(b, b.force(iterable))
+    if isinstance(iteration, Steps):
+        count = integer_of(from_zero(b, iteration).upper)
+        if count is not None and count <= MAX_TUPLE_VALUES:
+            steps = from_zero(b, iteration)
+            return [_as_literal(steps.item(b.constant(at))) for at in range(count)]
     if isinstance(iteration, Steps | Cursor):
         b.refuse("The length of this is not known when compiling", "use a tuple, or index it")
     return iteration
+
+
+def _as_literal(item: Item) -> Item:
+    is_int = isinstance(item, Scalar) and item.kind is int and item.values
+    number = integer_of(*item.machine_values()) if is_int else None
+    return item if number is None else Scalar.literal(number)

@@ -45,6 +45,14 @@ class Cursor:
     advance: Callable[[Item], tuple[Item, Item]]
 
 
+@dataclass(frozen=True)
+class Nest(Cursor):
+    """An iteration that a `for` statement runs as a counted loop for each of the `sizes`."""
+
+    sizes: Sequence[Value]
+    item: Callable[[Sequence[Value]], Item]
+
+
 #: The items themselves where their number is known. They may then differ in type.
 Iteration: TypeAlias = Steps | Cursor | Sequence[Item]
 
@@ -119,13 +127,6 @@ class Type(ABC):
     def export(self, b: Emitter, item: Any) -> list[Value]:
         """The machine values of the `boundary` type."""
         return [slot for slot in self.pack(b, item) if slot]
-
-    def sample(self, b: Emitter, size: int, number: int) -> object:
-        """A Python object of this type, on which to try out one of NumPy's functions."""
-        b.refuse(
-            f"A {self.name} cannot be passed to this function",
-            "write the loop out, or convert the argument with `float` or `np.asarray`",
-        )
 
     # Attributes and calls
 

@@ -88,9 +88,6 @@ class UnionType(Type):
         pairs = zip(self.members, item.members, strict=True)
         return [position, *(value for type_, member in pairs for value in type_.export(b, member))]
 
-    def sample(self, b: Emitter, size: int, number: int) -> object:
-        return (self.carrier or self.members[-1]).sample(b, size, number)
-
 
 type_of.register(Union, lambda item: UnionType(tuple(map(type_of, item.members))))
 

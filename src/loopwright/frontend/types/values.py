@@ -158,6 +158,14 @@ class NamedTuple(Tuple):
     """Its label is its class."""
 
 
+class Flat(Aggregate):
+    """An array's `.flat`. Its item is the array."""
+
+    @property
+    def is_temporary(self) -> bool:
+        return True
+
+
 class Slice(Aggregate):
     """Its items are its start, stop and step."""
 

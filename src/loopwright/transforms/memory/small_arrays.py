@@ -37,7 +37,7 @@ _Shape = tuple[int, ...]
 def small_shape(array: Value) -> _Shape | None:
     """Its sizes, if it is a new array that could become scalars."""
     shape = _fixed_shape(array)
-    return shape if shape and math.prod(shape) <= _MOST_ELEMENTS else None
+    return shape if shape is not None and math.prod(shape) <= _MOST_ELEMENTS else None
 
 
 def _fixed_shape(array: Value) -> _Shape | None:
@@ -52,14 +52,15 @@ def _new_arrays(module: ModuleOp) -> list[Value]:
 
 
 def replace_by_scalars(module: ModuleOp, context: PassContext) -> None:
-    if not any(map(small_shape, _new_arrays(module))):
+    if all(small_shape(array) is None for array in _new_arrays(module)):
         return
     if webs := list(_unchanging_webs(module)):
         for web in webs:
             _hand_on_elements(web)
         eliminate_dead_code(module, context)
     for array in _new_arrays(module):
-        if (shape := small_shape(array)) and all(_is_fixed(user, shape) for user in array.users):
+        shape = small_shape(array)
+        if shape is not None and all(_is_fixed(user, shape) for user in array.users):
             if array.name and array.op:
                 context.applied(array.op.location, f"`{array.name}` is kept in registers")
             _split(array)

@@ -1,0 +1,199 @@
+"""Arrays put together from others, and cut apart: `concatenate`, the stacks, `insert`, `split`."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from loopwright.stdlib.arrays import common_zero
+from loopwright.stdlib.intrinsics import each, is_row_major, trusted
+from loopwright.stdlib.numpy.axes import (
+    flat_if_no_axis,
+    is_one_axis,
+    key_along,
+    normalised,
+    with_item,
+)
+from loopwright.stdlib.overloads import replaces
+
+
+@trusted
+def copy_into(target: Any, source: Any, axis: Any, start: Any) -> None:
+    for at in np.ndindex(source.shape):
+        target[with_item(at, axis, start + at[axis])] = source[at]
+
+
+def _joined(parts: Any, axis: Any) -> Any:
+    """`parts` is a tuple or a list of arrays."""
+    if not len(parts):
+        raise ValueError("need at least one array to concatenate")
+    first, length, start = parts[0], 0, 0
+    if not first.ndim:
+        raise ValueError("zero-dimensional arrays cannot be concatenated")
+    along = normalised(axis, first.ndim)
+    for part in parts:
+        if not is_row_major(part):
+            return NotImplemented
+    for part in parts:
+        if part.ndim != first.ndim or with_item(part.shape, along, 0) != with_item(
+            first.shape, along, 0
+        ):
+            raise ValueError("the arrays must have equal sizes, except along the axis of joining")
+        length += part.shape[along]
+    result = np.empty(with_item(first.shape, along, length), common_zero(parts).dtype)
+    for part in parts:
+        if part.ndim == result.ndim:
+            copy_into(result, part, along, start)
+            start += part.shape[along]
+    return result
+
+
+def _is_sequence(arrays: Any) -> bool:
+    return isinstance(arrays, (tuple, list))
+
+
+@replaces(np.concatenate)
+def _concatenate(arrays: Any, /, axis: Any = 0) -> Any:
+    if not _is_sequence(arrays):
+        return NotImplemented
+    return (
+        _joined(each(np.ravel, arrays), 0)
+        if axis is None
+        else _joined(each(np.asarray, arrays), axis)
+    )
+
+
+@replaces(np.append)
+def _append(arr: Any, values: Any, axis: Any = None) -> Any:
+    if axis is None:
+        return _joined((_flat(arr), _flat(values)), 0)
+    return _joined((np.asarray(arr), np.asarray(values)), axis)
+
+
+def _flat(a: Any) -> Any:
+    return flat_if_no_axis(np.atleast_1d(a), None)[0]
+
+
+@replaces(np.atleast_1d)
+def _atleast_1d(a: Any, /) -> Any:
+    x = np.asarray(a)
+    return x if x.ndim else x[None]
+
+
+@replaces(np.atleast_2d)
+def _atleast_2d(a: Any, /) -> Any:
+    x = _atleast_1d(a)
+    return x if x.ndim > 1 else x[None]
+
+
+@replaces(np.atleast_3d)
+def _atleast_3d(a: Any, /) -> Any:
+    x = _atleast_2d(a)
+    return x if x.ndim > 2 else x[:, :, None]
+
+
+def _as_columns(a: Any) -> Any:
+    x = _atleast_1d(a)
+    return x if x.ndim > 1 else x[:, None]
+
+
+def _stacked(arrays: Any, shaped: Any, axis: Any) -> Any:
+    return _joined(each(shaped, arrays), axis) if _is_sequence(arrays) else NotImplemented
+
+
+replaces(np.vstack)(lambda tup: _stacked(tup, _atleast_2d, 0))
+replaces(np.dstack)(lambda tup: _stacked(tup, _atleast_3d, 2))
+replaces(np.column_stack)(lambda tup: _stacked(tup, _as_columns, 1))
+
+
+@replaces(np.stack)
+def _stack(arrays: Any, axis: Any = 0) -> Any:
+    return _stacked(arrays, lambda a: np.expand_dims(np.asarray(a), axis), axis)
+
+
+@replaces(np.hstack)
+def _hstack(tup: Any) -> Any:
+    if not _is_sequence(tup):
+        return NotImplemented
+    parts = each(_atleast_1d, tup)
+    if not len(parts):
+        raise ValueError("need at least one array to concatenate")
+    return _joined(parts, 0) if parts[0].ndim == 1 else _joined(parts, 1)
+
+
+def _place(index: Any, size: int, room: int) -> int:
+    at = operator.index(index)
+    if not -size <= at < size + room:
+        raise IndexError(f"index {at} is out of bounds for an axis of size {size}")
+    return at + size if at < 0 else at
+
+
+@replaces(np.insert)
+def _insert(arr: Any, obj: Any, values: Any, axis: Any = None) -> Any:
+    source, along = flat_if_no_axis(np.asarray(arr), axis)
+    if not is_one_axis(obj) or isinstance(obj, bool) or not is_row_major(source):
+        return NotImplemented
+    at, given = _place(obj, source.shape[along], 1), np.asarray(values, source.dtype)
+    new = np.moveaxis(given[(*(None,) * max(source.ndim - given.ndim, 0), ...)], 0, along)
+    count = new.shape[along]
+    result = np.empty(with_item(source.shape, along, source.shape[along] + count), source.dtype)
+    result[key_along(along, slice(at, at + count))] = new
+    copy_into(result, source[key_along(along, slice(at))], along, 0)
+    copy_into(result, source[key_along(along, slice(at, None))], along, at + count)
+    return result
+
+
+@replaces(np.delete)
+def _delete(arr: Any, obj: Any, axis: Any = None) -> Any:
+    source, along = flat_if_no_axis(np.asarray(arr), axis)
+    size = source.shape[along]
+    if is_one_axis(obj) and not isinstance(obj, bool) and is_row_major(source):
+        at = _place(obj, size, 0)
+        result = np.empty(with_item(source.shape, along, size - 1), source.dtype)
+        copy_into(result, source[key_along(along, slice(at))], along, 0)
+        copy_into(result, source[key_along(along, slice(at + 1, None))], along, at)
+        return result
+    if along or not is_row_major(source) or not isinstance(obj, (list, slice, np.ndarray)):
+        return NotImplemented
+    if isinstance(obj, np.ndarray) and (obj.dtype.kind not in "iu" or not obj.ndim):
+        return NotImplemented
+    keeps = np.ones(size, bool)
+    keeps[obj] = False
+    return source[keeps]
+
+
+@replaces(np.array_split)
+def _array_split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> Any:
+    if not isinstance(ary, np.ndarray) or not -ary.ndim <= axis < ary.ndim:
+        return NotImplemented
+    along, parts, start = axis % ary.ndim, [], 0
+    if np.ndim(indices_or_sections) == 0:
+        count = int(indices_or_sections)
+        if count <= 0:
+            raise ValueError("number sections must be larger than 0.")
+        size, longer = divmod(ary.shape[along], count)
+        ends = [size * at + min(at, longer) for at in range(1, count)]
+    else:
+        ends = [operator.index(end) for end in indices_or_sections]
+    for end in [*ends, ary.shape[along]]:
+        parts.append(ary[key_along(along, slice(start, end))])
+        start = end
+    return parts
+
+
+@replaces(np.split)
+def _split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> Any:
+    if not isinstance(ary, np.ndarray) or not -ary.ndim <= axis < ary.ndim:
+        return NotImplemented
+    if np.ndim(indices_or_sections) == 0 and ary.shape[axis] % indices_or_sections:
+        raise ValueError("array split does not result in an equal division")
+    return _array_split(ary, indices_or_sections, axis)
+
+
+replaces(np.hsplit)(
+    lambda ary, at: _split(ary, at, int(ary.ndim > 1)) if ary.ndim else NotImplemented
+)
+replaces(np.vsplit)(lambda ary, at: _split(ary, at, 0) if ary.ndim > 1 else NotImplemented)
+replaces(np.dsplit)(lambda ary, at: _split(ary, at, 2))

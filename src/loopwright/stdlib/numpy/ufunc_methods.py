@@ -1,0 +1,117 @@
+"""The methods `at`, `reduce` and `accumulate` of a ufunc, which is their first argument."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from loopwright.stdlib.intrinsics import each, is_row_major, trusted
+from loopwright.stdlib.numpy.axes import is_one_axis, normalised, with_item
+
+
+def _keeps_type(ufunc: Any, array: Any) -> bool:
+    """Whether it takes two elements to a third, and works in their own type."""
+    is_binary = ufunc.nin == 2 and ufunc.nout == 1 and array.ndim > 0 and is_row_major(array)
+    return bool(is_binary and array.dtype.kind in "iuf" and _result_of(ufunc, array) == array.dtype)
+
+
+def _result_of(ufunc: Any, array: Any) -> Any:
+    if array.dtype.kind == "f" and ufunc in _BITWISE:
+        return None
+    return ufunc(array[(slice(0),) * array.ndim], array[(slice(0),) * array.ndim]).dtype
+
+
+_BITWISE = (np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.gcd, np.lcm)
+#: NumPy reduces these in another order, or with another start, than from the first element on.
+_SPECIAL = (np.power, np.hypot, np.logaddexp, np.logaddexp2, np.gcd, np.arctan2)
+
+
+def reduce(
+    ufunc: Any, /, array: Any, axis: Any = 0, dtype: Any = None, *, keepdims: Any = False
+) -> Any:
+    x = np.asarray(array)
+    if ufunc is np.add or ufunc is np.multiply:
+        return (np.sum if ufunc is np.add else np.prod)(x, axis, dtype, keepdims=keepdims)
+    if dtype is not None:
+        return NotImplemented
+    if ufunc is np.maximum or ufunc is np.minimum:
+        return (np.max if ufunc is np.maximum else np.min)(x, axis, keepdims=keepdims)
+    if ufunc is np.logical_and or ufunc is np.logical_or:
+        return (np.all if ufunc is np.logical_and else np.any)(x, axis, keepdims=keepdims)
+    if (
+        ufunc in _SPECIAL
+        or not (is_one_axis(axis) and _keeps_type(ufunc, x))
+        or keepdims is not False
+    ):
+        return NotImplemented
+    return _folded(ufunc, np.moveaxis(x, axis, -1))
+
+
+@trusted
+def _folded(ufunc: Any, vectors: Any) -> Any:
+    result = np.empty(vectors.shape[:-1], vectors.dtype)
+    if not vectors.shape[-1]:
+        if ufunc.identity is None:
+            raise ValueError("zero-size array to a reduction which has no identity")
+        result[...] = np.int64(ufunc.identity).astype(vectors.dtype)
+    else:
+        for at in np.ndindex(result.shape):
+            total = vectors[*at, 0]
+            for place in range(1, vectors.shape[-1]):
+                total = ufunc(total, vectors[*at, place])
+            result[at] = total
+    return result if result.ndim else result[()]
+
+
+@trusted
+def accumulate(ufunc: Any, /, array: Any, axis: Any = 0, dtype: Any = None) -> Any:
+    x = np.asarray(array)
+    if not (is_one_axis(axis) and x.ndim):
+        return NotImplemented
+    if ufunc is np.add or ufunc is np.multiply:
+        return (np.cumsum if ufunc is np.add else np.cumprod)(x, axis, dtype)
+    if dtype is not None or ufunc in _SPECIAL or not _keeps_type(ufunc, x):
+        return NotImplemented
+    along, result = normalised(axis, x.ndim), np.empty(x.shape, x.dtype)
+    for start in np.ndindex(with_item(x.shape, along, min(x.shape[along], 1))):
+        result[start] = total = x[start]
+        for place in range(1, x.shape[along]):
+            result[with_item(start, along, place)] = total = ufunc(
+                total, x[with_item(start, along, place)]
+            )
+    return result
+
+
+def _checked(index: Any, size: int) -> Any:
+    """A copy, which the updates cannot change. NumPy tests all the indices before it begins."""
+    places = np.array(index, np.intp)
+    if np.any((places < -size) | (places >= size)):
+        raise IndexError(f"an index is out of bounds for an axis of size {size}")
+    return np.where(places < 0, places + size, places)
+
+
+def at(ufunc: Any, a: Any, indices: Any, b: Any = None, /) -> Any:
+    keys = indices if isinstance(indices, tuple) else (indices,)
+    if not isinstance(a, np.ndarray) or ufunc.nin != 2 or b is None or not 0 < len(keys) <= a.ndim:
+        return NotImplemented
+    for key in keys:
+        if not (is_one_axis(key) or (isinstance(key, np.ndarray) and key.dtype.kind in "iu")):
+            return NotImplemented
+    values, rest = np.array(b), a.shape[len(keys) :]
+    if values.ndim > np.ndim(keys[0]) + len(rest) or np.result_type(a, values).kind != a.dtype.kind:
+        return NotImplemented
+    places = each(lambda axis: _checked(keys[axis], a.shape[axis]), range(len(keys)))
+    shape = sum(places[1:], places[0]).shape
+    stretched = each(lambda each: np.broadcast_to(each, shape), places) if places[1:] else places
+    a[None][:0] = 0  # This raises if it is read-only.
+    _update(ufunc, a, stretched, np.broadcast_to(values, (*shape, *rest)))
+    return None
+
+
+@trusted
+def _update(ufunc: Any, a: Any, places: Any, values: Any) -> None:
+    for which in np.ndindex(places[0].shape):
+        head = each(lambda each: int(each[which]), places)  # noqa: B023
+        for rest in np.ndindex(a.shape[len(places) :]):
+            a[*head, *rest] = ufunc(a[*head, *rest], values[*which, *rest]).astype(a.dtype)
