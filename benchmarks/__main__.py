@@ -9,6 +9,7 @@ suites:
   ablation   time and memory with each pass and without it
   cliffs     other sizes, and Fortran order, beside @njit
   blas       the matrix product beside OpenBLAS
+  library    NumPy's functions in loops beside @njit, and on large arrays beside NumPy
   scaling    the analyses on large programs
   hoisting   loop-invariant code motion
   latency    the time to compile, to start and to call
@@ -23,7 +24,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 _SPEED = ("loops", "fields", "arrays")
-_TABLES = (*_SPEED, "spellings", "ablation", "cliffs", "blas")
+_TABLES = (*_SPEED, "spellings", "ablation", "cliffs", "blas", "library")
 #: These are modules with a `main()` of their own.
 _PROGRAMS = ("scaling", "hoisting", "latency")
 

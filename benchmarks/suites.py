@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from benchmarks import ablation, blas, cliffs, speed
+from benchmarks import ablation, blas, cliffs, library, speed
 from benchmarks.fields import FIELDS
 from benchmarks.kernels import ARRAYS, LOOPS
 from benchmarks.spellings import SPELLINGS
@@ -25,5 +25,6 @@ SUITES = {
     "spellings": Suite(speed.spellings, SPELLINGS),
     "ablation": Suite(ablation.run, ablation.KERNELS),
     "cliffs": Suite(cliffs.run, cliffs.KERNELS),
+    "library": Suite(library.run, library.CALLS),
     "blas": Suite(blas.run, blas.SIZES),
 }

@@ -73,7 +73,9 @@ def _agree(actual, expected, tolerance):
     actual, expected = np.asarray(actual), np.asarray(expected)
     if (actual.shape, actual.dtype) != (expected.shape, expected.dtype):
         return False
-    if tolerance:
+    if tolerance and actual.dtype.kind in "fc":
+        known = ~(np.isnan(actual) & np.isnan(expected))
+        actual, expected = actual[known], expected[known]
         return np.abs(actual - expected).max() <= tolerance * np.abs(expected).max()
     bits = f"u{actual.itemsize}"
     return np.array_equal(actual.view(bits), expected.view(bits))

@@ -65,7 +65,8 @@ class FlatType(IteratorType, of=Flat, python=np.flatiter):
     def subscript(self, b: Emitter, item: Flat, key: Item) -> Item:
         if is_number(key):
             return elements.load(b, _array_of(item), self._place(b, item, key))
-        return operations.subscript(b, reshaping.flattened(b, _array_of(item)), key)
+        part = operations.subscript(b, reshaping.flattened(b, _array_of(item)), key)
+        return operations.call_method(b, part, "copy", [], {})
 
     def store(self, b: Emitter, item: Flat, key: Item, value: Item) -> None:
         if not (is_number(key) and is_number(value)):

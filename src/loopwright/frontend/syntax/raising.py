@@ -35,6 +35,10 @@ from loopwright.runtime.layout import MAX_DETAILS
 _STRICT = (ast.Call, ast.Attribute, ast.Subscript, ast.BinOp, ast.Dict, ast.Set)
 #: Text and containers, which are left to Python without a try.
 _LITERAL = (ast.Constant, ast.JoinedStr, ast.FormattedValue, ast.Tuple, ast.List, ast.Starred)
+_OF_NUMPY = {
+    np.linalg.LinAlgError: "np.linalg.LinAlgError",
+    np.exceptions.AxisError: "np.exceptions.AxisError",
+}
 _QUIET = (*errstate.QUIET, None)
 
 
@@ -111,6 +115,8 @@ def _may_build_text(node: ast.expr) -> bool:
 def _raise(b: Emitter, statement: ast.Raise, items: Sequence[Item]) -> NoReturn:
     source, details = ast.unparse(statement), list[Value]()
     kind = items[0] if items else None
+    if isinstance(kind, Constant) and isinstance(kind.value, type) and kind.value in _OF_NUMPY:
+        source, kind = source.replace("values[0]", _OF_NUMPY[kind.value], 1), Constant(ValueError)
     if isinstance(kind, Constant) and isinstance(kind.value, type) and _is_found_again(kind):
         values = [_spelled(b, item, details) for item in items[1:]]
         if None not in values and len(details) <= MAX_DETAILS:
@@ -142,7 +148,7 @@ def _spelled(b: Emitter, item: Item, details: list[Value]) -> str | None:
     match item:
         case Scalar(kind, _, constant) if kind is int and constant is not None:
             return repr(constant)
-        case Scalar(kind):
+        case Scalar(kind) if not item.is_long:
             parts = [
                 detail(part, is_inexact(kind), category(kind) == "i") for part in b.parts(item)
             ]
