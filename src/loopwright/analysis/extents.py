@@ -1,6 +1,7 @@
 """Which axes of the arguments give their lengths to the array expressions inside loops.
 
-Those are the lengths worth compiling in, if they are small: the temporaries become scalars.
+Those are the lengths worth compiling in, if they are small: the temporaries become scalars. So is
+the length of the rows of a tall array, if any inner loop runs along them.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, lw, memref, scf
 from loopwright.ir.interfaces import Call, Loop
 from loopwright.ir.program import Program
+from loopwright.runtime.boundary import ROWS
 
 #: A number, or the length of an array's axis.
 _Extent = Value | tuple[Value, int]
@@ -32,13 +34,22 @@ def sizing_axes(program: Program) -> frozenset[tuple[int, int]]:
         if (sizes := _sizes_of(op)) and (function in repeated or _repeats(op))
         for size in sizes
     ]
-    reached = set(post_order(roots, _Sources(program).of))
-    return frozenset(
-        (number, axis)
-        for number, array in enumerate(arrays_in(program.entry.parameters))
-        for axis in range(memref.type_of(array).rank)
-        if (array, axis) in reached
-    )
+    inner = [
+        op.upper
+        for function in calls.functions
+        for op in function.walk()
+        if isinstance(op, scf.ForOp) and (function in repeated or op.is_inside(Loop))
+    ]
+    sources, found = _Sources(program), set[tuple[int, int]]()
+    reached, in_rows = (set(post_order(each, sources.of)) for each in (roots, list[_Extent](inner)))
+    for number, array in enumerate(arrays_in(program.entry.parameters)):
+        ranks = range(memref.type_of(array).rank)
+        found.update((number, axis) for axis in ranks if (array, axis) in reached)
+        if any(
+            (array, axis) in in_rows and (array, axis) not in reached for axis in ranks[1:][-1:]
+        ):
+            found.add((number, ROWS))
+    return frozenset(found)
 
 
 def _sizes_of(op: Operation) -> tuple[_Extent, ...]:

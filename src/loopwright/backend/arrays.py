@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from math import prod
 
@@ -12,30 +13,67 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import lw, memref
 from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.types import byte_size
-from loopwright.runtime.layout import ALIGNMENT, ArrayFlag
+from loopwright.runtime.layout import ALIGNMENT, ArrayFlag, Block
 
 _FALSE = Term("i1", "false")
+_NEW = word(ArrayFlag.WRITABLE | ArrayFlag.WHOLE)
+#: An array that grows gets a quarter more room than it needs.
+_SPARE_SHIFT = 2
 
 
 def item_size(array: Value) -> int:
     return byte_size(memref.type_of(array).element)
 
 
-def empty(w: BodyWriter, op: lw.EmptyOp) -> None:
-    sizes, strides = w.operands(op), {}
-    span, too_big, is_empty = word(item_size(op.result)), _FALSE, _FALSE
-    for axis in reversed(op.order):
+def _dense(
+    w: BodyWriter, op: Operation, sizes: list[Term], order: Sequence[int]
+) -> tuple[Term, list[Term]]:
+    """The bytes and the strides of a new array."""
+    strides, span, too_big, is_empty = {}, word(item_size(op.result)), _FALSE, _FALSE
+    for axis in reversed(order):
         strides[axis] = span
         span, overflow = overflowing(w, "smul", span, w.intrinsic("smax", sizes[axis], word(1)))
         too_big = w.binary("or", too_big, overflow)
         is_empty = w.binary("or", is_empty, w.compare("sle", sizes[axis], 0))
     w.raise_if(too_big, op, "ValueError", "array is too big")
-    size = w.select(is_empty, word(0), span)
+    return w.select(is_empty, word(0), span), [strides[axis] for axis in range(len(sizes))]
+
+
+def _allocate(w: BodyWriter, op: Operation, size: Term) -> Term:
     data = w.call("ptr", "lw_allocate", THREAD, size)
     w.raise_if(w.compare("eq", data, NULL), op, "MemoryError", "cannot allocate {} bytes", size)
-    flags = word(ArrayFlag.WRITABLE | ArrayFlag.WHOLE)
-    ordered = [strides[axis] for axis in range(len(sizes))]
-    w.define(op.result, data, w.offset(data, -ALIGNMENT), flags, *sizes, *ordered)
+    return data
+
+
+def empty(w: BodyWriter, op: lw.EmptyOp) -> None:
+    size, strides = _dense(w, op, sizes := w.operands(op), op.order)
+    data = _allocate(w, op, size)
+    w.define(op.result, data, w.offset(data, -ALIGNMENT), _NEW, *sizes, *strides)
+
+
+def extend(w: BodyWriter, op: lw.ExtendOp) -> None:
+    old, place, consumes = w.array(op.operands[0]), w.reserve(8), "consumes" in op.attributes
+    sizes = [w.term(op.operands[1]), *old.sizes[1:]]
+    size, strides = _dense(w, op, sizes, range(len(sizes)))
+    w.store(NULL, place, 0)
+    if consumes:
+        is_own = w.compare("eq", old.owner, w.offset(old.data, -ALIGNMENT))
+        with w.only_if(w.binary("and", is_own, w.compare("eq", old.flags, _NEW))):
+            is_last = w.compare("eq", w.load("i64", old.owner, Block.references.offset), 1)
+            is_unseen = w.compare("eq", w.load("ptr", old.owner, Block.object.offset), NULL)
+            has_room = w.compare("uge", w.load("i64", old.owner, Block.capacity.offset), size)
+            stays = w.binary("and", w.binary("and", is_last, is_unseen), has_room)
+            w.store(w.select(stays, old.data, NULL), place, 0)
+    with w.only_if(w.compare("eq", w.load("ptr", place, 0), NULL)):
+        spare = w.binary("lshr", size, _SPARE_SHIFT) if consumes else word(0)
+        w.store(fresh := _allocate(w, op, w.binary("add", size, spare)), place, 0)
+        kept = w.intrinsic("smin", w.binary("mul", old.sizes[0], strides[0]), size)
+        w.add(f"call void @llvm.memcpy({fresh}, {old.data}, {kept}, i1 false)")
+        if consumes:
+            w.add(f"call void @lw_release({THREAD}, {old.owner})")
+    data = w.load("ptr", place, 0)
+    w.store(size, owner := w.offset(data, -ALIGNMENT), Block.size.offset)
+    w.define(op.result, data, owner, _NEW, *sizes, *strides)
 
 
 def on_stack(w: BodyWriter, op: memref.AllocOp) -> None:
@@ -144,6 +182,7 @@ def self_overlap(w: BodyWriter, op: Operation) -> None:
 
 RULES = {
     lw.EmptyOp: empty,
+    lw.ExtendOp: extend,
     memref.AllocOp: on_stack,
     lw.ViewOp: view,
     lw.RestrideOp: restride,

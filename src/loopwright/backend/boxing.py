@@ -21,6 +21,7 @@ from loopwright.backend.words import WORD, read_words, word_types, write_words
 from loopwright.ir.dialects import heap, lw
 from loopwright.runtime.boundary import (
     LONG_WORDS,
+    ROWS,
     SMALL_SIZES,
     Array,
     BoundaryType,
@@ -169,15 +170,22 @@ class _Unboxer(_Converter):
 
     def _require_sizes(self, type_: Array, object_: Term, number: int) -> None:
         """Code for a long axis declines a small one, so that that gets code of its own."""
-        for axis in (axis for axis in range(type_.ndim) if (number, axis) in self._sized):
-            size = self.load(
-                "i64", self.load("ptr", object_, OBJECT_OFFSETS["Array.shape"]), WORD * axis
-            )
-            if type_.small[axis]:
-                self._require(self.compare("eq", size, type_.small[axis]))
+
+        def size(axis: int) -> Term:
+            shape = self.load("ptr", object_, OBJECT_OFFSETS["Array.shape"])
+            return self.load("i64", shape, WORD * (axis % type_.ndim))
+
+        def is_long(axis: int) -> Term:
+            beyond = self.binary("sub", size(axis), SMALL_SIZES.start)
+            return self.compare("uge", beyond, len(SMALL_SIZES))
+
+        for axis in sorted(axis for at, axis in self._sized if at == number):
+            if wanted := type_.small_size(axis):
+                self._require(self.compare("eq", size(axis), wanted))
+            elif axis == ROWS:
+                self._require(self.binary("or", is_long(axis), self.binary("xor", is_long(0), 1)))
             else:
-                beyond = self.binary("sub", size, SMALL_SIZES.start)
-                self._require(self.compare("uge", beyond, len(SMALL_SIZES)))
+                self._require(is_long(axis))
 
     def _items(self, place: _Place, type_: Tuple, items: Term) -> None:
         for at, part in enumerate(place.inside(type_.items)):

@@ -16,7 +16,7 @@ from loopwright.options import Options
 from loopwright.runtime.target import Target
 
 _FAILING = (
-    *(lw.CheckOp, lw.CheckedOp, lw.EmptyOp, lw.CalloutOp, lw.ForkOp, lw.GuardFailedOp),
+    *(lw.CheckOp, lw.CheckedOp, lw.EmptyOp, lw.ExtendOp, lw.CalloutOp, lw.ForkOp, lw.GuardFailedOp),
     *(heap.NewOp, heap.GrowOp),
 )
 

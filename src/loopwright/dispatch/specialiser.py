@@ -53,7 +53,7 @@ class _Loaded:
         inside = {path: it for path, it in expected.items() if path and path[0].kind == "argument"}
         numbers = {path: value for path, value in interface.assumed.items() if is_number(value)}
         arrays = arrays_of(interface.parameters)
-        sizes = {(at, axis): arrays[at].small[axis] for at, axis in interface.sized_axes}
+        sizes = {(at, axis): arrays[at].small_size(axis) for at, axis in interface.sized_axes}
         return cls(kinds, inside, numbers, sizes, native)
 
 
@@ -126,7 +126,7 @@ class Specialiser:
                 loaded.native
                 for loaded in self._loaded
                 if loaded.kinds == kinds
-                and all(arrays[at].small[axis] == n for (at, axis), n in loaded.sizes.items())
+                and all(arrays[at].small_size(axis) == n for (at, axis), n in loaded.sizes.items())
             ]
             if failures is None:
                 failures = [failure for native in own[:1] for failure in native.guard_failures()]

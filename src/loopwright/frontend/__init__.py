@@ -30,7 +30,7 @@ def translate(
         axes = frozenset(
             (at, axis)
             for at, axis in (sizing_axes(program) if any(offered) else ())
-            if at < len(offered) and axis in offered[at]
+            if at < len(offered) and max(axis, 0) in offered[at]
         )
         if (sized := sized_only(arguments, axes)) != general:
             program = Translation(function, changing, variables).run(sized)

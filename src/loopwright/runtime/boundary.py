@@ -13,6 +13,8 @@ import numpy as np
 LONG_WORDS = 4
 #: The lengths of an axis that can be compiled in, as for a position or a rotation matrix.
 SMALL_SIZES = range(2, 7)
+#: Stands for the last axis of an array, which counts as small only if the first does not.
+ROWS = -1
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,9 @@ class Array:
     single_axes: int = 0
     order: tuple[int, ...] | None = None
     small: tuple[int, ...] = field(default=(), repr=False)
+
+    def small_size(self, axis: int) -> int:
+        return 0 if axis == ROWS and self.small[0] else self.small[axis]
 
 
 @dataclass(frozen=True)
@@ -169,7 +174,9 @@ def sized_only(
         if not isinstance(type_, Array):
             return type_
         number = next(numbers)
-        small = tuple(size * ((number, axis) in axes) for axis, size in enumerate(type_.small))
-        return replace(type_, small=small if any(small) else ())
+        small = [0] * type_.ndim
+        for axis in (axis for at, axis in axes if at == number):
+            small[axis] = type_.small_size(axis)
+        return replace(type_, small=tuple(small) if any(small) else ())
 
     return tuple(map(masked, types))

@@ -43,6 +43,20 @@ def is_row_major(array: Any) -> bool:
     return bool(array.flags.c_contiguous)
 
 
+def without_branch(condition: Any, if_true: int, if_false: int) -> int:
+    return if_true if condition else if_false
+
+
+def is_carried(array: Any) -> bool:
+    """Whether a loop hands it from one iteration to the next."""
+    return False
+
+
+def extended(array: Any, length: int) -> Any:
+    """A longer array that begins with this dense, row-major one."""
+    return np.resize(array, (length, *array.shape[1:]))
+
+
 def is_small(size: int) -> bool:
     """Whether it is known when compiling, and a loop of this length will be unrolled."""
     return False

@@ -43,7 +43,8 @@ class Selected(LazyArray):
 
     def force(self, b: Emitter) -> Array:
         result, read = lazy.allocate(b, [self.count], self.dtype), lazy.reader(b, self.whole)
-        _each_true(b, self.mask, lambda at, n: elements.store(b, result, [n], read(at)))
+        total = self.count if isinstance(self.whole, Array) else None
+        _each_true(b, self.mask, lambda at, n: elements.store(b, result, [n], read(at)), total)
         return result
 
 
@@ -112,9 +113,16 @@ def fill_where(b: Emitter, array: Array, mask: ArrayLike, value: Item) -> None:
 
 
 def _each_true(
-    b: Emitter, mask: ArrayLike, action: Callable[[list[Value], Value], None] | None
+    b: Emitter,
+    mask: ArrayLike,
+    action: Callable[[list[Value], Value], None] | None,
+    total: Value | None = None,
 ) -> Value:
-    """Run `action(indices, number)` on each true element, in row-major order. Returns the count."""
+    """Run `action(indices, number)` on each true element, in row-major order. Returns the count.
+
+    Given that count, `total`, it also runs on the false ones before each, which the true one then
+    overwrites. That leaves no branch for the data to decide.
+    """
     sizes, read = b.shape(mask), lazy.reader(b, mask)
 
     def nest(at: list[Value], count: Value) -> Value:
@@ -123,7 +131,7 @@ def _each_true(
             return loop.result
         is_true = casts.truth(b, read(at))
         if action:
-            b.if_(is_true, lambda: action(at, count))
+            b.if_(b.compare("slt", count, total) if total else is_true, lambda: action(at, count))
         return b.add(count, b.convert(is_true, INDEX))
 
     return nest([], b.constant(0))
@@ -137,18 +145,19 @@ def true_places(b: Emitter, mask: Array) -> list[Array]:
         for result, index in zip(results, at, strict=True):
             elements.store(b, result, [number], casts.cast(b, Scalar.of(int, index), np.int64))
 
-    _each_true(b, mask, record)
+    _each_true(b, mask, record, count)
     return results
 
 
 def true_rows(b: Emitter, mask: Array) -> Array:
     """A row of indices for each true element."""
-    result = lazy.allocate(b, [_each_true(b, mask, None), b.constant(mask.ndim)], np.dtype(int))
+    count = _each_true(b, mask, None)
+    result = lazy.allocate(b, [count, b.constant(mask.ndim)], np.dtype(int))
 
     def record(at: list[Value], number: Value) -> None:
         for axis, index in enumerate(at):
             place = [number, b.constant(axis)]
             elements.store(b, result, place, casts.cast(b, Scalar.of(int, index), np.int64))
 
-    _each_true(b, mask, record)
+    _each_true(b, mask, record, count)
     return result

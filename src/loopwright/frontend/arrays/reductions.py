@@ -1,8 +1,7 @@
-"""Sums, extremes and their kin, along any axes. Each element of the result is a small loop nest."""
+"""Sums, products and their kin, along any axes. Each element of the result is a small loop nest."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any
@@ -18,17 +17,12 @@ from loopwright.frontend.arrays.arguments import (
     dtype_of,
     kind_of,
 )
-from loopwright.frontend.arrays.elementwise import extreme
 from loopwright.frontend.arrays.lazy import ArrayLike, Computed, are_small
 from loopwright.frontend.scalars import arithmetic
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import (
-    category,
-    is_complex,
-    is_float,
     is_inexact,
-    limits,
 )
 from loopwright.frontend.types.table import NotNative, implements
 from loopwright.frontend.types.values import FALSE, NONE, Item, Scalar, is_none
@@ -182,67 +176,3 @@ def _logical(
 
 implements(np.any, method="any")(partial(_logical, op="|"))
 implements(np.all, method="all")(partial(_logical, op="&"))
-
-
-def _worst(kind: type, least: bool) -> Any:
-    """The value that any other replaces."""
-    if is_complex(kind):
-        raise NotNative
-    return kind((-math.inf, math.inf)[least] if is_float(kind) else limits(kind)[least])
-
-
-def _extreme(
-    b: Emitter, a: Item, axis: Item = NONE, out: Item = NONE, keepdims: Item = FALSE, *, least: bool
-) -> Item:
-    r = Reduction(b, a, axis, out, keepdims)
-    kind = kind_of(r.array.dtype)
-    start = _worst(kind, least)
-    r.require_elements("minimum" if least else "maximum")
-
-    def step(best: Scalar, x: Scalar) -> Scalar:
-        if not is_inexact(kind):
-            return extreme(b, best, x, least=least)
-        return Scalar.of(
-            kind, b.binary("minimumf" if least else "maximumf", b.single(best), b.single(x))
-        )
-
-    return _folded(r, start, step)
-
-
-implements(np.min, np.amin, method="min")(partial(_extreme, least=True))
-implements(np.max, np.amax, method="max")(partial(_extreme, least=False))
-
-
-def _place_of_extreme(
-    b: Emitter, a: Item, axis: Item = NONE, out: Item = NONE, *, keepdims: Item = FALSE, least: bool
-) -> Item:
-    """The first one wins, and a NaN beats all numbers."""
-    r = Reduction(b, a, axis, out, keepdims)
-    kind = kind_of(r.array.dtype)
-    start = b.single(Scalar.literal(_worst(kind, least)))
-    r.require_elements("argmin" if least else "argmax")
-    r.axes.sort()
-    r.layout = layouts.row_major(r.array.ndim)
-    sizes = [r.shape[each] for each in r.axes]
-    sign = {"f": "u", "i": "s"}.get(category(kind), "u")
-
-    def nest(term: lazy.Reader, at: list[Value], flat: Value, carried: list[Value]) -> list[Value]:
-        if len(at) < len(sizes):
-            size = sizes[len(at)]
-            return b.for_(
-                0, size, lambda i, c: nest(term, [*at, i], b.add(b.mul(flat, size), i), c), carried
-            ).results
-        (best, place), x = carried, b.single(term(at))
-        beats = b.compare(sign + ("lt" if least else "gt"), x, best)
-        beats = b.both(beats, b.compare("ord", best, best)) if is_float(kind) else beats
-        return [b.select(beats, x, best), b.select(beats, flat, place)]
-
-    def compute(term: lazy.Reader) -> Scalar:
-        place = nest(term, [], b.constant(0), [start, b.constant(0)])[1]
-        return casts.cast(b, Scalar.of(int, place), np.int64)
-
-    return r.result(np.dtype(int), compute)
-
-
-implements(np.argmin, method="argmin")(partial(_place_of_extreme, least=True))
-implements(np.argmax, method="argmax")(partial(_place_of_extreme, least=False))

@@ -21,10 +21,10 @@ from loopwright.frontend.types.values import (
     Scalar,
     Tuple,
 )
-from loopwright.ir.attributes import Attribute
-from loopwright.ir.dialects import heap
+from loopwright.ir.attributes import UNIT, Attribute
+from loopwright.ir.dialects import arith, heap, memref
 from loopwright.ir.program import machine_types
-from loopwright.ir.types import I1, I32, I128, INDEX
+from loopwright.ir.types import I1, I32, I128, INDEX, array_type
 from loopwright.runtime import boundary
 from loopwright.stdlib import intrinsics, sequences
 
@@ -55,6 +55,28 @@ def _each(b: Emitter, function: Item, items: Item, /) -> Item:
 @implements(intrinsics.is_row_major)
 def _is_row_major(b: Emitter, array: Array, /) -> Item:
     return Scalar.literal(lazy.layout_of(b, array).is_row_major)
+
+
+@implements(intrinsics.without_branch)
+def _without_branch(b: Emitter, condition: Item, if_true: Scalar, if_false: Scalar, /) -> Item:
+    operands = operations.truth(b, condition), b.single(if_true), b.single(if_false)
+    return Scalar.of(int, b.value("arith.select", operands, INDEX, {arith.UNPREDICTABLE: UNIT}))
+
+
+@implements(intrinsics.is_carried)
+def _is_carried(b: Emitter, array: Array, /) -> Item:
+    """While a loop's body is translated it has no parent, whereas a function's has."""
+    is_argument = array.value.op is None and array.value.block.parent_op is None
+    return Scalar.literal(is_argument and not any(array.small[:1]))
+
+
+@implements(intrinsics.extended)
+def _extended(b: Emitter, array: Array, length: Scalar, /) -> Item:
+    type_ = memref.type_of(array.value)
+    result = array_type(type_.rank, type_.element, type_.rank - 1)
+    value = b.value("lw.extend", (array.value, b.single(length)), result)
+    small = array.small and (0, *array.small[1:])
+    return Array(value, array.dtype, tuple(range(array.ndim)), small)
 
 
 @implements(intrinsics.is_small)

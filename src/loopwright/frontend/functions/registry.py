@@ -3,6 +3,7 @@
 from loopwright.frontend.arrays import (  # noqa: F401
     constructors,
     einsum,
+    extremes,
     facts,
     linalg,
     neighbours,

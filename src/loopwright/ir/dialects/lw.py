@@ -267,6 +267,26 @@ class EmptyOp(Operation):
 
 
 @register
+class ExtendOp(Operation):
+    """A new row-major array that begins with a dense row-major one, and has a longer first axis.
+
+    With the attribute `consumes` it takes over a reference to the old array. If that was the last,
+    the new one grows in its place, so that appending in a loop takes linear time.
+    """
+
+    NAME = "lw.extend"
+
+    def effects(self) -> Effects:
+        return Effects(reads=self.operands[:1], allocates=True)
+
+    def verify(self) -> None:
+        expect_counts(self, 2, 1)
+        expect_array(self, self.operands[0])
+        expect_array(self, self.result)
+        expect_indices(self, "a length", self.operands[1:], 1)
+
+
+@register
 class ViewOp(View):
     """A slice, transpose or broadcast, wholly inside its base.
 

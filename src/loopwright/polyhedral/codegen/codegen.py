@@ -20,6 +20,7 @@ from loopwright.polyhedral.codegen.tasks import (
     ceiling,
     first_strip,
     in_words,
+    scaled_by_inner_loops,
     task_size,
 )
 from loopwright.polyhedral.machine.peeling import interior
@@ -261,10 +262,9 @@ class Generator:
         domains = [(a.domain, names_in(a.domain) & hot.inner.keys()) for a in hot.accesses]
         domain, names = max(domains, key=lambda pair: len(pair[1]), default=(None, set()))
         hidden = [Span.overall(self._region, domain, name) for name in sorted(names)]
-        if not hidden or not all(span.pieces for span in hidden):
-            return count
-        beyond = self._x.volume(hidden, UNKNOWN_TRIPS ** -len(hidden))
-        return self._b.binary("mulf", count, self._b.binary("maxnumf", beyond, 1.0))
+        is_known = bool(hidden) and all(span.pieces for span in hidden)
+        beyond = self._x.volume(hidden, UNKNOWN_TRIPS ** -len(hidden)) if is_known else None
+        return scaled_by_inner_loops(self._b, node, count, beyond)
 
     def _strips(self, node: Strip, lower: Value, upper: Value, known: Set) -> None:
         b, name, most = self._b, self._region.fresh("v"), self.strip_limits.get(node)

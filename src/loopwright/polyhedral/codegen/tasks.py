@@ -8,6 +8,7 @@ from functools import partial, reduce
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.ir.dialects import scf
+from loopwright.ir.dialects.c_loops import GufuncOp
 from loopwright.ir.types import F64, INDEX
 from loopwright.polyhedral.model.tree import Tile, general_leaves, loops_in
 
@@ -55,6 +56,18 @@ def task_size(
     tasks = b.binary("maxsi", b.binary("minsi", worth, wanted), 1)
     groups = in_words(ceiling(b, count, b.mul(tasks, tile.size)), "enough to be worth a task")
     return b.mul(groups, tile.size)
+
+
+def scaled_by_inner_loops(b: Builder, tile: Tile, count: Value, beyond: Value | None) -> Value:
+    """`count` instances of a statement whose own loops run `beyond` times as long as was guessed.
+
+    LAPACK takes a lock in each call, so that threads only slow down small problems.
+    """
+    ops = (op for statement in general_leaves(tile) for op in statement.body.walk())
+    locks = any(isinstance(op, GufuncOp) and "linalg" in op.function for op in ops)
+    least = b.constant(not locks, F64)
+    factor = b.select(b.compare("oge", beyond, 1.0), beyond, least) if beyond else least
+    return b.binary("mulf", count, factor)
 
 
 def first_strip(b: Builder, tile: Tile, inner: Value, stress: bool) -> Value:

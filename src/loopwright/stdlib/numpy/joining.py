@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from loopwright.stdlib.arrays import common_zero
-from loopwright.stdlib.intrinsics import each, is_row_major, trusted
+from loopwright.stdlib.intrinsics import each, extended, is_carried, is_row_major, trusted
 from loopwright.stdlib.numpy.axes import (
     flat_if_no_axis,
     is_one_axis,
@@ -27,6 +27,12 @@ def copy_into(target: Any, source: Any, axis: Any, start: Any) -> None:
 
 def _joined(parts: Any, axis: Any) -> Any:
     """`parts` is a tuple or a list of arrays."""
+    return _copied(
+        parts, axis, isinstance(parts, tuple) and len(parts) > 1 and is_carried(parts[0])
+    )
+
+
+def _copied(parts: Any, axis: Any, may_grow: bool) -> Any:
     if not len(parts):
         raise ValueError("need at least one array to concatenate")
     first, length, start = parts[0], 0, 0
@@ -42,7 +48,11 @@ def _joined(parts: Any, axis: Any) -> Any:
         ):
             raise ValueError("the arrays must have equal sizes, except along the axis of joining")
         length += part.shape[along]
-    result = np.empty(with_item(first.shape, along, length), common_zero(parts).dtype)
+    dtype = common_zero(parts).dtype
+    if may_grow and along == 0 and dtype == first.dtype:
+        result, start, parts = extended(np.ascontiguousarray(first), length), len(first), parts[1:]
+    else:
+        result = np.empty(with_item(first.shape, along, length), dtype)
     for part in parts:
         if part.ndim == result.ndim:
             copy_into(result, part, along, start)

@@ -14,6 +14,8 @@ from loopwright.versions import QUANTILES_ARE_DOUBLE
 
 #: From this length on, a sample tells which few elements need sorting.
 _SAMPLED = 2048
+#: For more quantiles than this, one sort is quicker than a selection for each.
+_FEW_SHARES = 8
 
 
 @trusted
@@ -126,9 +128,11 @@ def _several(array: Any, shares: Any, axis: Any, skips_nan: bool) -> Any:
     vectors = np.moveaxis(source, along, -1)
     result = np.empty((len(shares), *vectors.shape[:-1]))
     for at in np.ndindex(vectors.shape[:-1]):
-        ordered = np.sort(vectors[at])
+        vector = vectors[at].copy()
+        if sorts := len(vector) < _SAMPLED or len(shares) > _FEW_SHARES:
+            vector.sort()
         for which in range(len(shares)):
-            result[which, *at] = _quantile_of(ordered, shares[which], skips_nan, True)
+            result[which, *at] = _quantile_of(vector, shares[which], skips_nan, sorts)
     return result
 
 

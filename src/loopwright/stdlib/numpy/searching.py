@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from loopwright.stdlib.intrinsics import seldom, trusted
+from loopwright.stdlib.intrinsics import seldom, trusted, without_branch
 from loopwright.stdlib.numpy.axes import is_real, mapped
 from loopwright.stdlib.overloads import replaces
 
@@ -19,7 +19,7 @@ def count_leading(table: Any, is_before: Any) -> Any:
     first, count = 0, len(table)
     while count > 1:
         half = count >> 1
-        first += half & -int(is_before(table[first + half - 1]))
+        first = without_branch(is_before(table[first + half - 1]), first + half, first)
         count -= half
     return first + int(is_before(table[first])) if count else 0
 

@@ -17,10 +17,12 @@ _TINY = 1e-20
 @trusted
 def _convolved(long: Any, short: Any, first: int, count: int, dtype: Any) -> Any:
     """`count` elements of the full convolution, from number `first` on."""
-    result = np.zeros(count, dtype)
-    for k in range(len(short)):
-        for at in range(max(k - first, 0), min(len(long) + k - first, count)):
-            result[at] += dtype.type(short[k]) * dtype.type(long[at + first - k])
+    result = np.empty(count, dtype)
+    for at in range(count):
+        total, last = dtype.type(0), at + first
+        for k in range(max(last + 1 - len(long), 0), min(last + 1, len(short))):
+            total += dtype.type(short[k]) * dtype.type(long[last - k])
+        result[at] = total
     return result
 
 

@@ -38,7 +38,7 @@ def _is_worth_it(loop: scf.ForOp, trips: int) -> bool:
     if trips > _MOST_TRIPS or loop.attributes or not loop.is_inside(Loop):
         return False
     ops = list(loop.body.walk())
-    if any(isinstance(op, Call | lw.CalloutOp | lw.EmptyOp) for op in ops):
+    if any(isinstance(op, Call | lw.CalloutOp | lw.EmptyOp | lw.ExtendOp) for op in ops):
         return False
     if inner := [op for op in ops if isinstance(op, Loop)]:
         is_bounded = all(_starts_from_counters(each, loop) for each in inner)

@@ -30,7 +30,7 @@ from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Call, ControlFlow, Function, Return, View
 from loopwright.ir.types import REF
 
-_MAKERS = (lw.EmptyOp, lw.CalloutOp, heap.NewOp, heap.GetOp, heap.UnboxOp)
+_MAKERS = (lw.EmptyOp, lw.ExtendOp, lw.CalloutOp, heap.NewOp, heap.GetOp, heap.UnboxOp)
 
 
 def count_references(module: ModuleOp, context: PassContext) -> None:
@@ -189,6 +189,9 @@ class _Counter:
                 dying.remove(base)
             else:
                 _insert_each(Builder.before(op), lw.RetainOp, [array])
+        if isinstance(op, lw.ExtendOp) and op.operands[0] in dying:
+            dying.remove(op.operands[0])
+            op.attributes["consumes"] = UNIT
         given: list[Value] = []
         is_choice = isinstance(op, scf.Choice) and all(region.blocks for region in op.regions)
         if dying and is_choice and not op.is_inside(lw.AttemptOp):
