@@ -15,7 +15,6 @@ from benchmarks.timing import check, compiled, measure
 #: `v` and `w` are vectors, `g` has gaps (NaNs), `s` is sorted, `i` has indices, and `A` is square.
 CALLS = {
     "searchsorted": "np.searchsorted(s, v)",
-    "searchsorted one": "np.searchsorted(s, v[0])",
     "digitize": "np.digitize(v, s)",
     "interp": "np.interp(v, s, w)",
     "median": "np.median(v)",

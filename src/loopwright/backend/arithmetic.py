@@ -110,8 +110,6 @@ def select(w: BodyWriter, op: arith.SelectOp) -> None:
     pairs = zip(w.terms(op.operands[1]), w.terms(op.operands[2]), strict=True)
     scalar = not lanes_of(condition.type) and not isinstance(op.result.type, MemRefType)
     hint = f", !prof {w.module.unlikely}" if op.is_rare and scalar else ""
-    if arith.UNPREDICTABLE in op.attributes and scalar:
-        hint = f", !unpredictable {w.module.metadata('!{}')}"
     w.define(op.result, *(w.let(a.type, f"select {condition}, {a}, {b}{hint}") for a, b in pairs))
 
 

@@ -156,8 +156,10 @@ class _Unboxer(_Converter):
                 given = THREAD, self.referent(place), object_, self.words(place), self._adopts
                 self._require(self.c("i1", "lw_unbox_array", *given))
                 self._require_sizes(type_, object_, next(self._arrays))
-            case Tuple(items):
+            case Tuple(items, kind):
                 self._require_class(place, object_)
+                if kind.__dictoffset__:
+                    self._require_no_attributes(object_)
                 self._require(self.compare("eq", self.load("i64", object_, _VALUE), len(items)))
                 self._items(place, type_, self.offset(object_, _ITEMS))
             case Object():
@@ -167,6 +169,13 @@ class _Unboxer(_Converter):
                 self._require(self.c("i1", "lw_is_same_constant", object_, self.referent(place)))
             case Either():
                 self._either(place, type_, object_)
+
+    def _require_no_attributes(self, object_: Term) -> None:
+        attributes = self.c("ptr", "PyObject_GenericGetDict", object_, NULL)
+        self._require(self.compare("ne", attributes, NULL))
+        count = self.c("i64", "PyDict_Size", attributes)
+        self.c("void", "Py_DecRef", attributes)
+        self._require(self.compare("eq", count, 0))
 
     def _require_sizes(self, type_: Array, object_: Term, number: int) -> None:
         """Code for a long axis declines a small one, so that that gets code of its own."""

@@ -97,6 +97,8 @@ def classify(value: object, name: str = "value", depth: int = 0) -> BoundaryType
         return Array(dtype, value.ndim, unit_axis(value), singles, _order(value, singles), small)
     if is_plain_tuple(value):
         _check_size(value, name)
+        if getattr(value, "__dict__", None):
+            raise Refusal(f"`{name}` has attributes beside its fields", "make them fields")
         items = (classify(item, f"{name}[{at}]", depth) for at, item in enumerate(value))
         return Tuple(tuple(items), kind)
     is_label = isinstance(value, enum.Enum) and not isinstance(value, int | float)

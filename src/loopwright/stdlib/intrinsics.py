@@ -43,10 +43,6 @@ def is_row_major(array: Any) -> bool:
     return bool(array.flags.c_contiguous)
 
 
-def without_branch(condition: Any, if_true: int, if_false: int) -> int:
-    return if_true if condition else if_false
-
-
 def is_carried(array: Any) -> bool:
     """Whether a loop hands it from one iteration to the next."""
     return False

@@ -221,6 +221,8 @@ def _normalised(b: Emitter, array: Array, keys: Sequence[Item]) -> list[Item]:
         if isinstance(key, Array | LazyArray) and key.dtype.kind not in "biu":
             b.fail("IndexError", "arrays used as indices must be of integer (or boolean) type")
         is_marker = is_none(key) or _is_ellipsis(key)
+        if isinstance(key, Constant) and not (is_marker or isinstance(key.value, str)):
+            b.refuse(f"A {type(key.value).__name__} cannot be an index", "use an int or an array")
         if not (is_marker or isinstance(key, Scalar | Slice | Array | LazyArray)):
             b.fail("IndexError", _INVALID)
         result.append(as_int(b, key, "IndexError") if isinstance(key, Scalar) else key)

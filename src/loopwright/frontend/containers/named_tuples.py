@@ -5,18 +5,22 @@ from __future__ import annotations
 import inspect
 from collections import namedtuple
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from types import FunctionType
 from typing import Any
+
+import numpy as np
 
 from loopwright.frontend.containers.tuples import TupleType
 from loopwright.frontend.interop.globals import globals_of
 from loopwright.frontend.scalars.arithmetic import REFLECTED, SPECIAL_NAMES
+from loopwright.frontend.scalars.comparisons import COMPARISONS
 from loopwright.frontend.types import operations
 from loopwright.frontend.types.crossing import receive
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.iteration import listed, unpacked
 from loopwright.frontend.types.merging import dispatch
-from loopwright.frontend.types.protocol import Keywords
+from loopwright.frontend.types.protocol import Keywords, type_of
 from loopwright.frontend.types.values import Constant, Item, NamedTuple, Tuple, is_declined
 from loopwright.ir.core import Value
 from loopwright.runtime import boundary
@@ -60,28 +64,52 @@ class NamedTupleType(TupleType, of=NamedTuple):
 
     def unary(self, b: Emitter, op: str, item: Item) -> Item:
         name = f"__{SPECIAL_NAMES['unary ' + op]}__"
-        if _is_written_out(self.label, name):
+        if _has_method(b, item, name):
             return self.call_method(b, item, name, [], {})
         return super().unary(b, op, item)
 
+    def call(self, b: Emitter, item: Item, arguments: Sequence[Item], keywords: Keywords) -> Item:
+        if _has_method(b, item, "__call__"):
+            return self.call_method(b, item, "__call__", arguments, keywords)
+        return super().call(b, item, arguments, keywords)
+
     def binary(self, b: Emitter, op: str, left: Item, right: Item) -> Item | None:
-        for owner, other, names in ((left, right, SPECIAL_NAMES), (right, left, REFLECTED)):
-            if result := _by_method(b, owner, f"__{names[op]}__", other):
+        """A tuple's own method counts as one of its class, so it comes before a reflected one."""
+        direct, reflected = f"__{SPECIAL_NAMES[op]}__", f"__{REFLECTED[op]}__"
+        tries = [(left, direct, right), (right, reflected, left)]
+        kinds = type_of(left).python_class, type_of(right).python_class
+        if _has_method(b, right, reflected):
+            if issubclass(kinds[0], np.ndarray | np.generic):
+                b.refuse(f"NumPy may or may not call `{reflected}` here", "convert with `float`")
+            is_overridden = getattr(kinds[0], reflected, None) is not getattr(kinds[1], reflected)
+            is_derived = kinds[0] is not kinds[1] and issubclass(kinds[1], kinds[0])
+            if is_derived and (is_overridden or op in COMPARISONS):
+                tries.reverse()
+        for owner, name, other in tries:
+            if result := _by_method(b, owner, name, other):
                 return result
-        if op == "!=" and any(_has_method(side, "__eq__") for side in (left, right)):
+            is_inherited = isinstance(owner, Tuple) and not _has_method(b, owner, name)
+            if is_inherited and isinstance(other, Tuple) and hasattr(tuple, name):
+                break
+        if op == "!=" and any(_has_method(b, side, "__eq__") for side in (left, right)):
             b.refuse("`!=` on a class that defines `__eq__` alone", "write `not a == b`")
-        return super().binary(b, op, left, right)
+        return self.as_tuples(b, op, left, right)
 
     def in_place(self, b: Emitter, op: str, item: Item, operand: Item) -> Item | None:
         return _by_method(b, item, f"__i{SPECIAL_NAMES[op]}__", operand)
 
 
-def _has_method(owner: Item, name: str) -> bool:
-    return isinstance(owner, NamedTuple) and _is_written_out(owner.label, name)
+def _has_method(b: Emitter, owner: Item, name: str) -> bool:
+    """The code assumes the answer, since a class may gain a method later."""
+    if not isinstance(owner, NamedTuple):
+        return False
+    with suppress(LookupError):
+        _of_class(b, owner.label, name)
+    return _is_written_out(owner.label, name)
 
 
 def _by_method(b: Emitter, owner: Item, name: str, operand: Item) -> Item | None:
-    if not _has_method(owner, name):
+    if not _has_method(b, owner, name):
         return None
     result = operations.call_method(b, owner, name, [operand], {})
     return None if is_declined(result) else result

@@ -196,7 +196,13 @@ class ObjectType(Type):
         name = f"__i{SPECIAL_NAMES[op]}__"
         if not self._has(name):
             return None
-        return dispatch(b, lambda each: call_own(b, item, name, each), operand)
+
+        def update(each: Item) -> Item:
+            """NumPy's operators come before those of a sequence."""
+            result = meets_numpy(op, item, each) and elementwise(b, op, item, each)
+            return result or call_own(b, item, name, each)
+
+        return dispatch(b, update, operand)
 
     def _operator(self, b: Emitter, name: str, owner: Item, other: Item) -> Item | None:
         assert isinstance(owner, Object)

@@ -16,6 +16,7 @@ from loopwright.frontend.types.protocol import Iteration, Keywords
 from loopwright.frontend.types.values import (
     FixedSequence,
     Item,
+    NamedTuple,
     Scalar,
     Slice,
     Tuple,
@@ -86,6 +87,10 @@ class TupleType(FixedSequenceType, of=Tuple, python=tuple):
         return super().call_method(b, item, name, arguments, keywords)
 
     def binary(self, b: Emitter, op: str, left: Item, right: Item) -> Item | None:
+        """The class of a named tuple may have a say."""
+        return None if isinstance(right, NamedTuple) else self.as_tuples(b, op, left, right)
+
+    def as_tuples(self, b: Emitter, op: str, left: Item, right: Item) -> Item | None:
         if meets_numpy(op, left, right):
             return elementwise(b, op, left, right)
         if isinstance(left, Tuple) and isinstance(right, Tuple):

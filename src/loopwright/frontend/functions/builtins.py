@@ -36,6 +36,13 @@ from loopwright.stdlib import integers, sequences
 _ZERO = Scalar.literal(0)
 
 
+def _require_plain(b: Emitter, x: Item, *methods: str) -> None:
+    """Built-in functions do not look for the special methods of a named tuple's class."""
+    for name in methods if isinstance(x, Tuple) else ():
+        if hasattr(type_of(x).python_class, name):
+            b.refuse(f"`{name}` is not called for you", f"write `.{name}()`")
+
+
 @implements(tuple)
 def _tuple(b: Emitter, iterable: Item | None = None, /) -> Item:
     return Tuple(tuple(iteration.listed(b, iterable)) if iterable else ())
@@ -53,6 +60,8 @@ def _abs(b: Emitter, x: Item, /) -> Item:
 
 @implements(divmod, takes_unions=True)
 def _divmod(b: Emitter, x: Item, y: Item, /) -> Item:
+    _require_plain(b, x, "__divmod__")
+    _require_plain(b, y, "__rdivmod__")
     return b.inline(integers.quotient_and_remainder, x, y)
 
 
@@ -83,6 +92,7 @@ def number_in(b: Emitter, x: Item, wanted: str) -> Scalar:
     if is_array(x) or (isinstance(x, Constant) and isinstance(x.value, str)):
         raise NotNative
     if not isinstance(x, Scalar):
+        _require_plain(b, x, "__float__", "__int__", "__index__", "__complex__")
         b.fail("TypeError", f"{wanted}() argument must be a number, not '{type_name(x)}'")
     return x
 
@@ -124,6 +134,7 @@ def _complex(b: Emitter, real: Item = _ZERO, imag: Item | None = None) -> Item:
 
 @implements(round)
 def _round(b: Emitter, number: Item, ndigits: Item = NONE) -> Item:
+    _require_plain(b, number, "__round__")
     if not isinstance(number, Scalar) or is_complex(number.kind) or number.kind is np.bool_:
         raise NotNative
     if not is_none(ndigits):

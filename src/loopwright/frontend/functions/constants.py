@@ -72,6 +72,8 @@ class ConstantType(Type):
         return calls.call_attribute(b, item, name, arguments, keywords)
 
     def subscript(self, b: Emitter, item: Constant, key: Item) -> Item:
+        if item.value is np.s_:
+            return key
         if item.value is np.mgrid:
             return grids.dense_grid(b, key)
         self._require_none(b, "be indexed")

@@ -21,8 +21,8 @@ from loopwright.frontend.types.values import (
     Scalar,
     Tuple,
 )
-from loopwright.ir.attributes import UNIT, Attribute
-from loopwright.ir.dialects import arith, heap, memref
+from loopwright.ir.attributes import Attribute
+from loopwright.ir.dialects import heap, memref
 from loopwright.ir.program import machine_types
 from loopwright.ir.types import I1, I32, I128, INDEX, array_type
 from loopwright.runtime import boundary
@@ -55,12 +55,6 @@ def _each(b: Emitter, function: Item, items: Item, /) -> Item:
 @implements(intrinsics.is_row_major)
 def _is_row_major(b: Emitter, array: Array, /) -> Item:
     return Scalar.literal(lazy.layout_of(b, array).is_row_major)
-
-
-@implements(intrinsics.without_branch)
-def _without_branch(b: Emitter, condition: Item, if_true: Scalar, if_false: Scalar, /) -> Item:
-    operands = operations.truth(b, condition), b.single(if_true), b.single(if_false)
-    return Scalar.of(int, b.value("arith.select", operands, INDEX, {arith.UNPREDICTABLE: UNIT}))
 
 
 @implements(intrinsics.is_carried)

@@ -14,7 +14,7 @@ from loopwright.errors import NeedsInterpreter
 from loopwright.frontend.types import crossing
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import canonical
-from loopwright.frontend.types.values import Constant, Item, NamedTuple, Range, Scalar, Tuple
+from loopwright.frontend.types.values import Constant, Item, NamedTuple, Range, Scalar, Slice, Tuple
 from loopwright.runtime import boundary
 from loopwright.runtime.boundary import BoundaryType, Path, Step
 from loopwright.runtime.classify import (
@@ -131,10 +131,15 @@ class Globals:
             self.assumed[path] = value
         if is_number:
             return Scalar.literal(value)
-        if type(value) is range:
+        if type(value) in (range, slice):
             steps = [Step("attribute", name) for name in ("start", "stop", "step")]
-            return Range(tuple(self.look_up(b, value, path, step) for step in steps))
-        if is_plain_tuple(value) and len(value) <= MAX_TUPLE_VALUES:
+            bounds = tuple(self.look_up(b, value, path, step) for step in steps)
+            return Range(bounds) if type(value) is range else Slice(bounds)
+        if (
+            is_plain_tuple(value)
+            and len(value) <= MAX_TUPLE_VALUES
+            and not getattr(value, "__dict__", None)
+        ):
             steps = [Step("item", at) for at in range(len(value))]
             items = tuple(self.look_up(b, value, path, step) for step in steps)
             if type(value) is tuple:

@@ -180,6 +180,9 @@ def only_silences_warnings(t: Expressions, items: Sequence[ast.withitem]) -> boo
         if not (isinstance(function, Constant) and function.value is np.errstate):
             return False
         settings = t.values([keyword.value for keyword in call.keywords])
-        if not all(isinstance(each, Constant) and each.value in _QUIET for each in settings):
+        is_known = not call.args and all(
+            each.arg in ("all", *np.geterr()) for each in call.keywords
+        )
+        if not (is_known and all(isinstance(x, Constant) and x.value in _QUIET for x in settings)):
             raise NeedsInterpreter.for_float_errors(t.b.place, t.b.caller)
     return True

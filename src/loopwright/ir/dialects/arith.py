@@ -44,8 +44,6 @@ REASSOCIATE = Opaque("#arith.fastmath<reassoc>")
 NO_SIGNED_WRAP = Opaque("#arith.overflow<nsw>")
 #: Marks a select whose condition is seldom true, so that a guard may assume it false.
 RARE = "lw.rare"
-#: Marks a select that must not become a branch, since data decide it as a coin would.
-UNPREDICTABLE = "lw.unpredictable"
 
 
 class Elementwise(Pure):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
 
 from loopwright.analysis.context import PassContext
 from loopwright.ir.attributes import UNIT
@@ -252,8 +252,14 @@ class Generator:
         loop.induction_variable.name = f"{self._name(node) or 'row'}_tile"
 
     def _inner_iterations(self, node: Tile, known: Set) -> Value:
-        """About how often the costliest statement runs for one value of the tile's variable."""
-        hot = max(general_leaves(node), key=lambda s: (len(s.variables), s.cost))
+        """About how often the innermost statements run for one value of the tile's variable."""
+        statements = sorted(general_leaves(node), key=lambda s: (len(s.variables), s.cost))
+        depth = len(statements[-1].variables)
+        deepest = {id(s.domain): s for s in statements if len(s.variables) == depth}
+        counts = [self._iterations_of(each, node, known) for each in deepest.values()]
+        return reduce(partial(self._b.binary, "maxnumf"), counts)
+
+    def _iterations_of(self, hot: Statement, node: Tile, known: Set) -> Value:
         inner = [v for v in hot.variables if v not in self._x.values and v != node.variable]
         ahead = without(known, [node.start])
         spans = (self._span([hot], variable, ahead)[0] for variable in inner)

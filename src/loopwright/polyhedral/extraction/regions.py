@@ -52,11 +52,11 @@ class Finder:
                 run.append(op)
 
     def _inside(self, op: Operation, reason: str) -> Iterator[Region]:
-        if not {scf.PLAIN, scf.UNGUARDED, scf.UNLIKELY}.isdisjoint(op.attributes):
+        if not {scf.PLAIN, scf.UNGUARDED}.isdisjoint(op.attributes):
             return
         if isinstance(op, Loop):
             self._context.declined(op.location, reason, LEFT_ALONE)
-        for region in op.regions:
+        for region in op.regions[scf.UNLIKELY in op.attributes :]:
             yield from self.regions(region.entry) if len(region.blocks) == 1 else ()
 
     def _obstacle(self, op: Operation) -> str:

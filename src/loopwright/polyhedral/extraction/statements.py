@@ -82,7 +82,7 @@ class Cutter:
     def _is_open(self, op: Operation | None) -> bool:
         """Whether the model looks into this loop or branch, given that it sees it at all."""
         places = self.cleaner.places
-        if op in self._glued:
+        if op is None or op in self._glued or scf.UNGUARDED in op.attributes:
             return False
         if isinstance(op, scf.ForOp):
             is_inner_sum = scf.PAIRWISE in op.attributes and op.parent_op is not None

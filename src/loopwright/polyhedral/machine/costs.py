@@ -44,10 +44,11 @@ def outwardness(statements: Iterable[Statement], variable: str) -> int:
 
 
 def can_vectorise(statements: Sequence[Statement]) -> bool:
-    """Not an inner sum of NumPy's, which LLVM vectorises, nor an inner loop over scattered data."""
+    """Not an inner loop that is left for LLVM to vectorise, nor one over scattered data."""
     for statement in statements:
         ops = list(statement.body.walk())
-        if not all(map(can_widen, ops)) or any(scf.PAIRWISE in op.attributes for op in ops):
+        marks = {mark for op in ops for mark in op.attributes}
+        if not all(map(can_widen, ops)) or marks & {scf.PAIRWISE, scf.UNGUARDED}:
             return False
         for access in (each for each in statement.accesses if each.is_scattered):
             around = access.op.ancestors()

@@ -11,11 +11,14 @@ from loopwright.stdlib.intrinsics import box, external, external_status, seldom,
 from loopwright.stdlib.models import T, Table, models
 
 _LEAST_CAPACITY = 4
+_LAST = object()
 
 
 @models(list)
 class List(Generic[T]):
     _size: int
+    #: Its size while it is being sorted.
+    _hidden: int
     _items: Table[T]
 
     def __init__(self, items: Any = (), /) -> None:
@@ -142,12 +145,12 @@ class List(Generic[T]):
         self._resize_gap(at, 0, 1)
         self._items[at] = item
 
-    def pop(self, index: int | None = None, /) -> T:
+    def pop(self, index: Any = _LAST, /) -> T:
         if not self._size:
             raise IndexError("pop from empty list")
-        at = self._size - 1 if index is None else self._position(index)
+        at = self._size - 1 if index is _LAST else self._position(index)
         item = self._items[at]
-        if index is None:
+        if index is _LAST:
             del self._items[at]
             self._size = at
         else:
@@ -169,7 +172,14 @@ class List(Generic[T]):
             self._items[at], self._items[last - at] = self._items[last - at], self._items[at]
 
     def sort(self, *, key: Any = None, reverse: bool = False) -> None:
-        self[:] = sorting.in_order(self, key=key, reverse=reverse)
+        """As in CPython, `key` finds the list empty. If it raises, the items are still there."""
+        items = self[:]
+        self._hidden, self._size = self._size, 0
+        items = sorting.in_order(items, key=key, reverse=reverse)
+        was_changed, self._size, self._hidden = self._size > 0, max(self._size, self._hidden), 0
+        self[:] = items
+        if was_changed:
+            raise ValueError("list modified during sort")
 
     count = sequences.count
     index = sequences.index
@@ -232,8 +242,8 @@ class List(Generic[T]):
         return cpython.checked(external("PyList_New", self._size))
 
     def _store(self, target: int) -> None:
-        room = external("PyList_Size", target)
-        for at in range(self._size):
+        room, size = external("PyList_Size", target), max(self._size, self._hidden)
+        for at in range(size):
             item = cpython.checked(box(self._items[at]))
             if at < room:
                 status = external_status("PyList_SetItem", target, at, item)
@@ -241,5 +251,5 @@ class List(Generic[T]):
                 status = external_status("PyList_Append", target, item)
                 cpython.release(item)
             cpython.checked(status + 1)
-        if room > self._size:
-            external_status("PyList_SetSlice", target, self._size, room, 0)
+        if room > size:
+            external_status("PyList_SetSlice", target, size, room, 0)

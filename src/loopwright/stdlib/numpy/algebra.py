@@ -55,10 +55,11 @@ def _trace(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1) -> Any:
     if x.ndim != 2 or (axis1, axis2) != (0, 1):
         return np.diagonal(x, offset, axis1, axis2).sum(-1)
     row, column = _corner(x.shape, offset)
-    terms = np.empty(min(x.shape[0] - row, x.shape[1] - column), x.dtype)
-    for at in range(len(terms)):
-        terms[at] = x[row + at, column + at]
-    return terms.sum()
+    zero = np.zeros(0, x.dtype).sum()
+    total = zero + np.float64(0) if x.dtype.kind in "fc" else zero
+    for at in range(min(x.shape[0] - row, x.shape[1] - column)):
+        total += x[row + at, column + at]
+    return total.astype(zero.dtype)
 
 
 def _corner(shape: Any, offset: Any) -> Any:

@@ -177,8 +177,8 @@ def _in_even_bins(vector: Any, edges: Any, first: Any, last: Any) -> Any:
             x = kind(element)
             guess = ((np.float64(x) - np.float64(first)) * scale).astype(np.int64)
             at = min(max(int(guess), 0), count - 1)
-            at -= int((x < edges[at]) & (at > 0))
-            at += int((x >= edges[at + 1]) & (at < count - 1))
+            if seldom((x < edges[at]) | (x >= edges[at + 1])):
+                at = max(at - 1, 0) if x < edges[at] else min(at + 1, count - 1)
             counts[at] += 1
     return counts
 

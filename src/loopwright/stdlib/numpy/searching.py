@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from loopwright.stdlib.intrinsics import seldom, trusted, without_branch
+from loopwright.stdlib.intrinsics import seldom, trusted
 from loopwright.stdlib.numpy.axes import is_real, mapped
 from loopwright.stdlib.overloads import replaces
 
@@ -15,13 +15,21 @@ INTP, FLOAT = np.dtype(np.intp), np.dtype(np.float64)
 
 @trusted
 def count_leading(table: Any, is_before: Any) -> Any:
-    """How many of the first entries satisfy `is_before`, by a bisection with no branch on data."""
+    """How many of the first entries satisfy `is_before`.
+
+    Each step tests three entries at once and keeps a quarter, with no branch on the data.
+    """
     first, count = 0, len(table)
-    while count > 1:
-        half = count >> 1
-        first = without_branch(is_before(table[first + half - 1]), first + half, first)
-        count -= half
-    return first + int(is_before(table[first])) if count else 0
+    while count > 3:
+        step, passed = count >> 2, 0
+        for mark in (1, 2, 3):
+            passed += int(is_before(table[first + mark * step - 1]))
+        first, count = first + passed * step, count - 3 * step
+    passed = 0
+    for offset in (0, 1, 2):
+        if offset < count:
+            passed += int(is_before(table[first + offset]))
+    return first + passed
 
 
 def position(table: Any, key: Any, is_right: Any) -> Any:

@@ -15,13 +15,22 @@ _TINY = 1e-20
 
 
 @trusted
-def _convolved(long: Any, short: Any, first: int, count: int, dtype: Any) -> Any:
+def _convolved(signal: Any, kernel: Any, first: int, count: int, dtype: Any) -> Any:
     """`count` elements of the full convolution, from number `first` on."""
-    result = np.empty(count, dtype)
-    for at in range(count):
-        total, last = dtype.type(0), at + first
-        for k in range(max(last + 1 - len(long), 0), min(last + 1, len(short))):
-            total += dtype.type(short[k]) * dtype.type(long[last - k])
+    result, width = np.empty(count, dtype), len(kernel)
+    start = min(max(width - 1 - first, 0), count)
+    stop = max(min(len(signal) - first, count), start)
+    weights = kernel[::-1].astype(dtype)
+    for at in range(start, stop):
+        total = dtype.type(0)
+        for k in range(width):
+            total += weights[k] * dtype.type(signal[at + first - width + 1 + k])
+        result[at] = total
+    for edge in range(count - (stop - start)):
+        at = edge if edge < start else edge + stop - start
+        total, corner = dtype.type(0), at + first - width + 1
+        for k in range(max(-corner, 0), min(len(signal) - corner, width)):
+            total += weights[k] * dtype.type(signal[corner + k])
         result[at] = total
     return result
 
@@ -39,8 +48,6 @@ def _convolution(a: Any, v: Any, mode: Any, is_correlation: bool) -> Any:
     else:
         first, count = (0, most + least - 1) if mode == "full" else (least - 1, most - least + 1)
     kernel = y[::-1].conj() if is_correlation else y
-    if seldom(len(x) < len(y)):
-        return _convolved(kernel, x, first, count, dtype)
     return _convolved(x, kernel, first, count, dtype)
 
 

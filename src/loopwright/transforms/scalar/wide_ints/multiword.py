@@ -18,9 +18,20 @@ def plain_division(b: Builder, kind: str, x: Value, y: Value, *, signed: bool) -
     """`kind` is `floordivsi`, `remsi` or `floormod`."""
     if not signed:
         return b.binary("divui" if kind == "floordivsi" else "remui", x, y)
-    if kind == "floormod":
-        return b.sub(x, b.mul(b.binary("floordivsi", x, y), y))
-    return b.binary(kind, x, y)
+    if x.type == I64:
+        quotient = b.binary("divsi" if kind == "remsi" else "floordivsi", x, y)
+    else:
+        quotient = _by_magnitudes(b, x, y, floors=kind != "remsi")
+    return quotient if kind == "floordivsi" else b.sub(x, b.mul(quotient, y))
+
+
+def _by_magnitudes(b: Builder, x: Value, y: Value, floors: bool) -> Value:
+    """LLVM aborts on a signed division of several words by a negative power of two."""
+    top, bottom = (b.select(b.compare("slt", side, 0), b.sub(0, side), side) for side in (x, y))
+    magnitude = b.binary("divui", top, bottom)
+    rounded_up = b.add(magnitude, b.convert(b.compare("ne", b.mul(magnitude, bottom), top), x.type))
+    is_negative = b.compare("slt", b.binary("xori", x, y), 0)
+    return b.select(is_negative, b.sub(0, rounded_up if floors else magnitude), magnitude)
 
 
 def division(
