@@ -63,7 +63,7 @@ for cell in "${cells[@]}"; do
         prepare newest $NEWEST highest
         NPY_DISABLE_CPU_FEATURES="X86_V4 AVX512_ICL AVX512_SPR" check newest ;;
     arm)
-        prepare arm $ARM highest --platform linux-aarch64 sysroot_linux-aarch64=2.28 libstdcxx
+        prepare arm $ARM highest --platform linux-aarch64 sysroot_linux-aarch64=2.34 libstdcxx
         check arm ;;
     *) prepare "$cell" "$cell" highest; check "$cell" ;;
     esac

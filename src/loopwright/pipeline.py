@@ -22,6 +22,7 @@ from loopwright.transforms.loops.collapse import collapse_rows
 from loopwright.transforms.loops.licm import hoist_invariants
 from loopwright.transforms.loops.spin_waits import protect_spin_waits
 from loopwright.transforms.loops.unroll import unroll_short_loops
+from loopwright.transforms.lowering.callouts import explain_callouts
 from loopwright.transforms.lowering.lower import lower_to_branches
 from loopwright.transforms.lowering.outline import outline_tasks
 from loopwright.transforms.lowering.polls import place_polls
@@ -68,6 +69,7 @@ PIPELINE = (
     Pass("fold", fold),
     Pass("dce", eliminate_dead_code),
     Pass("sroa", replace_by_scalars),
+    Pass("callouts", explain_callouts, required=True, changes_ir=False),
     Pass("regions", polyhedral.find_regions, changes_ir=False),
     Pass("privatise", polyhedral.privatise_scratch, changes_ir=False),
     Pass("dependences", polyhedral.explain_dependences, required=True, changes_ir=False),
@@ -105,7 +107,7 @@ def passes_named(names: Sequence[str]) -> list[Pass]:
     rows = {step.name: step for step in PIPELINE}
     if unknown := [name for name in names if name not in rows]:
         raise ValueError(f"there is no pass {unknown[0]!r}; choose from {', '.join(rows)}")
-    on_model = [step for step in PIPELINE if not step.changes_ir] + [rows["guard"]]
+    on_model = PIPELINE[PIPELINE.index(rows["regions"]) : PIPELINE.index(rows["guard"]) + 1]
     modelled = {step.name for step in on_model}
     chosen = []
     for is_modelled, group in itertools.groupby(names, key=modelled.__contains__):

@@ -2,7 +2,7 @@
 
 import math
 
-from tests.fuzz.writer import OUTPUT, POSITIONS, WIDE
+from tests.fuzz.writer import OUTPUT, POSITIONS, SPACE, WIDE
 
 #: The largest extent for each depth of nest that CPython still runs quickly.
 _LARGEST = {0: 41, 1: 70, 2: 37, 3: 20}
@@ -14,7 +14,7 @@ class Call:
 
     def __init__(self, w, sizes):
         self.w = w
-        self.sizes = sizes | {WIDE: 2 * max(sizes.values()) + 1}
+        self.sizes = sizes | {WIDE: 2 * max(sizes.values()) + 1, SPACE: 3}
         self.setup = [
             f"global {name}; {name} = {w.pick(*each)}" for name, each in w.globals.items()
         ]

@@ -10,6 +10,8 @@ from itertools import count
 
 #: The extent of an axis with room for `i + j` and `2 * i + 1`.
 WIDE = "wide"
+#: The extent of an axis that always has three elements.
+SPACE = "space"
 FLOAT, INTEGER = "f", "i"
 INPUT, OUTPUT, LOCAL, POSITIONS = "input", "output", "local", "positions"
 

@@ -279,7 +279,9 @@ def ties(*shape, dtype=np.float64):
 @pytest.mark.parametrize("dtype", [bool, np.uint8, np.int32, np.float32, float, complex])
 def test_sorts_have_numpys_order_of_ties(dtype):
     def sorts(a):
-        return np.sort(a), a.argsort(), np.argsort(a, kind="stable"), np.sort(a[::-2], stable=True)
+        # On Arm the default sort draws its pivots at random, and so its order of 0.0 and -0.0.
+        plain = np.sort(a) + a.dtype.type(0)
+        return plain, a.argsort(), np.argsort(a, kind="stable"), np.sort(a[::-2], stable=True)
 
     assert_direct(sorts, *((ties(n, dtype=dtype),) for n in (0, 1, 20, 1000)))
 

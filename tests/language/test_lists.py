@@ -306,3 +306,32 @@ def test_what_a_list_cannot_hold_is_refused():
         compiled(ever_deeper)(3)
     with pytest.raises(UnsupportedError, match="reads local variables"):
         compiled(lambda n: [lambda: k for k in range(n)])(3)
+
+
+INNER = np.s_[1:-1]
+
+
+def added_to_in_place(items, other):
+    items += other
+    return items
+
+
+def test_numpys_operator_comes_before_the_lists():
+    others = np.ones(2), np.float64(2), (3,)
+    assert_agrees(added_to_in_place, *(lambda x=x: ([1.0, 2.0], x) for x in others))
+
+
+def test_a_sort_key_finds_the_list_empty_and_a_failure_loses_nothing():
+    def by_count(items, k):
+        items.sort(key=lambda x: items.count(x) + 1 // (x - k))
+        return items.pop(None) if k == 9 else items
+
+    assert_agrees(by_count, *(lambda k=k: ([1, 1, 2, 5], k) for k in (-5, 2, 9)))
+
+
+def test_a_sort_looks_no_further_than_it_must():
+    assert_agrees(lambda a: sorted([(2.0, a), (1.0, a * 2)]), given([3]))
+
+
+def test_a_global_slice():
+    assert_agrees(lambda a: (a[INNER], [*a][INNER], a[np.s_[::2]]), given([5]))

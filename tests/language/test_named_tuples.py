@@ -96,3 +96,43 @@ def test_a_class_that_indexes_in_its_own_way_is_refused():
 
     with pytest.raises(UnsupportedError, match="subclass of tuple"):
         compiled(lambda p: p[0])(Odd(1, 2))
+
+
+class Ranked(namedtuple("Ranked", "x y")):
+    WEIGHT = 2
+
+    def __lt__(self, other):
+        return self.y < other.y
+
+    def __radd__(self, other):
+        return 5
+
+    def __call__(self, k):
+        return self.x * k
+
+
+class Heir(Ranked):
+    def __radd__(self, other):
+        return 6
+
+
+def test_operators_are_found_in_pythons_order():
+    def operators(a, b):
+        return a < b, a > b, max(a, b), a + b, (1, 2) + a, a(3)  # noqa: RUF005
+
+    assert_agrees(operators, *(lambda k=k: (Ranked(1, 5), k(2, 3)) for k in (Ranked, Heir)))
+
+
+def test_an_attribute_beside_the_fields_is_refused_on_any_call():
+    fast, item = compiled(lambda a: a.WEIGHT), Ranked(1, 2)
+    assert fast(item) == 2
+    item.WEIGHT = 50
+    with pytest.raises(UnsupportedError, match="beside its fields"):
+        fast(item)
+
+
+def test_an_operator_that_the_class_gains_later(monkeypatch):
+    fast = compiled(lambda a: a * 2)
+    assert fast(Ranked(1, 2)) == (1, 2, 1, 2)
+    monkeypatch.setattr(Ranked, "__mul__", lambda self, k: self.x * k, raising=False)
+    assert fast(Ranked(1, 2)) == 2

@@ -119,3 +119,12 @@ def test_a_raise_of_numbers_leaves_its_loop_in_lanes():
     with pytest.raises(ValueError) as raised:
         fast(a, a.copy())
     assert raised.value.args == ("element 4000 is -2.0", 4000)
+
+
+def test_an_int_past_64_bits_as_an_argument():
+    def fail(h):
+        raise ValueError(h)
+
+    with pytest.raises(ValueError) as raised:
+        compiled(fail)(2**64 - 1)
+    assert raised.value.args == (2**64 - 1,)

@@ -270,3 +270,17 @@ def test_a_long_int_is_printed_whole(capsys):
 def test_an_int_that_leaves_256_bits_raises(function, x):
     with pytest.raises(OverflowError, match=re.escape("256")):
         compiled(function)(x)
+
+
+@pytest.mark.parametrize("divisor", [-4, -(2**64), -3, 2**70])
+def test_division_of_a_long_int_by_a_constant(divisor):
+    numbers = (2**127 + 3, -(2**200) - 1, 2**100, -(2**130))
+    assert_agrees(lambda a: (a // divisor, a % divisor), *(lambda a=a: (a,) for a in numbers))
+
+
+def test_long_ints_meet_floats():
+    def both(a, x):
+        return float(a), np.float32(a * 1.0), a < x, a == x, -a >= -x
+
+    numbers = [2**k + d for k in (64, 117, 200) for d in (0, 1, -1, 2 ** (k - 53), 3 << k - 53)]
+    assert_agrees(both, *(lambda a=s * a: (a, float(a)) for a in numbers for s in (1, -1)))

@@ -233,7 +233,7 @@ class _Printer:
             or op.attributes.get("function")
             or _FUNCTIONS.get(kind, kind)
         )
-        return f"{'numpy' if isinstance(op, lw.CalloutOp) else name}({self._list(operands)})", _ATOM
+        return f"{name}({self._list(operands)})", _ATOM
 
 
 def _is_used_at_once(op: Operation) -> bool:

@@ -54,7 +54,7 @@ class Callbacks:
         except BaseException as raised:
             _note(raised, site)
             raise
-        if not _has_type(result, callout.result):
+        if not has_type(result, callout.result):
             name = getattr(callout.function, "__name__", "the call")
             message = f"{name} returned {_describe(result)}, which compiled code cannot take here"
             raise TypeError(_placed(message, site))
@@ -82,7 +82,7 @@ def _placed(message: str, site: Site) -> str:
     return f"{message} ({site.file}, line {site.line})".lstrip()
 
 
-def _has_type(value: object, type_: BoundaryType) -> bool:
+def has_type(value: object, type_: BoundaryType) -> bool:
     match type_:
         case Scalar(kind):
             return type(value) is kind or (
@@ -96,10 +96,10 @@ def _has_type(value: object, type_: BoundaryType) -> bool:
             return (
                 isinstance(value, tuple | list)
                 and len(value) == len(items)
-                and all(map(_has_type, value, items))
+                and all(map(has_type, value, items))
             )
         case Either(members):
-            return any(_has_type(value, member) for member in members)
+            return any(has_type(value, member) for member in members)
     assert isinstance(type_, Constant)
     return type(value) is type(type_.value) and value == type_.value
 
@@ -112,10 +112,10 @@ def _conformed(value: object, type_: BoundaryType) -> object:
             return kind(value)
         case Array(_, _, unit_axis), np.ndarray() as array:
             return np.asarray(array, order="K" if unit_axis is None else "C")
-        case Tuple(items), tuple() | list() as values:
-            return tuple(map(_conformed, values, items))
+        case Tuple(items, kind), tuple() | list() as values:
+            return tuple.__new__(kind, map(_conformed, values, items))
         case Either(members), _:
-            return _conformed(value, next(one for one in members if _has_type(value, one)))
+            return _conformed(value, next(one for one in members if has_type(value, one)))
     return value
 
 

@@ -13,7 +13,7 @@ import llvmlite.binding as llvm
 _CACHE_FOLDER = Path("/sys/devices/system/cpu/cpu0/cache")
 #: The functions whose error bounds we rely on, and the first glibc that states those bounds.
 BOUNDED_FUNCTIONS = ("pow", "powf", "exp", "log", "sin", "cos")
-_FIRST_GLIBC = (2, 28)
+_FIRST_GLIBC = (2, 29)
 
 
 @dataclass(frozen=True)

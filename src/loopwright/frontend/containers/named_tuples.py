@@ -78,13 +78,12 @@ class NamedTupleType(TupleType, of=NamedTuple):
         direct, reflected = f"__{SPECIAL_NAMES[op]}__", f"__{REFLECTED[op]}__"
         tries = [(left, direct, right), (right, reflected, left)]
         kinds = type_of(left).python_class, type_of(right).python_class
-        if _has_method(b, right, reflected):
-            if issubclass(kinds[0], np.ndarray | np.generic):
-                b.refuse(f"NumPy may or may not call `{reflected}` here", "convert with `float`")
-            is_overridden = getattr(kinds[0], reflected, None) is not getattr(kinds[1], reflected)
-            is_derived = kinds[0] is not kinds[1] and issubclass(kinds[1], kinds[0])
-            if is_derived and (is_overridden or op in COMPARISONS):
-                tries.reverse()
+        if _has_method(b, right, reflected) and issubclass(kinds[0], np.ndarray | np.generic):
+            b.refuse(f"NumPy may or may not call `{reflected}` here", "convert with `float`")
+        is_overridden = len({getattr(kind, reflected, None) for kind in kinds}) > 1
+        is_derived = kinds[0] is not kinds[1] and issubclass(kinds[1], kinds[0])
+        if is_derived and (is_overridden or op in COMPARISONS):
+            tries.reverse()
         for owner, name, other in tries:
             if result := _by_method(b, owner, name, other):
                 return result

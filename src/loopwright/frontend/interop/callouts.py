@@ -63,7 +63,7 @@ def call_out(
     fresh = memory is not Memory.SHARED and _SHARING.isdisjoint(keywords)
     is_dense = memory is Memory.DENSE and all(map(_is_row_major, (*arguments, *keywords.values())))
     return call_python(
-        b, function, arguments, keywords, _laid_out(b, type_, fresh, is_dense), fresh
+        b, function, arguments, keywords, _laid_out(b, type_, fresh, is_dense), fresh, name
     )
 
 

@@ -168,7 +168,7 @@ _rule("interp", DENSE, lambda x, xp, fp, *_, **__: value(double(fp.dtype), x.ndi
 _rule("digitize", DENSE, _like(lambda _: np.intp))
 _rule("+searchsorted", DENSE, lambda a, v, *_, **__: value(np.intp, v.ndim))
 _rule("isin", DENSE, lambda element, *_, **__: array(bool, element.ndim))
-for _name in ("sqrt", "log", "log2", "log10", "logn", "power", "arccos", "arcsin", "arctanh"):
+for _name in ("sqrt", "log", "log2", "log10", "logn", "arccos", "arcsin", "arctanh"):
     _rule(f"emath.{_name}", NEW, _real_or_complex)
 
 # Copies and views

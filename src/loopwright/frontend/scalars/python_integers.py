@@ -15,6 +15,7 @@ from loopwright.frontend.types.casts import cast, truth
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import EXACT_IN_FLOAT, INT_MAX, INT_MIN
 from loopwright.frontend.types.values import Scalar
+from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.ir.types import F64, I64, I128, INDEX, LONG
 
@@ -97,7 +98,8 @@ def _right_shift(b: Emitter, left: Scalar, right: Scalar) -> Value:
     x = value_of(b, left)
     count = _count(b, right, x)
     if x.type == INDEX and (right.constant is None or right.constant > 63):
-        count = b.binary("minsi", count, 63)
+        # `wide-ints` finds the whole count behind this minimum, so it must not be folded.
+        count = Builder.binary(b, "minsi", count, 63)
     return b.binary("shrsi", x, count)
 
 

@@ -47,8 +47,12 @@ def call_python(
     keywords: Keywords,
     result: BoundaryType = _NOTHING,
     fresh: bool = False,
+    name: str = "",
 ) -> Item:
-    """Have Python call `function` at run time. If `fresh`, it only computes a new result."""
+    """Have Python call `function` at run time. If `fresh`, it only computes a new result.
+
+    A report mentions the call if it has a `name`.
+    """
     exported = [export(b, item) for item in (*arguments, *keywords.values())]
     callout = Callout(function, tuple(type_ for type_, _ in exported), tuple(keywords), result)
     if callout not in b.unit.callouts:
@@ -56,6 +60,8 @@ def call_python(
     attributes: dict[str, Attribute] = {"callout": b.unit.callouts.index(callout)}
     if fresh:
         attributes["fresh"] = UNIT
+    if name:
+        attributes["function"] = name
     b.writes += not fresh
     operands = [value for _, values in exported for value in values]
     op = b.insert(lw.CalloutOp(operands, machine_types(result), attributes))

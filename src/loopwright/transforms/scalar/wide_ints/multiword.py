@@ -1,6 +1,6 @@
-"""Division and conversion to float of integers of several words.
+"""Division, and conversion to and from float, of integers of several words.
 
-Both are slow, and the operands are often shorter than their type, so that is tested first.
+They are slow, and the operands are often shorter than their type, so that is tested first.
 """
 
 from __future__ import annotations
@@ -11,7 +11,10 @@ from loopwright.ir.attributes import UNIT
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.ir.dialects import scf
-from loopwright.ir.types import I64, I128, Type
+from loopwright.ir.types import F64, I64, I128, IntegerType, Type
+
+#: The bias of a double's exponent, and the bits of its mantissa.
+_BIAS, _MANTISSA = 1023, 52
 
 
 def plain_division(b: Builder, kind: str, x: Value, y: Value, *, signed: bool) -> Value:
@@ -61,8 +64,35 @@ def to_float(b: Builder, value: Value, type_: Type, *, signed: bool) -> Value:
         b,
         _fits(b, value, I64, signed=False),
         lambda: b.convert(b.convert(value, I64), type_, signed=False),
-        lambda: b.convert(value, type_, signed=signed),
+        lambda: _rounded(b, value, type_, signed),
     )
+
+
+def _rounded(b: Builder, value: Value, type_: Type, signed: bool) -> Value:
+    """From its leading word, whose last bit also stands for the rest. LLVM has none for Arm."""
+    assert isinstance(value.type, IntegerType)
+    is_negative = b.compare("slt", value, 0) if signed else b.boolean(False)
+    magnitude = b.select(is_negative, b.sub(0, value), value)
+    shift = b.binary("maxsi", b.sub(value.type.width - 64, b.math("ctlz", magnitude)), 0)
+    top = b.binary("shrui", magnitude, shift)
+    is_inexact = b.compare("ne", b.binary("shli", top, shift), magnitude)
+    word = b.binary("ori", b.convert(top, I64), b.convert(is_inexact, I64))
+    power = b.binary("shli", b.add(b.convert(shift, I64), _BIAS), _MANTISSA)
+    leading = b.convert(b.convert(word, type_, signed=False), F64)
+    result = b.binary("mulf", leading, b.value("arith.bitcast", [power], F64))
+    return b.convert(b.select(is_negative, b.binary("mulf", result, -1.0), result), type_)
+
+
+def from_float(b: Builder, value: Value, type_: Type) -> Value:
+    """Towards zero. One beyond a word is its mantissa, shifted."""
+    double = b.convert(value, F64)
+    bits = b.value("arith.bitcast", [double], I64)
+    shift = b.sub(b.binary("andi", b.binary("shrui", bits, _MANTISSA), 0x7FF), _BIAS + _MANTISSA)
+    mantissa = b.binary("ori", b.binary("andi", bits, 2**_MANTISSA - 1), 2**_MANTISSA)
+    bounded = b.convert(b.binary("andi", shift, 255), type_)
+    large = b.binary("shli", b.convert(mantissa, type_), bounded)
+    large = b.select(b.compare("slt", bits, 0), b.sub(0, large), large)
+    return b.select(b.compare("sgt", shift, 0), large, b.convert(b.convert(double, I64), type_))
 
 
 def _fits(b: Builder, value: Value, type_: Type, *, signed: bool) -> Value:

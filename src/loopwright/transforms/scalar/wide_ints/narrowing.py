@@ -194,6 +194,8 @@ class _Narrower:
         (source,), target = op.operands, op.result.type
         if source.type == INDEX:
             return b.convert(source, I64)
+        if op.kind == "fptosi":
+            return multiword.from_float(b, source, target) if target == LONG else None
         if source.type != LONG:
             return None
         if op.kind == "sitofp":
