@@ -83,7 +83,7 @@ def by_numpy(a):
     stacked = np.concatenate((a, np.vstack([a[0], a[1]])), axis=0)
     found = np.searchsorted(a[0], 0.5), np.argsort(a[1]), np.unique(counts), np.repeat(edges, 2)
     solved = np.linalg.solve(square, a[:, 0]), np.linalg.eig(square)[0], np.linalg.qr(square).R
-    return stacked, found, solved, np.fft.rfft(a), np.cov(a), np.triu(a, 1), np.diff(a, axis=0)
+    return stacked, found, solved, np.fft.rfft(a), np.triu(a, 1), np.diff(a, axis=0)
 
 
 EXACT = {

@@ -99,7 +99,7 @@ np.linalg.matrix_power(Q / 99, k + 3)
 np.convolve(v, s[:k]), np.convolve(v[:4], s, 'same'), np.convolve(v, w[:3], mode='valid')
 np.correlate(v, s[:3]), np.correlate(v[:4], s, 'same'), np.correlate(v, s[:4], 'full')
 np.trapezoid(v), np.trapezoid(A, w), np.trapezoid(T, dx=0.5, axis=k % 3)
-np.sinc(v / 9), np.angle(v, deg=True), np.add.reduce(A), np.multiply.reduce(v[:4])
+np.sinc(v / 9), np.angle(v / 9, deg=True), np.add.reduce(A), np.multiply.reduce(v[:4])
 np.einsum('i,i', v, w), np.einsum('ij,kj->ki', A, B), np.einsum('ii', Q), np.einsum('i,j->ij', v, s)
 np.einsum('...j,j', T, v), np.einsum('ij,ij,j->i', A, B, v), np.einsum('ij,j', A, s)
 """
@@ -136,6 +136,8 @@ def test_a_call_gives_numpys_result(text, form, tmp_path):
     fast, tolerance = compiled(function), CALLS[text] * (1e-4 if form[0] == "float32" else 1e-11)
     tolerance = tolerance or 1e-15 * (form[0] == "complex128")
     for inputs in (replace(shape, dtype=form[0], layout=form[1]) for shape in SHAPES):
+        if CALLS[text] and (inputs.dtype, inputs.values) == ("complex128", "special"):
+            continue  # Which parts of a sum of infinite complex products are NaN is up to BLAS.
         expected = outcome_of(function, inputs.arguments(text))
         actual = outcome_of(fast, inputs.arguments(text))
         try:

@@ -48,7 +48,7 @@ REFUSED = [
     (lambda a: TABLE[0], "dict"),
     (lambda a: np.random.rand(3), "Random"),
     (lambda a: random.random(), "[Rr]andom"),
-    (lambda a: a.sum(axis=int(a[0])), "axis"),
+    (lambda a: a.sum(keepdims=a[0] > 0), "keepdims"),
     (lambda a: np.squeeze(a), "depends on the sizes"),
     (lambda a: a.astype(np.float16), "float16"),
     (lambda a: open(a), "open"),

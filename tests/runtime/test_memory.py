@@ -57,7 +57,7 @@ def middles(a, out, rounds):
                     top += 1
             out[i] = kept[top // 2]
         done += 1
-    return np.unique(out)
+    return np.trim_zeros(out)
 
 
 def test_attempts_that_are_given_up_free_what_they_made():
@@ -69,7 +69,7 @@ def test_attempts_that_are_given_up_free_what_they_made():
         """A profiler's hook is the one way to look while the call is still running."""
         seen = []
         sys.setprofile(
-            lambda frame, *_: frame.f_code.co_name == "unique" and seen.append(bytes_in_use())
+            lambda frame, *_: frame.f_code.co_name == "trim_zeros" and seen.append(bytes_in_use())
         )
         try:
             fast(a, np.zeros(4), rounds)

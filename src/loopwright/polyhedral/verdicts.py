@@ -146,8 +146,10 @@ def on_storage(plan: Sequence[Storage]) -> Iterator[Remark]:
 
 
 def on_hoisting(region: Region) -> Iterator[Remark]:
+    staying = {a.op.location for statement in region.statements for a in statement.accesses}
     for op, loop in region.hoisted.items():
-        if not any(user in region.hoisted for user in op.result.users):
+        is_part = op.location in staying and op.location.text.endswith(")")
+        if not (is_part or any(user in region.hoisted for user in op.result.users)):
             yield Remark(
                 "licm",
                 True,

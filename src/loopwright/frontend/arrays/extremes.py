@@ -155,7 +155,7 @@ def _by_blocks(b: Emitter, order: _Order, key: _Key, size: Value) -> Value:
         return Scalar.of(int, b.binary("minsi", b.single(first), b.single(second)))
 
     with unguarded_loops(b):
-        blocks = b.binary("divui", b.add(size, _BLOCK - 1), _BLOCK)
+        blocks = b.binary("shrui", b.add(size, _BLOCK - 1), _BLOCK.bit_length() - 1)
         best, block = _first_best(
             b, order, lambda at: over(at[0], key, order.worst, order.better), [blocks]
         )

@@ -377,7 +377,9 @@ _rule("setdiff1d", DENSE, lambda ar1, ar2, assume_unique=False: array(ar1.dtype,
 _rule(
     "bincount",
     DENSE,
-    lambda x, weights=None, minlength=0: array(np.intp if weights is None else float, 1),
+    lambda x, weights=None, minlength=0: either(
+        array(np.intp, 1), *[array(float, 1)] * (weights is not None)
+    ),
 )
 _rule("histogram", SHARED, _histogram)
 _rule("histogram2d", SHARED, _histogram2d)
@@ -426,7 +428,7 @@ def _covariances(
 ) -> Any:
     own = chosen(dtype, double(common(m, y)))
     ranks = [array(own, 2)] * (m.ndim == 2 or y is not None) + [squeezed(own, 0)] * (y is None)
-    return either(*ranks)
+    return either(*ranks, *[array(float, 2)] * (own.kind == "c"))
 
 
 def _polyfit(x: Any, y: Any, deg: Any, *, rcond: Any = None, w: Any = None) -> BoundaryType:

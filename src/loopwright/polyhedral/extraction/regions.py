@@ -51,11 +51,11 @@ class Finder:
             elif op and (run or isinstance(op, scf.ForOp)):
                 run.append(op)
 
-    def _inside(self, op: Operation, reason: str) -> Iterator[Region]:
+    def _inside(self, op: Operation, reason: str, advice: str = "") -> Iterator[Region]:
         if not {scf.PLAIN, scf.UNGUARDED}.isdisjoint(op.attributes):
             return
         if isinstance(op, Loop):
-            self._context.declined(op.location, reason, LEFT_ALONE)
+            self._context.declined(op.location, reason, LEFT_ALONE, advice)
         for region in op.regions[scf.UNLIKELY in op.attributes :]:
             yield from self.regions(region.entry) if len(region.blocks) == 1 else ()
 
@@ -103,7 +103,7 @@ class Finder:
             region.discard()
             loops = [at for at, op in enumerate(run) if isinstance(op, scf.ForOp)]
             if len(loops) == 1:
-                yield from self._inside(run[0], str(problem))
+                yield from self._inside(run[0], str(problem), getattr(problem, "advice", ""))
             else:
                 middle = loops[len(loops) // 2]
                 yield from self._modelled(_trimmed(run[:middle]))
@@ -236,7 +236,7 @@ def _require_gain_around_inner_loops(region: Region) -> None:
             )
             for counter in statement.origin
         ):
-            raise Unsuitable(obstacle(region, dependences, next(iter(statement.origin), None))[0])
+            raise Unsuitable(*obstacle(region, dependences, next(iter(statement.origin), None)))
     for statement, accesses in before.items():
         statement.accesses = accesses
     for buffer in changed:

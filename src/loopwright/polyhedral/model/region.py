@@ -32,6 +32,10 @@ _FUNCTION_COST, _DIVISION_COST, _C_LOOP_COST, UNKNOWN_TRIPS = 24, 4, 200, 16
 class Unsuitable(Exception):
     """These operations cannot be modelled as one region. The message says why."""
 
+    def __init__(self, reason: str, advice: str = "") -> None:
+        super().__init__(reason)
+        self.advice = advice
+
 
 class Home(Enum):
     #: An array that exists before the region or is used after it.

@@ -200,6 +200,8 @@ def _even_histogram(vector: Any, count: Any, bounds: Any) -> Any:
         first, last = bounds
     elif len(vector):
         first, last = vector.min(), vector.max()
+    elif vector.dtype == np.float32:
+        return _even_histogram(vector, count, (0, 1))
     else:
         first, last = vector.dtype.type(0), vector.dtype.type(1)
     if not (first <= last and math.isfinite(first) and math.isfinite(last)):
