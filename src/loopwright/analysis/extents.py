@@ -18,6 +18,7 @@ from loopwright.ir.interfaces import Call, Loop
 from loopwright.ir.program import Program
 from loopwright.runtime.boundary import ROWS
 
+_SIZED = (scf.ForOp, lw.EmptyOp)
 #: A number, or the length of an array's axis.
 _Extent = Value | tuple[Value, int]
 
@@ -25,19 +26,20 @@ _Extent = Value | tuple[Value, int]
 def sizing_axes(program: Program) -> frozenset[tuple[int, int]]:
     """Each axis comes after its array's position among the arrays that the entry takes."""
     calls = CallGraph(program.module)
+    sized = {each: [op for op in each.walk() if isinstance(op, _SIZED)] for each in calls.functions}
     in_loops = (callee for callee in calls.functions if any(map(_repeats, calls.calls_to[callee])))
     repeated = set(post_order(in_loops, calls.callees))
     roots = [
         size
         for function in calls.functions
-        for op in function.walk()
+        for op in sized[function]
         if (sizes := _sizes_of(op)) and (function in repeated or _repeats(op))
         for size in sizes
     ]
     inner = [
         op.upper
         for function in calls.functions
-        for op in function.walk()
+        for op in sized[function]
         if isinstance(op, scf.ForOp) and (function in repeated or op.is_inside(Loop))
     ]
     sources, found = _Sources(program), set[tuple[int, int]]()

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import threading
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -55,6 +57,18 @@ class _Loaded:
         arrays = arrays_of(interface.parameters)
         sizes = {(at, axis): arrays[at].small_size(axis) for at, axis in interface.sized_axes}
         return cls(kinds, inside, numbers, sizes, native)
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """The IR is all cycles, and none of it is garbage until the end."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Specialiser:
@@ -133,6 +147,7 @@ class Specialiser:
             compilation = self._optimize(types, self._rebindings.changing(), keep_stages=True)
             return Report(compilation, failures)
 
+    @_without_collections()
     def _build(self, request: Request) -> Built:
         from loopwright import backend
 

@@ -90,6 +90,8 @@ def _is_filled_first(
     same = sets.all_of(sets.equal(counter, later(counter)) for counter in scope)
     writes = [(s, a) for s, a in uses if a.is_write and a.is_exact and a.linear is not None]
     for reader, read in (use for use in uses if not use[1].is_write):
+        if not writes:
+            return False
         names = {name: later(name) for name in (*reader.variables, *reader.inner)}
         needed = renamed(read.touches(sets), names).intersect(region.context)
         needed = needed.subtract(sets.any_of(region.forbidden))
