@@ -5,6 +5,7 @@ suites:
   loops      loop nests, beside Numba's @njit and hand-tuned Numba
   fields     kernels from other fields, beside @njit
   arrays     array code, beside NumPy, with peak memory
+  programs   whole jobs as they are first written, beside @njit
   spellings  five ways to write the matrix product
   ablation   time and memory with each pass and without it
   cliffs     other sizes, and Fortran order, beside @njit
@@ -24,9 +25,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 _SPEED = ("loops", "fields", "arrays")
-_TABLES = (*_SPEED, "spellings", "ablation", "cliffs", "blas", "library")
+_TABLES = (*_SPEED, "programs", "spellings", "ablation", "cliffs", "blas", "library")
 #: These are modules with a `main()` of their own.
-_PROGRAMS = ("scaling", "hoisting", "latency")
+_SCRIPTS = ("scaling", "hoisting", "latency")
 
 
 def _parser():
@@ -35,7 +36,7 @@ def _parser():
         description=__doc__,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    suites = ("speed", *_TABLES, *_PROGRAMS)
+    suites = ("speed", *_TABLES, *_SCRIPTS)
     parser.add_argument("suite", nargs="?", default="speed", choices=suites, metavar="suite")
     parser.add_argument("kernels", nargs="*", metavar="kernel", help="run only these rows")
     parser.add_argument("--threads", type=int, default=2, help="for every side (default: 2)")
@@ -76,7 +77,7 @@ def main():
     # Libraries read these when they are first imported, hence the late imports in this file.
     for library in ("LOOPWRIGHT", "NUMBA", "OPENBLAS"):
         os.environ[f"{library}_NUM_THREADS"] = str(settings.threads)
-    if settings.suite in _PROGRAMS:
+    if settings.suite in _SCRIPTS:
         sys.argv[1:] = settings.kernels
         return importlib.import_module(f"benchmarks.{settings.suite}").main()
     return _run_tables(parser, settings)

@@ -1,14 +1,17 @@
 """The suites on which the speed goals are stated: Loopwright beside Numba and beside NumPy."""
 
+from types import FunctionType
+
 import numba
 
 from benchmarks.fields import FIELDS
 from benchmarks.kernels import ARRAYS, LOOPS, hand_tuned
 from benchmarks.limits import machine_limits
 from benchmarks.memory import peak_megabytes
+from benchmarks.programs import PROGRAMS
 from benchmarks.spellings import SPELLINGS
 from benchmarks.table import Ratio, Table, megabytes, milliseconds
-from benchmarks.timing import check, compiled, measure
+from benchmarks.timing import check, compiled, measure, run_once
 from benchmarks.work import OPERATIONS, least_traffic
 
 #: NumPy leaves the rounding of sums, products with a vector and `np.exp` open.
@@ -74,6 +77,34 @@ def arrays(names):
 
     columns = ("kernel", "NumPy, ms", "vs NumPy", *_OUR_COLUMNS, "NumPy peak, MB", "our peak, MB")
     return _with_limits(Table("Array code", columns).fill(names, cells))
+
+
+def programs(names):
+    """Numba's answers are not always Python's, so ours are checked against CPython's."""
+
+    def cells(name):
+        function, make_arguments, timed, checked = PROGRAMS[name]
+        arguments, small = make_arguments(timed), make_arguments(checked)
+        jitted = compiled(function)
+        ours = measure(jitted, arguments, small)
+        check(run_once(jitted, small), run_once(function, small), ARRAY_TOLERANCE)
+        try:
+            versus = _versus(measure(_njit_with_helpers(function), arguments, small).seconds, ours)
+        except numba.NumbaError:
+            versus = None, None
+        return *versus, milliseconds(ours.seconds), milliseconds(ours.first_call)
+
+    columns = ("program", "njit, ms", "vs njit", *_OUR_COLUMNS[:2])
+    return Table("Whole programs", columns).fill(names, cells)
+
+
+def _njit_with_helpers(function):
+    """Numba wants a decorator on each function that is called."""
+    scope = dict(function.__globals__)
+    for name, value in function.__globals__.items():
+        if isinstance(value, FunctionType) and value.__module__ == function.__module__:
+            scope[name] = numba.njit(FunctionType(value.__code__, scope))
+    return scope[function.__name__]
 
 
 def spellings(names):

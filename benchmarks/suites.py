@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from benchmarks import ablation, blas, cliffs, library, speed
 from benchmarks.fields import FIELDS
 from benchmarks.kernels import ARRAYS, LOOPS
+from benchmarks.programs import PROGRAMS
 from benchmarks.spellings import SPELLINGS
 from benchmarks.table import Table
 
@@ -22,6 +23,7 @@ SUITES = {
     "loops": Suite(speed.loops, LOOPS),
     "fields": Suite(speed.fields, FIELDS),
     "arrays": Suite(speed.arrays, ARRAYS),
+    "programs": Suite(speed.programs, PROGRAMS),
     "spellings": Suite(speed.spellings, SPELLINGS),
     "ablation": Suite(ablation.run, ablation.KERNELS),
     "cliffs": Suite(cliffs.run, cliffs.KERNELS),

@@ -53,6 +53,11 @@ def _run(function, arguments):
     return time.perf_counter() - start, (result, *fresh)
 
 
+def run_once(function, arguments):
+    seconds, outputs = _run(function, arguments)
+    return Timing(seconds, seconds, outputs)
+
+
 def measure(function, arguments, small_arguments):
     """The best of a few runs. A call on `small_arguments` goes first, to compile."""
     first_call, _ = _run(function, small_arguments)
@@ -70,6 +75,8 @@ def measure(function, arguments, small_arguments):
 def _agree(actual, expected, tolerance):
     if actual is None or expected is None:
         return actual is expected
+    if isinstance(expected, tuple):
+        return all(_agree(*pair, tolerance) for pair in zip(actual, expected, strict=True))
     actual, expected = np.asarray(actual), np.asarray(expected)
     if (actual.shape, actual.dtype) != (expected.shape, expected.dtype):
         return False

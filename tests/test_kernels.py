@@ -4,6 +4,7 @@ import pytest
 
 from benchmarks.fields import FIELDS
 from benchmarks.kernels import ARRAYS, LOOPS
+from benchmarks.programs import PROGRAMS
 from benchmarks.spellings import SPELLINGS
 from tests.support.oracle import assert_same_outcome, compiled, outcome_of
 
@@ -34,3 +35,13 @@ def test_array_code_agrees_with_numpy(name, stress):
     """Sums, products and `np.exp` may round differently; the other two kernels have none."""
     tolerance = 0.0 if name in ("diffuse", "two_way_smooth") else 1e-13
     assert_kernel_agrees(ARRAYS[name], tolerance, stress=stress)
+
+
+#: These have products of small arrays, a norm or `np.exp`, whose rounding is open.
+ROUNDED = {"lj_forces", "rk45_namedtuple", "kalman_filter", "hodgkin_huxley", "hmm_forward"}
+ROUNDED |= {"rotate_chain", "triangle_areas"}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_whole_programs_agree_with_cpython(name):
+    assert_kernel_agrees(PROGRAMS[name], 1e-11 if name in ROUNDED else 0.0)

@@ -7,7 +7,7 @@ import pytest
 
 from loopwright import PerformanceWarning, UnsupportedError, jit
 from loopwright.frontend import translate
-from loopwright.frontend.interop import numpy_results
+from loopwright.frontend.interop.callouts import RULES
 from loopwright.runtime.callbacks import has_type
 from loopwright.runtime.classify import classify
 from tests.support.calls import Inputs, function_of
@@ -97,7 +97,7 @@ def test_no_function_is_run_when_compiling(monkeypatch):
 
 def test_every_rule_names_a_function():
     lacking = {"cumulative_sum", "cumulative_prod"}  # They came with NumPy 2.1.
-    for name in numpy_results.RULES.keys() - lacking:
+    for name in RULES.keys() - lacking:
         module, _, member = name.rpartition(".")
         assert hasattr(getattr(np, module) if module else np, member), name
 

@@ -14,9 +14,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from loopwright.errors import NotCompilable
-from loopwright.frontend.interop import numpy_results, other_results
-from loopwright.frontend.interop.numpy_results import Memory, Rule
+from loopwright.frontend.interop import algebra_results, numpy_results, other_results  # noqa: F401
 from loopwright.frontend.interop.operands import Untyped, operand_of
+from loopwright.frontend.interop.result_rules import RULES, Memory, Rule
 from loopwright.frontend.types.crossing import call_python
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import canonical
@@ -89,7 +89,7 @@ def _rule_for(function: Any, operands: Sequence[Any]) -> tuple[Rule, Memory]:
         memory = Memory.SHARED if operands[0] == "at" else Memory.NEW
         return partial(other_results.of_ufunc_method, operands[0]), memory
     if function is call_method and issubclass(operands[1].kind, np.ndarray | np.generic):
-        found = numpy_results.RULES.get(f"ndarray.{operands[0]}")
+        found = RULES.get(f"ndarray.{operands[0]}")
     else:
         found = _by_function().get(id(function))
     return found or (partial(other_results.of_number_function, function), Memory.NEW)
@@ -103,7 +103,7 @@ def _by_function() -> dict[int, tuple[Rule, Memory]]:
         module, _, member = name.rpartition(".")
         return getattr(getattr(np, module) if module else np, member, None)
 
-    return {id(found): row for name, row in numpy_results.RULES.items() if (found := find(name))}
+    return {id(found): row for name, row in RULES.items() if (found := find(name))}
 
 
 def _laid_out(b: Emitter, type_: BoundaryType, fresh: bool, is_dense: bool) -> BoundaryType:
