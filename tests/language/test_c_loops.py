@@ -96,10 +96,28 @@ def test_out_is_the_result():
     assert_direct(twice, (REALS, np.zeros(41)), (REALS, np.zeros(41, np.float32)))
 
 
-def test_every_loop_of_scipy_is_found():
-    for ufunc in (each for each in vars(special).values() if isinstance(each, np.ufunc)):
-        for types in ufunc.types:
-            assert c_loops.loop_name(ufunc, [*map(np.dtype, types.replace("->", ""))]), ufunc
+def test_every_loop_of_scipy_is_found_unless_it_may_raise():
+    missing = {
+        (ufunc.__name__, types)
+        for ufunc in vars(special).values()
+        for types in (ufunc.types if isinstance(ufunc, np.ufunc) else ())
+        if not c_loops.loop_name(ufunc, [*map(np.dtype, types.replace("->", ""))])
+    }
+    assert {types for name, types in missing if name == "yn"} == {"ff->f", "dd->d"}
+    raising = (
+        "obl_",
+        "pro_",
+        "pb",
+        "mathieu",
+        "bdtr",
+        "nbdtr",
+        "pdtri",
+        "expn",
+        "kn",
+        "yn",
+        "smir",
+    )
+    assert all(name.startswith(raising) for name, _ in missing)
 
 
 def test_a_ufunc_that_runs_python_is_not_called_directly():

@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
+from scipy import special
 
 from loopwright import PerformanceWarning, UnsupportedError, jit
 from loopwright.frontend import translate
@@ -24,6 +25,7 @@ np.round(A, -1), v.round(k), np.nan_to_num(v, copy=False), np.unwrap(v), np.i0(v
 np.isreal(v), np.iscomplex(x), np.fix(A), np.array_equiv(v, A), np.may_share_memory(v, A)
 np.clip(A, None, x), v.clip(x, None), np.choose(c % 2, (v, w)), np.polyval(A, v)
 np.interp(A, s, s, period=7), np.searchsorted(v, x, sorter=np.argsort(v)), np.isin(A, v, kind='sort')
+np.unwrap(v, period=6), np.logspace(0, v[0] / 9, 3), np.choose(c % 2, (v, 0)), np.concatenate((v, 1), axis=None)
 np.emath.sqrt(v), np.emath.log(x), np.emath.arccos(v)
 np.rollaxis(T, 2), np.rot90(A), np.matrix_transpose(T), np.trim_zeros(v), v.byteswap(), np.sort_complex(v)
 np.roll(A, 1), np.roll(T, (1, 2), (0, 2)), np.fft.fftshift(A), np.pad(A, 2, 'mean'), A.copy('A')
@@ -50,7 +52,7 @@ np.linalg.qr(A, 'complete'), np.linalg.svd(Q, hermitian=True), np.linalg.multi_d
 np.linalg.inv(Q[None, None]), np.linalg.det(Q[None, None]), np.linalg.eigh(Q[None, None]), np.linalg.slogdet(Q[None, None])
 np.linalg.solve(Q[None, None], Q), np.linalg.norm(T, axis=(1, 2)), np.linalg.norm(A, 'nuc'), np.linalg.vector_norm(A)
 np.add(A, 1, dtype=complex), np.multiply(v, w, out=v, where=c > 1), np.matmul(T[None], v), np.vecdot(A, B, axis=0)
-np.add.reduceat(v, c), np.hypot.reduce(A, axis=None), np.add.outer(v, w, dtype=complex), np.logaddexp.accumulate(v), np.negative.at(v, c)
+np.add.reduceat(v, c), np.hypot.reduce(A, axis=None), np.add.outer(v, w, dtype=complex), np.arctan2.accumulate(v), np.negative.at(v, c)
 math.fsum(v), math.dist(v, w), math.perm(5, k), math.ulp(x), cmath.acos(x), round(float(x), k), complex(1j, x)
 """.strip().splitlines()
 
@@ -106,11 +108,22 @@ def untyped(v):
     return np.apply_along_axis(np.sum, 0, v)
 
 
+def transforms_nothing(v):
+    np.fft.fftn(v, axes=())[0] = 3
+    return v[0]
+
+
+def calls_scipy(v):
+    return special.logsumexp(v)
+
+
 def reshapes_its_argument(v):
     v.shape = 2, -1
 
 
-@pytest.mark.parametrize("function", [untyped, reshapes_its_argument])
+@pytest.mark.parametrize(
+    "function", [untyped, transforms_nothing, calls_scipy, reshapes_its_argument]
+)
 def test_without_a_rule_cpython_runs_the_function_and_says_so_once(function):
     fast = jit(function)
     with warnings.catch_warnings(record=True) as caught:

@@ -4,6 +4,7 @@ import threading
 
 import numpy as np
 import pytest
+from scipy import special
 
 from loopwright import UnsupportedError
 from tests.support.oracle import compiled
@@ -85,3 +86,26 @@ def test_inside_the_function_or_a_helper(function):
             fast(np.zeros(1))
         with pytest.raises(UnsupportedError, match="runs in CPython"):
             fast.explain(np.zeros(1))
+
+
+@pytest.mark.parametrize("warm", [False, True])
+def test_scipys_own_settings(warm):
+    def log_gammas(x, out):
+        for i in range(len(x)):
+            out[i] = special.gammaln(x[i])
+
+    fast, x, out = compiled(log_gammas), np.array([3.0, 0.0, 3.0]), np.zeros(3)
+    if warm:
+        fast(x, np.zeros(3))
+    with special.errstate(singular="raise"), pytest.raises(special.SpecialFunctionError):
+        fast(x, out)
+    assert out.tolist() == [special.gammaln(3.0), 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("function", "order", "error"),
+    [(special.yn, 2.5, RuntimeWarning), (special.pbdv, 1e300, special.SpecialFunctionError)],
+)
+def test_what_a_loop_of_scipys_raises_by_itself(function, order, error):
+    with pytest.raises(error):
+        compiled(lambda order: function(order, -2.5))(order)

@@ -20,6 +20,10 @@ import numpy as np
 
 #: Ufuncs whose loops compute from their operands alone, on any thread and without the GIL.
 _TRUSTED_MODULES = ("numpy", "numpy.linalg._umath_linalg", "scipy.special", "scipy.special._ufuncs")
+#: SciPy's functions whose loops may set a Python exception: these when they fail to allocate,
+_ALLOCATING = ("obl_", "pro_", "pbdv", "pbvv", "mathieu_")
+#: and these, through a warning, when they are given a float for their integer.
+_TRUNCATING = ("bdtr", "nbdtr", "pdtri", "expn", "kn", "yn", "smirnov")
 #: The position in NumPy's C API of the function that gives a dtype's table of functions.
 _GET_ARRAY_FUNCTIONS = 365
 _SORT_KINDS = {"quicksort": 0, "stable": 2}
@@ -56,8 +60,17 @@ def loop_name(ufunc: np.ufunc, dtypes: Sequence[np.dtype[Any]]) -> str | None:
         return None
     for types in ufunc.types:
         if [np.dtype(code) for code in types.replace("->", "")] == list(dtypes):
-            return f"{module}.{ufunc.__name__}:{types}" if _loop(ufunc, types).function else None
+            is_callable = _loop(ufunc, types).function and not _may_raise(ufunc, types)
+            return f"{module}.{ufunc.__name__}:{types}" if is_callable else None
     return None
+
+
+def _may_raise(ufunc: np.ufunc, types: str) -> bool:
+    def takes_integer(loop: str) -> bool:
+        return any(code in np.typecodes["AllInteger"] for code in loop)
+
+    truncates = any(map(takes_integer, ufunc.types)) and not takes_integer(types)
+    return ufunc.__name__.startswith(_ALLOCATING + _TRUNCATING * truncates)
 
 
 def sort_name(how: str, dtype: np.dtype[Any], kind: str) -> str | None:

@@ -1,8 +1,9 @@
-"""Whether NumPy has been told to act on floating-point errors, which only CPython can honour."""
+"""Whether NumPy or SciPy has been told to act on numeric errors, which only CPython can honour."""
 
 from __future__ import annotations
 
 import importlib
+import sys
 
 import numpy as np
 
@@ -12,5 +13,18 @@ QUIET = frozenset({"ignore", "warn"})
 SETTINGS = importlib.import_module("numpy._core.umath")._extobj_contextvar
 
 
+class _SpecialFunctions:
+    """An object, so that a probe can read its attribute."""
+
+    @property
+    def are_quiet(self) -> bool:
+        """The functions that allocate, for which `memory` is the setting, are called in Python."""
+        get = getattr(sys.modules.get("scipy.special"), "geterr", dict)
+        return {*(get() | {"memory": "ignore"}).values()} == {"ignore"}
+
+
+SPECIAL_FUNCTIONS = _SpecialFunctions()
+
+
 def is_quiet() -> bool:
-    return QUIET.issuperset(np.geterr().values())
+    return QUIET.issuperset(np.geterr().values()) and SPECIAL_FUNCTIONS.are_quiet

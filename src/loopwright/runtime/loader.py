@@ -17,6 +17,7 @@ from loopwright.runtime.code import (
     MachineCode,
     Site,
 )
+from loopwright.runtime.errstate import SPECIAL_FUNCTIONS
 from loopwright.runtime.expectations import expectations
 from loopwright.runtime.layout import Entry, Probe
 from loopwright.runtime.native import RUNTIME, Runtime
@@ -49,6 +50,8 @@ class Specialisation:
         probes = Probes(function, interface, self.expected, addresses.of)
         trusting = _with_probes(entry, probes, addresses)
         probes.test(self.expected)
+        if any(name.startswith("scipy.") for name in code.imports):
+            probes.test_attribute(SPECIAL_FUNCTIONS, "are_quiet")
         checking = _with_probes(entry, probes, addresses)
         kept = (self._library, addresses.kept, trusting, checking)
         self._state: list[Any] = [_refuse, ctypes.addressof(checking), kept]

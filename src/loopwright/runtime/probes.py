@@ -74,6 +74,10 @@ class Probes:
             if isinstance(expected, Identical) and is_instance(value) and value is not ABSENT:
                 self._require(_field(self._fixed(value), "Object.type"), type(value))
 
+    def test_attribute(self, owner: object, name: str) -> None:
+        """Add a probe which holds while the attribute is `True`."""
+        self._require(_LookUp(ProbeKind.ATTRIBUTE, self._fixed(owner), self._address(name)), True)
+
     def _test_similar(self, path: Path, expected: Similar) -> None:
         if expected.value is None:
             self._owner(path)

@@ -177,7 +177,8 @@ def _store(b: Emitter, result: Array, at: Sequence[Value], item: Item) -> None:
         place = views.view(b, result, axes, [*at, *[b.constant(0)] * item.ndim])
         lazy.fill(b, place, lambda inner: casts.cast(b, elements.load(b, item, inner), kind))
     else:
-        elements.store(b, result, at, converted(b, item, kind, casts.assigned))
+        how = casts.assigned if at else casts.constructed
+        elements.store(b, result, at, converted(b, item, kind, how))
 
 
 def one_type(items: Sequence[Item], resolve: Callable[..., Any]) -> Any:

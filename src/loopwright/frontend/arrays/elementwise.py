@@ -188,14 +188,6 @@ def _step(b: Emitter, x: Value, middle: Value) -> Value:
     return b.select(b.compare("oeq", x, 0.0), middle, b.select(b.compare("uno", x, x), x, side))
 
 
-def _log_add_exp(b: Emitter, x: Value, y: Value) -> Value:
-    gap = b.binary("subf", x, y)
-    small = _approximate(b, floats.negated(b, b.math("absf", gap)), name="exp")
-    larger = b.select(b.compare("ogt", gap, 0.0), x, y)
-    usual = b.binary("addf", larger, _approximate(b, small, name="log1p"))
-    return b.select(b.compare("oeq", x, y), b.binary("addf", x, math.log(2)), usual)
-
-
 def _scaled(b: Emitter, x: Scalar, *, top: float, bottom: float) -> Scalar:
     return arithmetic.binary(b, "*", x, Scalar.literal(x.kind(top) / x.kind(bottom)))
 
@@ -221,7 +213,6 @@ RULES |= {
     np.fmod: ("f", _real(lambda b, x, y: b.binary("remf", x, y))),
     np.signbit: ("f", _real(_is_negative, np.bool_)),
     np.heaviside: ("f", _real(_step)),
-    np.logaddexp: ("f", _real(_log_add_exp)),
 }
 _rule("f", np.degrees, np.rad2deg)(partial(_scaled, top=180, bottom=math.pi))
 _rule("f", np.radians, np.deg2rad)(partial(_scaled, top=math.pi, bottom=180))

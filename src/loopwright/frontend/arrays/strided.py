@@ -16,7 +16,6 @@ from loopwright.frontend.types.values import (
     FALSE,
     NONE,
     TRUE,
-    Array,
     FixedSequence,
     Item,
     Scalar,
@@ -71,7 +70,12 @@ def _windows(
         b.check(b.compare("sle", width, axes[at].size), "ValueError", message)
         axes[at] = replace(axes[at], size=b.add(b.sub(axes[at].size, width), 1))
         axes.append(views.Axis(at, width, b.constant(1)))
-    return _as_asked(b, replace(views.view(b, array, axes), order=None), writeable)
+    windows = replace(views.view(b, array, axes), order=None)
+    if not constant(b, writeable, "writeable"):
+        return views.read_only(b, windows)
+    # Stores are reordered on the understanding that a `lw.view` names each element once.
+    strides = [layouts.stride(b, windows, at) for at in range(windows.ndim)]
+    return lazy.restrided(b, windows, b.shape(windows), strides, None, None)
 
 
 @implements(stride_tricks.as_strided)
@@ -84,8 +88,5 @@ def _as_strided(
     sizes, steps = b.shape(array) if is_none(shape) else shape_of(b, shape), integers_of(b, strides)
     if len(sizes) != len(steps):
         b.fail("ValueError", "mismatch in length of strides and shape")
-    return _as_asked(b, lazy.restrided(b, array, sizes, steps, None, None), writeable)
-
-
-def _as_asked(b: Emitter, view: Array, writeable: Item) -> Array:
+    view = lazy.restrided(b, array, sizes, steps, None, None)
     return view if constant(b, writeable, "writeable") else views.read_only(b, view)

@@ -131,6 +131,8 @@ def _apply(b: Emitter, ufunc: np.ufunc, given: Sequence[Item], out: Item) -> Ite
         elements.require_writable(b, out)
     exponent = getattr(items[-1], "constant", None)
     may_raise = ufunc is np.power and dtypes[0].kind == "i" and (exponent is None or exponent < 0)
+    if may_raise and isinstance(out, Array) and is_array(items[-1]):
+        raise NotNative  # What a negative exponent leaves behind is up to NumPy.
     if not may_raise and (chosen := masks.mapped(b, element, items, np.dtype(result))):
         return into(b, out, chosen)
     computed = lazy.mapped(b, element, items, np.dtype(result))

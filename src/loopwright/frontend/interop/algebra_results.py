@@ -67,9 +67,21 @@ def _polyfit(x: Any, y: Any, deg: Any, *, rcond: Any = None, w: Any = None) -> B
 
 
 def _transform(dtype_of: Callable[[Any], Any]) -> Rule:
-    return lambda a, n=None, axis=None, norm=None, *, s=None, axes=None: array(
-        dtype_of(a.dtype), a.ndim
-    )
+    def rule(
+        a: Any,
+        n: Any = None,
+        axis: Any = None,
+        norm: Any = None,
+        *,
+        s: Any = None,
+        axes: Any = None,
+    ) -> BoundaryType:
+        given = [each for each in (n, axis, s, axes) if getattr(each, "ndim", 0)]
+        if not (a.ndim and all(each.kind is tuple and each.items for each in given)):
+            raise Untyped  # Over no axes, the result is the argument itself.
+        return array(dtype_of(a.dtype), a.ndim)
+
+    return rule
 
 
 add_rule("+dot inner", DENSE, _dot)

@@ -26,6 +26,7 @@ from loopwright.runtime import boundary
 from loopwright.runtime.boundary import BoundaryType
 from loopwright.runtime.callbacks import call_method
 
+_FOREIGN = ("numpy", "scipy", "math", "cmath", "random", "_random")
 #: They touch files or the state of the process.
 _NEVER = frozenset(
     {"load", "loadtxt", "genfromtxt", "fromfile", "fromregex", "memmap", "info", "show_config"}
@@ -40,7 +41,7 @@ _SHARING = frozenset({"out", "copy", "overwrite_input", "overwrite_x"})
 
 def is_foreign(function: object) -> bool:
     module = _module_of(function).partition(".")[0]
-    return callable(function) and module in ("numpy", "math", "cmath", "random", "_random")
+    return callable(function) and module in _FOREIGN
 
 
 def call_out(

@@ -37,6 +37,11 @@ def _flat_or_same(a: Any, axis: Any) -> int:
     return 1 if axis is None else max(int(a.ndim), 1)
 
 
+def _of_items(sequence: Any) -> Any:
+    """The dtype for a function that converts each item by itself."""
+    return promoted(*sequence.items) if sequence.items else sequence.dtype
+
+
 # Reductions
 
 
@@ -102,7 +107,14 @@ def _real_or_complex(*xs: Any) -> BoundaryType:
 _same, _truths = _like(lambda dtype: dtype), _like(lambda _: bool)
 add_rule("+round around", SHARED, lambda a, decimals=0: _same(a))
 add_rule("nan_to_num", SHARED, _same)
-add_rule("sinc unwrap i0", NEW, _like(inexact))
+add_rule("sinc i0", NEW, _like(inexact))
+add_rule(
+    "unwrap",
+    NEW,
+    lambda p, discont=None, axis=-1, *, period=None: array(
+        promoted(p, period) if period else inexact(p.dtype), p.ndim
+    ),
+)
 add_rule("angle", NEW, _like(lambda dtype: real(np.result_type(dtype, np.float16))))
 add_rule("fix", NEW, lambda x: either(_same(x), value(inexact(x.dtype), x.ndim)))
 add_rule(
@@ -130,7 +142,7 @@ add_rule(
 add_rule(
     "+choose",
     NEW,
-    lambda a, choices, *, mode=None: value(choices.dtype, max(a.ndim, choices.ndim - 1)),
+    lambda a, choices, *, mode=None: value(_of_items(choices), max(a.ndim, choices.ndim - 1)),
 )
 add_rule("polyval", NEW, lambda p, x: value(common(p, x), max(x.ndim, p.ndim - 1)))
 add_rule("interp", DENSE, lambda x, xp, fp, *_, **__: value(double(fp.dtype), x.ndim))
@@ -236,8 +248,8 @@ add_rule(
     NEW,
     lambda start, stop, *_, dtype=None, **__: either(
         *(
-            array(chosen(dtype, each(common(start, stop))), rank(start, stop) + 1)
-            for each in (double, inexact)
+            array(chosen(dtype, each), rank(start, stop) + 1)
+            for each in (double(common(start, stop)), inexact(promoted(start, stop)))
         )
     ),
 )
@@ -265,9 +277,9 @@ add_rule("tril triu", NEW, lambda m, k=0: array(m.dtype, max(m.ndim, 2)))
 
 def _joined(least: int, added: int = 0) -> Rule:
     def rule(tup: Any, axis: Any = 0, *, dtype: Any = None, **_: Any) -> BoundaryType:
-        return array(
-            chosen(dtype, tup.dtype), 1 if axis is None else max(tup.ndim - 1 + added, least)
-        )
+        if axis is None:
+            return array(chosen(dtype, _of_items(tup)), 1)
+        return array(chosen(dtype, tup.dtype), max(tup.ndim - 1 + added, least))
 
     return rule
 

@@ -88,9 +88,11 @@ def _fill_diagonal(a: Any, val: Any) -> Any:
     values = np.asarray(val)
     if not isinstance(a, np.ndarray) or a.ndim != 2 or not np.can_cast(values.dtype, a.dtype):
         return NotImplemented
-    copy = values.flatten()
-    for at in range(min(a.shape) if len(copy) else 0):
-        a[at, at] = copy[at % len(copy)] if values.ndim else values[()]
+    if values.ndim > 1:
+        return NotImplemented
+    # Like NumPy, this makes no copy of values that lie in `a`.
+    for at in range(min(a.shape) if values.size else 0):
+        a[at, at] = values[at % values.size] if values.ndim else values[()]
     return None
 
 

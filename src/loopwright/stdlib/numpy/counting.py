@@ -224,7 +224,7 @@ def _histogram(a: Any, bins: Any = 10, range: Any = None, density: Any = None) -
         edges = np.asarray(bins)
         if edges.ndim != 1 or edges.dtype.kind not in "iuf":
             return NotImplemented
-        if len(edges) == 0 or not np.all(edges[:-1] <= edges[1:]):
+        if len(edges) == 0 or np.any(edges[:-1] > edges[1:]):
             raise ValueError("`bins` must increase monotonically, when an array")
         counts = _in_bins(vector if len(edges) > 1 else vector[:0], edges)
     return (counts / np.diff(edges).astype(float) / counts.sum() if density else counts), edges

@@ -68,11 +68,12 @@ def _is_sequence(arrays: Any) -> bool:
 def _concatenate(arrays: Any, /, axis: Any = 0) -> Any:
     if not _is_sequence(arrays):
         return NotImplemented
-    return (
-        _joined(each(np.ravel, arrays), 0)
-        if axis is None
-        else _joined(each(np.asarray, arrays), axis)
-    )
+    if axis is not None:
+        return _joined(each(np.asarray, arrays), axis)
+    for part in arrays:
+        if not isinstance(part, (np.ndarray, np.generic, list, tuple)):
+            return NotImplemented  # Python's numbers adapt to the dtype of the others.
+    return _joined(each(np.ravel, arrays), 0)
 
 
 @replaces(np.append)

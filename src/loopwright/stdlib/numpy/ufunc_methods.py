@@ -23,8 +23,8 @@ def _result_of(ufunc: Any, array: Any) -> Any:
 
 
 _BITWISE = (np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.gcd, np.lcm)
-#: NumPy reduces these in another order, or with another start, than from the first element on.
-_SPECIAL = (np.power, np.hypot, np.logaddexp, np.logaddexp2, np.gcd, np.arctan2)
+#: NumPy's vector loops do not reduce these one element after another.
+_SPECIAL = (np.power, np.arctan2)
 
 
 def reduce(
@@ -51,16 +51,16 @@ def reduce(
 @trusted
 def _folded(ufunc: Any, vectors: Any) -> Any:
     result = np.empty(vectors.shape[:-1], vectors.dtype)
-    if not vectors.shape[-1]:
-        if ufunc.identity is None:
-            raise ValueError("zero-size array to a reduction which has no identity")
-        result[...] = np.int64(ufunc.identity).astype(vectors.dtype)
-    else:
-        for at in np.ndindex(result.shape):
-            total = vectors[*at, 0]
-            for place in range(1, vectors.shape[-1]):
-                total = ufunc(total, vectors[*at, place])
-            result[at] = total
+    has_identity = ufunc.identity is not None
+    if has_identity:
+        result[...] = np.array(ufunc.identity).astype(vectors.dtype)
+    elif not vectors.shape[-1]:
+        raise ValueError("zero-size array to a reduction which has no identity")
+    for at in np.ndindex(result.shape):
+        total = result[at] if has_identity else vectors[*at, 0]
+        for place in range(0 if has_identity else 1, vectors.shape[-1]):
+            total = ufunc(total, vectors[*at, place])
+        result[at] = total
     return result if result.ndim else result[()]
 
 
@@ -95,6 +95,8 @@ def at(ufunc: Any, a: Any, indices: Any, b: Any = None, /) -> Any:
     keys = indices if isinstance(indices, tuple) else (indices,)
     if not isinstance(a, np.ndarray) or ufunc.nin != 2 or b is None or not 0 < len(keys) <= a.ndim:
         return NotImplemented
+    if ufunc is np.power and a.dtype.kind == "i":
+        return NotImplemented  # What a negative exponent leaves behind is up to NumPy.
     for key in keys:
         if not (is_one_axis(key) or (isinstance(key, np.ndarray) and key.dtype.kind in "iu")):
             return NotImplemented
