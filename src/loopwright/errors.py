@@ -54,12 +54,12 @@ class NeedsInterpreter(UnsupportedError):
         return cls(cause, "test the result with `np.isfinite`", place, caller)
 
 
-class NotCompilable(NeedsInterpreter):
-    """Valid NumPy code for which the compiler has no rule. CPython runs it, with a warning."""
+class NotCompilable(UnsupportedError):
+    """Valid NumPy code for which the compiler has no rule. It falls back also under `njit`."""
 
 
 class PerformanceWarning(UserWarning):
-    """CPython runs a function that was meant to be compiled."""
+    """CPython runs a loop that was meant to be compiled."""
 
 
 def _one_line(text: str) -> str:

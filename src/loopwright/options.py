@@ -19,5 +19,7 @@ class Options:
     verify: bool = False
     #: For tests: use tiny tiles, and threads however little work there is.
     stress: bool = False
+    #: Raise `UnsupportedError` for what cannot be compiled, instead of leaving it to CPython.
+    nopython: bool = False
     #: Off in tests, which must not pass because CPython ran the function.
     fall_back: bool = True

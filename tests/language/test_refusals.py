@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 
-from loopwright import UnsupportedError, jit
+from loopwright import UnsupportedError, njit
 from tests.support.oracle import compiled
 
 TABLE = {0: 1.0}
@@ -98,33 +98,33 @@ SOURCE = 'def größe(α):\n\t"""é"""\n\tfor ı in range(2):\n\t\tα += ı\n\tr
 
 @pytest.mark.parametrize("how", [{}, {"newline": "\r\n"}, {"encoding": "utf-8-sig"}])
 def test_files_as_people_save_them(tmp_path, how):
-    fast = jit(load(tmp_path / "naïve file.py", SOURCE, **how).größe)
+    fast = njit(load(tmp_path / "naïve file.py", SOURCE, **how).größe)
     assert fast(2) == 3
     assert "größe" in str(fast.explain(2))
 
 
 def test_a_function_without_source():
     with pytest.raises(UnsupportedError, match="not available"):
-        jit(eval("lambda x: x"))(1)
+        njit(eval("lambda x: x"))(1)
 
 
 def test_an_edit_after_decorating_changes_nothing_and_one_before_is_noticed(tmp_path):
     module = load(
         tmp_path / "edited.py", "def f(x):\n    return x + 1\ndef g(x):\n    return x + 1\n"
     )
-    fast = jit(module.f)
+    fast = njit(module.f)
     (tmp_path / "edited.py").write_text(
         "def f(x):\n    return x + 22\ndef g(x):\n    return x - 1\n"
     )
     assert fast(1) == 2
     with pytest.raises(UnsupportedError, match="not the code that Python has loaded"):
-        jit(module.g)(1)
+        njit(module.g)(1)
 
 
 def test_a_notebook_cell():
     shell = pytest.importorskip("IPython").InteractiveShell()
-    shell.run_cell("import math\nfrom loopwright import jit\ndef half(x):\n    return x / 2")
-    shell.run_cell("import math\n@jit\ndef f(x):\n    return math.sqrt(half(x))\nfirst = f(8)")
+    shell.run_cell("import math\nfrom loopwright import njit\ndef half(x):\n    return x / 2")
+    shell.run_cell("import math\n@njit\ndef f(x):\n    return math.sqrt(half(x))\nfirst = f(8)")
     shell.run_cell("def half(x):\n    return x * 2\nsecond = f(8)").raise_error()
     assert (shell.user_ns["first"], shell.user_ns["second"]) == (2.0, 4.0)
 
@@ -134,6 +134,6 @@ def test_long_functions_compile_and_longer_ones_are_refused(tmp_path):
         return "def f(x):\n" + "    x = x * 0.5 + 1\n" * count + "    return x" + " + x" * 400
 
     function = load(tmp_path / "long.py", lines(500)).f
-    assert jit(function)(1.0) == function(1.0)
+    assert njit(function)(1.0) == function(1.0)
     with pytest.raises(UnsupportedError, match="too large"):
-        jit(load(tmp_path / "longer.py", lines(5000)).f)(1.0)
+        njit(load(tmp_path / "longer.py", lines(5000)).f)(1.0)

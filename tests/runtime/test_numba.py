@@ -88,5 +88,5 @@ def test_the_stub_of_an_overload_is_refused_and_a_real_body_is_not():
     for function in (stub, real):
         numba.extending.overload(function)(lambda x: lambda x: x + 1)
     with pytest.raises(UnsupportedError, match=r"`stub` is a stub.*Numba's `@overload`"):
-        jit(lambda x: stub(x))(1)
-    assert jit(lambda x: real(x))(1) == 2
+        njit(lambda x: stub(x))(1)
+    assert njit(lambda x: real(x))(1) == 2

@@ -9,6 +9,8 @@ from inspect import CO_VARARGS, CO_VARKEYWORDS
 from types import CodeType, FunctionType
 from typing import Any, NoReturn
 
+import numpy as np
+
 from loopwright import source
 from loopwright.errors import Place, UnsupportedError
 from loopwright.runtime.boundary import BoundaryType, Constant
@@ -51,13 +53,22 @@ def binder(function: FunctionType) -> Callable[..., tuple[object, ...]]:
     return bind  # type: ignore[no-any-return]
 
 
-def call_plainly(function: FunctionType, arguments: Sequence[Any]) -> Any:
-    """Call `function` in CPython, with the values that its `binder` gave."""
-    code = function.__code__
+def call_plainly(function: Callable[..., Any], code: CodeType, arguments: Sequence[Any]) -> Any:
+    """Call `function`, which has the parameters of `code`, with the values that `binder` gave."""
     count, end = code.co_argcount, code.co_argcount + code.co_kwonlyargcount
     keywords = dict(zip(code.co_varnames[count:end], arguments[count:end], strict=True))
     rest = arguments[end] if code.co_flags & CO_VARARGS else ()
     return function(*arguments[:count], *rest, **keywords)
+
+
+def outline_of(value: Any) -> object:
+    """Quick to find, and differs for most values that the compiler would treat differently."""
+    kind = type(value)
+    if kind is np.ndarray:
+        return value.dtype, value.ndim
+    if kind is list or kind is tuple:
+        return kind, type(value[0] if value else None)
+    return value.__code__ if kind is FunctionType else kind
 
 
 def argument_types(

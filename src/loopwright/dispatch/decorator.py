@@ -16,7 +16,6 @@ _NUMBA_OPTIONS: dict[str, tuple[object, ...]] = {
     "error_model": ("python", "numpy"),
     "inline": ("always", "never", True, False),
     "nogil": (True, False),
-    "nopython": (True, False, None),
 }
 _FASTMATH_FLAGS = {"afn", "arcp", "contract", "fast", "ninf", "nnan", "nsz", "reassoc"}
 
@@ -35,6 +34,7 @@ def jit(
     parallel: bool = True,
     cache: bool = True,
     disable: str | Iterable[str] = (),
+    nopython: bool | None = False,
     **numba_options: Any,
 ) -> Any:
     """Compile a function on its first call with each combination of argument types.
@@ -46,12 +46,16 @@ def jit(
     - `parallel`: allow threads.
     - `cache`: keep the machine code on disk, for later processes.
     - `disable`: the names of passes to skip.
+    - `nopython`: raise `UnsupportedError` for what cannot be compiled. Otherwise CPython runs the
+      function, and each of its loops that can be compiled is.
 
-    Signature strings and `nogil`, `nopython`, `inline`, `boundscheck` and `error_model` are
+    Signature strings and `nogil`, `inline`, `boundscheck` and `error_model` are
     accepted for code written for Numba.
     """
     _check_numba_options(numba_options)
-    options = Options(_allows_fastmath(fastmath), bool(parallel), _passes(disable))
+    options = Options(
+        _allows_fastmath(fastmath), bool(parallel), _passes(disable), nopython=bool(nopython)
+    )
     signatures = _signatures(first)
 
     def decorate(target: Any) -> Dispatcher:
@@ -64,6 +68,17 @@ def jit(
         return Dispatcher(function, options, bool(cache), tuple(declared))
 
     return decorate(first) if signatures is None else decorate
+
+
+@overload
+def njit(function: Callable[..., Any], /, **options: Any) -> Dispatcher: ...
+@overload
+def njit(
+    signature: str | list[str] | None = None, /, **options: Any
+) -> Callable[[Callable[..., Any]], Dispatcher]: ...
+def njit(first: Any = None, /, **options: Any) -> Any:
+    """`jit` with `nopython=True`."""
+    return jit(first, **{"nopython": True, **options})
 
 
 def _plain_function(target: Any) -> FunctionType:
@@ -92,7 +107,9 @@ def _is_numba_type(item: object) -> bool:
 def _check_numba_options(options: dict[str, object]) -> None:
     for name, value in options.items():
         if name not in _NUMBA_OPTIONS:
-            known = ", ".join(["fastmath", "parallel", "cache", "disable", *_NUMBA_OPTIONS])
+            known = ", ".join(
+                ["fastmath", "parallel", "cache", "disable", "nopython", *_NUMBA_OPTIONS]
+            )
             raise TypeError(f"jit has no option `{name}`; its options are {known}")
         if value not in _NUMBA_OPTIONS[name] and not (name == "inline" and callable(value)):
             allowed = ", ".join(map(repr, _NUMBA_OPTIONS[name]))

@@ -5,12 +5,20 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from multiprocessing.reduction import ForkingPickler
-from types import FunctionType, MethodType
+from types import CodeType, FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
 
 from loopwright import source
-from loopwright.dispatch.binding import argument_types, binder, call_plainly, parameter_names
+from loopwright.dispatch.binding import (
+    argument_types,
+    binder,
+    call_plainly,
+    outline_of,
+    parameter_names,
+)
+from loopwright.errors import NotCompilable, UnsupportedError
 from loopwright.options import Options
 from loopwright.runtime import errstate
 
@@ -43,12 +51,18 @@ class Dispatcher:
         "__weakref__",
         "_bind",
         "_bound_code",
+        "_parts",
         "_positional",
+        "_refused",
         "_specialiser",
+        "_split",
         "cache",
+        "compilations",
+        "copies_containers",
         "declared",
         "options",
         "py_func",
+        "replace_with",
         "scope",
     )
     __call__: Callable[..., Any]
@@ -75,6 +89,12 @@ class Dispatcher:
         self.scope: object = None if cache else object()
         self._specialiser: Specialiser | None = None
         self._bound_code: object = None
+        self.compilations, self.copies_containers = 0, False
+        #: Gives what runs in place of code that is refused. It is asked once for each outline.
+        self.replace_with: Callable[[UnsupportedError], Callable[..., Any]] | None = None
+        self._refused: dict[tuple[object, ...], Callable[..., Any]] = {}
+        self._parts: dict[FunctionType, Dispatcher] = {}
+        self._split: dict[CodeType, FunctionType] = {}
         self._positional: Callable[..., Any] = self._specialise
         disabled = os.environ.get("LOOPWRIGHT_DISABLE_JIT", "").lower() not in ("", "0", "false")
         self.__call__ = function if disabled else self._bind_and_call
@@ -100,32 +120,78 @@ class Dispatcher:
         return _reduce(self, share_main=False)
 
     def _bind_and_call(self, /, *args: object, **kwargs: object) -> Any:
-        return self._positional(*self._binder()(*args, **kwargs))
+        try:
+            arguments = self._binder()(*args, **kwargs)
+        except UnsupportedError as refusal:
+            run = self._fall_back(refusal)
+        else:
+            return self._positional(*arguments)
+        run.__defaults__, run.__kwdefaults__ = self.__defaults__, self.__kwdefaults__
+        return run(*args, **kwargs)
 
     def _missed(self, /, *args: object, **kwargs: object) -> Any:
         """The end of the chain, where a function's parameters were all positional."""
-        if not self._is_all_positional():
-            return self._specialise(*self._binder()(*args, **kwargs))
         if kwargs or len(args) != self.py_func.__code__.co_argcount:
-            return self._positional(*self._binder()(*args, **kwargs))
+            return self._bind_and_call(*args, **kwargs)
+        if self._refused and (run := self._refused.get(self._outline(args))):
+            return run(*args)
+        if not self._is_all_positional():
+            return self._specialise(*self._binder()(*args))
         return self._specialise(*args)
 
+    def _outline(self, arguments: tuple[object, ...]) -> tuple[object, ...]:
+        return id(self.py_func.__code__), *map(outline_of, arguments)
+
     def _specialise(self, *arguments: object) -> Any:
+        function, outline = self.py_func, self._outline(arguments)
+        run = self._refused.get(outline)
+        if run is None and errstate.is_quiet():
+            try:
+                native = self._load(arguments)
+            except UnsupportedError as refusal:
+                run = self._refused[outline] = self._fall_back(refusal)
+                if not self.compilations and self._is_all_positional():
+                    self.__call__ = self._missed
+            else:
+                if native:
+                    return native(*arguments)
+        return call_plainly(run or function, function.__code__, arguments)
+
+    def _load(self, arguments: tuple[object, ...]) -> Callable[..., Any] | None:
         tried = self._positional
-        if not errstate.is_quiet():
-            return call_plainly(self.py_func, arguments)
-        types = argument_types(self.py_func, arguments, self)
+        try:
+            types = argument_types(self.py_func, arguments, self)
+        except OverflowError as error:
+            if self.options.nopython or not self.options.fall_back:
+                raise
+            raise UnsupportedError(str(error), "use a float") from None
         specialiser = self._get_specialiser()
         with specialiser.lock:
-            if self._positional is not tried:
+            if self._positional != tried:
                 # Another thread has loaded code meanwhile, which may serve.
-                run = self._positional
-            elif native := specialiser.load(arguments, types):
+                return self._positional
+            if native := specialiser.load(arguments, types):
                 self._chain(specialiser)
-                run = native.run
-            else:
-                run = None
-        return run(*arguments) if run else call_plainly(self.py_func, arguments)
+            return native.run if native else None
+
+    def _fall_back(self, refusal: UnsupportedError) -> Callable[..., Any]:
+        from loopwright.dispatch.splitting.rewriting import split
+
+        options, code = self.options, self.py_func.__code__
+        if not options.fall_back or (options.nopython and not isinstance(refusal, NotCompilable)):
+            raise refusal
+        if self.replace_with:
+            return self.replace_with(refusal)
+        if code not in self._split:
+            self._split[code] = split(self.py_func, refusal, self._part)
+        return self._split[code]
+
+    def _part(self, function: FunctionType) -> Dispatcher:
+        """For a loop or a helper of a split function. Helpers may call each other in a circle."""
+        if function not in self._parts:
+            part = Dispatcher(function, replace(self.options, nopython=False), self.cache)
+            self._parts[function], part._parts = part, self._parts
+        return self._parts[function]
 
     def _chain(self, specialiser: Specialiser) -> None:
         if self._is_all_positional():

@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import os
 import threading
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,8 +16,15 @@ from loopwright.dispatch.disk import DiskCache, cache_folder
 from loopwright.dispatch.fingerprints import is_number, of_type
 from loopwright.dispatch.rebindings import Rebindings
 from loopwright.dispatch.store import Built, Request, Store
-from loopwright.errors import NeedsInterpreter, NotCompilable, PerformanceWarning, UnsupportedError
-from loopwright.runtime.boundary import BoundaryType, Interface, Path, arrays_of, sized_only
+from loopwright.errors import NeedsInterpreter, UnsupportedError
+from loopwright.runtime.boundary import (
+    BoundaryType,
+    Interface,
+    Path,
+    arrays_of,
+    has_objects,
+    sized_only,
+)
 from loopwright.runtime.code import Site
 from loopwright.runtime.float_mode import default_float_mode
 from loopwright.runtime.loader import Specialisation
@@ -32,8 +38,6 @@ if TYPE_CHECKING:
 MAX_LOADED = 128
 #: After this many for different lengths of small axes, the next one takes any lengths.
 _MOST_SHAPES = 4
-#: How many frames up from `load` the user's first call is.
-_CALLER = 5
 
 
 @dataclass(frozen=True)
@@ -103,15 +107,15 @@ class Specialiser:
         request = Request(self._function, arguments, types, options, self._rebindings.changing())
         try:
             built = self._store.find(request) or self._build(request)
-        except NeedsInterpreter as reason:
-            if isinstance(reason, NotCompilable):
-                if not options.fall_back:
-                    raise
-                warnings.warn(str(reason), PerformanceWarning, stacklevel=_CALLER)
+        except NeedsInterpreter:
             self._interpreted.append(kinds)
             return None
         native = Specialisation(built.code, self._function, built.interface, self._store.scope)
         self._admit(_Loaded.of(kinds, built.interface, native))
+        self._dispatcher.compilations += 1
+        self._dispatcher.copies_containers |= has_objects(
+            [*types, *built.interface.inputs.values()]
+        )
         if signatures := self._dispatcher.declared:
             from loopwright.dispatch.signatures import warn_of_conversions
 

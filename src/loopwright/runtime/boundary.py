@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
@@ -180,3 +180,10 @@ def sized_only(
         return replace(type_, small=tuple(small) if any(small) else ())
 
     return tuple(map(masked, types))
+
+
+def has_objects(types: Iterable[BoundaryType]) -> bool:
+    return any(
+        isinstance(type_, Object) or (isinstance(type_, Tuple) and has_objects(type_.items))
+        for type_ in types
+    )

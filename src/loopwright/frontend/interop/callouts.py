@@ -58,7 +58,7 @@ def call_out(
         raise_as_python(b, function, arguments, keywords)
     except (Untyped, TypeError, AttributeError, IndexError, ValueError):
         # The last four come from a rule that was given arguments which it does not know.
-        cause = f"The type of what `{name}` gives here is not known, so CPython runs this function"
+        cause = f"The type of what `{name}` gives here is not known"
         rewrite = "call it outside the compiled function, and pass in its result"
         raise NotCompilable(cause, rewrite, b.place, b.caller) from None
     fresh = memory is not Memory.SHARED and _SHARING.isdisjoint(keywords)

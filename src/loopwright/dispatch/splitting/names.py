@@ -1,0 +1,87 @@
+"""The variables that statements need and assign, for any Python and not just what compiles."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator, Sequence
+
+#: Their code may run at any later time.
+_DEFERRED = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.GeneratorExp, ast.ClassDef)
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+
+
+def mentioned(nodes: Iterable[ast.AST]) -> set[str]:
+    return {each.id for node in nodes for each in ast.walk(node) if isinstance(each, ast.Name)}
+
+
+def assigned(nodes: Iterable[ast.AST]) -> set[str]:
+    """Those that may be. A comprehension's targets are its own."""
+    found = set()
+    for node in nodes:
+        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+            found.add(node.id)
+        elif isinstance(node, ast.FunctionDef):
+            found.add(node.name)
+        elif isinstance(node, ast.comprehension):
+            found |= assigned([node.iter, *node.ifs])
+        elif not isinstance(node, ast.Lambda):
+            found |= assigned(ast.iter_child_nodes(node))
+    return found
+
+
+def _read(node: ast.AST) -> set[str]:
+    if isinstance(node, ast.Name):
+        return set() if isinstance(node.ctx, ast.Store) else {node.id}
+    found = {name for child in ast.iter_child_nodes(node) for name in _read(child)}
+    if isinstance(node, ast.AugAssign):
+        return found | mentioned([node.target])
+    if isinstance(node, _COMPREHENSIONS):
+        own = assigned(clause.target for clause in node.generators)
+        return (found - own) | _read(node.generators[0].iter)
+    return found
+
+
+def exposed(block: Sequence[ast.stmt]) -> set[str]:
+    """The names that the block may read before it assigns them."""
+    return _flow(block, set())[0]
+
+
+def _flow(block: Sequence[ast.stmt], known: set[str]) -> tuple[set[str], set[str]]:
+    """What is exposed, and what has surely been assigned at the end."""
+    found: set[str] = set()
+    for statement in block:
+        match statement:
+            case ast.If(test, body, orelse):
+                (first, then), (second, otherwise) = _flow(body, known), _flow(orelse, known)
+                found |= (_read(test) - known) | first | second
+                known = then & otherwise
+            case ast.For(target, head, body, orelse):
+                found |= ((_read(head) | _read(target)) - known) | _flow(orelse, known)[0]
+                found |= _flow(body, known | _surely_assigned(target))[0]
+            case ast.While(head, body, orelse):
+                found |= (_read(head) - known) | _flow(body, known)[0] | _flow(orelse, known)[0]
+            case _:
+                found |= _read(statement) - known
+                known = known.union(*map(_surely_assigned, getattr(statement, "targets", ())))
+    return found, known
+
+
+def _surely_assigned(target: ast.expr) -> set[str]:
+    if isinstance(target, ast.Name):
+        return {target.id} if isinstance(target.ctx, ast.Store) else set()
+    return set().union(*map(_surely_assigned, getattr(target, "elts", ())))
+
+
+def shared(function: ast.FunctionDef, loop: ast.stmt) -> set[str]:
+    """The names that code outside the loop may read or assign while the loop runs."""
+    nodes = list(_outside(function.body, loop))
+    deferred = (node for node in nodes if isinstance(node, _DEFERRED))
+    declared = (node.names for node in nodes if isinstance(node, ast.Global | ast.Nonlocal))
+    return set().union(*map(_read, deferred), *declared)
+
+
+def _outside(nodes: Iterable[ast.AST], loop: ast.stmt) -> Iterator[ast.AST]:
+    for node in nodes:
+        if node is not loop:
+            yield node
+            yield from _outside(ast.iter_child_nodes(node), loop)

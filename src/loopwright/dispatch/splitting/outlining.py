@@ -1,0 +1,88 @@
+"""Makes a function of one loop, from the loop's own lines."""
+
+from __future__ import annotations
+
+import ast
+import enum
+import warnings
+from dataclasses import dataclass
+from types import CodeType, FunctionType
+
+from loopwright import source
+from loopwright.dispatch.splitting import names
+from loopwright.errors import Place, UnsupportedError
+from loopwright.frontend.syntax.parsing import Definition
+from loopwright.frontend.syntax.variables import contains
+
+_MARK = "_loopwright_finished"
+_UNMOVABLE = (
+    *(ast.Yield, ast.YieldFrom, ast.Global, ast.Nonlocal, ast.Del, ast.Import, ast.ImportFrom),
+    *(ast.ClassDef, ast.Match, ast.ExceptHandler),
+)
+
+
+class Mark(enum.Enum):
+    #: The first item of the result of a loop that did not `return`.
+    FINISHED = enum.auto()
+    #: The value of a variable that the loop did not assign.
+    UNCHANGED = enum.auto()
+
+
+@dataclass(frozen=True)
+class Outlined:
+    """`function` takes the `inputs` and then the `marks`, and gives a mark and the `outputs`."""
+
+    function: FunctionType
+    inputs: list[str]
+    outputs: list[str]
+    marks: tuple[Mark, ...]
+
+
+def place_of(definition: Definition, loop: ast.stmt) -> Place:
+    return Place(definition.file, loop.lineno, definition.lines[loop.lineno - 1], loop.col_offset)
+
+
+def outline(
+    owner: FunctionType,
+    definition: Definition,
+    loop: ast.For | ast.While,
+    live: set[str],
+    is_guarded: bool,
+) -> Outlined:
+    """`live` may be read afterwards. If it `is_guarded`, that may also be after an exception."""
+    code, written, needed = owner.__code__, names.assigned([loop]), names.exposed([loop])
+    inputs = sorted(needed & {*code.co_varnames, *code.co_cellvars, *code.co_freevars})
+    outputs = sorted(written & live)
+    cause = ""
+    if any(isinstance(node, _UNMOVABLE) for node in ast.walk(loop)):
+        cause = "This loop has a statement, such as `yield` or `del`, that ties it to its function"
+    elif contains(loop.orelse, ast.Break) or contains(loop.orelse, ast.Continue):
+        cause = "The `else` of this loop leaves the loop around it"
+    elif shared := written & names.shared(definition.node, loop):
+        cause = f"This loop assigns `{min(shared)}`, which another scope uses"
+    elif is_guarded and outputs:
+        cause = f"This loop assigns `{outputs[0]}`, which may be read after an exception"
+    if cause:
+        rewrite = "move the loop into a function of its own"
+        raise UnsupportedError(cause, rewrite, place_of(definition, loop))
+    others = [name for name in outputs if name not in inputs]
+    own = definition.lines[loop.lineno - 1 : loop.end_lineno]
+    lines = [
+        *["\n"] * (loop.lineno - 2),
+        f"def {definition.node.name}({', '.join([*inputs, *others, _MARK])}):\n",
+        *(line.rstrip("\n") + "\n" for line in own),
+        f"{own[0][: loop.col_offset]}return {', '.join([_MARK, *outputs])},\n",
+    ]
+    function = FunctionType(only_function("".join(lines), definition.file), owner.__globals__)
+    source.attach(function, source.Source(definition.file, lines))
+    return Outlined(function, inputs, outputs, (*[Mark.UNCHANGED] * len(others), Mark.FINISHED))
+
+
+def only_function(module: str | ast.Module, file: str, flags: int = 0) -> CodeType:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # They were given when the file was imported.
+        return last_code(compile(module, file, "exec", flags, dont_inherit=True))
+
+
+def last_code(code: CodeType) -> CodeType:
+    return [each for each in code.co_consts if isinstance(each, CodeType)][-1]

@@ -1,0 +1,180 @@
+"""Rewrites a function so that, ahead of each loop, it offers the loop to the compiler."""
+
+from __future__ import annotations
+import __future__
+
+import ast
+import copy
+import dis
+from types import CellType, FunctionType
+from typing import Any
+
+from loopwright.dispatch.splitting import names
+from loopwright.dispatch.splitting.outlining import (
+    Mark,
+    last_code,
+    only_function,
+    outline,
+    place_of,
+)
+from loopwright.dispatch.splitting.running import Compiler, Loop, Notice, Race
+from loopwright.errors import UnsupportedError
+from loopwright.frontend.syntax.parsing import Definition, definition_of
+
+#: With one of these, a function may see the variables that we add, or miss those that we move.
+_REFLECTIVE = frozenset({"locals", "vars", "dir", "eval", "exec"})
+_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_OFFER = """
+try:
+    _loopwright = ({inputs})
+except {unbound}:
+    _loopwright = None
+_loopwright = {loop}(_loopwright)
+if _loopwright is None:
+    pass
+elif _loopwright[0] is not {finished}:
+    return _loopwright[0]
+else:
+{outputs}    _loopwright = None
+"""
+_OUTPUT = "    if _loopwright[{at}] is not {unchanged}: {name} = _loopwright[{at}]\n"
+
+
+def split(function: FunctionType, reason: UnsupportedError, compiler: Compiler) -> FunctionType:
+    """A function that does what `function` does, which was refused for this `reason`."""
+    notice = Notice(function)
+    try:
+        definition = definition_of(function)
+    except UnsupportedError:
+        definition = None
+    if definition and not _is_reflective(definition.node):
+        rewriter = _Rewriter(function, definition, compiler, notice)
+        return rewriter.rewritten()
+    if _has_loop(function):
+        notice.give(reason)
+    return function
+
+
+def _has_loop(function: FunctionType) -> bool:
+    return any("BACKWARD" in step.opname for step in dis.get_instructions(function))
+
+
+def _is_reflective(node: ast.FunctionDef) -> bool:
+    """A private name is mangled by the class around it, which the rewritten function lacks."""
+    words = (word for each in ast.walk(node) for _, word in ast.iter_fields(each))
+    is_private = any(isinstance(w, str) and w[:2] == "__" != w[-2:] for w in words)
+    return is_private or not _REFLECTIVE.isdisjoint(names.mentioned([node]))
+
+
+class _Rewriter:
+    def __init__(
+        self, function: FunctionType, definition: Definition, compiler: Compiler, notice: Notice
+    ) -> None:
+        self._function, self._compiler, self._notice = function, compiler, notice
+        self._definition = definition
+        #: What the new code refers to. It reaches each through a cell of its closure.
+        self._objects: dict[str, object] = {}
+
+    def rewritten(self) -> FunctionType:
+        function, code = self._function, self._function.__code__
+        node = copy.copy(self._definition.node)
+        node.name, node.decorator_list = "_loopwright_function", []
+        node.body = self._block(node.body, set(), is_guarded=False, repeats=False)
+        if not self._objects:
+            return function
+        cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
+        cells |= {name: CellType(value) for name, value in self._objects.items()}
+        module: Any = ast.parse(f"def _({', '.join(cells)}): pass")
+        module.body[0].body = [node]
+        flags = code.co_flags & __future__.annotations.compiler_flag
+        new = last_code(only_function(ast.fix_missing_locations(module), code.co_filename, flags))
+        new = new.replace(co_name=code.co_name, co_qualname=code.co_qualname)
+        return FunctionType(
+            new, function.__globals__, closure=tuple(map(cells.__getitem__, new.co_freevars))
+        )
+
+    def _named(self, value: object) -> str:
+        self._objects[name := f"_loopwright_{len(self._objects)}"] = value
+        return name
+
+    def _block(
+        self, block: list[ast.stmt], live: set[str], is_guarded: bool, repeats: bool
+    ) -> list[ast.stmt]:
+        """`live` may be read after the block, or where it jumps to."""
+        result: list[ast.stmt] = []
+        for at, statement in enumerate(block):
+            is_loop = isinstance(statement, ast.For | ast.While)
+            is_compound = is_loop or hasattr(statement, "body") or hasattr(statement, "cases")
+            after = live | names.exposed(block[at + 1 :]) if is_compound else live
+            new = self._statement(statement, after, is_guarded, repeats)
+            result += (
+                self._offered(statement, new, after, is_guarded, repeats) if is_loop else [new]
+            )
+        return result
+
+    def _statement(self, node: Any, live: set[str], is_guarded: bool, repeats: bool) -> Any:
+        """A copy with its blocks rewritten. It may also be a handler, or a case of `match`."""
+        if isinstance(node, _SCOPES):
+            return node
+        if isinstance(node, ast.For | ast.While):
+            live, repeats = live | names.exposed([node]), True
+        elif isinstance(node, ast.Try | ast.TryStar | ast.With):
+            handlers = [*getattr(node, "handlers", ()), *getattr(node, "finalbody", ())]
+            live, is_guarded = (
+                live | names.mentioned([*handlers, *getattr(node, "orelse", ())]),
+                True,
+            )
+        new = copy.copy(node)
+        for field, value in ast.iter_fields(node):
+            if field in ("body", "orelse", "finalbody"):
+                value = self._block(value, live, is_guarded, repeats)
+            elif field in ("handlers", "cases"):
+                value = [self._statement(each, live, is_guarded, repeats) for each in value]
+            elif field in ("value", "test", "iter") and value:
+                value = self._with_helpers(copy.deepcopy(value))
+            setattr(new, field, value)
+        return new
+
+    def _offered(
+        self, loop: Any, plain: ast.stmt, live: set[str], is_guarded: bool, repeats: bool
+    ) -> list[ast.stmt]:
+        place = place_of(self._definition, loop)
+        try:
+            outlined = outline(self._function, self._definition, loop, live, is_guarded)
+        except UnsupportedError as refusal:
+            reason = refusal
+            text = f"{self._named(lambda: self._notice.give(reason))}()"
+            return [*_parsed(text, loop), plain]
+        unchanged = self._named(Mark.UNCHANGED)
+        outputs = enumerate(outlined.outputs, 1)
+        text = _OFFER.format(
+            inputs="".join(f"{name}, " for name in outlined.inputs),
+            unbound=self._named(NameError),
+            loop=self._named(Loop(outlined, place, self._compiler, self._notice).run),
+            finished=self._named(Mark.FINISHED),
+            outputs="".join(
+                _OUTPUT.format(at=at, name=x, unchanged=unchanged) for at, x in outputs
+            ),
+        )
+        statements: list[Any] = _parsed(text, loop)
+        statements[-1].body = [plain]
+        return statements
+
+    def _with_helpers(self, expression: ast.expr) -> ast.expr:
+        """Its calls of the module's own functions that have loops go to compiled ones."""
+        scope = self._function.__globals__
+        for call in [node for node in ast.walk(expression) if isinstance(node, ast.Call)]:
+            helper = scope.get(call.func.id) if isinstance(call.func, ast.Name) else None
+            if type(helper) is FunctionType and helper.__globals__ is scope and _has_loop(helper):
+                name, fast = ast.unparse(call.func), self._named(Race(self._compiler(helper)).run)
+                text = f"{fast} if {name} is {self._named(helper)} else {name}"
+                call.func = _parsed(text, call)[0].value
+        return expression
+
+
+def _parsed(text: str, at: ast.AST) -> list[Any]:
+    """Statements that lie where `at` does, as far as a traceback can tell."""
+    module = ast.parse(text)
+    for node in ast.walk(module):
+        ast.copy_location(node, at)
+    return module.body
