@@ -2,6 +2,7 @@
 
 import math
 import time
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,7 +35,7 @@ def compiled(function, **options):
 
 
 def copies(arguments):
-    return [x.copy(order="K") if isinstance(x, np.ndarray) else x for x in arguments]
+    return [x.copy(order="K") if isinstance(x, np.ndarray) else deepcopy(x) for x in arguments]
 
 
 def wait_until_idle():
@@ -75,13 +76,15 @@ def measure(function, arguments, small_arguments):
 def _agree(actual, expected, tolerance):
     if actual is None or expected is None:
         return actual is expected
+    if isinstance(expected, np.random.Generator):
+        return actual.bit_generator.state == expected.bit_generator.state
     if isinstance(expected, tuple):
         return all(_agree(*pair, tolerance) for pair in zip(actual, expected, strict=True))
     actual, expected = np.asarray(actual), np.asarray(expected)
     if (actual.shape, actual.dtype) != (expected.shape, expected.dtype):
         return False
     if tolerance and actual.dtype.kind in "fc":
-        known = ~(np.isnan(actual) & np.isnan(expected))
+        known = ~(np.isnan(actual) & np.isnan(expected) | np.isinf(actual) & (actual == expected))
         actual, expected = actual[known], expected[known]
         return np.abs(actual - expected).max() <= tolerance * np.abs(expected).max()
     bits = f"u{actual.itemsize}"

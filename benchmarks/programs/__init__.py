@@ -68,6 +68,10 @@ def _rots(n):
     return (np.ascontiguousarray(np.linalg.qr(_rng().normal(size=(n, 3, 3)))[0]),)
 
 
+def _spins(n):
+    return _rng().choice(np.array([-1, 1], np.int8), (n, n))
+
+
 PROGRAMS = {
     "lj_forces": (simulations.lj_forces, lambda n: (*_lattice(n), 2.5), 1000, 125),
     "md_cell_forces": (simulations.md_cell_forces, lambda n: (*_lattice(n), 2.5), 27000, 343),
@@ -171,4 +175,20 @@ PROGRAMS = {
         2500,
         25,
     ),
+    "ising": (simulations.ising, lambda n: (_spins(32), 0.44, n, 1), 3000, 10),
+    "gillespie_sir": (
+        simulations.gillespie_sir,
+        lambda n: (n, 0.3, 0.1, _rng()),
+        2_000_000,
+        20_000,
+    ),
+    "monte_carlo_pi": (simulations.monte_carlo_pi, lambda n: (n, 1), 10_000_000, 200_000),
+    "group_sum_dict": (
+        analyses.group_sum_dict,
+        lambda n: (_rng().integers(0, 5000, n) * 7919, _prices(n)),
+        2_000_000,
+        100_000,
+    ),
+    "dijkstra": (analyses.dijkstra, lambda n: (*_graph(n), 0), 200_000, 10_000),
+    "two_hop_sets": (analyses.two_hop_sets, lambda n: _graph(n)[:2], 100_000, 5000),
 }

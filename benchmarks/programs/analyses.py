@@ -1,5 +1,6 @@
 """Series, tables, images and graphs."""
 
+import heapq
 import math
 
 import numpy as np
@@ -237,3 +238,40 @@ def all_gaps(p, q):
         for j in range(len(q)):
             out[i, j] = _gap(p[i], q[j])
     return out
+
+
+def group_sum_dict(keys, values):
+    totals = {}
+    for k, v in zip(keys, values):
+        if k in totals:
+            totals[k] += v
+        else:
+            totals[k] = v
+    return max(totals.values()), len(totals)
+
+
+def dijkstra(indptr, indices, weights, source):
+    dist = np.full(len(indptr) - 1, np.inf)
+    dist[source] = 0.0
+    heap = [(0.0, source)]
+    while heap:
+        d, u = heapq.heappop(heap)
+        if d > dist[u]:
+            continue
+        for e in range(indptr[u], indptr[u + 1]):
+            v = indices[e]
+            if d + weights[e] < dist[v]:
+                dist[v] = d + weights[e]
+                heapq.heappush(heap, (dist[v], v))
+    return dist
+
+
+def two_hop_sets(indptr, indices):
+    reach = np.zeros(len(indptr) - 1, np.int64)
+    for u in range(len(reach)):
+        seen = set()
+        for v in indices[indptr[u] : indptr[u + 1]]:
+            for w in indices[indptr[v] : indptr[v + 1]]:
+                seen.add(w)
+        reach[u] = len(seen)
+    return reach

@@ -1,6 +1,7 @@
 """Particles, orbits, fields and meshes."""
 
 import math
+import random
 from collections import namedtuple
 
 import numpy as np
@@ -224,3 +225,41 @@ def solve_each(mats, rhs):
     for i in range(len(mats)):
         out[i] = np.linalg.solve(mats[i], rhs[i])
     return out
+
+
+def ising(spins, beta, sweeps, seed):
+    np.random.seed(seed)
+    n = spins.shape[0]
+    for _ in range(sweeps * n * n):
+        i = np.random.randint(0, n)
+        j = np.random.randint(0, n)
+        nb = spins[(i + 1) % n, j] + spins[i - 1, j] + spins[i, (j + 1) % n] + spins[i, j - 1]
+        dE = 2 * spins[i, j] * nb
+        if dE <= 0 or np.random.rand() < np.exp(-beta * dE):
+            spins[i, j] *= -1
+    return spins.mean()
+
+
+def gillespie_sir(population, beta, gamma, rng):
+    s, i, t = population - 20, 20, 0.0
+    times, infected = [t], [i]
+    while i > 0:
+        infection = beta * s * i / population
+        total = infection + gamma * i
+        t += rng.exponential(1 / total)
+        if rng.random() * total < infection:
+            s, i = s - 1, i + 1
+        else:
+            i -= 1
+        times.append(t)
+        infected.append(i)
+    return np.array(times), np.array(infected)
+
+
+def monte_carlo_pi(n, seed):
+    random.seed(seed)
+    inside = 0
+    for _ in range(n):
+        if random.random() ** 2 + random.random() ** 2 < 1.0:
+            inside += 1
+    return 4.0 * inside / n

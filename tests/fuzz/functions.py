@@ -133,6 +133,48 @@ def growing_list(w):
     w.results.append(w.pick(*forms).format(items))
 
 
+def _key(w):
+    number = f"int(min(max({term(w, w.kind())}, -99), 99) * 8)"
+    return w.pick(number, f"{w.indices[-1].name} % 5", f"({w.indices[0].name} // 2, {number} % 3)")
+
+
+def tallies(w):
+    kind, table = w.kind(), w.name("table")
+    w.write(f"{table} = {w.pick('{}', '{1: 2}', 'collections.defaultdict(int)')}")
+    with loops(w, some_extents(w, 1, 1, 2)):
+        w.write(f"key = {_key(w)}", f"{table}[key] = {table}.get(key, 0) // 2 + {term(w, kind)}")
+        with w.block(f"if {condition(w)}:"):
+            taken = w.pick("{0}.pop(key)", "{0}.popitem()[1]", "{0}.setdefault(3, 1)", "{0}[1]")
+            w.scalars.append(w.define(kind, taken.format(table)))
+            store(w)
+    w.results.append(w.pick("{0}", "list({0})", "[*{0}.items()][::-1]").format(table))
+
+
+def seen(w):
+    found = w.name("found")
+    w.write(f"{found} = {w.pick('set()', '{16, 8}')}")
+    with loops(w, some_extents(w, 1, 1, 2)):
+        w.write(f"key = {_key(w)}")
+        with w.block(f"if key not in {found}:"):
+            w.write(f"{found}.add(key)")
+            store(w)
+        with w.block(f"elif {condition(w)}:"):
+            w.write(w.pick(f"{found}.discard(key)", f"{found}.pop()"))
+    w.results.append(found)
+
+
+def draws(w):
+    kind, rng = w.kind(), w.name("rng")
+    maker, whole = w.pick(("default_rng", "integers"), ("RandomState", "randint"))
+    w.write(f"{rng} = np.random.{maker}({w.pick(0, 7)})")
+    forms = ("random()", "normal(1, 2)") if kind == FLOAT else (f"{whole}(-3, 9)", "poisson(2)")
+    with loops(w, some_extents(w, 1, 1, 2)):
+        drawn = w.define(kind, f"{rng}.{w.pick(*forms)}")
+        w.write(f"{target(w, kind)} = {drawn.name} + {expression(w, kind, 1)}")
+        flaw(w)
+    w.results.append(f"{rng}.random()")
+
+
 def named_tuple(w):
     kind, name, state = w.kind(), w.name("State"), w.name("state")
     w.prelude.append(f"{name} = collections.namedtuple({name!r}, 'total count', defaults=[0])")
@@ -146,6 +188,9 @@ def named_tuple(w):
 
 FUNCTIONS = {
     helper: 3,
+    tallies: 1,
+    seen: 1,
+    draws: 1,
     rebound_helper: 1,
     row_helper: 2,
     global_table: 1,

@@ -2,6 +2,7 @@
 
 import importlib.util
 import random
+from collections import OrderedDict
 
 import numpy as np
 import pytest
@@ -9,17 +10,14 @@ import pytest
 from loopwright import UnsupportedError, njit
 from tests.support.oracle import compiled
 
-TABLE = {0: 1.0}
+TABLE = bytearray(1)
 
 
-def keeps_a_set(a):
+def makes_a_class(a):
     a[0] = 1
-    found = {0}
-    found.add(a[0])
 
-
-def keeps_a_dict(a):
-    return {1: a}
+    class Local:
+        pass
 
 
 def catches(a):
@@ -35,19 +33,19 @@ def assigns_a_global(a):
 
 
 def uses_a_helper(a):
-    return keeps_a_dict(a)
+    return catches(a)
 
 
 REFUSED = [
-    (keeps_a_set, "[Ss]ets"),
-    (keeps_a_dict, "Dicts"),
+    (makes_a_class, "Classes"),
     (catches, "try"),
     (assigns_a_global, "global"),
     (uses_a_helper, "called from"),
-    (lambda a: {x: 1 for x in a}, "Dict"),  # noqa: C420
-    (lambda a: TABLE[0], "dict"),
-    (lambda a: np.random.rand(3), "Random"),
-    (lambda a: random.random(), "[Rr]andom"),
+    (lambda a: {frozenset(a): 1}, "cannot be a key"),
+    (lambda a: TABLE[0], "bytearray"),
+    (lambda a: np.random.normal(a), "single numbers"),
+    (lambda a: np.random.randint(3, dtype=np.int8), "these arguments"),
+    (lambda a: random.sample([1], 1), "sample"),
     (lambda a: a.sum(keepdims=a[0] > 0), "keepdims"),
     (lambda a: np.squeeze(a), "depends on the sizes"),
     (lambda a: a.astype(np.float16), "float16"),
@@ -77,7 +75,7 @@ def test_a_refusal_has_the_line_a_caret_the_cause_and_a_rewrite(function, cause)
         (np.ones((1, 1)).view(np.matrix), "np.matrix"),
         (np.ones(2, ">f8"), "byte order"),
         (np.array(["text"]), "dtype"),
-        ({0: 1.0}, "dict"),
+        (OrderedDict({0: 1.0}), "subclass of dict"),
     ],
 )
 def test_an_argument_whose_meaning_would_be_lost_is_refused_by_name(argument, name):

@@ -35,7 +35,13 @@ def outcome_of(function, arguments):
 def assert_same(actual, expected, tolerance=0.0):
     """Same types, shapes and bits, except that any NaN equals any other."""
     assert type(actual) is type(expected), f"{actual!r} is not of the type of {expected!r}"
-    if isinstance(expected, tuple | list | deque):
+    if isinstance(expected, np.random.Generator):
+        assert repr(actual.bit_generator.state) == repr(expected.bit_generator.state)
+    elif isinstance(expected, dict):
+        assert_same(list(actual.items()), list(expected.items()), tolerance)
+    elif isinstance(expected, set | frozenset) and str in map(type, expected):
+        assert actual == expected
+    elif isinstance(expected, tuple | list | deque | set | frozenset):
         assert len(actual) == len(expected)
         for left, right in zip(actual, expected, strict=True):
             assert_same(left, right, tolerance)

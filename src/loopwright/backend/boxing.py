@@ -223,7 +223,7 @@ class _Unboxer(_Converter):
 
     def _object(self, type_: Object, object_: Term) -> Term:
         loader, result = self.module.program.loaders[type_], self.reserve(WORD)
-        self._note_work(self.c("i64", "PyObject_Size", object_))
+        self._note_work(self.c("i64", "PyObject_LengthHint", object_, word(0)))
         self.store(known := self.c("ptr", "lw_twin_of", THREAD, object_, NULL), result, 0)
         with self.only_if(self.compare("eq", known, NULL)):
             handle = self.cast("ptrtoint", object_, "i64")

@@ -78,10 +78,16 @@ def _table(w: BodyWriter, terms: Sequence[Term]) -> Term:
     return table
 
 
+def target_of(w: BodyWriter, name: str) -> Term:
+    """The `Target` that the loader will find for this name."""
+    target = Term("ptr", f'@"{name}"')
+    w.module.add(name, f"{target.name} = external constant {{ptr, ptr}}")
+    w.module.imports[name] = None
+    return target
+
+
 def _call(w: BodyWriter, op: c_loops.CLoopOp, *arguments: Term) -> None:
-    target = Term("ptr", f'@"{op.function}"')
-    w.module.add(op.function, f"{target.name} = external constant {{ptr, ptr}}")
-    w.module.imports[op.function] = None
+    target = target_of(w, op.function)
     function, data = (w.load("ptr", target, at.offset) for at in (Target.function, Target.data))
     w.add(f"call void {function.name}({listed([*arguments, data])}) nounwind")
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from loopwright.analysis.orders import post_order
-from loopwright.backend import accesses, arithmetic, arrays, boxing, c_loops, objects
+from loopwright.backend import accesses, arithmetic, arrays, boxing, c_loops, objects, raw
 from loopwright.backend.body import BodyWriter
 from loopwright.backend.symbols import Symbols
 from loopwright.backend.text import THREAD, Term, listed, term_types
@@ -179,6 +179,7 @@ _RULES: dict[type, Callable[[FunctionWriter, Any], None]] = {
     **arrays.RULES,  # type: ignore[dict-item]
     **accesses.RULES,  # type: ignore[dict-item]
     **c_loops.RULES,  # type: ignore[dict-item]
+    **raw.RULES,  # type: ignore[dict-item]
     **objects.RULES,  # type: ignore[dict-item]
     **boxing.RULES,  # type: ignore[dict-item]
     cf.BranchOp: FunctionWriter._branch,

@@ -1,9 +1,10 @@
-"""Finds the C functions behind NumPy's and SciPy's ufuncs, and behind NumPy's sorts.
+"""Finds the C functions behind NumPy's and SciPy's ufuncs, and NumPy's sorts and draws.
 
 Compiled code knows each by a name, which is resolved to an address whenever the code is loaded:
 
     scipy.special.kv:dd->d    the ufunc's inner loop for these types
     sort:d:stable             the dtype's own sort; `argsort` likewise
+    random:beta               NumPy's routine for this distribution
 """
 
 from __future__ import annotations
@@ -83,6 +84,9 @@ def sort_name(how: str, dtype: np.dtype[Any], kind: str) -> str | None:
 def resolve(name: str) -> Target:
     """The result lives as long as the process, so code may keep its address."""
     head, types, *kind = name.split(":")
+    if head == "random":
+        library = ctypes.CDLL(importlib.import_module("numpy.random._generator").__file__)
+        return Target(ctypes.cast(library[f"random_{types}"], c_void_p), None)
     if kind:
         dtype = np.dtype(types)
         return Target(getattr(_functions_of(dtype), head)[_SORT_KINDS[kind[0]]], None)

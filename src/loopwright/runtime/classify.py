@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import enum
+from collections import defaultdict
+from collections.abc import Collection
 from types import BuiltinFunctionType, EllipsisType, FunctionType, ModuleType, NoneType
 from typing import Any, TypeGuard
 
@@ -27,6 +29,8 @@ from loopwright.stdlib.models import model_of
 MAX_TUPLE_VALUES = 256
 #: The most types that the items of one container may have, and how deep containers may nest.
 MAX_ALTERNATIVES, MAX_DEPTH = 64, 16
+#: The most strings among the keys of a dict. Each is a type of its own.
+_MOST_NAMES = 24
 _TUPLE_BASICS = (
     *("__init__", "__getattr__", "__getattribute__", "__getitem__", "__iter__", "__len__"),
     *("__bool__", "__contains__", "__reversed__", "__array__", "__array_ufunc__"),
@@ -50,8 +54,8 @@ _CONSTANTS = (
 #: By qualified class name, so that nothing is imported just to be refused.
 _REFUSALS = {
     "builtins.list": ("a subclass of list", "pass `list({0})`"),
-    "builtins.dict": ("a dict", "pass its values as separate arguments, or in an array"),
-    "builtins.set": ("a set", "pass `np.array(sorted({0}))`"),
+    "builtins.dict": ("a subclass of dict", "pass `dict({0})`"),
+    "builtins.set": ("a subclass of set", "pass `set({0})`"),
     "builtins.range": ("a range", "pass its bounds, and write the `range` in the function"),
     "builtins.slice": ("a slice", "pass its bounds, or slice the array before the call"),
     "builtins.bytes": ("a bytes object", "pass `np.frombuffer({0}, np.uint8)`"),
@@ -107,10 +111,25 @@ def classify(value: object, name: str = "value", depth: int = 0) -> BoundaryType
             raise Refusal(f"`{name}` is a {kind.__name__} in a container", "pass them in a tuple")
         return Constant(value)
     if (model := model_of(kind)) and "_load" in model.members:
-        return Object(kind, (_contents(value, name, depth + 1),))
+        return Object(kind, _cells(value, name, depth + 1))
     if isinstance(value, np.generic):
         _native(value.dtype, name, "a scalar")
     raise _refusal(value, name)
+
+
+def _cells(value: Any, name: str, depth: int) -> tuple[BoundaryType, ...]:
+    """The types that the `_load` of its model is given."""
+    if not isinstance(value, dict):
+        return (_contents(value, name, depth),) if isinstance(value, Collection) else ()
+    if sum(type(key) is str for key in value) > _MOST_NAMES:
+        cause = f"`{name}` has over {_MOST_NAMES} strings as keys"
+        raise Refusal(cause, "pass numbers that stand for them")
+    cells = _contents(value, f"{name}.keys()", depth), _contents(value.values(), name, depth)
+    if not isinstance(value, defaultdict):
+        return cells
+    if not any(value.default_factory is each for each in (None, int, float, list, set, dict)):
+        raise Refusal(f"`{name}` has a factory of its own", f"pass `dict({name})`")
+    return *cells, Constant(value.default_factory)
 
 
 def _contents(container: Any, name: str, depth: int) -> BoundaryType:

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import ctypes
+import zlib
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
+
+from loopwright.errors import UnsupportedError
 
 _Number = TypeVar("_Number")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 TRUSTED: set[object] = set()
+COLD: set[object] = set()
 
 
 def trusted(function: _Function) -> _Function:
@@ -23,10 +27,32 @@ def trusted(function: _Function) -> _Function:
     return function
 
 
+def cold(function: _Function) -> _Function:
+    """It runs seldom or long, so its callers share one copy of it."""
+    COLD.add(function)
+    return function
+
+
 def in_python(kind: type[_Number], function: Callable[..., Any], *arguments: object) -> _Number:
     """Leave a rare case to Python itself. An `np.ndarray` is a new vector of `int64`."""
     result: _Number = function(*arguments)
     return result
+
+
+def by_python(kind: Any, function: Callable[..., Any], *arguments: object) -> Any:
+    """As `in_python`, for a call that changes or makes something. `kind` may be `None`."""
+    return function(*arguments)
+
+
+def refuse(cause: str, rewrite: str) -> NoReturn:
+    """The function does not compile, if this is reached when compiling."""
+    raise UnsupportedError(cause, rewrite)
+
+
+def stable_hash(constant: object) -> int:
+    """Of a string, a class or the like. Unlike `hash`, it is the same in every process."""
+    name = getattr(constant, "__name__", None) or getattr(constant, "name", None)
+    return zlib.crc32(ascii(constant if isinstance(constant, str) else name).encode())
 
 
 def seldom(condition: bool) -> bool:
@@ -83,6 +109,24 @@ def count_bits(how: str, x: int) -> int:
     """Of a 64-bit word: `ctlz`, the zeros before the first one; `ctpop`, the ones."""
     word = x % 2**64
     return 64 - word.bit_length() if how == "ctlz" else word.bit_count()
+
+
+def peek(kind: Any, address: int, offset: int) -> Any:
+    """The number of this class that lies `offset` bytes into an object."""
+    return kind(_cell(kind, address + offset).value)
+
+
+def poke(address: int, offset: int, number: Any) -> None:
+    _cell(type(number), address + offset).value = number
+
+
+def _cell(kind: type, address: int) -> Any:
+    return np.ctypeslib.as_ctypes_type(np.dtype(kind)).from_address(address)
+
+
+def call_c(kind: Any, function: int | str, *numbers: Any) -> Any:
+    """Call the C function at an address, or with a name from `runtime.c_loops`."""
+    raise NotImplementedError("only compiled code can call this")
 
 
 # Only the methods that convert objects may use the rest, since they need the GIL. A handle is the

@@ -9,6 +9,8 @@ its tables empty. Its methods, properties and special methods are the type's, an
     __array__(dtype)                    what NumPy makes of it
     _load(source, *types)               fills it from a Python object; false if that does not fit
     _create(), _store(target)           makes a Python object for it, and fills that
+
+A model may inherit from another, and takes a member away by setting it to `None`.
 """
 
 from __future__ import annotations
@@ -22,6 +24,7 @@ from functools import cache
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
+K = TypeVar("K")
 _Class = TypeVar("_Class", bound=type)
 
 
@@ -69,7 +72,9 @@ def models(python_class: type) -> Callable[[_Class], _Class]:
         hints = typing.get_type_hints(source)
         tables = {k: v.__args__[0] for k, v in hints.items() if typing.get_origin(v) is Table}
         record = {name: hint for name, hint in hints.items() if name not in tables}
-        _MODELS[python_class] = Model(python_class, source, record, tables, dict(vars(source)))
+        members = {k: v for base in source.__mro__[-2::-1] for k, v in vars(base).items()}
+        kept = {name: member for name, member in members.items() if member is not None}
+        _MODELS[python_class] = Model(python_class, source, record, tables, kept)
         return source
 
     return register

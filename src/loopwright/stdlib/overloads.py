@@ -71,5 +71,10 @@ def replaces(
     return register
 
 
+def per_type(body: _Function) -> _Function:
+    """Where an argument may have several types, compile `body` once for each."""
+    return replaces(body)(body)
+
+
 def is_number(type_: types.Type) -> bool:
     return isinstance(type_, types.Scalar)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NoReturn
 
 from loopwright.frontend.types.aggregates import AggregateType
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.values import Aggregate, Item, Scalar
+from loopwright.frontend.types.protocol import Keywords
+from loopwright.frontend.types.values import Aggregate, Constant, Item, Scalar, Tuple
 from loopwright.ir.core import Value
 
 
@@ -20,6 +22,16 @@ class KeywordsType(AggregateType, of=KeywordArguments, python=dict):
 
     def truth(self, b: Emitter, item: Item) -> Value:
         return b.boolean(bool(self.items))
+
+    def call_method(
+        self, b: Emitter, item: Item, name: str, arguments: Sequence[Item], keywords: Keywords
+    ) -> Item:
+        if name != "items" or arguments or keywords:
+            self._refuse(b)
+        return Tuple(tuple(map(Tuple, zip(map(Constant, self.label), item.parts, strict=True))))
+
+    def binary(self, b: Emitter, op: str, left: Item, right: Item) -> NoReturn:
+        self._refuse(b)
 
     def _refuse(self, b: Emitter, *_: object) -> NoReturn:
         b.refuse("`**keywords` can only be passed on", "name the keywords as parameters")

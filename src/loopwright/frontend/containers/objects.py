@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from types import FunctionType
+from types import FunctionType, MethodType
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,7 @@ from loopwright.runtime import boundary
 from loopwright.runtime.boundary import BoundaryType, Path
 from loopwright.stdlib import models
 from loopwright.stdlib import types as described
+from loopwright.stdlib.overloads import Overload
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,6 +132,8 @@ class ObjectType(Type):
             return Table((item,), name)
         if isinstance(member := self._member(b, name), property):
             return b.unit.call(b, Constant(member.fget), [item], {})
+        if isinstance(member, FunctionType):
+            return BoundMethod((item,), name)
         return super().attribute(b, item, name)
 
     def set_attribute(self, b: Emitter, item: Object, name: str, value: Item) -> None:
@@ -141,9 +144,14 @@ class ObjectType(Type):
     def call_method(
         self, b: Emitter, item: Object, name: str, arguments: Sequence[Item], keywords: Keywords
     ) -> Item:
-        if isinstance(self._member(b, name), FunctionType):
-            return call_own(b, item, name, *arguments, **keywords)
-        return super().call_method(b, item, name, arguments, keywords)
+        if b.is_in_library and name in self.shape.model.record:
+            return operations.call(b, self.attribute(b, item, name), arguments, keywords)
+        if not isinstance(member := self._member(b, name), FunctionType):
+            return super().call_method(b, item, name, arguments, keywords)
+        fits = Overload(member, member).may_take(1 + len(arguments), keywords)
+        if not fits and self._has("_takes_fewer_arguments"):
+            b.refuse(f"`{name}` is not supported with these arguments", "call it in the caller")
+        return call_own(b, item, name, *arguments, **keywords)
 
     def subscript(self, b: Emitter, item: Object, key: Item) -> Item:
         if not self._has("__getitem__"):
@@ -175,6 +183,7 @@ class ObjectType(Type):
 
     def iterate_backwards(self, b: Emitter, item: Object) -> Iteration:
         if not self._has("_last"):
+            self._require_none(b, "__reversed__")
             return super().iterate_backwards(b, item)
         return _cursor(b, item, "_last", "_has_previous", "_previous")
 
@@ -195,19 +204,32 @@ class ObjectType(Type):
     def in_place(self, b: Emitter, op: str, item: Object, operand: Item) -> Item | None:
         name = f"__i{SPECIAL_NAMES[op]}__"
         if not self._has(name):
+            self._require_none(b, name)
             return None
 
         def update(each: Item) -> Item:
             """NumPy's operators come before those of a sequence."""
             result = meets_numpy(op, item, each) and elementwise(b, op, item, each)
-            return result or call_own(b, item, name, each)
+            result = result or call_own(b, item, name, each)
+            return operations.binary(b, op, item, each) if is_declined(result) else result
 
         return dispatch(b, update, operand)
 
     def _operator(self, b: Emitter, name: str, owner: Item, other: Item) -> Item | None:
         assert isinstance(owner, Object)
-        result = call_own(b, owner, name, other) if self._has(name) else None
-        return None if result is None or is_declined(result) else result
+        if not self._has(name):
+            self._require_none(b, name)
+            return None
+        return None if is_declined(result := call_own(b, owner, name, other)) else result
+
+    def _require_none(self, b: Emitter, name: str) -> None:
+        """Python's class must lack the special method that the model lacks."""
+        if any(name in vars(base) for base in self.python_class.__mro__[:-1]):
+            b.refuse(f"`{name}` of a {self.name} is not supported", "write it out as a loop")
+
+    def unary(self, b: Emitter, op: str, item: Object) -> Item:
+        self._require_none(b, f"__{SPECIAL_NAMES['unary ' + op]}__")
+        return super().unary(b, op, item)
 
     def identical(self, b: Emitter, left: Object, right: Item) -> Item:
         if not isinstance(right, Object):
@@ -239,6 +261,19 @@ def _receive(type_: boundary.Object, b: Emitter, values: Iterator[Value], _: Pat
     shapes, model = shapes_of(b), models.model_of(type_.kind)
     assert model is not None
     return Object(next(values), shapes.incoming.setdefault(type_, shapes.at(type_, model)))
+
+
+class BoundMethod(Aggregate):
+    """Its label is the method's name."""
+
+
+class BoundMethodType(AggregateType, of=BoundMethod, python=MethodType):
+    def call(self, b: Emitter, item: Item, arguments: Sequence[Item], keywords: Keywords) -> Item:
+        (owner,) = item.parts
+        assert isinstance(owner, Object)
+        if self.label.startswith("_"):
+            return call_own(b, owner, self.label, *arguments, **keywords)
+        return operations.call_method(b, owner, self.label, arguments, keywords)
 
 
 class Table(Aggregate):

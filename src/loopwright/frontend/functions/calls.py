@@ -14,6 +14,7 @@ from loopwright.frontend.containers import named_tuples, objects
 from loopwright.frontend.functions import overloads
 from loopwright.frontend.interop import callouts
 from loopwright.frontend.interop.axes import for_each_axis, parameters_of
+from loopwright.frontend.interop.globals import globals_of
 from loopwright.frontend.interop.rules import apply_rule, with_arrays
 from loopwright.frontend.types import operations
 from loopwright.frontend.types.emitter import Emitter
@@ -21,6 +22,7 @@ from loopwright.frontend.types.merging import dispatch, dispatch_call
 from loopwright.frontend.types.protocol import Keywords, type_name
 from loopwright.frontend.types.table import FUNCTIONS, Row
 from loopwright.frontend.types.values import Constant, Item, is_declined, members_of
+from loopwright.runtime.boundary import Step
 from loopwright.runtime.callbacks import call_method
 from loopwright.runtime.classify import is_compiled, is_named_tuple
 from loopwright.stdlib.models import model_of
@@ -79,6 +81,10 @@ def _call(b: Emitter, callee: Constant, arguments: Sequence[Item], keywords: Key
         return named_tuples.construct(b, function, arguments, keywords)
     if isinstance(function, type) and model_of(function):
         return dispatch_call(b, partial(objects.construct, b, function), arguments, keywords)
+    if callee.path and model_of(type(getattr(function, "__self__", None))):
+        # Such as `random.random`, which is a method of the module's own generator.
+        owner = globals_of(b).look_up(b, function, callee.path, Step("attribute", "__self__"))
+        return operations.call_method(b, owner, function.__name__, arguments, keywords)
     if callouts.is_foreign(function):
         return apply_rule(b, None, function, arguments, keywords)
     if isinstance(function, FunctionType) or is_compiled(function):

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import enum
+from types import FunctionType, NoneType
+
 import numpy as np
 
 from loopwright.frontend.arrays import lazy
@@ -9,6 +12,7 @@ from loopwright.frontend.scalars import arithmetic
 from loopwright.frontend.types import casts, iteration, operations
 from loopwright.frontend.types.crossing import call_python, export, receive
 from loopwright.frontend.types.emitter import Emitter
+from loopwright.frontend.types.protocol import type_name
 from loopwright.frontend.types.table import implements
 from loopwright.frontend.types.values import (
     FALSE,
@@ -22,20 +26,67 @@ from loopwright.frontend.types.values import (
     Tuple,
 )
 from loopwright.ir.attributes import Attribute
-from loopwright.ir.dialects import heap, memref
+from loopwright.ir.dialects import heap, memref, raw
 from loopwright.ir.program import machine_types
-from loopwright.ir.types import I1, I32, I128, INDEX, array_type
+from loopwright.ir.types import I1, I32, I128, INDEX, Type, array_type
 from loopwright.runtime import boundary
 from loopwright.stdlib import intrinsics, sequences
 
+#: Constants that are equal only to their like.
+_LABELS = (str, NoneType, enum.Enum, type, FunctionType)
+
 
 @implements(intrinsics.in_python)
-def _in_python(b: Emitter, kind: Item, function: Item, /, *arguments: Item) -> Item:
-    assert isinstance(kind, Constant) and isinstance(function, Constant)
-    result: boundary.BoundaryType = boundary.Scalar(kind.value)
-    if kind.value is np.ndarray:
-        result = boundary.Array(np.dtype(np.int64), 1, 0, order=(0,))
-    return call_python(b, function.value, arguments, {}, result, fresh=True)
+def _in_python(b: Emitter, kind: Constant, function: Constant, /, *arguments: Item) -> Item:
+    return call_python(b, function.value, arguments, {}, _result(kind.value), fresh=True)
+
+
+@implements(intrinsics.by_python)
+def _by_python(b: Emitter, kind: Constant, function: Constant, /, *arguments: Item) -> Item:
+    return call_python(b, function.value, arguments, {}, _result(kind.value))
+
+
+def _result(kind: type | None) -> boundary.BoundaryType:
+    if kind is np.ndarray:
+        return boundary.Array(np.dtype(np.int64), 1, 0, order=(0,))
+    return boundary.Scalar(kind) if kind else boundary.Constant(None)
+
+
+@implements(intrinsics.refuse)
+def _refuse(b: Emitter, cause: Constant, rewrite: Constant, /) -> Item:
+    b.refuse(cause.value, rewrite.value)
+
+
+@implements(intrinsics.stable_hash)
+def _stable_hash(b: Emitter, item: Item, /) -> Item:
+    if not (isinstance(item, Constant) and isinstance(item.value, _LABELS)):
+        b.refuse(f"A {type_name(item)} cannot be a key", "use numbers, strings or tuples of them")
+    return Scalar.literal(intrinsics.stable_hash(item.value))
+
+
+def _machine_type(kind: Constant) -> Type:
+    return machine_types(boundary.Scalar(kind.value))[0]
+
+
+@implements(intrinsics.peek)
+def _peek(b: Emitter, kind: Constant, address: Scalar, offset: Scalar, /) -> Item:
+    place = b.single(address), b.single(offset)
+    return Scalar.of(kind.value, b.value("lw.peek", place, _machine_type(kind)))
+
+
+@implements(intrinsics.poke)
+def _poke(b: Emitter, address: Scalar, offset: Scalar, number: Scalar, /) -> Item:
+    b.insert(raw.PokeOp([b.single(each) for each in (address, offset, number)]))
+    return NONE
+
+
+@implements(intrinsics.call_c)
+def _call_c(b: Emitter, kind: Constant, function: Item, /, *numbers: Scalar) -> Item:
+    if isinstance(function, Constant):
+        function = Scalar.of(int, b.value("lw.address", (), INDEX, {"function": function.value}))
+    assert isinstance(function, Scalar)
+    operands = [b.single(each) for each in (function, *numbers)]
+    return Scalar.of(kind.value, b.value("lw.indirect", operands, _machine_type(kind)))
 
 
 @implements(intrinsics.seldom, takes_unions=True)

@@ -163,7 +163,7 @@ def _require_allowed(b: Emitter, function: object, name: str) -> None:
     module = _module_of(function)
     if "random" in module:
         rewrite = "draw them in the caller, as in `rng.random(n)`, and pass the array"
-        b.refuse("Random numbers are not supported", rewrite)
+        b.refuse(f"The random numbers of `{name}` are not supported", rewrite)
     is_array_resize = name == "resize" and function is call_method
     if (name in _NEVER and (name != "resize" or is_array_resize)) or "testing" in module:
         b.refuse(f"`{name}` is not supported", "call it outside the compiled function")

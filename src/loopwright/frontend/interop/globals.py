@@ -28,7 +28,7 @@ from loopwright.runtime.expectations import HEAP_TYPE, is_builtin
 from loopwright.runtime.paths import ABSENT, pin, take
 from loopwright.stdlib.models import model_of
 
-_MUTABLE = (dict, set, bytearray, np.random.Generator, np.random.RandomState)
+_MUTABLE = (dict, set, bytearray)
 _CLASS = Step("attribute", "__class__")
 
 

@@ -71,7 +71,10 @@ class Blocks(Assignments, ABC):
         condition = self.condition(first.test)
         self.locate(first)
         self._tails += nests
-        then, otherwise = (lambda: self.block(sides[0])), (lambda: self.block(sides[1]))
+        then, otherwise = (
+            self.knowing(first.test, holds, partial(self.block, sides[not holds]))
+            for holds in (True, False)
+        )
         try:
             self.fork(condition, then, otherwise, self.liveness.after[last])
         finally:

@@ -19,6 +19,8 @@ from loopwright.frontend.types.states import State
 from loopwright.frontend.types.values import UNBOUND, Aggregate, Item, Union
 from loopwright.runtime.boundary import Path
 
+Comprehension = ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp
+
 
 @dataclass(frozen=True)
 class Code:
@@ -88,7 +90,7 @@ class Generator(Iterator):
     A `for` loop runs its clauses around the loop's own body.
     """
 
-    label: tuple[ast.GeneratorExp | ast.ListComp, Frame]
+    label: tuple[Comprehension, Frame]
 
     @property
     def is_local(self) -> bool:

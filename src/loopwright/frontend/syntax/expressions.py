@@ -5,11 +5,13 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
+from typing import TypeVar
 
 from loopwright.frontend.containers.displays import display
 from loopwright.frontend.containers.keywords import KeywordArguments
-from loopwright.frontend.syntax.closures import Generator, closure
+from loopwright.frontend.syntax.closures import Comprehension, Generator, closure
 from loopwright.frontend.syntax.frames import Frame
+from loopwright.frontend.syntax.narrowing import facts_about_none, narrow
 from loopwright.frontend.syntax.parsing import Node, as_definition
 from loopwright.frontend.syntax.refusals import refuse_syntax
 from loopwright.frontend.syntax.variables import contains
@@ -28,11 +30,17 @@ from loopwright.frontend.types.values import (
     Scalar,
     Slice,
     Tuple,
+    Union,
+    is_number,
 )
 from loopwright.ir.core import Value
+from loopwright.stdlib.containers.dict import mapping
+from loopwright.stdlib.containers.set import of_literals
 from loopwright.stdlib.intrinsics import TRUSTED
 
+_T = TypeVar("_T")
 _VALUE = "$value"
+_COLLECTED: dict[type, type] = {ast.ListComp: list, ast.SetComp: set, ast.DictComp: dict}
 SYMBOLS: dict[type, str] = {
     ast.Add: "+",
     ast.Sub: "-",
@@ -61,6 +69,17 @@ SYMBOLS: dict[type, str] = {
     ast.In: "in",
     ast.NotIn: "not in",
 }
+
+
+def _is_small_int(node: ast.expr) -> bool:
+    """A number is equal to one of these only if it has the same hash."""
+    return isinstance(node, ast.Constant) and type(node.value) is int and node.value < 2**24
+
+
+def _is_literal(node: ast.expr) -> bool:
+    """Whether CPython works it out when compiling."""
+    kinds = ast.Constant | ast.UnaryOp | ast.BinOp | ast.Tuple
+    return all(isinstance(each, kinds) for each in ast.walk(node) if isinstance(each, ast.expr))
 
 
 class Expressions:
@@ -112,6 +131,17 @@ class Expressions:
             branch(self.b, condition, *sides, entry, unlikely=unlikely)
         )
 
+    def knowing(self, test: ast.expr, holds: bool, build: Callable[[], _T]) -> Callable[[], _T]:
+        """`build`, with the variables narrowed by what `test` says about their being `None`."""
+
+        def narrowed() -> _T:
+            for name, is_absent in facts_about_none(test, holds):
+                if isinstance(item := self.frame.variables.get(name), Union):
+                    self.frame.variables[name] = narrow(self.b, item, is_absent)
+            return build()
+
+        return narrowed
+
     def _either(
         self, condition: Value, then: Callable[[], Item], other: Callable[[], Item]
     ) -> Item:
@@ -157,7 +187,11 @@ class Expressions:
                 return self._short_circuit(isinstance(op, ast.And), operands)
             case ast.IfExp(test, body, orelse):
                 condition = self.condition(test)
-                return self._either(condition, lambda: self.value(body), lambda: self.value(orelse))
+                then, otherwise = (
+                    self.knowing(test, holds, partial(self.value, side))
+                    for holds, side in ((True, body), (False, orelse))
+                )
+                return self._either(condition, then, otherwise)
             case ast.Tuple(elements):
                 return Tuple(tuple(self.values(elements)))
             case ast.List():
@@ -178,8 +212,12 @@ class Expressions:
                 return self.bind(name, self.value(value))
             case ast.Lambda():
                 return self.local_function(node)
-            case ast.GeneratorExp() | ast.ListComp():
+            case ast.GeneratorExp() | ast.ListComp() | ast.SetComp() | ast.DictComp():
                 return self._comprehension(node)
+            case ast.Dict():
+                return self._dict(node)
+            case ast.Set():
+                return self._set(node)
         refuse_syntax(b, node)
 
     def _list(self, node: ast.List) -> Item:
@@ -203,13 +241,38 @@ class Expressions:
                 operations.call_method(b, result, "extend" if is_starred else "append", [item], {})
         return result or display(b, items)
 
-    def _comprehension(self, node: ast.GeneratorExp | ast.ListComp) -> Item:
+    def _dict(self, node: ast.Dict) -> Item:
+        b, result = self.b, operations.call(self.b, Constant(dict), [], {})
+        for key, value in zip(node.keys, node.values, strict=True):
+            items = self.values([key, value] if key else [value])
+            self.locate(node)
+            if key:
+                operations.store(b, result, *items)
+            else:
+                operations.call_method(b, result, "update", [b.inline(mapping, *items)], {})
+        return result
+
+    def _set(self, node: ast.Set) -> Item:
+        b = self.b
+        if len(node.elts) > 2 and all(map(_is_literal, node.elts)):
+            items = Tuple(tuple(self.values(node.elts)))
+            self.locate(node)
+            return b.inline(of_literals, items)
+        result = operations.call(b, Constant(set), [], {})
+        for element in node.elts:
+            is_starred = isinstance(element, ast.Starred)
+            item = self.value(element.value if isinstance(element, ast.Starred) else element)
+            self.locate(node)
+            operations.call_method(b, result, "update" if is_starred else "add", [item], {})
+        return result
+
+    def _comprehension(self, node: Comprehension) -> Item:
         first = self.b.force(self.value(node.generators[0].iter))
         generator = Generator((first,), (node, self.frame))
         if isinstance(node, ast.GeneratorExp):
             return generator
         self.locate(node)
-        return operations.call(self.b, Constant(list), [generator], {})
+        return operations.call(self.b, Constant(_COLLECTED[type(node)]), [generator], {})
 
     def condition(self, node: ast.expr) -> Value:
         """The truth of an expression."""
@@ -259,7 +322,11 @@ class Expressions:
     def _comparison(
         self, node: ast.expr, left: Item, ops: Sequence[ast.cmpop], rest: Sequence[ast.expr]
     ) -> Item:
-        left, right = self.values(rest[:1], first=left)
+        operand = rest[0]
+        is_search = len(ops) == 1 and isinstance(ops[0], ast.In | ast.NotIn) and is_number(left)
+        if is_search and isinstance(operand, ast.Set) and all(map(_is_small_int, operand.elts)):
+            operand = ast.copy_location(ast.Tuple(operand.elts, ast.Load()), operand)
+        left, right = self.values([operand], first=left)
         self.locate(node)
         result = operations.binary(self.b, SYMBOLS[type(ops[0])], left, right)
         if len(ops) == 1:

@@ -19,7 +19,7 @@ from loopwright.frontend.types.merging import choose
 from loopwright.frontend.types.protocol import Cursor, Nest, Steps, type_of
 from loopwright.frontend.types.states import Layout, State
 from loopwright.frontend.types.unions import join
-from loopwright.frontend.types.values import FALSE, TRUE, UNBOUND, Item, Scalar, Union
+from loopwright.frontend.types.values import FALSE, TRUE, UNBOUND, Item, Scalar, Tuple, Union
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.core import Block, Region, Value
 from loopwright.ir.dialects import scf
@@ -124,6 +124,8 @@ def _generated(
         elif at + 1 < len(node.generators):
             inner = t.b.force(scope.value(node.generators[at + 1].iter))
             _generated(t, loop, generator, at + 1, inner, scope.frame.variables)
+        elif isinstance(node, ast.DictComp):
+            loop.body(t.b.force(Tuple(tuple(scope.values([node.key, node.value])))))
         else:
             loop.body(t.b.force(scope.value(node.elt)))
 

@@ -7,15 +7,9 @@ from typing import NoReturn
 
 from loopwright.frontend.types.emitter import Emitter
 
-_DICT = "Dicts are not supported", "use an array that is indexed by an integer key"
-_SET = "Sets are not supported", "use a tuple, or an array of bools that marks the members"
 _IMPORT = "`import` inside a compiled function is not supported", "import at the top of the file"
 _YIELD = "Generators are not supported", "fill a list or an array, and return it"
 _SYNTAX: dict[type, tuple[str, str]] = {
-    ast.Dict: _DICT,
-    ast.DictComp: _DICT,
-    ast.Set: _SET,
-    ast.SetComp: _SET,
     ast.Import: _IMPORT,
     ast.ImportFrom: _IMPORT,
     ast.Yield: _YIELD,

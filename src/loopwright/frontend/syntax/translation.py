@@ -34,6 +34,7 @@ from loopwright.ir.program import Program, machine_types
 from loopwright.ir.types import is_managed
 from loopwright.runtime import boundary
 from loopwright.runtime.boundary import BoundaryType, Interface, Path, Step
+from loopwright.stdlib.intrinsics import COLD
 
 #: How often the result of a recursive function may change its type while it is inferred.
 _MOST_ROUNDS = 12
@@ -141,7 +142,7 @@ class Translation(Unit):
         in_place |= isinstance(callee, Closure) or any(p.is_local or p.is_temporary for p in parts)
         if not frame.is_users:
             is_long = contains(frame.definition.node.body, ast.For | ast.While)
-            in_place |= self.is_converting or not is_long
+            in_place |= self.is_converting or not (is_long or frame.function in COLD)
         return self._in_place(b, frame) if in_place else self._call_helper(b, frame)
 
     def _frame(
@@ -233,6 +234,8 @@ class Translation(Unit):
         bound = states.unpack(helper.parameters, op.parameters[:])
         if not model.is_users:
             op.attributes[lw.LIBRARY] = UNIT
+            if model.function in COLD:
+                op.attributes["no_inline"] = UNIT
             for parameter in op.parameters:
                 parameter.name = None
         for path in helper.inputs:

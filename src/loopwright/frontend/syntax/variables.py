@@ -8,7 +8,7 @@ from functools import lru_cache
 from types import UnionType
 
 _FUNCTIONS = (ast.FunctionDef, ast.Lambda)
-_COMPREHENSIONS = (ast.GeneratorExp, ast.ListComp)
+_COMPREHENSIONS = (ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
 _SCOPES = (*_FUNCTIONS, *_COMPREHENSIONS)
 _LOOPS = (ast.For, ast.While)
 #: A function of the library is translated anew at each call, so what is found of it is kept.

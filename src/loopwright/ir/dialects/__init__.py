@@ -11,5 +11,6 @@ from loopwright.ir.dialects import (  # noqa: F401
     lw,
     math,
     memref,
+    raw,
     scf,
 )

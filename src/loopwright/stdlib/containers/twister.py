@@ -1,0 +1,156 @@
+"""`random.Random`: the Mersenne Twister, stepped in the Python object's own memory."""
+
+from __future__ import annotations
+
+import ctypes
+import operator
+from random import Random as Twister
+from typing import Any, Generic
+
+import numpy as np
+
+from loopwright.stdlib import cpython
+from loopwright.stdlib.intrinsics import (
+    box,
+    by_python,
+    cold,
+    external,
+    external_status,
+    peek,
+    poke,
+    refuse,
+    seldom,
+    trusted,
+)
+from loopwright.stdlib.models import K, T, models
+from loopwright.stdlib.overloads import per_type
+
+_WORDS, _LAG = 624, 397
+#: A `RandomObject` has the position of the next word, and then the words.
+_POSITION = object.__basicsize__
+_FIRST = _POSITION + 4
+#: Where a `float` has its value.
+_VALUE = object.__basicsize__
+
+
+def _made(seed: Any) -> Any:
+    """The address of a new generator, in an array that keeps it alive."""
+    generator = Twister(seed)
+    words: Any = (ctypes.c_int64 * 1)(id(generator))
+    words.generator = generator
+    return np.frombuffer(words, np.int64)
+
+
+def _reseed(generator: Twister, seed: Any) -> None:
+    generator.seed(seed)
+
+
+@trusted
+def _twist(first: int, start: int, stop: int, following: int, lag: int) -> None:
+    """Renew these words, each from those that are `following` and `lag` places on."""
+    for at in range(start, stop):
+        place = 4 * at
+        high, low = peek(np.uint32, first, place), peek(np.uint32, first, place + 4 * following)
+        joined = high & 0x80000000 | low & 0x7FFFFFFF
+        mixed = joined >> 1 ^ (joined & 1) * 0x9908B0DF
+        poke(first, place, peek(np.uint32, first, place + 4 * lag) ^ mixed)
+
+
+@cold
+def _renew(first: int) -> None:
+    _twist(first, 0, _WORDS - _LAG, 1, _LAG)
+    _twist(first, _WORDS - _LAG, _WORDS - 1, 1, _LAG - _WORDS)
+    _twist(first, _WORDS - 1, _WORDS, 1 - _WORDS, _LAG - _WORDS)
+
+
+@models(Twister)
+class Random(Generic[K, T]):
+    _takes_fewer_arguments = True
+    _handle: int
+    _keeper: K
+    gauss_next: T
+
+    def __init__(self: Any, x: Any = None) -> None:
+        self._keeper = words = by_python(np.ndarray, _made, x)
+        self._handle, self.gauss_next = int(words[0]), None
+
+    @trusted
+    def _word(self) -> int:
+        first, at = self._handle + _FIRST, int(peek(np.uint32, self._handle, _POSITION))
+        if seldom(at >= _WORDS):
+            _renew(first)
+            at = 0
+        poke(self._handle, _POSITION, np.int32(at + 1))
+        word = peek(np.uint32, first, 4 * at)
+        word ^= word >> 11
+        word ^= word << 7 & 0x9D2C5680
+        word ^= word << 15 & 0xEFC60000
+        return int(word ^ word >> 18)
+
+    @trusted
+    def random(self) -> float:
+        return ((self._word() >> 5) * 2**26 + (self._word() >> 6)) * 2.0**-53
+
+    @trusted
+    def _bits(self, count: int) -> int:
+        """From 1 to 63 of them."""
+        if count <= 32:
+            return self._word() >> (32 - count)
+        return self._word() | self._word() >> (64 - count) << 32
+
+    def _randbelow(self, n: int) -> int:
+        count = n.bit_length()
+        number = self._bits(count)
+        while number >= n:
+            number = self._bits(count)
+        return number
+
+    def seed(self: Any, a: Any = None) -> None:
+        self.gauss_next = None
+        by_python(None, _reseed, self, a)
+
+    def randrange(self, start: Any, stop: Any = None, step: Any = 1) -> int:
+        if stop is None and step != 1:
+            raise TypeError("a step needs a stop")
+        if stop is None:
+            return self._among(range(_integer(start)))
+        return self._among(range(_integer(start), _integer(stop), _integer(step)))
+
+    def randint(self, a: Any, b: Any) -> int:
+        return self._among(range(_integer(a), _integer(b + 1)))
+
+    def _among(self, numbers: range) -> int:
+        if not numbers:
+            raise ValueError("empty range for randrange()")
+        return numbers.start + numbers.step * self._randbelow(len(numbers))
+
+    # The running Python has these in Python, so they are compiled from its own text.
+    choice, shuffle, uniform = Twister.choice, Twister.shuffle, Twister.uniform
+    gauss, normalvariate = Twister.gauss, Twister.normalvariate
+    expovariate, lognormvariate = Twister.expovariate, Twister.lognormvariate
+    gammavariate, betavariate = Twister.gammavariate, Twister.betavariate
+    vonmisesvariate = Twister.vonmisesvariate
+
+    def _load(self: Any, source: int) -> bool:
+        spare = cpython.attribute(source, "gauss_next")
+        has_spare = not external_status("Py_IsNone", spare)
+        self._handle, self.gauss_next = source, peek(float, spare, _VALUE) if has_spare else None
+        cpython.release(spare)
+        return True
+
+    def _create(self) -> int:
+        external("Py_IncRef", self._handle)
+        return self._handle
+
+    def _store(self, target: int) -> None:
+        name, spare = box("gauss_next"), cpython.checked(box(self.gauss_next))
+        external_status("PyObject_SetAttr", target, name, spare)
+        cpython.release(name)
+        cpython.release(spare)
+
+
+@per_type
+def _integer(x: Any) -> int:
+    if isinstance(x, (float, np.floating)):
+        refuse("A float as a bound depends on the version of Python", "write `int(x)`")
+    return operator.index(x)
