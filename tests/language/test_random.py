@@ -47,6 +47,7 @@ def pythons(r):
     items = list(range(7))
     r.shuffle(items)
     counts = r.randrange(9), r.randrange(3, 50, 7), r.randint(-5, 2**40), r.choice(items)
+    counts += r.randint(0, 2**63 - 1), r.randint(-(2**62), 2**62), r.randrange(2**62, -(2**63), -3)
     reals = r.uniform(1, 4), r.gauss(0, 1), r.normalvariate(1, 2), r.expovariate(3)
     rarer = r.gammavariate(0.5, 1), r.betavariate(2, 3), r.vonmisesvariate(0, 2)
     return items, counts, reals, rarer, r.lognormvariate(0, 1), [r.random() for _ in range(400)]

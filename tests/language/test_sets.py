@@ -5,7 +5,8 @@ import random
 import numpy as np
 import pytest
 
-from tests.support.oracle import assert_agrees
+from loopwright import UnsupportedError
+from tests.support.oracle import assert_agrees, compiled
 
 
 def change(s, other, action, key):
@@ -77,5 +78,6 @@ def test_the_outcome_is_cpythons(name):
     assert_agrees(CASES[name], lambda: (np.arange(17),))
 
 
-def test_strings_in_an_argument():
-    assert_agrees(lambda s: ("b" in s, "q" in s, len(s)), lambda: (set("abcdefg"),))
+def test_an_argument_whose_order_would_be_lost_is_refused():
+    with pytest.raises(UnsupportedError, match="set with strings"):
+        compiled(lambda s: list(s))({(1, "a")})

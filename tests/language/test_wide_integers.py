@@ -284,3 +284,8 @@ def test_long_ints_meet_floats():
 
     numbers = [2**k + d for k in (64, 117, 200) for d in (0, 1, -1, 2 ** (k - 53), 3 << k - 53)]
     assert_agrees(both, *(lambda a=s * a: (a, float(a)) for a in numbers for s in (1, -1)))
+
+
+def test_the_length_of_a_range_may_not_fit():
+    bounds = [(0, 2**63 - 1), (-1, 2**63 - 1), (2**63 - 1, 5), (3, 9)]
+    assert_agrees(lambda start, stop: len(range(start, stop)), *(lambda b=b: b for b in bounds))

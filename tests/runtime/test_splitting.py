@@ -1,5 +1,6 @@
 """`jit` takes any function. CPython runs one that does not compile whole, but not its loops."""
 
+import collections
 import contextlib
 import fractions
 import sys
@@ -118,6 +119,29 @@ def reflective(a):
         a[i] = len(locals())
 
 
+def compares_identities(a):
+    Fraction(1)
+    pairs = [(1, 2), (3, len(a))]
+    for i in range(len(a) + 1):
+        last = pairs[i % 2]
+    return [pair for pair in pairs if pair is not last]
+
+
+def changes_what_is_looped_over(a):
+    table, queue = dict.fromkeys(range(4), 0), collections.deque(range(3))
+    del table[0]
+
+    class Local:
+        pass
+
+    for key, _ in zip(table, queue, strict=True):
+        Fraction(1)
+        for x in a:
+            table[key] += x
+            queue[key - 1] += x
+    return table, queue, Local.__qualname__
+
+
 def generating(a):
     for x in a:
         yield x + 1
@@ -141,8 +165,9 @@ def lines_run_by_cpython(function, *arguments):
 
 
 SPLIT = [one, returns_inside, under_a_slow_loop, raises_half_way, through_a_helper]
-SPLIT += [with_comprehension, closing_over(0.5)]
+SPLIT += [with_comprehension, closing_over(0.5), changes_what_is_looped_over]
 WHOLE = [read_by_a_handler, read_by_a_closure, assigns_a_global, unbound_at_first, reflective]
+WHOLE += [compares_identities]
 
 
 @pytest.mark.parametrize("function", SPLIT + WHOLE)

@@ -117,10 +117,19 @@ def classify(value: object, name: str = "value", depth: int = 0) -> BoundaryType
     raise _refusal(value, name)
 
 
+def _has_constant(type_: BoundaryType) -> bool:
+    """Its hash, and so its place in a set, is not known when compiling."""
+    parts = getattr(type_, "items", None) or getattr(type_, "members", ())
+    return isinstance(type_, Constant) or any(map(_has_constant, parts))
+
+
 def _cells(value: Any, name: str, depth: int) -> tuple[BoundaryType, ...]:
     """The types that the `_load` of its model is given."""
     if not isinstance(value, dict):
-        return (_contents(value, name, depth),) if isinstance(value, Collection) else ()
+        items = (_contents(value, name, depth),) if isinstance(value, Collection) else ()
+        if isinstance(value, set | frozenset) and _has_constant(*items):
+            raise Refusal(f"`{name}` is a set with strings or `None`", f"pass `tuple({name})`")
+        return items
     if sum(type(key) is str for key in value) > _MOST_NAMES:
         cause = f"`{name}` has over {_MOST_NAMES} strings as keys"
         raise Refusal(cause, "pass numbers that stand for them")

@@ -6,7 +6,7 @@ import __future__
 import ast
 import copy
 import dis
-from types import CellType, FunctionType
+from types import CellType, CodeType, FunctionType
 from typing import Any
 
 from loopwright.dispatch.splitting import names
@@ -22,7 +22,7 @@ from loopwright.errors import UnsupportedError
 from loopwright.frontend.syntax.parsing import Definition, definition_of
 
 #: With one of these, a function may see the variables that we add, or miss those that we move.
-_REFLECTIVE = frozenset({"locals", "vars", "dir", "eval", "exec"})
+_REFLECTIVE = frozenset({"locals", "vars", "dir", "eval", "exec", "id"})
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _OFFER = """
 try:
@@ -63,7 +63,26 @@ def _is_reflective(node: ast.FunctionDef) -> bool:
     """A private name is mangled by the class around it, which the rewritten function lacks."""
     words = (word for each in ast.walk(node) for _, word in ast.iter_fields(each))
     is_private = any(isinstance(w, str) and w[:2] == "__" != w[-2:] for w in words)
-    return is_private or not _REFLECTIVE.isdisjoint(names.mentioned([node]))
+    is_named = not _REFLECTIVE.isdisjoint(names.mentioned([node]))
+    return is_private or is_named or any(map(_compares_identities, ast.walk(node)))
+
+
+def _compares_identities(node: ast.AST) -> bool:
+    """A tuple or a number comes back from compiled code as another object."""
+    match node:
+        case ast.Compare(ast.Call(ast.Name("type"))) | ast.Compare(_, [_], [ast.Constant()]):
+            return False
+    return any(isinstance(op, ast.Is | ast.IsNot) for op in getattr(node, "ops", ()))
+
+
+def _renamed(constant: Any, old: str, new: str) -> Any:
+    """With the qualified names of the functions and classes inside it put right."""
+    if isinstance(constant, CodeType):
+        inner = tuple(_renamed(each, old, new) for each in constant.co_consts)
+        return constant.replace(
+            co_consts=inner, co_qualname=_renamed(constant.co_qualname, old, new)
+        )
+    return constant.replace(old, new) if type(constant) is str and old in constant else constant
 
 
 class _Rewriter:
@@ -88,7 +107,7 @@ class _Rewriter:
         module.body[0].body = [node]
         flags = code.co_flags & __future__.annotations.compiler_flag
         new = last_code(only_function(ast.fix_missing_locations(module), code.co_filename, flags))
-        new = new.replace(co_name=code.co_name, co_qualname=code.co_qualname)
+        new = _renamed(new, new.co_qualname, code.co_qualname).replace(co_name=code.co_name)
         return FunctionType(
             new, function.__globals__, closure=tuple(map(cells.__getitem__, new.co_freevars))
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 
 from loopwright.frontend.arrays import elements
@@ -64,7 +65,14 @@ class RangeType(_BoundsType, of=Range, python=range):
         return iteration.backwards(b, self.iterate(b, item))
 
     def length(self, b: Emitter, item: Range) -> Scalar:
-        return Scalar.of(int, iteration.from_zero(b, self.iterate(b, item)).upper)
+        count = iteration.from_zero(b, self.iterate(b, item)).upper
+        if not b.is_in_library:
+            # The count saturates. If it does so also without the first item, it was too large.
+            start, stop, step = (b.single(as_int(b, bound)) for bound in item.items)
+            rest = b.range_length(b.add(start, step), stop, step)
+            fits = b.either(*(b.compare("ne", each, sys.maxsize) for each in (count, rest)))
+            b.check(fits, "OverflowError", "the range has too many items")
+        return Scalar.of(int, count)
 
     def subscript(self, b: Emitter, item: Range, key: Item) -> Item:
         if isinstance(key, Slice):

@@ -12,6 +12,8 @@ from loopwright.stdlib.models import T, Table, models
 
 _LEAST_CAPACITY = 8
 _UNBOUNDED = -1
+#: Storing by position into a longer deque of Python's would take quadratic time.
+_MOST_IN_PLACE = 20_000
 #: Where an iteration is, and the `_changes` that it expects.
 _Place = tuple[int, int]
 
@@ -208,6 +210,13 @@ class Deque(Generic[T]):
         return cpython.call(box(collections.deque), (), self.maxlen)
 
     def _store(self, target: int) -> None:
+        """A loop over `target` may be under way, which new items alone must not disturb."""
+        if self._changes == self._size == external("PyObject_Size", target) <= _MOST_IN_PLACE:
+            for at in range(self._size):
+                cpython.release(
+                    cpython.call(cpython.attribute(target, "__setitem__"), at, self[at])
+                )
+            return
         cpython.release(cpython.call(cpython.attribute(target, "clear")))
         for at in range(self._size):
             cpython.release(cpython.call(cpython.attribute(target, "append"), self[at]))

@@ -45,6 +45,7 @@ class Dict(Generic[K, T]):
     #: The number of entries, deleted ones included. There is room for half as many as slots.
     _end: int
     _shift: int
+    _has_lost_keys: bool
     _slots: Table[int]
     #: For each entry, its slot.
     _places: Table[int]
@@ -113,7 +114,7 @@ class Dict(Generic[K, T]):
         value = self._values[at]
         self._hashes[at] = _NOTHING
         del self._keys[at], self._values[at]
-        self._size -= 1
+        self._size, self._has_lost_keys = self._size - 1, True
         return value
 
     def _missing(self, key: Any) -> Any:
@@ -276,7 +277,9 @@ class Dict(Generic[K, T]):
         return cpython.checked(external("PyDict_New"))
 
     def _store(self, target: int) -> None:
-        external("PyDict_Clear", target)
+        """A loop over `target` may be under way, which new values alone must not disturb."""
+        if self._has_lost_keys:
+            external("PyDict_Clear", target)
         for at in range(self._end):
             if self._hashes[at] != _NOTHING:
                 key = cpython.checked(box(self._keys[at]))

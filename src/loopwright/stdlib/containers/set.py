@@ -277,8 +277,7 @@ class FrozenSet(Generic[T]):
     # Conversion
 
     def _load(self, source: int, key_type: object) -> bool:
-        """A string's hash is another here, so a set that has one is laid out afresh."""
-        table, is_alike = peek(int, source, _TABLE), True
+        table = peek(int, source, _TABLE)
         self._empty(peek(int, source, _MASK) + 1)
         for slot in range(self._mask + 1):
             handle = peek(int, table, _ENTRY * slot)
@@ -289,9 +288,6 @@ class FrozenSet(Generic[T]):
                 if not fits:
                     return False
                 self._put(slot, key, hash_of(key))
-                is_alike = is_alike and has_pythons_hash(key)
-        if not is_alike:
-            self._resize(max(self._mask, _LEAST_SLOTS))
         self._finger = peek(int, source, _FINGER)
         return True
 

@@ -14,6 +14,7 @@ from loopwright.stdlib.intrinsics import (
     box,
     by_python,
     cold,
+    count_bits,
     external,
     external_status,
     peek,
@@ -26,6 +27,7 @@ from loopwright.stdlib.models import K, T, models
 from loopwright.stdlib.overloads import per_type
 
 _WORDS, _LAG = 624, 397
+_ONE = object()
 #: A `RandomObject` has the position of the next word, and then the words.
 _POSITION = object.__basicsize__
 _FIRST = _POSITION + 4
@@ -91,38 +93,44 @@ class Random(Generic[K, T]):
     def random(self) -> float:
         return ((self._word() >> 5) * 2**26 + (self._word() >> 6)) * 2.0**-53
 
-    @trusted
-    def _bits(self, count: int) -> int:
-        """From 1 to 63 of them."""
+    def _bits(self, count: int) -> Any:
+        """From 1 to 64 of them."""
         if count <= 32:
-            return self._word() >> (32 - count)
-        return self._word() | self._word() >> (64 - count) << 32
+            return np.uint64(self._word() >> (32 - count))
+        return np.uint64(self._word()) | np.uint64(self._word() >> (64 - count)) << 32
+
+    def _below(self, limit: Any) -> Any:
+        """The limit is unsigned. The result has the same bits, as an `int64`."""
+        count = 64 - count_bits("ctlz", limit)
+        number = self._bits(count)
+        while number >= limit:
+            number = self._bits(count)
+        return number.astype(np.int64)
 
     def _randbelow(self, n: int) -> int:
-        count = n.bit_length()
-        number = self._bits(count)
-        while number >= n:
-            number = self._bits(count)
-        return number
+        return int(self._below(np.uint64(n)))
 
     def seed(self: Any, a: Any = None) -> None:
         self.gauss_next = None
         by_python(None, _reseed, self, a)
 
-    def randrange(self, start: Any, stop: Any = None, step: Any = 1) -> int:
-        if stop is None and step != 1:
-            raise TypeError("a step needs a stop")
-        if stop is None:
-            return self._among(range(_integer(start)))
-        return self._among(range(_integer(start), _integer(stop), _integer(step)))
+    def randrange(self, start: Any, stop: Any = None, step: Any = _ONE) -> int:
+        if stop is None and step is not _ONE:
+            refuse("A step without a stop depends on the version of Python", "give a start too")
+        first, end = (0, _integer(start)) if stop is None else (_integer(start), _integer(stop))
+        stride = 1 if step is _ONE else _integer(step)
+        if not (first < end if stride > 0 else first > end) or not stride:
+            raise ValueError("empty range for randrange()")
+        count = (_distance(min(first, end), max(first, end)) - 1) // abs(stride) + 1
+        return int(self._below(count) * stride + first)
 
     def randint(self, a: Any, b: Any) -> int:
-        return self._among(range(_integer(a), _integer(b + 1)))
-
-    def _among(self, numbers: range) -> int:
-        if not numbers:
-            raise ValueError("empty range for randrange()")
-        return numbers.start + numbers.step * self._randbelow(len(numbers))
+        first, last = _integer(a), _integer(b)
+        if last < first:
+            raise ValueError("empty range for randint()")
+        if not (count := _distance(first, last) + 1):
+            raise OverflowError("the range has over 64 bits")
+        return int(self._below(count) + first)
 
     # The running Python has these in Python, so they are compiled from its own text.
     choice, shuffle, uniform = Twister.choice, Twister.shuffle, Twister.uniform
@@ -147,6 +155,10 @@ class Random(Generic[K, T]):
         external_status("PyObject_SetAttr", target, name, spare)
         cpython.release(name)
         cpython.release(spare)
+
+
+def _distance(low: int, high: int) -> Any:
+    return (np.int64(high) - np.int64(low)).astype(np.uint64)
 
 
 @per_type
