@@ -30,6 +30,7 @@ def _sum_compensates(large: complex, small: complex) -> bool:
     return sum((large, small, -large)) != 0
 
 
+_KEYS = 64, 8, 0, 16, 3, 40
 _ZERO, _BYTE = np.zeros(2), np.zeros(1, np.uint8)
 
 with warnings.catch_warnings(), np.errstate(all="ignore"):
@@ -44,6 +45,9 @@ with warnings.catch_warnings(), np.errstate(all="ignore"):
     COMPENSATED_IN_COMPLEX = tuple(
         k for k in (complex, float, np.float64, int, bool) if _sum_compensates(1e20 + 0j, k(1))
     )
+    #: CPython's compiler makes a frozenset of a display of constants. Older ones then make a
+    #: second from the first, which may change the order.
+    LITERAL_SETS_ARE_REBUILT = [*eval(f"{{{str(_KEYS)[1:-1]}}}")] != [*set(frozenset(_KEYS))]
     #: `cmath.phase` reports an angle that underflows as an overflow.
     TINY_PHASE_RAISES = _raises(lambda: cmath.phase(1e300 + 1e-300j))
 

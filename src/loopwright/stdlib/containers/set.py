@@ -25,6 +25,7 @@ from loopwright.stdlib.intrinsics import (
     unbox,
 )
 from loopwright.stdlib.models import T, Table, models
+from loopwright.versions import LITERAL_SETS_ARE_REBUILT
 
 _LEAST_SLOTS, _NEIGHBOURS, _LARGE = 8, 9, 50_000
 #: The hashes of a slot that has never had a key, and of one whose key was removed.
@@ -40,8 +41,8 @@ _ENTRY, _ENTRY_HASH = 16, 8
 
 
 def of_literals(items: Any) -> Any:
-    """CPython keeps a display of constants as a frozenset, which its compiler builds twice."""
-    return set(frozenset(key for key in frozenset(items)))
+    keys = frozenset(items)
+    return set(frozenset(key for key in keys) if LITERAL_SETS_ARE_REBUILT else keys)
 
 
 def _has_key(code: int) -> bool:
