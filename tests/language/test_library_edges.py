@@ -26,6 +26,7 @@ CASES = {
     "adds to windows": (adds_to_windows, float),
     "a power that fails half way": (raises_to_powers, int),
     "the same at indices": (lambda a: np.power.at(a, np.arange(3), np.array([2, -1, 2])), int),
+    "indices and values that are the target": (lambda a: np.add.at(a, a[:4], a[3:]), int),
     "a reduction from an identity that is none": (lambda a: special.agm.reduce(a), float),
     "a sum of exponentials near 1": (lambda a: np.logaddexp(a * 1e-9 - 0.93275213, -0.5), float),
     "a weak number joined": (lambda a: np.concatenate((a, 1.5), axis=None), np.float32),

@@ -69,6 +69,10 @@ def is_row_major(array: Any) -> bool:
     return bool(array.flags.c_contiguous)
 
 
+def may_overlap(first: Any, second: Any) -> bool:
+    return bool(np.may_share_memory(first, second))
+
+
 def is_carried(array: Any) -> bool:
     """Whether a loop hands it from one iteration to the next."""
     return False

@@ -108,6 +108,11 @@ def _is_row_major(b: Emitter, array: Array, /) -> Item:
     return Scalar.literal(lazy.layout_of(b, array).is_row_major)
 
 
+@implements(intrinsics.may_overlap)
+def _may_overlap(b: Emitter, first: Array, second: Array, /) -> Item:
+    return Scalar.of(bool, b.value("lw.overlap", (first.value, second.value), I1))
+
+
 @implements(intrinsics.is_carried)
 def _is_carried(b: Emitter, array: Array, /) -> Item:
     """While a loop's body is translated it has no parent, whereas a function's has."""

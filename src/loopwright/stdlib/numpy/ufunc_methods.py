@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from loopwright.stdlib.intrinsics import each, is_row_major, trusted
+from loopwright.stdlib.intrinsics import each, is_row_major, may_overlap, seldom, trusted
 from loopwright.stdlib.numpy.axes import is_one_axis, normalised, with_item
 
 
@@ -83,12 +83,18 @@ def accumulate(ufunc: Any, /, array: Any, axis: Any = 0, dtype: Any = None) -> A
     return result
 
 
-def _checked(index: Any, size: int) -> Any:
-    """A copy, which the updates cannot change. NumPy tests all the indices before it begins."""
-    places = np.array(index, np.intp)
-    if np.any((places < -size) | (places >= size)):
+def _apart(given: Any, target: Any) -> Any:
+    """As an array that the updates of `target` cannot change."""
+    array = np.asarray(given)
+    return array.copy() if seldom(may_overlap(array, target)) else array
+
+
+def _checked(index: Any, target: Any, axis: int) -> Any:
+    """NumPy tests all the indices before it begins."""
+    places, size = _apart(np.asarray(index, np.intp), target), target.shape[axis]
+    if np.count_nonzero((places < -size) | (places >= size)):
         raise IndexError(f"an index is out of bounds for an axis of size {size}")
-    return np.where(places < 0, places + size, places)
+    return places
 
 
 def at(ufunc: Any, a: Any, indices: Any, b: Any = None, /) -> Any:
@@ -100,10 +106,10 @@ def at(ufunc: Any, a: Any, indices: Any, b: Any = None, /) -> Any:
     for key in keys:
         if not (is_one_axis(key) or (isinstance(key, np.ndarray) and key.dtype.kind in "iu")):
             return NotImplemented
-    values, rest = np.array(b), a.shape[len(keys) :]
+    values, rest = _apart(b, a), a.shape[len(keys) :]
     if values.ndim > np.ndim(keys[0]) + len(rest) or np.result_type(a, values).kind != a.dtype.kind:
         return NotImplemented
-    places = each(lambda axis: _checked(keys[axis], a.shape[axis]), range(len(keys)))
+    places = each(lambda axis: _checked(keys[axis], a, axis), range(len(keys)))
     shape = sum(places[1:], places[0]).shape
     stretched = each(lambda each: np.broadcast_to(each, shape), places) if places[1:] else places
     a[None][:0] = 0  # This raises if it is read-only.
@@ -112,8 +118,14 @@ def at(ufunc: Any, a: Any, indices: Any, b: Any = None, /) -> Any:
 
 
 @trusted
+def _wrapped(index: Any, size: int) -> int:
+    return int(index) + (size if index < 0 else 0)
+
+
+@trusted
 def _update(ufunc: Any, a: Any, places: Any, values: Any) -> None:
+    axes = range(len(places))
     for which in np.ndindex(places[0].shape):
-        head = each(lambda each: int(each[which]), places)  # noqa: B023
+        head = each(lambda axis: _wrapped(places[axis][which], a.shape[axis]), axes)  # noqa: B023
         for rest in np.ndindex(a.shape[len(places) :]):
             a[*head, *rest] = ufunc(a[*head, *rest], values[*which, *rest]).astype(a.dtype)
