@@ -37,9 +37,9 @@ def test_array_code_agrees_with_numpy(name, stress):
     assert_kernel_agrees(ARRAYS[name], tolerance, stress=stress)
 
 
-#: These have products of small arrays, a norm or `np.exp`, whose rounding is open.
+#: These have products of small arrays, a norm, `np.exp` or `np.log`, whose rounding is open.
 ROUNDED = {"lj_forces", "rk45_namedtuple", "kalman_filter", "hodgkin_huxley", "hmm_forward"}
-ROUNDED |= {"rotate_chain", "triangle_areas"}
+ROUNDED |= {"rotate_chain", "triangle_areas", "garch_nll", "lyapunov_exponent"}
 
 
 @pytest.mark.parametrize("name", PROGRAMS)

@@ -129,6 +129,8 @@ def test_container_quotas(tmp_path, group, files, expected):
 
 
 INTERRUPTED = """
+    import signal
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     import numpy as np
     from loopwright import jit
 
