@@ -93,7 +93,7 @@ def _has_method(value: object, method: object) -> bool:
 
 def _refuse_keywords(function: FunctionType, name: str, keywords: dict[str, object]) -> NoReturn:
     raise UnsupportedError(
-        f"`**{name}` would be a dict, which is not supported",
+        f"`**{name}` cannot take keywords from Python",
         f"make `{next(iter(keywords))}` a parameter of its own",
         _place_of(function, name),
     )

@@ -361,7 +361,7 @@ class Expressions:
             elif isinstance(item, KeywordArguments):
                 keywords.update(zip(item.label, item.items, strict=True))
             else:
-                b.refuse("`**` needs a dict, which is not supported", "write the keywords out")
+                b.refuse("`**` in a call can only pass on `**keywords`", "write the keywords out")
         if method:
             return operations.call_method(b, head, method, items[:count], keywords)
         return operations.call(b, head, items[:count], keywords)

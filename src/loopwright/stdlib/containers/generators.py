@@ -14,6 +14,7 @@ from typing import Any, Generic
 import numpy as np
 
 from loopwright.stdlib import cpython
+from loopwright.stdlib.containers.borrowed import Borrowed, addresses, reseed
 from loopwright.stdlib.intrinsics import by_python, call_c, external, peek, poke, refuse
 from loopwright.stdlib.models import T, models
 from loopwright.stdlib.overloads import per_type, replaces
@@ -38,13 +39,8 @@ _HAS_SPARE = _SPARE - 8
 
 
 def _made(maker: Callable[[Any], Any], seed: Any) -> Any:
-    """The addresses of a new generator and of its `bitgen_t`, in an array that keeps it alive."""
     generator = maker(seed)
-    words: Any = (ctypes.c_int64 * 2)(
-        id(generator), generator._bit_generator.ctypes.bit_generator.value
-    )
-    words.generator = generator
-    return np.frombuffer(words, np.int64)
+    return addresses(generator, generator._bit_generator.ctypes.bit_generator.value)
 
 
 @per_type
@@ -109,12 +105,10 @@ _chisquare, _student = _routine("chisquare", _positive), _routine("standard_t", 
 _cauchy, _rayleigh = _routine("standard_cauchy"), _routine("rayleigh", _unsigned)
 
 
-class _Source(Generic[T]):
+class _Source(Borrowed, Generic[T]):
     """What `Generator` and `RandomState` do alike."""
 
-    _takes_fewer_arguments = True
-    #: The addresses of the Python object, and of its `bitgen_t`.
-    _handle: int
+    #: The address of its `bitgen_t`.
     _bits: int
     _keeper: T
 
@@ -201,10 +195,6 @@ class _Source(Generic[T]):
         cpython.release(capsule)
         cpython.release(inner)
         return True
-
-    def _create(self) -> int:
-        external("Py_IncRef", self._handle)
-        return self._handle
 
     def _store(self, target: int) -> None:
         """All its state is in the Python object already."""
@@ -295,7 +285,7 @@ class RandomState(_Source[T]):
     random_sample = _Source.random
 
     def seed(self, seed: Any = None) -> None:
-        by_python(None, _reseed, self, seed)
+        by_python(None, reseed, self, seed)
 
     def rand(self, *shape: Any) -> Any:
         return self.random(shape or None)
@@ -338,10 +328,6 @@ class RandomState(_Source[T]):
     def exponential(self, scale: Any = 1.0, size: Any = None) -> Any:
         mean = _unsigned(scale)
         return _draws(size, float, lambda: mean * -math.log(1 - self._double()))
-
-
-def _reseed(state: Any, seed: Any) -> None:
-    state.seed(seed)
 
 
 def _seed_module(seed: Any) -> None:

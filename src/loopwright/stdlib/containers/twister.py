@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import operator
 from random import Random as Twister
 from typing import Any, Generic
@@ -10,12 +9,12 @@ from typing import Any, Generic
 import numpy as np
 
 from loopwright.stdlib import cpython
+from loopwright.stdlib.containers.borrowed import Borrowed, addresses, reseed
 from loopwright.stdlib.intrinsics import (
     box,
     by_python,
     cold,
     count_bits,
-    external,
     external_status,
     peek,
     poke,
@@ -36,15 +35,7 @@ _VALUE = object.__basicsize__
 
 
 def _made(seed: Any) -> Any:
-    """The address of a new generator, in an array that keeps it alive."""
-    generator = Twister(seed)
-    words: Any = (ctypes.c_int64 * 1)(id(generator))
-    words.generator = generator
-    return np.frombuffer(words, np.int64)
-
-
-def _reseed(generator: Twister, seed: Any) -> None:
-    generator.seed(seed)
+    return addresses(Twister(seed))
 
 
 @trusted
@@ -66,9 +57,7 @@ def _renew(first: int) -> None:
 
 
 @models(Twister)
-class Random(Generic[K, T]):
-    _takes_fewer_arguments = True
-    _handle: int
+class Random(Borrowed, Generic[K, T]):
     _keeper: K
     gauss_next: T
 
@@ -112,7 +101,7 @@ class Random(Generic[K, T]):
 
     def seed(self: Any, a: Any = None) -> None:
         self.gauss_next = None
-        by_python(None, _reseed, self, a)
+        by_python(None, reseed, self, a)
 
     def randrange(self, start: Any, stop: Any = None, step: Any = _ONE) -> int:
         if stop is None and step is not _ONE:
@@ -145,10 +134,6 @@ class Random(Generic[K, T]):
         self._handle, self.gauss_next = source, peek(float, spare, _VALUE) if has_spare else None
         cpython.release(spare)
         return True
-
-    def _create(self) -> int:
-        external("Py_IncRef", self._handle)
-        return self._handle
 
     def _store(self, target: int) -> None:
         name, spare = box("gauss_next"), cpython.checked(box(self.gauss_next))
