@@ -79,5 +79,5 @@ def test_the_outcome_is_cpythons(name):
 
 
 def test_an_argument_whose_order_would_be_lost_is_refused():
-    with pytest.raises(UnsupportedError, match="set with strings"):
-        compiled(lambda s: list(s))({(1, "a")})
+    with pytest.raises(UnsupportedError, match="set with `None`"):
+        compiled(lambda s: list(s))({(1, None)})

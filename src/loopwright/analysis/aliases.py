@@ -164,7 +164,7 @@ class Aliases:
             callee = self._calls.callee(op)
             return callee is None or callee.is_external
         effects = op.effects()
-        if effects.allocates or isinstance(op, ControlFlow | lw.UndefinedOp):
+        if effects.allocates or isinstance(op, ControlFlow | lw.UndefinedOp | lw.LiteralOp):
             return effects.unknown
         return effects.unknown or bool(effects.reads) or not arrays_in(op.operands)
 

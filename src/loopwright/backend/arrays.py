@@ -8,7 +8,7 @@ from math import prod
 
 from loopwright.backend.arithmetic import overflowing
 from loopwright.backend.body import BodyWriter
-from loopwright.backend.text import NULL, THREAD, Descriptor, Term, word
+from loopwright.backend.text import NULL, THREAD, Descriptor, Term, llvm_type, word
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import lw, memref
 from loopwright.ir.dialects.arith import integer_of
@@ -49,6 +49,12 @@ def empty(w: BodyWriter, op: lw.EmptyOp) -> None:
     size, strides = _dense(w, op, sizes := w.operands(op), op.order)
     data = _allocate(w, op, size)
     w.define(op.result, data, w.offset(data, -ALIGNMENT), _NEW, *sizes, *strides)
+
+
+def literal(w: BodyWriter, op: lw.LiteralOp) -> None:
+    element, values = llvm_type(memref.type_of(op.result).element), lw.dense_values(op, "values")
+    data = w.module.constants(element, values)
+    w.define(op.result, data, NULL, word(0), word(len(values)), word(item_size(op.result)))
 
 
 def extend(w: BodyWriter, op: lw.ExtendOp) -> None:
@@ -182,6 +188,7 @@ def self_overlap(w: BodyWriter, op: Operation) -> None:
 
 RULES = {
     lw.EmptyOp: empty,
+    lw.LiteralOp: literal,
     lw.ExtendOp: extend,
     memref.AllocOp: on_stack,
     lw.ViewOp: view,

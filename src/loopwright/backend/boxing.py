@@ -30,11 +30,12 @@ from loopwright.runtime.boundary import (
     LongInt,
     Object,
     Scalar,
+    Text,
     Tuple,
     parts_of,
 )
 from loopwright.runtime.code import BOXING_SYMBOLS
-from loopwright.runtime.layout import OBJECT_OFFSETS, Entry, Header, Thread
+from loopwright.runtime.layout import ALIGNMENT, OBJECT_OFFSETS, Entry, Header, Thread
 from loopwright.runtime.referents import PER_TYPE
 
 _WORDS, _OBJECT = Term("ptr", "%words"), Term("ptr", "%object")
@@ -156,6 +157,9 @@ class _Unboxer(_Converter):
                 given = THREAD, self.referent(place), object_, self.words(place), self._adopts
                 self._require(self.c("i1", "lw_unbox_array", *given))
                 self._require_sizes(type_, object_, next(self._arrays))
+            case Text():
+                self._require_class(place, object_)
+                write_words(self, self.words(place), self._codes(type_, object_))
             case Tuple(items, kind):
                 self._require_class(place, object_)
                 if kind.__dictoffset__:
@@ -169,6 +173,20 @@ class _Unboxer(_Converter):
                 self._require(self.c("i1", "lw_is_same_constant", object_, self.referent(place)))
             case Either():
                 self._either(place, type_, object_)
+
+    def _codes(self, type_: Text, object_: Term) -> list[Term]:
+        """The copy of an argument has no owner, so it lasts until the call ends."""
+        count, unit = self.c("i64", "PyObject_Size", object_), word(type_.codes.dtype.itemsize)
+        self._note_work(count)
+        data = self.call("ptr", "lw_allocate", THREAD, self.binary("mul", count, unit))
+        self._require(self.compare("ne", data, NULL))
+        if type_.kind is str:
+            self.c("ptr", "PyUnicode_AsUCS4", object_, data, count, Term("i32", "0"))
+        else:
+            source = self.c("ptr", "PyBytes_AsString", object_)
+            self.add(f"call void @llvm.memcpy({data}, {source}, {count}, i1 false)")
+        owner = self.select(self._adopts, self.offset(data, -ALIGNMENT), NULL)
+        return [data, owner, word(0), count, unit]
 
     def _require_no_attributes(self, object_: Term) -> None:
         attributes = self.c("ptr", "PyObject_GenericGetDict", object_, NULL)
@@ -268,6 +286,11 @@ class _Boxer(_Converter):
                 return self.c("ptr", "_PyLong_FromByteArray", self.words(place), *_LONG_FORMAT)
             case Array():
                 return self.c("ptr", "lw_box_array", self.referent(place), self.words(place))
+            case Text(kind):
+                data, _, _, count, _ = read_words(self, self.words(place), type_)
+                if kind is bytes:
+                    return self.c("ptr", "PyBytes_FromStringAndSize", data, count)
+                return self.c("ptr", "PyUnicode_FromKindAndData", Term("i32", "4"), data, count)
             case Object():
                 return self.c(
                     "ptr", "lw_box_object", THREAD, self.load("ptr", _WORDS, place.offset)

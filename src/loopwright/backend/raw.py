@@ -28,7 +28,7 @@ def address(w: BodyWriter, op: raw.AddressOp) -> None:
 
 
 def indirect(w: BodyWriter, op: raw.IndirectOp) -> None:
-    place, *arguments = w.operands(op)
+    place, *arguments = map(w.term, op.operands)
     type_, function = llvm_type(op.result.type), w.cast("inttoptr", place, "ptr")
     w.define(op.result, w.let(type_, f"call {type_} {function.name}({listed(arguments)}) nounwind"))
 

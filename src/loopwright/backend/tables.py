@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TypeVar
 
 from loopwright.backend.text import Term, listed
@@ -29,12 +30,20 @@ class Tables:
         self.imports: dict[str, None] = {}
         self.counters = Term("ptr", f"@{GUARD_FAILURES_SYMBOL}")
         self.nodes: dict[str, int] = {}
+        self._constants: dict[str, int] = {}
         self._scopes: dict[int, list[str]] = {}
         self._has_objects = any(isinstance(op, heap.FieldOp) for op in program.module.walk())
         self.unlikely = self.metadata('!{!"branch_weights", i32 1, i32 100000}')
 
     def add(self, symbol: str, definition: str) -> None:
         self.definitions[symbol] = definition
+
+    def constants(self, element: str, numbers: Sequence[int]) -> Term:
+        """The address of a table of integers."""
+        table = f"[{len(numbers)} x {element}] [{listed([f'{element} {n}' for n in numbers])}]"
+        symbol = f"@constants.{_number(self._constants, table)}"
+        self.add(symbol, f"{symbol} = private unnamed_addr constant {table}")
+        return Term("ptr", symbol)
 
     def failure(self, op: Operation, error: str | int, message: str, details: str) -> int:
         failure = Failure(_site(op.location), error, message, details, "code" in op.attributes)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from types import FunctionType
 
-from loopwright.dispatch.fingerprints import is_number, of_number
+from loopwright.dispatch.fingerprints import is_value, of_value
 from loopwright.runtime.boundary import Interface, Path, Step
-from loopwright.runtime.classify import Refusal, classify
+from loopwright.runtime.classify import Refusal, classify_input
 from loopwright.runtime.expectations import is_builtin
 from loopwright.runtime.paths import follow
 
@@ -36,14 +36,14 @@ def holds(interface: Interface, function: FunctionType, arguments: Sequence[obje
 
     try:
         return all(is_same(found(path), old) for path, old in interface.assumed.items()) and all(
-            classify(found(path)) == type_ for path, type_ in interface.inputs.items()
+            classify_input(found(path)) == type_ for path, type_ in interface.inputs.items()
         )
     except (Refusal, OverflowError):
         return False
 
 
 def is_same(new: object, old: object) -> bool:
-    """A number counts by its value, since an attribute may make a new one each time."""
+    """A number or a string counts by its value, since an attribute may make a new one each time."""
     if type(new) is not type(old):
         return False
-    return new is old or (is_number(new) and of_number(new) == of_number(old))
+    return new is old or (is_value(new) and of_value(new) == of_value(old))

@@ -18,11 +18,12 @@ import numpy as np
 
 from loopwright import source
 from loopwright.runtime.boundary import BoundaryType, Constant, Either, Object, Path, Tuple
-from loopwright.runtime.classify import Refusal, classify, is_named_tuple
+from loopwright.runtime.classify import Refusal, classify_input, is_named_tuple
 from loopwright.runtime.expectations import is_builtin
 from loopwright.runtime.paths import ABSENT, follow
 from loopwright.stdlib.overloads import overloads_of
 
+_NUMBERS = (int, float, complex, np.generic)
 _DEPENDENCIES = ("numpy", "llvmlite", "islpy")
 
 
@@ -53,7 +54,8 @@ def of_type(type_: BoundaryType) -> object:
         case Either(members):
             return [of_type(member) for member in members]
         case Constant(value):
-            return _of_object(value)
+            # A string's value is among the assumptions, if the code depends on it.
+            return _of_object(type(value) if is_value(value) else value)
     return repr(type_)
 
 
@@ -62,24 +64,27 @@ def of_globals(
 ) -> str:
     """What the paths lead to now, and which of these objects and their classes are the same."""
     objects = [follow(function, path, arguments) for path in ((), *assumed)]
-    compared = [each for each in objects if not (is_number(each) or isinstance(each, tuple))]
+    compared = [each for each in objects if not isinstance(each, (*_NUMBERS, tuple))]
     for each in objects:
         compared += (each if isinstance(each, type) else type(each)).__mro__
     first: dict[int, int] = {}
     twins = [first.setdefault(id(each), at) for at, each in enumerate(compared)]
     try:
-        types = [of_type(classify(follow(function, path, arguments))) for path in inputs]
+        types = [of_type(classify_input(follow(function, path, arguments))) for path in inputs]
     except (Refusal, OverflowError) as error:
         raise NoFingerprint from error
     return digest(assumed, [_of_object(each) for each in objects], twins, inputs, types)
 
 
-def is_number(value: object) -> bool:
-    return isinstance(value, int | float | complex | np.generic)
+def is_value(value: object) -> bool:
+    """Whether it is a number or a string, of which only the value counts."""
+    return isinstance(value, _NUMBERS) or type(value) in (str, bytes)
 
 
-def of_number(number: Any) -> object:
-    return hex(number) if isinstance(number, int) else np.asarray(number).tobytes()
+def of_value(value: Any) -> object:
+    if type(value) in (str, bytes):
+        return digest(value)
+    return hex(value) if isinstance(value, int) else np.asarray(value).tobytes()
 
 
 def _of_object(value: Any) -> object:
@@ -97,8 +102,8 @@ def _has_users_overload(function: object) -> bool:
 
 
 def _contents(value: Any) -> object:
-    if is_number(value):
-        return of_number(value)
+    if is_value(value):
+        return of_value(value)
     match value:
         case enum.Enum():
             return value.name, _of_object(value.value)

@@ -8,7 +8,7 @@ from functools import lru_cache
 from types import CodeType, FunctionType
 
 from loopwright.dispatch.assumptions import is_same
-from loopwright.dispatch.fingerprints import is_number, of_number
+from loopwright.dispatch.fingerprints import is_value, of_value
 from loopwright.runtime.boundary import Path
 from loopwright.runtime.paths import follow
 
@@ -36,13 +36,13 @@ class Rebindings:
         for path, number in numbers.items():
             is_captured = path[0].kind in ("closure", "default")
             if is_captured and len(self._values[path]) < VALUES_OF_AN_INPUT:
-                self._values[path].add(of_number(number))
+                self._values[path].add(of_value(number))
 
     def note_miss(self, numbers: Mapping[Path, object], arguments: Sequence[object]) -> None:
         """Code with these numbers in it could not serve a call."""
         for path, old in numbers.items():
             new = follow(self._function, path, arguments)
-            self._counts[path] += is_number(new) and not is_same(new, old)
+            self._counts[path] += is_value(new) and not is_same(new, old)
 
 
 @lru_cache(maxsize=_DEFINITIONS_KEPT)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from loopwright.dispatch import observing
 from loopwright.dispatch.assumptions import watch_code
 from loopwright.dispatch.disk import DiskCache, cache_folder
-from loopwright.dispatch.fingerprints import is_number, of_type
+from loopwright.dispatch.fingerprints import is_value, of_type
 from loopwright.dispatch.rebindings import Rebindings
 from loopwright.dispatch.store import Built, Request, Store
 from loopwright.errors import NeedsInterpreter, UnsupportedError
@@ -57,7 +57,7 @@ class _Loaded:
     def of(cls, kinds: list[object], interface: Interface, native: Specialisation) -> _Loaded:
         expected: dict[Path, object] = {**native.expected, **interface.inputs}
         inside = {path: it for path, it in expected.items() if path and path[0].kind == "argument"}
-        numbers = {path: value for path, value in interface.assumed.items() if is_number(value)}
+        numbers = {path: value for path, value in interface.assumed.items() if is_value(value)}
         arrays = arrays_of(interface.parameters)
         sizes = {(at, axis): arrays[at].small_size(axis) for at, axis in interface.sized_axes}
         return cls(kinds, inside, numbers, sizes, native)

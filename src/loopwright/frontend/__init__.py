@@ -6,6 +6,7 @@ from types import FunctionType
 
 from loopwright.analysis.extents import sizing_axes
 from loopwright.errors import Place, UnsupportedError
+from loopwright.frontend.interop.globals import IsData
 from loopwright.frontend.syntax.translation import Translation
 from loopwright.ir.program import Program
 from loopwright.runtime.boundary import BoundaryType, Path, arrays_of, sized_only
@@ -22,10 +23,23 @@ def translate(
 
     If the arguments have small axes that matter, a second translation compiles those in.
     """
+    inputs, finds_data = changing, True
+
+    def translated(types: tuple[BoundaryType, ...]) -> Program:
+        """A string that is used as data may be needed as a constant too, and then stays one."""
+        nonlocal inputs, finds_data
+        while True:
+            try:
+                return Translation(function, inputs, variables, finds_data).run(types)
+            except IsData as found:
+                inputs |= {found.path}
+            except UnsupportedError:
+                if inputs == changing:
+                    raise
+                inputs, finds_data = changing, False
+
     try:
-        program = Translation(function, changing, variables).run(
-            general := sized_only(arguments, ())
-        )
+        program = translated(general := sized_only(arguments, ()))
         offered = [range(len(array.small)) for array in arrays_of(arguments)]
         axes = frozenset(
             (at, axis)
@@ -33,7 +47,7 @@ def translate(
             if at < len(offered) and max(axis, 0) in offered[at]
         )
         if (sized := sized_only(arguments, axes)) != general:
-            program = Translation(function, changing, variables).run(sized)
+            program = translated(sized)
     except RecursionError:
         raise UnsupportedError(
             f"The expressions, branches or calls in `{function.__name__}` are nested too deeply",

@@ -28,6 +28,7 @@ from loopwright.runtime.boundary import (
     LongInt,
     Object,
     Scalar,
+    Text,
     Tuple,
 )
 
@@ -78,6 +79,8 @@ def machine_types(boundary: BoundaryType) -> list[Type]:
             return [REF]
         case Array():
             return [memref_type(boundary)]
+        case Text():
+            return [memref_type(boundary.codes)]
         case Tuple(items):
             return [type_ for item in items for type_ in machine_types(item)]
         case Either(members):

@@ -56,6 +56,17 @@ class Array:
 
 
 @dataclass(frozen=True)
+class Text:
+    """A `str` or `bytes` whose value only the run knows. It crosses as a copy of its `codes`."""
+
+    kind: type
+
+    @property
+    def codes(self) -> Array:
+        return Array(np.dtype(np.uint32 if self.kind is str else np.uint8), 1, 0, order=(0,))
+
+
+@dataclass(frozen=True)
 class Tuple:
     """`kind` may be a named tuple's class; on the way out, also `list`, `range` or `slice`."""
 
@@ -88,7 +99,7 @@ class Either:
     members: tuple[BoundaryType, ...]
 
 
-BoundaryType: TypeAlias = Scalar | LongInt | Array | Tuple | Object | Constant | Either
+BoundaryType: TypeAlias = Scalar | LongInt | Array | Text | Tuple | Object | Constant | Either
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ Compiled code knows each by a name, which is resolved to an address whenever the
     scipy.special.kv:dd->d    the ufunc's inner loop for these types
     sort:d:stable             the dtype's own sort; `argsort` likewise
     random:beta               NumPy's routine for this distribution
+    python:IsAlpha            CPython's test of a code point; `python:hash` hashes bytes
 """
 
 from __future__ import annotations
@@ -87,6 +88,11 @@ def resolve(name: str) -> Target:
     if head == "random":
         library = ctypes.CDLL(importlib.import_module("numpy.random._generator").__file__)
         return Target(ctypes.cast(library[f"random_{types}"], c_void_p), None)
+    if head == "python" and types == "hash":
+        definition = ctypes.PYFUNCTYPE(POINTER(c_void_p))(("PyHash_GetFuncDef", ctypes.pythonapi))
+        return Target(definition()[0], None)
+    if head == "python":
+        return Target(ctypes.cast(ctypes.pythonapi[f"_PyUnicode_{types}"], c_void_p), None)
     if kind:
         dtype = np.dtype(types)
         return Target(getattr(_functions_of(dtype), head)[_SORT_KINDS[kind[0]]], None)

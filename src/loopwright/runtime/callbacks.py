@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import builtins
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from types import CodeType
 from typing import NoReturn
 
 import numpy as np
@@ -17,6 +19,7 @@ from loopwright.runtime.boundary import (
     Constant,
     Either,
     Scalar,
+    Text,
     Tuple,
 )
 from loopwright.runtime.code import SITE_SHIFT, MachineCode, Site
@@ -28,8 +31,11 @@ class Callbacks:
     callouts: Sequence[Callout]
     exceptions: Sequence[type[BaseException]]
 
-    def raise_failure(self, number: int, details: bytes) -> NoReturn:
+    def raise_failure(self, number: int, details: bytes | BaseException) -> NoReturn:
         __tracebackhide__ = True
+        if isinstance(details, BaseException):
+            _note(details, self.code.sites[-2 - number])
+            raise details
         caller, position = divmod(number, 1 << SITE_SHIFT)
         failure = self.code.failures[position]
         site = self.code.sites[caller - 1] if caller else failure.site
@@ -44,21 +50,26 @@ class Callbacks:
                 raise
         raise kind(_placed(failure.message.format(*numbers), site))
 
-    def call_out(self, number: int, site_number: int, arguments: tuple[object, ...]) -> object:
-        """The call's result, in a form that passes the guard of its type."""
-        callout, site = self.callouts[number], self.code.sites[site_number]
-        positional = len(arguments) - len(callout.keywords)
-        keywords = dict(zip(callout.keywords, arguments[positional:], strict=True))
-        try:
-            result = callout.function(*arguments[:positional], **keywords)
-        except BaseException as raised:
-            _note(raised, site)
-            raise
+    def conform(self, number: int, result: object) -> object:
+        """A call-out's result that did not pass the guard of its type, in a form that does."""
+        callout = self.callouts[number]
         if not has_type(result, callout.result):
             name = getattr(callout.function, "__name__", "the call")
-            message = f"{name} returned {_describe(result)}, which compiled code cannot take here"
-            raise TypeError(_placed(message, site))
+            raise TypeError(
+                f"{name} returned {_describe(result)}, which compiled code cannot take here"
+            )
         return _conformed(result, callout.result)
+
+
+def by_position(callout: Callout) -> Callable[..., object]:
+    """Its function, taking the values of the keywords as its last arguments."""
+    function, names = callout.function, callout.keywords
+    count = len(callout.arguments) - len(names)
+
+    def call(*values: object) -> object:
+        return function(*values[:count], **dict(zip(names, values[count:], strict=True)))
+
+    return call if names else function
 
 
 def call_method(name: str, receiver: object, /, *arguments: object, **keywords: object) -> object:
@@ -68,7 +79,12 @@ def call_method(name: str, receiver: object, /, *arguments: object, **keywords: 
 
 def run_raise(statement: str, /, *values: object) -> None:
     """Run the source of a `raise` statement, which refers to `values`."""
-    exec(statement, {"values": values})
+    exec(_compiled(statement), {"values": values})
+
+
+@lru_cache(maxsize=256)
+def _compiled(statement: str) -> CodeType:
+    return compile(statement, "<string>", "exec")
 
 
 def _note(error: BaseException, site: Site) -> None:
@@ -98,6 +114,8 @@ def has_type(value: object, type_: BoundaryType) -> bool:
                 and len(value) == len(items)
                 and all(map(has_type, value, items))
             )
+        case Text(kind):
+            return type(value) is kind
         case Either(members):
             return any(has_type(value, member) for member in members)
     assert isinstance(type_, Constant)

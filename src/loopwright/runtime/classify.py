@@ -20,7 +20,9 @@ from loopwright.runtime.boundary import (
     LongInt,
     Object,
     Scalar,
+    Text,
     Tuple,
+    sized_only,
 )
 from loopwright.runtime.layout import SHAPED_ELEMENTS
 from loopwright.stdlib.models import model_of
@@ -29,8 +31,6 @@ from loopwright.stdlib.models import model_of
 MAX_TUPLE_VALUES = 256
 #: The most types that the items of one container may have, and how deep containers may nest.
 MAX_ALTERNATIVES, MAX_DEPTH = 64, 16
-#: The most strings among the keys of a dict. Each is a type of its own.
-_MOST_NAMES = 24
 _TUPLE_BASICS = (
     *("__init__", "__getattr__", "__getattribute__", "__getitem__", "__iter__", "__len__"),
     *("__bool__", "__contains__", "__reversed__", "__array__", "__array_ufunc__"),
@@ -58,7 +58,6 @@ _REFUSALS = {
     "builtins.set": ("a subclass of set", "pass `set({0})`"),
     "builtins.range": ("a range", "pass its bounds, and write the `range` in the function"),
     "builtins.slice": ("a slice", "pass its bounds, or slice the array before the call"),
-    "builtins.bytes": ("a bytes object", "pass `np.frombuffer({0}, np.uint8)`"),
     "builtins.method": ("a bound method", "pass a plain function and the values that it needs"),
     "builtins.tuple": ("a subclass of tuple", "pass `tuple({0})`"),
     "builtins.int": ("a subclass of int", "pass `int({0})`"),
@@ -106,8 +105,10 @@ def classify(value: object, name: str = "value", depth: int = 0) -> BoundaryType
         items = (classify(item, f"{name}[{at}]", depth) for at, item in enumerate(value))
         return Tuple(tuple(items), kind)
     is_label = isinstance(value, enum.Enum) and not isinstance(value, int | float)
-    if kind is str or is_label or isinstance(value, _CONSTANTS) or is_compiled(value):
-        if depth and not isinstance(value, str | None):
+    if kind in (str, bytes):
+        return Text(kind) if depth else Constant(value)
+    if is_label or isinstance(value, _CONSTANTS) or is_compiled(value):
+        if depth and value is not None:
             raise Refusal(f"`{name}` is a {kind.__name__} in a container", "pass them in a tuple")
         return Constant(value)
     if (model := model_of(kind)) and "_load" in model.members:
@@ -115,6 +116,13 @@ def classify(value: object, name: str = "value", depth: int = 0) -> BoundaryType
     if isinstance(value, np.generic):
         _native(value.dtype, name, "a scalar")
     raise _refusal(value, name)
+
+
+def classify_input(value: object, name: str = "value") -> BoundaryType:
+    """As `classify`, for what compiled code fetches on each call. Nothing of it is compiled in."""
+    if type(value) in (str, bytes):
+        return Text(type(value))
+    return sized_only((classify(value, name),), ())[0]
 
 
 def _has_constant(type_: BoundaryType) -> bool:
@@ -128,11 +136,8 @@ def _cells(value: Any, name: str, depth: int) -> tuple[BoundaryType, ...]:
     if not isinstance(value, dict):
         items = (_contents(value, name, depth),) if isinstance(value, Collection) else ()
         if isinstance(value, set | frozenset) and _has_constant(*items):
-            raise Refusal(f"`{name}` is a set with strings or `None`", f"pass `tuple({name})`")
+            raise Refusal(f"`{name}` is a set with `None` in it", f"pass `tuple({name})`")
         return items
-    if sum(type(key) is str for key in value) > _MOST_NAMES:
-        cause = f"`{name}` has over {_MOST_NAMES} strings as keys"
-        raise Refusal(cause, "pass numbers that stand for them")
     cells = _contents(value, f"{name}.keys()", depth), _contents(value.values(), name, depth)
     if not isinstance(value, defaultdict):
         return cells
@@ -151,11 +156,13 @@ def _contents(container: Any, name: str, depth: int) -> BoundaryType:
         ends = (min(container), max(container)) if int in kinds else (next(iter(container)),)
         if all(isinstance(classify(end, f"an item of {name}"), Scalar) for end in ends):
             return Scalar(*kinds)
+    if kinds in ({str}, {bytes}):
+        return Text(*kinds)
     members: dict[BoundaryType, None] = {}
     for at, item in {id(item): (at, item) for at, item in enumerate(container)}.values():
         members[classify(item, f"{name}[{at}]", depth)] = None
         if len(members) > MAX_ALTERNATIVES:
-            cause = f"`{name}` holds over {MAX_ALTERNATIVES} different types or strings"
+            cause = f"`{name}` holds over {MAX_ALTERNATIVES} different types"
             raise Refusal(cause, "pass numbers that stand for them")
     return next(iter(members)) if len(members) == 1 else Either(tuple(sorted(members, key=repr)))
 

@@ -129,7 +129,7 @@ def _is_absent_default(path: Path, assumed: dict[Path, object]) -> bool:
 
 
 def _is_label(value: object) -> bool:
-    return type(value) is str or isinstance(value, np.dtype)
+    return type(value) in (str, bytes) or isinstance(value, np.dtype)
 
 
 def _is_plain_number(value: object) -> bool:

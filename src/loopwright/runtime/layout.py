@@ -129,7 +129,8 @@ class Entry(Structure):
         ("probes", c_void_p),
         ("probe_count", c_int64),
         ("slot_count", c_int64),
-        ("call_out", c_void_p),
+        ("callouts", c_void_p),
+        ("conform", c_void_p),
         ("raise_failure", c_void_p),
         ("quick_work", c_int64),
         ("calls", c_int64),
@@ -186,7 +187,8 @@ class Thread(Structure):
         ("depth_limit", c_int64),
         ("stack_limit", c_int64),
         ("cache", Cache),
-        # The position of a `Failure`, or -1 if a Python exception is already set.
+        # The position of a `Failure`. Below 0, a Python exception is already set; below -1, by the
+        # call-out at the site `-2 - failure`.
         ("failure", c_int64),
         ("details", c_int64 * MAX_DETAILS),
     )

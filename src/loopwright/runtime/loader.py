@@ -9,7 +9,7 @@ from types import FunctionType
 from typing import Any, NoReturn, cast
 
 from loopwright.runtime.boundary import Interface
-from loopwright.runtime.callbacks import Callbacks
+from loopwright.runtime.callbacks import Callbacks, by_position
 from loopwright.runtime.code import (
     BOXING_SYMBOLS,
     GUARD_FAILURES_SYMBOL,
@@ -97,7 +97,10 @@ def _entry(code: MachineCode, library: Any, interface: Interface, addresses: Add
         *code.words,
         argument_count=len(interface.parameters),
         referents=referent_table(interface, addresses),
-        call_out=addresses.of(callbacks.call_out),
+        callouts=addresses.array(
+            ctypes.c_void_p, [addresses.of(by_position(each)) for each in interface.callouts]
+        ),
+        conform=addresses.of(callbacks.conform),
         raise_failure=addresses.of(callbacks.raise_failure),
         quick_work=-1,
     )

@@ -20,6 +20,7 @@ from loopwright.runtime.boundary import (
     LongInt,
     Object,
     Scalar,
+    Text,
     Tuple,
     parts_of,
 )
@@ -59,7 +60,7 @@ def _referents(type_: BoundaryType) -> tuple[object, ...]:
     match type_:
         case Scalar(kind) if kind in (bool, np.bool_):
             return kind(1), kind(0)
-        case Scalar(kind) | Object(kind):
+        case Scalar(kind) | Object(kind) | Text(kind):
             return (kind,)
         case LongInt():
             return (int,)

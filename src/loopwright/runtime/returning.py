@@ -28,7 +28,7 @@ def with_placeholders(function: FunctionType, interface: Interface) -> Interface
     paths = {
         id(interface.assumed[path]): path
         for path, each in expected.items()
-        if isinstance(each, Similar) and each.value is None and each.kind is not str
+        if isinstance(each, Similar) and each.value is None and each.kind not in (str, bytes)
     }
     replaced = []
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections import deque
 from typing import Any
 
 import numpy as np
+
+from loopwright.stdlib.intrinsics import refuse
 
 _NUMBERS = (int, float, complex, np.generic)
 
@@ -27,6 +30,8 @@ def _shape(item: Any) -> Any:
         return ()
     if isinstance(item, np.ndarray):
         return item.shape
+    if not isinstance(item, (list, tuple, range, deque)):
+        refuse("An array can only be made of numbers", "keep these in a list")
     return (len(item), *_shape(item[0])) if len(item) else (0,)
 
 

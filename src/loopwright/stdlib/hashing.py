@@ -1,4 +1,4 @@
-"""Hashes. Those of numbers, and of tuples of numbers, are CPython's, which sets depend on."""
+"""Hashes. Those of numbers, strings and tuples of them are CPython's, which sets depend on."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from loopwright.stdlib.intrinsics import cold, product_modulo, refuse, seldom, stable_hash
 from loopwright.stdlib.overloads import per_type, replaces
+from loopwright.stdlib.text.operators import pythons_hash, quick_hash
 
 #: A rational number's hash is its value modulo this prime.
 _MODULUS = sys.hash_info.modulus
@@ -18,7 +19,7 @@ _BITS, _INFINITY, _IMAGINARY = _MODULUS.bit_length(), sys.hash_info.inf, sys.has
 _FIRST, _SECOND, _FIFTH = map(
     np.uint64, (11400714785074694791, 14029467366897019727, 2870177450012600261)
 )
-_NUMBERS = (int, float, complex, np.generic)
+_VALUES = (int, float, complex, np.generic, str, bytes)
 
 
 @per_type
@@ -31,11 +32,23 @@ def hash_of(key: Any) -> int:
     if isinstance(key, (complex, np.complexfloating)):
         real, imaginary = _of_real(float(key.real)), _of_real(float(key.imag))
         return _valid(int(np.int64(real) + np.int64(imaginary) * _IMAGINARY), -2)
+    if isinstance(key, (str, bytes)):
+        return pythons_hash(key)
     if isinstance(key, tuple) and type(key).__hash__ is tuple.__hash__:
-        return _of_tuple(key)
+        return _of_tuple(key, hash_of)
     if type(key).__hash__ is None:
         raise TypeError("unhashable type")
     return stable_hash(key)
+
+
+@per_type
+def any_hash_of(key: Any) -> int:
+    """The quickest that is the same for equal keys. It is never -1."""
+    if isinstance(key, (str, bytes)):
+        return quick_hash(key)
+    if isinstance(key, tuple) and type(key).__hash__ is tuple.__hash__:
+        return _of_tuple(key, any_hash_of)
+    return hash_of(key)
 
 
 @per_type
@@ -45,22 +58,24 @@ def has_pythons_hash(key: Any) -> bool:
         for item in key:
             result = result and has_pythons_hash(item)
         return result
-    return isinstance(key, _NUMBERS) and bool(key == key)
+    return isinstance(key, _VALUES) and bool(key == key)
 
 
 @replaces(hash)
 def _hash(key: Any, /) -> int:
-    _require_numbers(key)
+    _require_values(key)
     return hash_of(key)
 
 
 @per_type
-def _require_numbers(key: Any) -> None:
+def _require_values(key: Any) -> None:
     if isinstance(key, tuple):
         for item in key:
-            _require_numbers(item)
-    elif not isinstance(key, _NUMBERS):
-        refuse("Only numbers and tuples of them have a fixed `hash`", "hash it in the caller")
+            _require_values(item)
+    elif not isinstance(key, _VALUES):
+        refuse(
+            "Only numbers, strings and tuples of them have a fixed `hash`", "hash it in the caller"
+        )
 
 
 def _valid(number: int, instead: int) -> int:
@@ -83,10 +98,10 @@ def _of_real(x: float) -> int:
     return _valid(-size if x < 0 else size, -2)
 
 
-def _of_tuple(items: Any) -> int:
+def _of_tuple(items: Any, of_item: Any) -> int:
     total = _FIFTH
     for item in items:
-        total += np.int64(hash_of(item)).astype(np.uint64) * _SECOND
+        total += np.int64(of_item(item)).astype(np.uint64) * _SECOND
         total = (total << 31 | total >> 33) * _FIRST
     total += np.uint64(len(items)) ^ _FIFTH ^ 3527539
     return _valid(int(total.astype(np.int64)), 1546275796)

@@ -50,9 +50,9 @@ def refuse(cause: str, rewrite: str) -> NoReturn:
 
 
 def stable_hash(constant: object) -> int:
-    """Of a string, a class or the like. Unlike `hash`, it is the same in every process."""
+    """Of a function, a class or the like. Unlike `hash`, it is the same in every process."""
     name = getattr(constant, "__name__", None) or getattr(constant, "name", None)
-    return zlib.crc32(ascii(constant if isinstance(constant, str) else name).encode())
+    return zlib.crc32(ascii(name).encode())
 
 
 def seldom(condition: bool) -> bool:
@@ -62,6 +62,20 @@ def seldom(condition: bool) -> bool:
 def each(function: Callable[..., Any], items: Any) -> Any:
     """`function` of each item: in a tuple if their number is known when compiling, else a list."""
     return tuple(map(function, items))
+
+
+def codes(string: Any) -> Any:
+    """The code points of a `str`, or the bytes of a `bytes`, as a vector that must not change."""
+    return (
+        np.array([*map(ord, string)], np.uint32)
+        if type(string) is str
+        else np.array([*string], np.uint8)
+    )
+
+
+def from_codes(kind: type, codes: Any) -> Any:
+    """The string that takes over this dense vector."""
+    return "".join(map(chr, codes)) if kind is str else bytes(codes)
 
 
 def is_row_major(array: Any) -> bool:

@@ -63,6 +63,11 @@ class Model:
     tables: dict[str, type | TypeVar]
     members: dict[str, object]
 
+    @property
+    def holds_variables(self) -> bool:
+        """Whether its fields stand for a function's variables, and so keep their constants."""
+        return "_holds_variables" in self.members
+
 
 _MODELS: dict[type, Model] = {}
 

@@ -6,8 +6,7 @@
 @entry_method = internal global { ptr, ptr, i32, ptr } {
   ptr @entry_name, ptr @enter, i32 $METH_FASTCALL_KEYWORDS, ptr null
 }
-@failure_format = internal constant [3 x i8] c"LN\00"
-@callout_format = internal constant [4 x i8] c"LLN\00"
+@number_and_object = internal constant [3 x i8] c"LN\00"
 
 define ptr @lw_new_callable(ptr %state) {
   %callable = call ptr @PyCFunction_NewEx(ptr @entry_method, ptr %state, ptr null)
@@ -178,39 +177,86 @@ time:
 
 define internal void @raise_failure(ptr %thread, ptr %entry) noinline cold {
   %failure = load i64, ptr %thread[Thread.failure]
+  switch i64 %failure, label %placed [i64 -1, label %done]
+placed:
   %already_set = icmp slt i64 %failure, 0
-  br i1 %already_set, label %done, label %raise
+  br i1 %already_set, label %note, label %build
+note:
+  %error = call ptr @lw_take_error()
+  br label %raise
+build:
+  %bytes = call ptr @PyBytes_FromStringAndSize(ptr %thread[Thread.details], i64 $DETAIL_BYTES)
+  br label %raise
 raise:
-  %details = call ptr @PyBytes_FromStringAndSize(ptr %thread[Thread.details], i64 $DETAIL_BYTES)
+  %details = phi ptr [%error, %note], [%bytes, %build]
   %callback = load ptr, ptr %entry[Entry.raise_failure]
-  call ptr (ptr, ptr, ...) @PyObject_CallFunction(ptr %callback, ptr @failure_format, i64 %failure, ptr %details)
+  call ptr (ptr, ptr, ...) @PyObject_CallFunction(ptr %callback, ptr @number_and_object, i64 %failure, ptr %details)
   br label %done
 done:
   ret void
 }
 
+; The exception that is set, which then no longer is.
+define ptr @lw_take_error() cold {
+  %type = alloca ptr
+  %instance = alloca ptr
+  %traceback = alloca ptr
+  call void @PyErr_Fetch(ptr %type, ptr %instance, ptr %traceback)
+  call void @PyErr_NormalizeException(ptr %type, ptr %instance, ptr %traceback)
+  %class = load ptr, ptr %type
+  %error = load ptr, ptr %instance
+  %frames = load ptr, ptr %traceback
+  %has_frames = icmp ne ptr %frames, null
+  br i1 %has_frames, label %attach, label %done
+attach:
+  call i32 @PyException_SetTraceback(ptr %error, ptr %frames)
+  br label %done
+done:
+  call void @Py_DecRef(ptr %class)
+  call void @Py_DecRef(ptr %frames)
+  ret ptr %error
+}
+
 ; Makes call-out `number` from place `site`, with its own boxing code. Returns whether it raised.
 define i1 @lw_call_out(ptr %thread, i64 %number, i64 %site, ptr %box, ptr %words, ptr %unbox_result, ptr %results) {
+start:
   %was_released = call i1 @take_gil(ptr %thread)
   %entry = load ptr, ptr %thread[Thread.entry]
   %boxed = call ptr %box(ptr %thread, ptr %words)
   %arguments = call ptr @update_twins(ptr %thread, ptr %boxed)
-  %callback = load ptr, ptr %entry[Entry.call_out]
-  %value = call ptr (ptr, ptr, ...) @PyObject_CallFunction(ptr %callback, ptr @callout_format, i64 %number, i64 %site, ptr %arguments)
+  %unboxed = icmp eq ptr %arguments, null
+  br i1 %unboxed, label %fail, label %call
+call:
+  %functions = load ptr, ptr %entry[Entry.callouts]
+  %function.slot = getelementptr ptr, ptr %functions, i64 %number
+  %function = load ptr, ptr %function.slot
+  %given = call ptr @PyObject_Call(ptr %function, ptr %arguments, ptr null)
+  call void @Py_DecRef(ptr %arguments)
+  br label %result
+result:
+  %value = phi ptr [%given, %call], [%conformed, %conform]
+  %is_last_try = phi i1 [false, %call], [true, %conform]
   %raised = icmp eq ptr %value, null
   br i1 %raised, label %fail, label %unbox
 unbox:
   %fits = call i1 %unbox_result(ptr %thread, ptr %value, ptr %results)
-  call void @Py_DecRef(ptr %value)
-  br i1 %fits, label %done, label %no_memory
+  br i1 %fits, label %done, label %unfit
+unfit:
+  br i1 %is_last_try, label %no_memory, label %conform
+conform:
+  %callback = load ptr, ptr %entry[Entry.conform]
+  %conformed = call ptr (ptr, ptr, ...) @PyObject_CallFunction(ptr %callback, ptr @number_and_object, i64 %number, ptr %value)
+  br label %result
 done:
+  call void @Py_DecRef(ptr %value)
   call void @restore_gil(ptr %thread, i1 %was_released)
   ret i1 false
 no_memory:
-  ; The callback has checked the result's type, so only adopting it can have failed.
+  call void @Py_DecRef(ptr %value)
   call ptr @PyErr_NoMemory()
   br label %fail
 fail:
-  store i64 -1, ptr %thread[Thread.failure]
+  %failure = sub i64 -2, %site
+  store i64 %failure, ptr %thread[Thread.failure]
   ret i1 true
 }

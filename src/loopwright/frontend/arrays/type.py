@@ -193,7 +193,7 @@ def elementwise(b: Emitter, op: str, left: Item, right: Item) -> Item | None:
     sides = left, right
     if op not in ("==", "!=") and any(map(is_none, sides)):
         return None
-    if any(isinstance(side, Constant) for side in sides):
+    if any(isinstance(x, Constant) or type_of(x).python_class in (str, bytes) for x in sides):
         cause = f"`{op}` on a {type_name(left)} and a {type_name(right)} is not supported"
         b.refuse(cause, "work it out in the caller, and pass the result")
     left, right = (with_arrays(b, side) for side in sides)

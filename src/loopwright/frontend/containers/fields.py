@@ -73,6 +73,7 @@ class Field:
             cause = f"A function that reads local variables cannot be kept in a {holder}"
             b.refuse(cause, "make it in a helper that takes those variables and returns it")
         if isinstance(self._declared, TypeVar):
+            item = item if self.shape.model.holds_variables else operations.generalise(b, item)
             require_few_alternatives(b, self.shape.widen(self._declared, type_of(item)), holder)
         self.shape.root.is_changed |= not b.unit.is_converting
         assert self.type is not None

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from types import FunctionType, MethodType
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from loopwright.frontend.containers.shapes import Shape, shapes_of
 from loopwright.frontend.containers.tuples import meets_numpy
 from loopwright.frontend.scalars.arithmetic import REFLECTED, SPECIAL_NAMES
 from loopwright.frontend.types import operations
-from loopwright.frontend.types.aggregates import AggregateType
+from loopwright.frontend.types.aggregates import AggregateType, BoundMethod
 from loopwright.frontend.types.casts import as_int
 from loopwright.frontend.types.crossing import receive
 from loopwright.frontend.types.emitter import Emitter
@@ -261,19 +261,6 @@ def _receive(type_: boundary.Object, b: Emitter, values: Iterator[Value], _: Pat
     shapes, model = shapes_of(b), models.model_of(type_.kind)
     assert model is not None
     return Object(next(values), shapes.incoming.setdefault(type_, shapes.at(type_, model)))
-
-
-class BoundMethod(Aggregate):
-    """Its label is the method's name."""
-
-
-class BoundMethodType(AggregateType, of=BoundMethod, python=MethodType):
-    def call(self, b: Emitter, item: Item, arguments: Sequence[Item], keywords: Keywords) -> Item:
-        (owner,) = item.parts
-        assert isinstance(owner, Object)
-        if self.label.startswith("_"):
-            return call_own(b, owner, self.label, *arguments, **keywords)
-        return operations.call_method(b, owner, self.label, arguments, keywords)
 
 
 class Table(Aggregate):

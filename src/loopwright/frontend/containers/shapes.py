@@ -78,5 +78,5 @@ def shapes_of(b: Emitter) -> Shapes:
 
 def require_few_alternatives(b: Emitter, type_: Type, holder: str) -> None:
     if len(alternatives(type_)) > MAX_ALTERNATIVES:
-        cause = f"This {holder} holds over {MAX_ALTERNATIVES} different types, strings or functions"
+        cause = f"This {holder} holds over {MAX_ALTERNATIVES} different types or functions"
         b.refuse(cause, "keep numbers in it that stand for them")

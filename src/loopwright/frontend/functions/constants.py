@@ -1,4 +1,4 @@
-"""The type of objects known when compiling: `None`, strings, modules, classes and functions."""
+"""The type of objects known when compiling: `None`, modules, classes and functions."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from loopwright.frontend.arrays import grids
 from loopwright.frontend.functions import calls
 from loopwright.frontend.interop.globals import globals_of
 from loopwright.frontend.scalars.comparisons import COMPARISONS
+from loopwright.frontend.text import strings
 from loopwright.frontend.types.crossing import receive
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.protocol import Iteration, Keywords, Type, type_name, type_of
@@ -40,7 +41,7 @@ class ConstantType(Type):
     @property
     def _is_plain(self) -> bool:
         """Whether it has no attributes that compiled code can use."""
-        return isinstance(self.known.value, str | None)
+        return self.known.value is None
 
     def describe(self) -> described.Type:
         return described.constant(self.known.value)
@@ -88,8 +89,6 @@ class ConstantType(Type):
         super().delete(b, item, key)
 
     def length(self, b: Emitter, item: Constant) -> Item:
-        if type(item.value) in (str, bytes):
-            return Scalar.literal(len(item.value))
         self._require_none(b, "be measured with `len`")
         return super().length(b, item)
 
@@ -98,11 +97,6 @@ class ConstantType(Type):
         return super().iterate(b, item)
 
     iterate_backwards = iterate
-
-    def contains(self, b: Emitter, item: Constant, wanted: Item) -> Item | None:
-        if type(item.value) is str and isinstance(wanted, Constant) and type(wanted.value) is str:
-            return Scalar.literal(wanted.value in item.value)
-        return None
 
     def _require_none(self, b: Emitter, action: str) -> None:
         if self.known.value is not None:
@@ -132,10 +126,14 @@ class ConstantType(Type):
 @type_of.register(Constant)
 def _type_of(item: Constant) -> Type:
     value = item.value
+    if type(value) in (str, bytes):
+        return strings.LiteralType(type(value), value, item)
     by_value = isinstance(value, str | np.dtype)
     return ConstantType((type(value).__name__, value) if by_value else id(value), item)
 
 
 @receive.register(boundary.Constant)
 def _receive(type_: boundary.Constant, b: Emitter, _: Iterator[Value], path: Path | None) -> Item:
+    if path and type(type_.value) in (str, bytes):
+        return globals_of(b).item(b, type_.value, path, "text")
     return Constant(type_.value, path)

@@ -9,6 +9,7 @@ import numpy as np
 
 from loopwright.frontend.arrays import lazy
 from loopwright.frontend.scalars import arithmetic
+from loopwright.frontend.text import strings
 from loopwright.frontend.types import casts, iteration, operations
 from loopwright.frontend.types.crossing import call_python, export, receive
 from loopwright.frontend.types.emitter import Emitter
@@ -33,7 +34,7 @@ from loopwright.runtime import boundary
 from loopwright.stdlib import intrinsics, sequences
 
 #: Constants that are equal only to their like.
-_LABELS = (str, NoneType, enum.Enum, type, FunctionType)
+_LABELS = (NoneType, enum.Enum, type, FunctionType)
 
 
 @implements(intrinsics.in_python)
@@ -49,6 +50,8 @@ def _by_python(b: Emitter, kind: Constant, function: Constant, /, *arguments: It
 def _result(kind: type | None) -> boundary.BoundaryType:
     if kind is np.ndarray:
         return boundary.Array(np.dtype(np.int64), 1, 0, order=(0,))
+    if kind is str or kind is bytes:
+        return boundary.Text(kind)
     return boundary.Scalar(kind) if kind else boundary.Constant(None)
 
 
@@ -81,11 +84,12 @@ def _poke(b: Emitter, address: Scalar, offset: Scalar, number: Scalar, /) -> Ite
 
 
 @implements(intrinsics.call_c)
-def _call_c(b: Emitter, kind: Constant, function: Item, /, *numbers: Scalar) -> Item:
+def _call_c(b: Emitter, kind: Constant, function: Item, /, *numbers: Item) -> Item:
     if isinstance(function, Constant):
         function = Scalar.of(int, b.value("lw.address", (), INDEX, {"function": function.value}))
     assert isinstance(function, Scalar)
-    operands = [b.single(each) for each in (function, *numbers)]
+    given = map(b.force, (function, *numbers))
+    operands = [b.single(x) if isinstance(x, Scalar) else x.machine_values()[0] for x in given]
     return Scalar.of(kind.value, b.value("lw.indirect", operands, _machine_type(kind)))
 
 
@@ -101,6 +105,16 @@ def _each(b: Emitter, function: Item, items: Item, /) -> Item:
         return b.inline(sequences.mapped, function, items)
     results = (operations.call(b, function, [item], {}) for item in iteration.listed(b, items))
     return Tuple(tuple(map(b.force, results)))
+
+
+@implements(intrinsics.codes)
+def _codes(b: Emitter, string: Item, /) -> Item:
+    return strings.codes(b, string)
+
+
+@implements(intrinsics.from_codes)
+def _from_codes(b: Emitter, kind: Constant, codes: Item, /) -> Item:
+    return strings.from_codes(b, kind.value, codes)
 
 
 @implements(intrinsics.is_row_major)

@@ -15,6 +15,7 @@ from loopwright.frontend.arrays import (  # noqa: F401
 )
 from loopwright.frontend.containers import array_iterators, displays, iterators, keywords, ranges  # noqa: F401
 from loopwright.frontend.functions import builtins, constants, intrinsics, math  # noqa: F401
+from loopwright.frontend.text import builtins as _of_text  # noqa: F401
 from loopwright.stdlib import builtins as _builtins  # noqa: F401
 from loopwright.stdlib import complex_math, hashing, heaps, integers, reals  # noqa: F401
 from loopwright.stdlib.containers import generators  # noqa: F401

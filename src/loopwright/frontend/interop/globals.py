@@ -20,7 +20,7 @@ from loopwright.runtime.boundary import BoundaryType, Path, Step
 from loopwright.runtime.classify import (
     MAX_TUPLE_VALUES,
     Refusal,
-    classify,
+    classify_input,
     is_compiled,
     is_plain_tuple,
 )
@@ -30,6 +30,18 @@ from loopwright.stdlib.models import model_of
 
 _MUTABLE = (dict, set, bytearray)
 _CLASS = Step("attribute", "__class__")
+
+
+#: A longer string is data, and never compiled in.
+_LONGEST_LABEL = 64
+
+
+class IsData(Exception):
+    """What was taken for a constant has turned out to be data. The translation starts again."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.path = path
 
 
 class Globals:
@@ -42,6 +54,8 @@ class Globals:
         #: The numbers that become inputs, and the first path by which each function was reached.
         self.changing: frozenset[Path] = frozenset()
         self.functions: dict[FunctionType, Path] = {}
+        #: Whether a string may become an input for its length, or for the way it is used.
+        self.finds_data = False
 
     def look_up(self, b: Emitter, owner: object, path: Path | None, step: Step) -> Item:
         """Raises `LookupError` if there is nothing there."""
@@ -52,7 +66,7 @@ class Globals:
             if reached is not None:
                 self.assumed[reached] = ABSENT
             raise
-        return self._item(b, value, reached, str(step.key))
+        return self.item(b, value, reached, str(step.key))
 
     def attribute(self, b: Emitter, owner: Constant, name: str) -> Item:
         value = owner.value
@@ -84,6 +98,11 @@ class Globals:
             return known.value, None
         return known.value, self.functions.setdefault(known.value, known.path)
 
+    def use_as_data(self, string: Constant) -> None:
+        """A string from an argument whose characters are looked at differs from call to call."""
+        if self.finds_data and string.path and string.path[0].kind == "argument":
+            raise IsData(string.path)
+
     def exception(self, path: Path) -> int:
         if path not in self.exceptions:
             self.exceptions.append(path)
@@ -98,7 +117,7 @@ class Globals:
                 pending += [((*path, Step("item", at)), it) for at, it in enumerate(type_.items)]
                 if type_.kind is not tuple:
                     self.assumed[*path, _CLASS] = type_.kind
-            elif isinstance(type_, boundary.Constant):
+            elif isinstance(type_, boundary.Constant) and not self._is_input(type_.value, path):
                 self.assumed[path] = type_.value
 
     def path_to_class(self, kind: type) -> Path | None:
@@ -118,12 +137,21 @@ class Globals:
         self.assumed[path := pin(value)] = value
         return path
 
-    def _item(self, b: Emitter, value: Any, path: Path | None, name: str) -> Item:
+    def _is_input(self, value: Any, path: Path) -> bool:
+        if type(value) in (str, bytes):
+            if self.finds_data and len(value) > _LONGEST_LABEL and path not in self.changing:
+                raise IsData(path)
+            return path in self.changing
+        if canonical(type(value)):
+            return path in self.changing
+        return isinstance(value, np.ndarray) or model_of(type(value)) is not None
+
+    def item(self, b: Emitter, value: Any, path: Path | None, name: str) -> Item:
+        """What stands for the object that `path` leads to."""
         if value is np.seterr or value is np.seterrcall:
             raise NeedsInterpreter.for_float_errors(b.place, b.caller)
         is_number = canonical(type(value)) is not None
-        is_mutable = isinstance(value, np.ndarray) or model_of(type(value)) is not None
-        if path is not None and (is_mutable or (is_number and path in self.changing)):
+        if path is not None and self._is_input(value, path):
             self.inputs[path] = _classified(b, value, name)
             values = b.input(path, self.inputs[path], name)
             return crossing.receive(self.inputs[path], b, iter(values), path)
@@ -155,7 +183,7 @@ class Globals:
 
 def _classified(b: Emitter, value: object, name: str) -> BoundaryType:
     try:
-        return boundary.sized_only((classify(value, name),), ())[0]
+        return classify_input(value, name)
     except Refusal as refusal:
         b.refuse(refusal.cause, refusal.rewrite)
     except OverflowError as error:

@@ -37,10 +37,13 @@ from loopwright.ir.core import Value
 from loopwright.stdlib.containers.dict import mapping
 from loopwright.stdlib.containers.set import of_literals
 from loopwright.stdlib.intrinsics import TRUSTED
+from loopwright.stdlib.text.operators import of_pieces
 
 _T = TypeVar("_T")
 _VALUE = "$value"
 _COLLECTED: dict[type, type] = {ast.ListComp: list, ast.SetComp: set, ast.DictComp: dict}
+_CONVERSIONS = {ord("s"): str, ord("r"): repr, ord("a"): ascii}
+_SHORT_DISPLAY = 2
 SYMBOLS: dict[type, str] = {
     ast.Add: "+",
     ast.Sub: "-",
@@ -214,6 +217,10 @@ class Expressions:
                 return self.local_function(node)
             case ast.GeneratorExp() | ast.ListComp() | ast.SetComp() | ast.DictComp():
                 return self._comprehension(node)
+            case ast.JoinedStr(pieces):
+                return self._joined(node, pieces)
+            case ast.FormattedValue():
+                return self._formatted(node)
             case ast.Dict():
                 return self._dict(node)
             case ast.Set():
@@ -241,7 +248,27 @@ class Expressions:
                 operations.call_method(b, result, "extend" if is_starred else "append", [item], {})
         return result or display(b, items)
 
+    def _joined(self, node: ast.expr, pieces: Sequence[ast.expr]) -> Item:
+        items = self.values(pieces) or [Constant("")]
+        self.locate(node)
+        return self.b.inline(of_pieces, *items) if items[1:] else items[0]
+
+    def _formatted(self, node: ast.FormattedValue) -> Item:
+        item, *spec = self.values([node.value, *filter(None, [node.format_spec])])
+        self.locate(node)
+        if conversion := _CONVERSIONS.get(node.conversion):
+            item = operations.call(self.b, Constant(conversion), [item], {})
+        return operations.call(self.b, Constant(format), [item, *spec], {})
+
     def _dict(self, node: ast.Dict) -> Item:
+        if len(node.keys) > _SHORT_DISPLAY and all(node.keys):
+            # One loop fills it, so that its search is not compiled again for each key.
+            items = self.values(
+                [x for pair in zip(node.keys, node.values, strict=True) for x in pair if x]
+            )
+            self.locate(node)
+            pairs = display(self.b, [*map(Tuple, zip(items[::2], items[1::2], strict=True))])
+            return operations.call(self.b, Constant(dict), [operations.keep(self.b, pairs)], {})
         b, result = self.b, operations.call(self.b, Constant(dict), [], {})
         for key, value in zip(node.keys, node.values, strict=True):
             items = self.values([key, value] if key else [value])

@@ -20,7 +20,6 @@ _SYNTAX: dict[type, tuple[str, str]] = {
     ast.ClassDef: ("Classes are not supported", "keep the fields in variables or in a tuple"),
     ast.Global: ("A global cannot be assigned", "return the value, or store it in an array"),
     ast.Nonlocal: ("A variable from outside cannot be assigned", "keep it in an array or a list"),
-    ast.JoinedStr: ("Strings cannot be built", "return the numbers, and format them in the caller"),
     ast.FunctionDef: ("A local function cannot be decorated", "define it at the top level"),
 }
 

@@ -55,10 +55,13 @@ class _Helper:
 
 
 class Translation(Unit):
-    def __init__(self, function: FunctionType, changing: frozenset[Path], variables: bool) -> None:
+    def __init__(
+        self, function: FunctionType, changing: frozenset[Path], variables: bool, finds_data: bool
+    ) -> None:
         super().__init__()
         self._globals = self.table(Globals)
         self._globals.changing, self._globals.functions = changing, {function: ()}
+        self._globals.finds_data = finds_data
         self._function = function
         self._variables = variables
         self._definitions: dict[FunctionType, Definition] = {}

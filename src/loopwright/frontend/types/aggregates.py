@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from types import MethodType
 from typing import Any, ClassVar
 
 from loopwright.frontend.types import operations
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.protocol import Slot, Type, type_of
+from loopwright.frontend.types.protocol import Keywords, Slot, Type, type_of
 from loopwright.frontend.types.unions import join
 from loopwright.frontend.types.values import Aggregate, Item
 from loopwright.ir import types as ir
@@ -62,9 +63,21 @@ class AggregateType(Type):
     def keep(self, b: Emitter, item: Aggregate) -> Item:
         return replace(item, items=tuple(operations.keep(b, part) for part in item.items))
 
+    def generalise(self, b: Emitter, item: Aggregate) -> Item:
+        return replace(item, items=tuple(operations.generalise(b, part) for part in item.items))
+
     def boxed_as_tuple(self, b: Emitter) -> boundary.BoundaryType:
         return boundary.Tuple(tuple(item.boundary(b) for item in self.items), self.python_class)
 
     def export(self, b: Emitter, item: Aggregate) -> list[Value]:
         pairs = zip(self.items, item.items, strict=True)
         return [value for type_, part in pairs for value in type_.export(b, part)]
+
+
+class BoundMethod(Aggregate):
+    """Its item is the receiver, and its label the method's name."""
+
+
+class BoundMethodType(AggregateType, of=BoundMethod, python=MethodType):
+    def call(self, b: Emitter, item: Item, arguments: Sequence[Item], keywords: Keywords) -> Item:
+        return operations.call_method(b, item.parts[0], self.label, arguments, keywords)

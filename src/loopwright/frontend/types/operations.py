@@ -7,7 +7,15 @@ from collections.abc import Callable, Sequence
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.merging import dispatch
 from loopwright.frontend.types.protocol import Keywords, Type, type_name, type_of
-from loopwright.frontend.types.values import FALSE, NONE, Item, Scalar, is_array, is_number
+from loopwright.frontend.types.values import (
+    FALSE,
+    NONE,
+    Constant,
+    Item,
+    Scalar,
+    is_array,
+    is_number,
+)
 from loopwright.ir.core import Value
 from loopwright.stdlib import sequences
 
@@ -22,6 +30,12 @@ def keep(b: Emitter, item: Item) -> Item:
     if not any(part.is_temporary for part in item.walk()):
         return item
     return _ask(b, item, lambda type_, x: type_.keep(b, x))
+
+
+def generalise(b: Emitter, item: Item) -> Item:
+    if not any(isinstance(part, Constant) and part.value is not None for part in item.walk()):
+        return item
+    return _ask(b, item, lambda type_, x: type_.generalise(b, x))
 
 
 def attribute(b: Emitter, owner: Item, name: str) -> Item:

@@ -85,6 +85,10 @@ class Type(ABC):
         """The least type above this one and another of its family."""
         return self
 
+    def covers(self, other: Type) -> bool:
+        """Whether it is above a type of another family, which so needs no place in a union."""
+        return False
+
     def without_literals(self) -> Type:
         return self
 
@@ -118,6 +122,11 @@ class Type(ABC):
         """A temporary value in the form that a variable or an object can hold."""
         kept: Item = item
         return kept
+
+    def generalise(self, b: Emitter, item: Any) -> Item:
+        """A value in the form in which a container holds it, beside many others like it."""
+        general: Item = item
+        return general
 
     # Boxing. `crossing.receive` goes the other way.
 

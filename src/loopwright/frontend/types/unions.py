@@ -5,7 +5,8 @@ The numbers of a union share one machine value, the carrier, as far as it holds 
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 
@@ -54,11 +55,13 @@ class UnionType(Type):
         return [slot for each in stored for slot in each.slots] + [ir.I1] * (len(self.members) - 1)
 
     def pack(self, b: Emitter, item: Item) -> list[Slot]:
-        present = {
-            type_of(member).family: (member, test)
-            for member, test in zip(members_of(item), tests_of(b, item), strict=True)
-        }
-        found = [present.get(member.family) for member in self.members]
+        present: dict[Hashable, list[tuple[Item, Value]]] = defaultdict(list)
+        families = {member.family for member in self.members}
+        for member, test in zip(members_of(item), tests_of(b, item), strict=True):
+            if (type_ := type_of(member)).family not in families:
+                type_ = next(each for each in self.members if each.covers(type_))
+            present[type_.family].append((member, test))
+        found = [_together(b, present[member.family]) for member in self.members]
         pairs = list(zip(self.members, found, strict=True))
         slots: list[Slot] = []
         if self.carrier:
@@ -92,6 +95,14 @@ class UnionType(Type):
 type_of.register(Union, lambda item: UnionType(tuple(map(type_of, item.members))))
 
 
+def _together(b: Emitter, pairs: Sequence[tuple[Item, Value]]) -> tuple[Item, Value] | None:
+    """Some members of a union as one value, and the test for any of them."""
+    if not pairs:
+        return None
+    members, tests = zip(*pairs, strict=True)
+    return (Union(members, tests[:-1]), b.either(*tests)) if members[1:] else pairs[0]
+
+
 def _carried(b: Emitter, carrier: Type, members: Sequence[tuple[Item, Value]]) -> list[Slot]:
     """Members that already share their machine values are converted once."""
     result: Sequence[Value] = ()
@@ -117,7 +128,8 @@ def join(first: Type, second: Type) -> Type:
     for member in alternatives(second):
         known = members.get(key := member.family, member)
         members[key] = known if known == member else known.join(member)
-    joined = tuple(members.values())
+    wide = [each for each in members.values() if type(each).covers is not Type.covers]
+    joined = tuple(each for each in members.values() if not any(x.covers(each) for x in wide))
     return joined[0] if len(joined) == 1 else UnionType(joined)
 
 

@@ -267,6 +267,18 @@ class EmptyOp(Operation):
 
 
 @register
+class LiteralOp(Pure):
+    """A vector of these integer `values`, which is never written."""
+
+    NAME = "lw.literal"
+
+    def verify(self) -> None:
+        expect_counts(self, 0, 1)
+        self.require(expect_array(self, self.result).rank == 1, "gives a vector")
+        expect_integers(self, "values")
+
+
+@register
 class ExtendOp(Operation):
     """A new row-major array that begins with a dense row-major one, and has a longer first axis.
 

@@ -9,6 +9,7 @@ from loopwright.ir.constraints import ANY, expect_attribute, expect_counts
 from loopwright.ir.core import INTERPRETER, Effects, Operation
 from loopwright.ir.interfaces import Pure
 from loopwright.ir.registry import register
+from loopwright.ir.types import MemRefType
 
 
 @register
@@ -50,12 +51,16 @@ class AddressOp(Pure):
 
 @register
 class IndirectOp(Operation):
-    """Calls the C function at the address that is its first operand. That needs no GIL."""
+    """Calls the C function at the address that is its first operand. That needs no GIL.
+
+    An array is handed over as the address of its first element, and only read.
+    """
 
     NAME = "lw.indirect"
 
     def effects(self) -> Effects:
-        return Effects(reads=(INTERPRETER,), writes=(INTERPRETER,), traps=True)
+        arrays = [value for value in self.operands if isinstance(value.type, MemRefType)]
+        return Effects(reads=(INTERPRETER, *arrays), writes=(INTERPRETER,), traps=True)
 
     def verify(self) -> None:
         expect_counts(self, ANY, 1)

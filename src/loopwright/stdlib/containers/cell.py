@@ -10,4 +10,6 @@ from loopwright.stdlib.models import T, models
 
 @models(CellType)
 class Cell(Generic[T]):
+    _holds_variables = True
+
     contents: T

@@ -7,7 +7,7 @@ from typing import Any, Generic
 import numpy as np
 
 from loopwright.stdlib import cpython
-from loopwright.stdlib.hashing import hash_of
+from loopwright.stdlib.hashing import any_hash_of
 from loopwright.stdlib.intrinsics import (
     box,
     cold,
@@ -126,14 +126,14 @@ class Dict(Generic[K, T]):
         return self._size
 
     def __contains__(self, key: Any) -> bool:
-        return self._find(key, hash_of(key)) != _NOTHING
+        return self._find(key, any_hash_of(key)) != _NOTHING
 
     def __getitem__(self, key: Any) -> Any:
-        at = self._find(key, hash_of(key))
+        at = self._find(key, any_hash_of(key))
         return self._missing(key) if seldom(at == _NOTHING) else self._values[at]
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        code = hash_of(key)
+        code = any_hash_of(key)
         if (at := self._find(key, code)) == _NOTHING:
             self._add(key, code, value)
         else:
@@ -193,18 +193,18 @@ class Dict(Generic[K, T]):
         return Items(self)
 
     def get(self, key: Any, default: Any = None, /) -> Any:
-        at = self._find(key, hash_of(key))
+        at = self._find(key, any_hash_of(key))
         return default if at == _NOTHING else self._values[at]
 
     def setdefault(self, key: Any, default: Any = None, /) -> Any:
-        code = hash_of(key)
+        code = any_hash_of(key)
         if (at := self._find(key, code)) != _NOTHING:
             return self._values[at]
         self._add(key, code, default)
         return default
 
     def pop(self, key: Any, default: Any = _ABSENT, /) -> Any:
-        if self._size and (at := self._find(key, hash_of(key))) != _NOTHING:
+        if self._size and (at := self._find(key, any_hash_of(key))) != _NOTHING:
             return self._remove(at)
         if default is _ABSENT:
             raise KeyError(key)
@@ -268,7 +268,7 @@ class Dict(Generic[K, T]):
             fits, value = unbox(value_type, external("PyList_GetItem", values, at))
             if not fits:
                 break
-            self._add(key, hash_of(key), value)
+            self._add(key, any_hash_of(key), value)
         cpython.release(keys)
         cpython.release(values)
         return fits

@@ -25,7 +25,7 @@ from loopwright.ir.types import INDEX, FunctionType
 #: The most operations that are worth having twice.
 _SHORT_BODY = 100
 #: Operations that are made anew in the task rather than passed to it.
-_COPIED = (arith.ConstantOp, lw.UndefinedOp, lanes.IotaOp, lanes.SplatOp)
+_COPIED = (arith.ConstantOp, lw.UndefinedOp, lw.LiteralOp, lanes.IotaOp, lanes.SplatOp)
 
 
 def outline_tasks(module: ModuleOp, context: PassContext) -> None:

@@ -42,7 +42,7 @@ def _in_base(view: lw.ViewOp, indices: Sequence[Value], b: Builder) -> list[Valu
     return moved
 
 
-def _access(op: Operation, b: Builder) -> None:
+def _access(op: Operation, b: Builder) -> Value | None:
     assert isinstance(op, Access)
     array, indices = _uncast(op.array), list(op.indices)
     while view := _plain_view(array):
@@ -50,6 +50,11 @@ def _access(op: Operation, b: Builder) -> None:
     if array is not op.array:
         stored = op.operands[: -1 - len(op.indices)]
         op.set_operands((*stored, array, *indices))
+    if isinstance(literal := array.owner, lw.LiteralOp):
+        values, at = lw.dense_values(literal, "values"), integer_of(indices[0])
+        if at is not None and 0 <= at < len(values):
+            return b.constant(values[at], op.result.type)
+    return None
 
 
 def _view(op: Operation, b: Builder) -> Value | None:
@@ -83,6 +88,8 @@ def _dim(op: Operation, b: Builder) -> Value | None:
         return b.constant(size)
     if isinstance(array.owner, lw.EmptyOp):
         return array.owner.operands[axis]
+    if isinstance(array.owner, lw.LiteralOp):
+        return b.constant(len(lw.dense_values(array.owner, "values")))
     return array.owner.sizes[axis] if isinstance(array.owner, lw.ViewOp | lw.RestrideOp) else None
 
 

@@ -1,0 +1,1 @@
+"""`str` and `bytes`."""

@@ -1,0 +1,1 @@
+"""`str` and `bytes`, over the vectors of their codes."""
