@@ -24,12 +24,13 @@ from loopwright.transforms.loops.spin_waits import protect_spin_waits
 from loopwright.transforms.loops.unroll import unroll_short_loops
 from loopwright.transforms.lowering.callouts import explain_callouts
 from loopwright.transforms.lowering.lower import lower_to_branches
-from loopwright.transforms.lowering.outline import outline_tasks
+from loopwright.transforms.lowering.outline import outline_tasks, outline_tries
 from loopwright.transforms.lowering.polls import place_polls
 from loopwright.transforms.math.library_results import expand_functions, expand_powers
 from loopwright.transforms.math.vector_math import expand_approximate
 from loopwright.transforms.memory.arrays import simplify_arrays
 from loopwright.transforms.memory.mem2reg import promote_to_registers
+from loopwright.transforms.memory.objects import simplify_objects
 from loopwright.transforms.memory.ownership import count_references
 from loopwright.transforms.memory.small_arrays import move_to_stack, replace_by_scalars
 from loopwright.transforms.scalar.dce import eliminate_dead_code
@@ -57,11 +58,13 @@ class Pass:
 
 
 PIPELINE = (
+    Pass("try", outline_tries, required=True),
     Pass("inline", inline_calls),
     Pass("spin-waits", protect_spin_waits, required=True),
     Pass("wide-ints", widen_integers, required=True),
     Pass("fold", fold),
     Pass("dce", eliminate_dead_code),
+    Pass("objects", simplify_objects),
     Pass("unroll", unroll_short_loops),
     Pass("arrays", simplify_arrays),
     Pass("equalities", propagate_equalities),

@@ -8,6 +8,7 @@ import numpy as np
 
 from loopwright.dispatch.dispatcher import Dispatcher
 from loopwright.options import Options
+from loopwright.runtime.classes import declared_names, is_plain_class
 
 
 @dataclass
@@ -47,6 +48,10 @@ def assert_same(actual, expected, tolerance=0.0):
             assert_same(left, right, tolerance)
     elif isinstance(expected, np.ndarray | np.generic | float | complex):
         _assert_same_numbers(np.asarray(actual), np.asarray(expected), tolerance)
+    elif is_plain_class(type(expected)):
+        names = {*getattr(expected, "__dict__", ()), *getattr(actual, "__dict__", ())}
+        for name in names.union(declared_names(type(expected))):
+            assert_same(getattr(actual, name, ...), getattr(expected, name, ...), tolerance)
     else:
         assert actual == expected, f"{actual!r} is not {expected!r}"
 

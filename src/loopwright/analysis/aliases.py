@@ -2,8 +2,8 @@
 
 Every array lies in one of its *roots*: a parameter of its function, or an allocation made during
 the call. Parameters may overlap each other, whatever their types. An allocation overlaps nothing
-else. An array from an unknown operation, or from the field of an object, may lie anywhere. The
-fields themselves are resources.
+else. One from the field of an object is like a parameter, and one from an unknown operation may lie
+anywhere. The fields themselves are resources.
 """
 
 from __future__ import annotations
@@ -46,6 +46,10 @@ class Memory:
 
 NOWHERE = Memory()
 ANYWHERE = Memory(anywhere=True)
+
+
+#: Stands for the arrays in the fields of objects, where their roots cannot be named.
+_HELD = Memory(shared=True, resources=frozenset([Resource("arrays in objects")]))
 
 
 def union(memories: Iterable[Memory]) -> Memory:
@@ -106,7 +110,7 @@ class Aliases:
 
     def memory(self, place: Value | Resource) -> Memory:
         if isinstance(place, Resource):
-            return Memory(resources=frozenset([place]))
+            return _HELD if place in _HELD.resources else Memory(resources=frozenset([place]))
         return self._memory.get(place, ANYWHERE)
 
     def roots(self, array: Value) -> frozenset[Value]:
@@ -148,14 +152,17 @@ class Aliases:
         escaped = union(self.memory(a) for op in holders for a in arrays_in(op.operands)).roots
         for array in (*own, *sources) if escaped else ():
             if not escaped.isdisjoint(self.roots(array)):
-                self._memory[array] = replace(self._memory[array], shared=True)
+                self._memory[array] = union([self._memory[array], _HELD])
 
     def _created_by(self, op: Operation, results: list[Value]) -> Memory:
         """Where the results of `op` may lie, other than in its operands."""
+        if isinstance(op, heap.GetOp):
+            return replace(_HELD, roots=frozenset(results))
         if self._is_opaque(op):
             return ANYWHERE
         if isinstance(op, Call):
-            return Memory(frozenset(results), anywhere=self._has_opaque_arrays)
+            own = Memory(frozenset(results), anywhere=self._has_opaque_arrays)
+            return union([own, _HELD]) if _may_keep_arrays(op) else own
         return Memory(frozenset(results)) if op.effects().allocates else NOWHERE
 
     def _is_opaque(self, op: Operation) -> bool:
@@ -172,7 +179,8 @@ class Aliases:
     def _has_opaque_arrays(self) -> bool:
         """Whether any function could return an array that lies anywhere."""
         ops = (op for function in self._calls.functions for op in function.walk())
-        return any(arrays_in(op.results) and self._is_opaque(op) for op in ops)
+        makers = (op for op in ops if arrays_in(op.results) and not isinstance(op, heap.GetOp))
+        return any(map(self._is_opaque, makers))
 
 
 def _may_keep_arrays(op: Operation) -> bool:

@@ -22,7 +22,7 @@ from loopwright.analysis.aliases import (
 from loopwright.analysis.call_graph import CallGraph
 from loopwright.analysis.orders import post_order
 from loopwright.ir.core import PURE, Block, Operation, Region, Resource, Value
-from loopwright.ir.dialects import c_loops, lw, scf
+from loopwright.ir.dialects import c_loops, errors, lw, scf
 from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.dialects.math import MathOp
@@ -234,6 +234,8 @@ class EffectAnalysis:
             self._memory_of(arguments[each] if isinstance(each, int) else each for each in places)
             for places in (summary.reads, summary.writes)
         )
+        if isinstance(call, errors.InvokeOp):
+            writes = union([writes, self.aliases.memory(errors.LAST_ERROR)])
         return Summary(
             reads=reads,
             writes=writes,

@@ -12,6 +12,7 @@ from loopwright.ir.core import Operation
 from loopwright.ir.dialects import arith, lanes, lw, math
 from loopwright.ir.patterns import number_of
 from loopwright.ir.types import MemRefType
+from loopwright.runtime.code import TOO_WIDE
 
 _INTEGER = {
     "addi": "add",
@@ -134,7 +135,7 @@ def checked(w: BodyWriter, op: lw.CheckedOp) -> None:
         lost = w.compare("ne", w.binary("ashr", result, count), left)
         far = w.binary("and", w.compare("ugt", right, 63), w.compare("ne", left, 0))
         overflow = w.binary("or", lost, far)
-    w.raise_if(overflow, op, "OverflowError", "the result does not fit in a 64-bit integer")
+    w.raise_if(overflow, op, TOO_WIDE, "the result does not fit in a 64-bit integer")
     w.define(op.result, result)
 
 

@@ -12,6 +12,8 @@ from loopwright.ir.dialects import memref
 from loopwright.ir.types import MemRefType
 from loopwright.runtime.layout import Thread
 
+FAILED = "failed"
+
 
 class BodyWriter(Lines):
     """Each rule for an operation is given one. `cold` holds the blocks that seldom run."""
@@ -21,6 +23,8 @@ class BodyWriter(Lines):
         self.module = module
         self.byte_ranges: dict[tuple[Block, Value], tuple[Term, Term]] = {}
         self.cold: list[str] = []
+        #: The label to which the operation that is being written goes if it fails.
+        self.failed = FAILED
         self._terms: dict[Value, Sequence[Term]] = {}
 
     # Values
@@ -60,11 +64,11 @@ class BodyWriter(Lines):
         number = self.module.failure(op, error, message, formats)
         self.store(word(number), THREAD, Thread.failure.offset)
         write_words(self, self.offset(THREAD, Thread.details.offset), details)
-        self.add("br label %failed")
+        self.add(f"br label %{self.failed}")
         self.lines = main
         self.leave_if(condition, label)
 
-    def leave_if(self, condition: Term, label: str = "failed") -> None:
-        rest = self.fresh("b")
+    def leave_if(self, condition: Term, label: str = "") -> None:
+        rest, label = self.fresh("b"), label or self.failed
         self.add(f"br {condition}, label %{label}, label %{rest}, !prof {self.module.unlikely}")
         self.begin(rest)

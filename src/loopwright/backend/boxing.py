@@ -31,6 +31,7 @@ from loopwright.runtime.boundary import (
     Object,
     Scalar,
     Text,
+    Time,
     Tuple,
     parts_of,
 )
@@ -41,6 +42,7 @@ from loopwright.runtime.referents import PER_TYPE
 _WORDS, _OBJECT = Term("ptr", "%words"), Term("ptr", "%object")
 _TRUE, _FALSE = Term("i1", "true"), Term("i1", "false")
 _VALUE, _ITEMS = OBJECT_OFFSETS["Object.value"], tuple.__basicsize__
+_UNIT = OBJECT_OFFSETS["Time.unit"]
 #: The last arguments of CPython's conversions of long ints: their bytes, little-endian and signed.
 _LONG_FORMAT = word(WORD * LONG_WORDS), Term("i32", "1"), Term("i32", "1")
 #: Positions in `Interface.crossings`.
@@ -150,12 +152,25 @@ class _Unboxer(_Converter):
                 fields = (self.load(name, object_, at) for name, at in _number_fields(kind))
                 terms = [self._int(object_)] if kind is int else list(fields)
                 write_words(self, self.words(place), terms)
+            case Time():
+                self._require_class(place, object_)
+                units = (
+                    self.load("i64", each, _UNIT) for each in (object_, self.referent(place, 1))
+                )
+                self._require(self.compare("eq", *units))
+                self.store(self.load("i64", object_, _VALUE), _WORDS, place.offset)
             case LongInt(count):
                 self._require_class(place, object_)
                 self.store(self._long_int(object_, count), _WORDS, place.offset)
             case Array():
                 given = THREAD, self.referent(place), object_, self.words(place), self._adopts
                 self._require(self.c("i1", "lw_unbox_array", *given))
+                if type_.dtype.kind in "mMV":
+                    dtypes = (
+                        self.load("ptr", object_, OBJECT_OFFSETS["Array.dtype"]),
+                        self.referent(place, 1),
+                    )
+                    self._require(self.c("i1", "lw_is_same_constant", *dtypes))
                 self._require_sizes(type_, object_, next(self._arrays))
             case Text():
                 self._require_class(place, object_)
@@ -170,9 +185,14 @@ class _Unboxer(_Converter):
                 self._require_class(place, object_)
                 self.store(self._object(type_, object_), _WORDS, place.offset)
             case Constant() if self._tests_constants:
-                self._require(self.c("i1", "lw_is_same_constant", object_, self.referent(place)))
+                self._require(self._is_constant(type_, object_, self.referent(place)))
             case Either():
                 self._either(place, type_, object_)
+
+    def _is_constant(self, type_: Constant, object_: Term, expected: Term) -> Term:
+        if isinstance(type_.value, str | np.dtype):
+            return self.c("i1", "lw_is_same_constant", object_, expected)
+        return self.compare("eq", object_, expected)
 
     def _codes(self, type_: Text, object_: Term) -> list[Term]:
         """The copy of an argument has no owner, so it lasts until the call ends."""
@@ -241,7 +261,9 @@ class _Unboxer(_Converter):
 
     def _object(self, type_: Object, object_: Term) -> Term:
         loader, result = self.module.program.loaders[type_], self.reserve(WORD)
-        self._note_work(self.c("i64", "PyObject_LengthHint", object_, word(0)))
+        is_instance = loader.kind in self.module.program.fillers
+        if not is_instance:
+            self._note_work(self.c("i64", "PyObject_LengthHint", object_, word(0)))
         self.store(known := self.c("ptr", "lw_twin_of", THREAD, object_, NULL), result, 0)
         with self.only_if(self.compare("eq", known, NULL)):
             handle = self.cast("ptrtoint", object_, "i64")
@@ -250,6 +272,8 @@ class _Unboxer(_Converter):
             self._require(self.binary("xor", failed, 1))
             self._require(fits)
             self.store(self.c("ptr", "lw_twin_of", THREAD, object_, fresh), result, 0)
+            if is_instance:
+                self.c("void", "lw_enqueue", THREAD, fresh)
         found = self.load("ptr", result, 0)
         self._require(self.compare("ne", found, NULL))
         kind = self.load("ptr", found, Header.kind.offset)
@@ -282,6 +306,11 @@ class _Boxer(_Converter):
         match type_ := place.type:
             case Scalar(kind):
                 return self._number(place, kind, read_words(self, self.words(place), type_))
+            case Time():
+                result = self._number(place, np.int64, read_words(self, self.words(place), type_))
+                with self.only_if(self.compare("ne", result, NULL)):
+                    self.store(self.load("i64", self.referent(place, 1), _UNIT), result, _UNIT)
+                return result
             case LongInt():
                 return self.c("ptr", "_PyLong_FromByteArray", self.words(place), *_LONG_FORMAT)
             case Array():

@@ -8,16 +8,17 @@ is then in the thread's record.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from loopwright.analysis.orders import post_order
-from loopwright.backend import accesses, arithmetic, arrays, boxing, c_loops, objects, raw
-from loopwright.backend.body import BodyWriter
+from loopwright.backend import accesses, arithmetic, arrays, boxing, c_loops, catching, objects, raw
+from loopwright.backend.body import FAILED, BodyWriter
 from loopwright.backend.symbols import Symbols
 from loopwright.backend.text import THREAD, Term, listed, term_types
 from loopwright.backend.words import WORD
-from loopwright.ir.core import Block, Operation
-from loopwright.ir.dialects import cf, func, lw, scf
+from loopwright.ir.core import PURE, Block, Operation, Value
+from loopwright.ir.dialects import cf, errors, func, lw, scf
 from loopwright.ir.interfaces import Edge
 from loopwright.runtime.code import SITE_SHIFT
 from loopwright.runtime.layout import Thread
@@ -33,6 +34,8 @@ class FunctionWriter(BodyWriter):
         self._phis: dict[Block, list[Term]] = {}
         self._incoming: dict[Block, list[tuple[str, list[Term]]]] = {}
         self._depth = DEPTH
+        self._invoked = Term("i1", "false")
+        self._cleanups: dict[tuple[Value, ...], str] = {}
 
     def text(self) -> str:
         function = self._function
@@ -91,7 +94,15 @@ class FunctionWriter(BodyWriter):
             self._limit_recursion()
             self._poll()
         for op in block:
+            if op.IS_TERMINATOR:
+                self.failed = FAILED
             _RULES[type(op)](self, op)
+            if (
+                self.failed != FAILED
+                and op.effects() is not PURE
+                and not isinstance(op, errors.UnwindOp)
+            ):
+                self.failed = FAILED
         return start
 
     def _phi_lines(self, block: Block) -> Iterable[str]:
@@ -132,7 +143,7 @@ class FunctionWriter(BodyWriter):
         callee = self.module.callee(op)
         failed, results = self.module.invoke(self, callee, self._depth, self.operands(op))
         if self.module.can_fail(callee):
-            self.leave_if(failed, self._blame(op) if lw.LIBRARY in callee.attributes else "failed")
+            self.leave_if(failed, self._blame(op) if lw.LIBRARY in callee.attributes else "")
         self.define_all(op.results, results)
 
     def _blame(self, call: Operation) -> str:
@@ -144,9 +155,28 @@ class FunctionWriter(BodyWriter):
         placed = self.binary("or", own, self.module.site(call.location) + 1 << SITE_SHIFT)
         is_set = self.compare("slt", failure, 0)
         self.store(self.select(is_set, failure, placed), THREAD, Thread.failure.offset)
-        self.add("br label %failed")
+        self.add(f"br label %{self.failed}")
         self.lines = main
         return label
+
+    def _invoke(self, op: errors.InvokeOp) -> None:
+        callee = self.module.callee(op)
+        self._invoked, results = self.module.invoke(self, callee, self._depth, self.operands(op))
+        zeros = (Term(term.type, "zeroinitializer") for term in results)
+        self.define_all(op.results, map(partial(self.select, self._invoked), zeros, results))
+
+    def _failed(self, op: errors.FailedOp) -> None:
+        self.define(op.result, self._invoked)
+
+    def _unwind(self, op: errors.UnwindOp) -> None:
+        if op.operands not in self._cleanups:
+            main, label, self.lines = self.lines, self.label, self.cold
+            self.begin(self._cleanups.setdefault(op.operands, self.fresh("unwind")))
+            for value in op.operands:
+                objects.release(self, value.type, objects.owner_of(self, value))
+            self.add(f"br label %{FAILED}")
+            self.lines, self.label = main, label
+        self.failed = self._cleanups[op.operands]
 
     def _fork(self, op: lw.ForkOp) -> None:
         count, *arguments = self.operands(op)
@@ -181,11 +211,15 @@ _RULES: dict[type, Callable[[FunctionWriter, Any], None]] = {
     **c_loops.RULES,  # type: ignore[dict-item]
     **raw.RULES,  # type: ignore[dict-item]
     **objects.RULES,  # type: ignore[dict-item]
+    **catching.RULES,  # type: ignore[dict-item]
     **boxing.RULES,  # type: ignore[dict-item]
     cf.BranchOp: FunctionWriter._branch,
     cf.CondBranchOp: FunctionWriter._cond_branch,
     func.ReturnOp: FunctionWriter._return,
     func.CallOp: FunctionWriter._call,
+    errors.InvokeOp: FunctionWriter._invoke,
+    errors.FailedOp: FunctionWriter._failed,
+    errors.UnwindOp: FunctionWriter._unwind,
     lw.CheckOp: FunctionWriter._check,
     lw.ForkOp: FunctionWriter._fork,
     lw.ThreadCountOp: FunctionWriter._thread_count,

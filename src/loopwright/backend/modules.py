@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from loopwright.backend import boxing
+from loopwright.backend import boxing, catching
 from loopwright.backend.functions import FunctionWriter
 from loopwright.backend.symbols import Symbols
 from loopwright.backend.text import THREAD, Lines, Term, word
@@ -19,6 +19,7 @@ declare preserve_allcc i1 @lw_attend(ptr) cold nounwind memory(inaccessiblemem: 
 declare i1 @lw_fork(ptr, ptr, ptr, i64) nounwind
 declare i1 @lw_call_out(ptr, i64, i64, ptr, ptr, ptr, ptr) nounwind
 declare ptr @lw_new_object(ptr, ptr, i64) nounwind
+declare void @lw_collect_if_due(ptr) nounwind
 declare void @lw_destroy(ptr, ptr) nounwind
 declare noalias ptr @realloc(ptr, i64) nounwind
 """
@@ -37,6 +38,7 @@ def module_text(module: Symbols) -> str:
             _RUNTIME,
             *entries,
             *bodies,
+            *catching.tables(module),
             *module.definitions.values(),
             f"attributes #0 = {{ nounwind {widths} }}",
             *(f"!{number} = {node}" for node, number in module.nodes.items()),

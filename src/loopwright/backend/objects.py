@@ -5,9 +5,10 @@ An object is a `Header`, then a `Table` for each of its tables, then its record.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from ctypes import sizeof
-from itertools import accumulate
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from ctypes import c_void_p, sizeof
+from functools import partial
+from itertools import accumulate, chain
 
 from loopwright.backend.body import BodyWriter
 from loopwright.backend.symbols import Symbols
@@ -16,7 +17,7 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import heap, lw
 from loopwright.ir.program import Boxer
 from loopwright.ir.types import REF, MemRefType, Type, is_managed
-from loopwright.runtime.layout import Header, Table
+from loopwright.runtime.layout import Header, Kind, Table
 
 #: An array's owner follows its data.
 _OWNER = 8
@@ -34,6 +35,8 @@ def _table_offset(table: int) -> int:
 def new(w: BodyWriter, op: heap.NewOp) -> None:
     size = _table_offset(len(op.tables)) + heap.slot_offsets(op.record)[-1]
     _define_kind(w.module, op)
+    if heap.CYCLIC in op.attributes:
+        w.add(f"call void @lw_collect_if_due({THREAD})")
     made = w.call("ptr", "lw_new_object", THREAD, kind_symbol(op.kind), word(size))
     w.raise_if(w.compare("eq", made, NULL), op, "MemoryError", "")
     w.zero(w.offset(made, Header.twin.offset), word(size - Header.twin.offset))
@@ -45,27 +48,68 @@ def _define_kind(module: Symbols, op: heap.NewOp) -> None:
     symbol = kind_symbol(op.kind).name
     if symbol in module.definitions:
         return
+    holds_objects = REF in chain(op.record, *op.tables)
     functions = [_destructor(module, op, f"{symbol}.clear")]
-    fields, boxer = [f"ptr {symbol}.clear", NULL, NULL], module.program.boxers.get(op.kind)
-    if boxer:
-        functions += _converters(module, boxer, symbol)
-        fields[1:] = f"ptr {symbol}.create", f"ptr {symbol}.store"
-    fields[:0] = word(len(op.tables)), word(int(bool(boxer and boxer.is_changed)))
-    constant = f"{symbol} = internal constant {{i64, i64, ptr, ptr, ptr}} {{{listed(fields)}}}"
-    module.add(symbol, "\n".join([constant, *functions]))
+    functions += [_traverser(module, op, f"{symbol}.traverse")] if holds_objects else []
+    boxer, filler = module.program.boxers.get(op.kind), module.program.fillers.get(op.kind)
+    functions += _converters(module, boxer, symbol) if boxer else []
+    functions += [_filler(module, filler, symbol)] if filler else []
+    names = ["clear", *["create", "store"] * bool(boxer), *["fill"] * bool(filler)]
+    names += ["traverse"] * holds_objects
+    numbers = {"tables": len(op.tables), "is_changed": int(bool(boxer and boxer.is_changed))}
+    module.add(symbol, "\n".join([kind_record(symbol, names, numbers), *functions]))
 
 
-def _destructor(module: Symbols, op: heap.NewOp, symbol: str) -> str:
-    w = BodyWriter(module)
-    _release_slots(w, w.offset(_OBJECT, _table_offset(len(op.tables))), op.record)
+def kind_record(symbol: str, functions: Collection[str], numbers: Mapping[str, int]) -> str:
+    """The definition of a `Kind`. Each of its `functions` has its field's name after `symbol`."""
+
+    def term(name: str, type_: type) -> Term:
+        if type_ is not c_void_p:
+            return word(numbers.get(name, 0))
+        return Term("ptr", f"{symbol}.{name}") if name in functions else NULL
+
+    terms = [term(name, type_) for name, type_, *_ in Kind._fields_]
+    return f"{symbol} = internal constant {{{listed([x.type for x in terms])}}} {{{listed(terms)}}}"
+
+
+def _filler(module: Symbols, function: str, symbol: str) -> str:
+    w = Lines()
+    twin = w.cast("ptrtoint", Term("ptr", "%twin"), "i64")
+    failed, (fits,) = module.invoke(w, module.named(function), word(0), [_OBJECT, twin])
+    w.add(f"ret {w.select(failed, Term('i1', 'false'), fits)}")
+    return w.definition(f"internal i1 {symbol}.fill({THREAD}, {_OBJECT}, ptr %twin)")
+
+
+def _for_each_held(w: BodyWriter, op: heap.NewOp, visit: Callable[[Type, Term], None]) -> None:
+    """`visit` is given the type and the owner of each array and object in the slots."""
+
+    def slots(start: Term, types: Sequence[Type]) -> None:
+        for type_, offset in zip(types, heap.slot_offsets(types), strict=False):
+            if is_managed(type_):
+                visit(type_, w.load("ptr", start, offset + _OWNER * (type_ != REF)))
+
+    slots(w.offset(_OBJECT, _table_offset(len(op.tables))), op.record)
     for table, entry in enumerate(op.tables):
         if any(map(is_managed, entry)):
             entries = w.load("ptr", _OBJECT, _table_offset(table) + Table.entries.offset)
             with w.loop(w.load("i64", _OBJECT, _table_offset(table) + Table.capacity.offset)) as at:
-                start = w.offset(entries, w.binary("mul", at, heap.slot_offsets(entry)[-1]))
-                _release_slots(w, start, entry)
+                slots(w.offset(entries, w.binary("mul", at, heap.slot_offsets(entry)[-1])), entry)
     w.add("ret void")
+
+
+def _destructor(module: Symbols, op: heap.NewOp, symbol: str) -> str:
+    _for_each_held(w := BodyWriter(module), op, partial(release, w))
     return w.definition(f"internal void {symbol}({THREAD}, {_OBJECT})")
+
+
+def _traverser(module: Symbols, op: heap.NewOp, symbol: str) -> str:
+    def visit(type_: Type, part: Term) -> None:
+        if type_ == REF:
+            with w.only_if(w.compare("ne", part, NULL)):
+                w.add(f"call void %action({THREAD}, {part})")
+
+    _for_each_held(w := BodyWriter(module), op, visit)
+    return w.definition(f"internal void {symbol}({THREAD}, {_OBJECT}, ptr %action)")
 
 
 def _converters(module: Symbols, boxer: Boxer, symbol: str) -> list[str]:
@@ -80,12 +124,6 @@ def _converters(module: Symbols, boxer: Boxer, symbol: str) -> list[str]:
         create.definition(f"internal ptr {symbol}.create({THREAD}, {_OBJECT})"),
         store.definition(f"internal i1 {symbol}.store({THREAD}, {_OBJECT}, ptr %twin)"),
     ]
-
-
-def _release_slots(w: BodyWriter, start: Term, types: Sequence[Type]) -> None:
-    for type_, offset in zip(types, heap.slot_offsets(types), strict=False):
-        if is_managed(type_):
-            release(w, type_, w.load("ptr", start, offset + _OWNER * (type_ != REF)))
 
 
 def owner_of(w: BodyWriter, value: Value) -> Term:
@@ -130,6 +168,9 @@ def _places(w: BodyWriter, op: heap.SlotOp, type_: Type) -> Iterator[tuple[str, 
     """The type of each term in the slot, and its address and tag."""
     if op.position is None:
         start = w.offset(w.term(op.object), _table_offset(op.number("tables")))
+        if heap.SPECULATIVE in op.attributes:
+            zeros = w.module.constants("i8", [0] * (op.number("offset") + heap.slot_size(type_)))
+            start = w.select(w.compare("eq", w.term(op.object), NULL), zeros, start)
     else:
         entries = w.let("ptr", f"load ptr, {_table_field(w, op, Table.entries.offset)}")
         entry = f"[{op.number('stride')} x i8]"
@@ -179,6 +220,11 @@ def is_(w: BodyWriter, op: Operation) -> None:
     w.define(op.result, w.compare("eq", *w.operands(op)))
 
 
+def identity(w: BodyWriter, op: Operation) -> None:
+    """Allocations are 16 bytes apart at least."""
+    w.define(op.result, w.binary("lshr", w.cast("ptrtoint", w.term(op.operands[0]), "i64"), 4))
+
+
 def _retain(w: BodyWriter, op: Operation) -> None:
     retain(w, op.operands[0].type, owner_of(w, op.operands[0]))
 
@@ -194,6 +240,7 @@ RULES = {
     heap.CapacityOp: capacity,
     heap.GrowOp: grow,
     heap.IsOp: is_,
+    heap.IdentityOp: identity,
     lw.RetainOp: _retain,
     lw.ReleaseOp: _release,
 }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from loopwright.backend.text import Term, listed
 from loopwright.ir.core import Location, Operation
@@ -27,6 +27,8 @@ class Tables:
         self.failures: dict[Failure, int] = {}
         self.sites: dict[Site, int] = {}
         self.guards: dict[Site, int] = {}
+        #: The sets of classes that the code catches.
+        self.handlers: dict[tuple[Any, ...], int] = {}
         self.imports: dict[str, None] = {}
         self.counters = Term("ptr", f"@{GUARD_FAILURES_SYMBOL}")
         self.nodes: dict[str, int] = {}

@@ -29,11 +29,12 @@ def read_words(w: Lines, words: Term, boundary: BoundaryType) -> list[Term]:
 
 
 def _unwritten(boundary: BoundaryType, start: int) -> Iterator[tuple[int, int]]:
-    """The size and stride of a complex array's last axis, of which NumPy does not know."""
+    """The size and stride of an array's `last_axis`, of which NumPy does not know."""
     match boundary:
-        case Array(dtype, ndim, _) if dtype.kind == "c":
-            yield start + 3 + ndim, 2
-            yield start + 4 + 2 * ndim, dtype.itemsize // 2
+        case Array(_, ndim) if boundary.last_axis:
+            yield from zip(
+                (start + 3 + ndim, start + 4 + 2 * ndim), boundary.last_axis, strict=True
+            )
         case Either(members):
             yield from _unwritten(Tuple((Scalar(int), *members)), start)
         case Tuple(items):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from types import FunctionType
+from types import FunctionType, MethodType
 
 from loopwright.dispatch.fingerprints import is_value, of_value
 from loopwright.runtime.boundary import Interface, Path, Step
@@ -46,4 +46,6 @@ def is_same(new: object, old: object) -> bool:
     """A number or a string counts by its value, since an attribute may make a new one each time."""
     if type(new) is not type(old):
         return False
+    if isinstance(new, MethodType):
+        return new == old
     return new is old or (is_value(new) and of_value(new) == of_value(old))

@@ -8,7 +8,7 @@ from typing import Any, overload
 
 from loopwright.dispatch.dispatcher import Dispatcher
 from loopwright.options import Options
-from loopwright.runtime.classify import is_compiled
+from loopwright.runtime.classes import is_compiled
 
 #: Numba's options that change nothing here, and the values that each may have.
 _NUMBA_OPTIONS: dict[str, tuple[object, ...]] = {

@@ -18,7 +18,8 @@ import numpy as np
 
 from loopwright import source
 from loopwright.runtime.boundary import BoundaryType, Constant, Either, Object, Path, Tuple
-from loopwright.runtime.classify import Refusal, classify_input, is_named_tuple
+from loopwright.runtime.classes import is_named_tuple, is_plain_class
+from loopwright.runtime.classify import Refusal, classify_input
 from loopwright.runtime.expectations import is_builtin
 from loopwright.runtime.paths import ABSENT, follow
 from loopwright.stdlib.overloads import overloads_of
@@ -47,10 +48,13 @@ def of_compiler() -> str:
     return digest(contents.hexdigest(), installed, versions)
 
 
-def of_type(type_: BoundaryType) -> object:
+def of_type(type_: BoundaryType | str) -> object:
     match type_:
-        case Tuple(items, kind) | Object(kind, items):
+        case Tuple(items, kind):
             return _of_object(kind), [of_type(item) for item in items]
+        case Object(kind, cells, attributes):
+            held = [(_of_object(x.owner), x.name, of_type(x.type)) for x in attributes]
+            return _of_object(kind), [of_type(cell) for cell in cells], held
         case Either(members):
             return [of_type(member) for member in members]
         case Constant(value):
@@ -92,9 +96,18 @@ def _of_object(value: Any) -> object:
     if isinstance(value, type):
         bases = [_name(base) for base in value.__mro__]
         if not is_named_tuple(value):
-            return bases, _has_users_overload(value)
+            return bases, _has_users_overload(value), _declarations(value)
         return bases, value._fields, [sorted(vars(base)) for base in value.__mro__[:-2]]  # type: ignore[attr-defined]
     return _of_object(type(value)), _contents(value), _has_users_overload(value)
+
+
+def _declarations(kind: type) -> object:
+    """What the compiler reads of an enum or a dataclass as a whole."""
+    if issubclass(kind, enum.Enum):
+        return list(kind.__members__)
+    fields = getattr(kind, "__dataclass_fields__", {}).values()
+    options = [(x.name, x.init, x.compare, x.hash, x.kw_only, x._field_type.name) for x in fields]
+    return options, repr(getattr(kind, "__dataclass_params__", None)), is_plain_class(kind)
 
 
 def _has_users_overload(function: object) -> bool:

@@ -23,7 +23,8 @@ def translate(
 
     If the arguments have small axes that matter, a second translation compiles those in.
     """
-    inputs, finds_data = changing, True
+    inputs: frozenset[Path | type] = changing
+    finds_data = True
 
     def translated(types: tuple[BoundaryType, ...]) -> Program:
         """A string that is used as data may be needed as a constant too, and then stays one."""
@@ -32,11 +33,12 @@ def translate(
             try:
                 return Translation(function, inputs, variables, finds_data).run(types)
             except IsData as found:
-                inputs |= {found.path}
+                inputs |= {found.which}
             except UnsupportedError:
-                if inputs == changing:
+                kept = changing | {each for each in inputs if isinstance(each, type)}
+                if inputs == kept:
                     raise
-                inputs, finds_data = changing, False
+                inputs, finds_data = kept, False
 
     try:
         program = translated(general := sized_only(arguments, ()))

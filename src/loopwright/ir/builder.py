@@ -25,6 +25,7 @@ from loopwright.ir.types import (
     element_of,
     shaped_like,
 )
+from loopwright.runtime.code import TOO_WIDE
 
 _Op = TypeVar("_Op", bound=Operation)
 
@@ -114,7 +115,7 @@ class Builder:
         low = -(1 << type_.width - 1) if signed else 0
         tests = self.compare("sge", value, low), self.compare("slt", value, low + 2**type_.width)
         name = f"a {type_.width}-bit {'' if signed else 'unsigned '}integer"
-        self.check(self.all_of(tests), "OverflowError", f"the result does not fit in {name}")
+        self.check(self.all_of(tests), TOO_WIDE, f"the result does not fit in {name}")
         return self.convert(value, type_)
 
     def math(self, kind: str, *operands: Value) -> Value:

@@ -29,6 +29,7 @@ from loopwright.runtime.boundary import (
     Object,
     Scalar,
     Text,
+    Time,
     Tuple,
 )
 
@@ -52,11 +53,13 @@ class Boxer:
 
 @dataclass
 class Program:
-    """The module's public functions are `entry`, and those that `loaders` and `boxers` name."""
+    """The module's public functions are `entry`, and those that the three tables name."""
 
     module: ModuleOp
     entry: FuncOp
     interface: Interface
+    #: For each kind of instance that comes in, the function that fills one from its twin.
+    fillers: dict[int, str] = field(default_factory=dict)
     loaders: dict[Object, Loader] = field(default_factory=dict)
     boxers: dict[int, Boxer] = field(default_factory=dict)
 
@@ -73,6 +76,8 @@ def machine_types(boundary: BoundaryType) -> list[Type]:
         case Scalar(kind):
             dtype = np.dtype(kind)
             return [element_type(dtype)] * (2 if dtype.kind == "c" else 1)
+        case Time():
+            return [I64]
         case LongInt(words):
             return [I64] * words
         case Object():
@@ -92,13 +97,14 @@ def element_type(dtype: np.dtype[Any]) -> Type:
     """The IR type of an element, or of one part of a complex element."""
     if dtype.kind == "b":
         return I1
-    if dtype.kind in "iu":
+    if dtype.kind == "V":
+        return IntegerType(8)
+    if dtype.kind in "iumM":
         return IntegerType(8 * dtype.itemsize)
     return FloatType((4 if dtype.kind == "c" else 8) * dtype.itemsize)
 
 
 def memref_type(array: Array) -> MemRefType:
-    """A complex array has one more axis, the last, for the real and the imaginary part."""
-    if array.dtype.kind == "c":
+    if array.last_axis:
         return array_type(array.ndim + 1, element_type(array.dtype), array.ndim)
     return array_type(array.ndim, element_type(array.dtype), array.unit_axis)

@@ -25,6 +25,13 @@ class Scalar:
 
 
 @dataclass(frozen=True)
+class Time:
+    """A `datetime64` or a `timedelta64` in the unit of `dtype`."""
+
+    dtype: np.dtype[Any]
+
+
+@dataclass(frozen=True)
 class LongInt:
     """A Python int beyond 64 signed bits: one unsigned word, or `LONG_WORDS` with a sign."""
 
@@ -51,6 +58,12 @@ class Array:
     order: tuple[int, ...] | None = None
     small: tuple[int, ...] = field(default=(), repr=False)
 
+    @property
+    def last_axis(self) -> tuple[int, int] | None:
+        """The size and stride of an axis that NumPy lacks: a complex number's parts, or bytes."""
+        size = self.dtype.itemsize
+        return {"c": (2, size // 2), "V": (size, 1)}.get(self.dtype.kind)
+
     def small_size(self, axis: int) -> int:
         return 0 if axis == ROWS and self.small[0] else self.small[axis]
 
@@ -68,7 +81,10 @@ class Text:
 
 @dataclass(frozen=True)
 class Tuple:
-    """`kind` may be a named tuple's class; on the way out, also `list`, `range` or `slice`."""
+    """`kind` may be a named tuple's class; on the way out, also `list`, `range` or `slice`.
+
+    An `np.void` goes out as its array and its indices.
+    """
 
     items: tuple[BoundaryType, ...]
     kind: type = tuple
@@ -76,20 +92,44 @@ class Tuple:
 
 @dataclass(frozen=True)
 class Object:
-    """An instance of a class that has a model, such as a list.
+    """An instance of a class that has a model, such as a list, or of a plain class.
 
     On the way in, `cells` are the types of what it holds. On the way out it knows that itself.
+    Instances may link to each other, so an outermost object lists the `attributes` of all in it.
     """
 
     kind: type
     cells: tuple[BoundaryType, ...] = ()
+    attributes: tuple[Attribute, ...] = field(default=(), compare=False, repr=False)
 
 
 @dataclass(frozen=True)
+class Attribute:
+    """The type of an attribute in all instances of a class; or else why it has none."""
+
+    owner: type
+    name: str
+    type: BoundaryType | str
+
+
+@dataclass(frozen=True, eq=False)
 class Constant:
-    """One object known when compiling: `None`, a string, a function, a dtype."""
+    """One object known when compiling: `None`, a string, a function, a dtype, an instance."""
 
     value: object
+
+    @property
+    def _key(self) -> object:
+        """A user's `==` and `hash` are never called."""
+        value = self.value
+        is_label = type(value) in (str, bytes) or isinstance(value, np.dtype)
+        return (type(value), value) if is_label else id(value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Constant) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
 
 
 @dataclass(frozen=True)
@@ -99,7 +139,9 @@ class Either:
     members: tuple[BoundaryType, ...]
 
 
-BoundaryType: TypeAlias = Scalar | LongInt | Array | Text | Tuple | Object | Constant | Either
+BoundaryType: TypeAlias = (
+    Scalar | Time | LongInt | Array | Text | Tuple | Object | Constant | Either
+)
 
 
 @dataclass(frozen=True)
@@ -159,6 +201,13 @@ class Interface:
         callouts = (t for each in self.callouts for t in (Tuple(each.arguments), each.result))
         given = Tuple(self.parameters), Tuple(tuple(self.inputs.values()))
         return [*given, self.result, *self.converted, *callouts]
+
+
+def any_of(types: Iterable[BoundaryType]) -> BoundaryType:
+    """The type of a value that has one of these."""
+    nested = (each.members if isinstance(each, Either) else (each,) for each in types)
+    members = dict.fromkeys(itertools.chain.from_iterable(nested))
+    return next(iter(members)) if len(members) == 1 else Either(tuple(sorted(members, key=repr)))
 
 
 def parts_of(type_: BoundaryType) -> Iterator[BoundaryType]:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import builtins
+import pkgutil
 import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from types import CodeType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -20,9 +21,10 @@ from loopwright.runtime.boundary import (
     Either,
     Scalar,
     Text,
+    Time,
     Tuple,
 )
-from loopwright.runtime.code import SITE_SHIFT, MachineCode, Site
+from loopwright.runtime.code import SITE_SHIFT, UNCATCHABLE, Failure, MachineCode, Site
 
 
 @dataclass(frozen=True)
@@ -36,19 +38,33 @@ class Callbacks:
         if isinstance(details, BaseException):
             _note(details, self.code.sites[-2 - number])
             raise details
+        failure, site = self._failure(number)
+        if failure.is_code:
+            raise self.build_error(number, details)
+        raise self._error(failure, _placed(_message(failure, details), site))
+
+    def build_error(self, number: int, details: bytes) -> BaseException:
+        """The exception, with its place in a note, so that its text is what the program gave it."""
+        failure, site = self._failure(number)
+        try:
+            if not failure.is_code:
+                raise self._error(failure, _message(failure, details))
+            numbers = struct.unpack_from(failure.details, details)
+            kind = error_class(failure.error, self.exceptions)
+            exec(_compiled(failure.message), {"error": kind, "details": numbers, "np": np})
+        except BaseException as raised:
+            _note(raised, site)
+            return raised.with_traceback(None)
+        raise AssertionError(failure)
+
+    def _failure(self, number: int) -> tuple[Failure, Site]:
         caller, position = divmod(number, 1 << SITE_SHIFT)
         failure = self.code.failures[position]
-        site = self.code.sites[caller - 1] if caller else failure.site
-        error = failure.error
-        kind = getattr(builtins, error) if isinstance(error, str) else self.exceptions[error]
-        numbers = struct.unpack_from(failure.details, details)
-        if failure.is_code:
-            try:
-                exec(failure.message, {"error": kind, "details": numbers, "np": np})
-            except BaseException as raised:
-                _note(raised, site)
-                raise
-        raise kind(_placed(failure.message.format(*numbers), site))
+        return failure, self.code.sites[caller - 1] if caller else failure.site
+
+    def _error(self, failure: Failure, message: str) -> BaseException:
+        error: BaseException = error_class(failure.error, self.exceptions)(message)
+        return error
 
     def conform(self, number: int, result: object) -> object:
         """A call-out's result that did not pass the guard of its type, in a form that does."""
@@ -59,6 +75,18 @@ class Callbacks:
                 f"{name} returned {_describe(result)}, which compiled code cannot take here"
             )
         return _conformed(result, callout.result)
+
+
+def _message(failure: Failure, details: bytes) -> str:
+    return failure.message.format(*struct.unpack_from(failure.details, details))
+
+
+def error_class(error: str | int, exceptions: Sequence[Any]) -> Any:
+    """The class that a `Failure` names."""
+    if isinstance(error, int):
+        return exceptions[error]
+    name = error.removeprefix(UNCATCHABLE)
+    return pkgutil.resolve_name(name) if "." in name else getattr(builtins, name)
 
 
 def by_position(callout: Callout) -> Callable[..., object]:
@@ -114,6 +142,8 @@ def has_type(value: object, type_: BoundaryType) -> bool:
                 and len(value) == len(items)
                 and all(map(has_type, value, items))
             )
+        case Time(dtype):
+            return isinstance(value, np.generic) and value.dtype == dtype
         case Text(kind):
             return type(value) is kind
         case Either(members):

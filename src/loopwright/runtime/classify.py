@@ -4,9 +4,18 @@ from __future__ import annotations
 
 import enum
 from collections import defaultdict
-from collections.abc import Collection
-from types import BuiltinFunctionType, EllipsisType, FunctionType, ModuleType, NoneType
-from typing import Any, TypeGuard
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from functools import cache
+from types import (
+    BuiltinFunctionType,
+    EllipsisType,
+    FunctionType,
+    ModuleType,
+    NoneType,
+    SimpleNamespace,
+)
+from typing import Any
 
 import numpy as np
 
@@ -14,15 +23,25 @@ from loopwright.runtime.boundary import (
     LONG_WORDS,
     SMALL_SIZES,
     Array,
+    Attribute,
     BoundaryType,
     Constant,
-    Either,
     LongInt,
     Object,
     Scalar,
     Text,
+    Time,
     Tuple,
+    any_of,
+    parts_of,
     sized_only,
+)
+from loopwright.runtime.classes import (
+    declared_names,
+    is_compiled,
+    is_plain_class,
+    is_plain_tuple,
+    is_users_method,
 )
 from loopwright.runtime.layout import SHAPED_ELEMENTS
 from loopwright.stdlib.models import model_of
@@ -31,16 +50,12 @@ from loopwright.stdlib.models import model_of
 MAX_TUPLE_VALUES = 256
 #: The most types that the items of one container may have, and how deep containers may nest.
 MAX_ALTERNATIVES, MAX_DEPTH = 64, 16
-_TUPLE_BASICS = (
-    *("__init__", "__getattr__", "__getattribute__", "__getitem__", "__iter__", "__len__"),
-    *("__bool__", "__contains__", "__reversed__", "__array__", "__array_ufunc__"),
-)
-
 #: NumPy's type codes for bool, the integers, float32, float64, complex64 and complex128.
 _DTYPE_CODES = "?bBhHiIlLqQfdFD"
 _SCALARS = frozenset({bool, int, float, complex, *(np.dtype(code).type for code in _DTYPE_CODES)})
 _CONSTANTS = (
     NoneType,
+    enum.Enum,
     EllipsisType,
     FunctionType,
     BuiltinFunctionType,
@@ -83,110 +98,151 @@ class Refusal(Exception):
         self.rewrite = rewrite
 
 
-def classify(value: object, name: str = "value", depth: int = 0) -> BoundaryType:
-    """The type of `value`, which messages call `name`, and which lies in `depth` containers.
+def classify(value: object, name: str = "value") -> BoundaryType:
+    """The type of an argument, which messages call `name`. An instance is a constant.
 
     Raises `Refusal`, or `OverflowError` for an `int` past 256 bits.
     """
-    kind = type(value)
-    if type(value) is int and not -(2**63) <= value < 2**63:
-        return _long_int(value, name)
-    if kind in _SCALARS:
-        return Scalar(kind)
-    if isinstance(value, np.ndarray) and kind in (np.ndarray, np.memmap):
-        dtype = _native(value.dtype, name, "an array")
-        singles = 0 if depth else _single_axes(value)
-        small = () if depth else tuple(size * (size in SMALL_SIZES) for size in value.shape)
-        return Array(dtype, value.ndim, unit_axis(value), singles, _order(value, singles), small)
-    if is_plain_tuple(value):
-        _check_size(value, name)
-        if getattr(value, "__dict__", None):
-            raise Refusal(f"`{name}` has attributes beside its fields", "make them fields")
-        items = (classify(item, f"{name}[{at}]", depth) for at, item in enumerate(value))
-        return Tuple(tuple(items), kind)
-    is_label = isinstance(value, enum.Enum) and not isinstance(value, int | float)
-    if kind in (str, bytes):
-        return Text(kind) if depth else Constant(value)
-    if is_label or isinstance(value, _CONSTANTS) or is_compiled(value):
-        if depth and value is not None:
-            raise Refusal(f"`{name}` is a {kind.__name__} in a container", "pass them in a tuple")
-        return Constant(value)
-    if (model := model_of(kind)) and "_load" in model.members:
-        return Object(kind, _cells(value, name, depth + 1))
-    if isinstance(value, np.generic):
-        _native(value.dtype, name, "a scalar")
-    raise _refusal(value, name)
+    survey = _Survey()
+    return survey.completed(survey.type_of(value, name, 0))
 
 
 def classify_input(value: object, name: str = "value") -> BoundaryType:
     """As `classify`, for what compiled code fetches on each call. Nothing of it is compiled in."""
-    if type(value) in (str, bytes):
-        return Text(type(value))
+    if type(value) in (str, bytes) or is_plain_class(type(value)):
+        survey = _Survey()
+        return survey.completed(survey.type_of(value, name, 1))
     return sized_only((classify(value, name),), ())[0]
 
 
-def _has_constant(type_: BoundaryType) -> bool:
-    """Its hash, and so its place in a set, is not known when compiling."""
-    parts = getattr(type_, "items", None) or getattr(type_, "members", ())
-    return isinstance(type_, Constant) or any(map(_has_constant, parts))
+class _Survey:
+    """The types of one value and of all that it holds. An item lies in `depth` containers."""
+
+    def __init__(self) -> None:
+        self._is_plain: Callable[[type], bool] = cache(is_plain_class)
+        self._seen: set[int] = set()
+        self._instances: list[object] = []
+
+    def type_of(self, value: object, name: str, depth: int) -> BoundaryType:
+        kind = type(value)
+        if type(value) is int and not -(2**63) <= value < 2**63:
+            return _long_int(value, name)
+        if kind in _SCALARS:
+            return Scalar(kind)
+        if isinstance(value, np.ndarray) and kind in (np.ndarray, np.memmap):
+            dtype = _native(value.dtype, name, "an array")
+            singles = 0 if depth else _single_axes(value)
+            small = () if depth else tuple(size * (size in SMALL_SIZES) for size in value.shape)
+            order = _order(value, singles)
+            return Array(dtype, value.ndim, unit_axis(value), singles, order, small)
+        if isinstance(value, np.datetime64 | np.timedelta64):
+            return Time(value.dtype)
+        if kind in (str, bytes):
+            return Text(kind) if depth else Constant(value)
+        if isinstance(value, _CONSTANTS) or is_compiled(value):
+            return Constant(value)
+        if self._is_plain(kind) and depth:
+            if id(value) not in self._seen:
+                self._seen.add(id(value))
+                self._instances.append(value)
+            return Object(kind)
+        if not depth and (
+            self._is_plain(kind) or kind is SimpleNamespace or is_users_method(value)
+        ):
+            return Constant(value)
+        if is_plain_tuple(value):
+            _check_size(value, name)
+            if getattr(value, "__dict__", None):
+                raise Refusal(f"`{name}` has attributes beside its fields", "make them fields")
+            items = (self.type_of(item, f"{name}[{at}]", depth) for at, item in enumerate(value))
+            return Tuple(tuple(items), kind)
+        if (model := model_of(kind)) and "_load" in model.members:
+            return Object(kind, self._cells(value, name, depth + 1))
+        if isinstance(value, np.generic):
+            _native(value.dtype, name, "a scalar")
+        raise _refusal(value, name)
+
+    def completed(self, type_: BoundaryType) -> BoundaryType:
+        """`type_`, with the attributes of the instances that were met, and of those in them."""
+        found: dict[tuple[type, str], dict[BoundaryType | str, None]] = defaultdict(dict)
+        declared: Callable[[type], list[str]] = cache(declared_names)
+        for instance in self._instances:
+            owner: type = type(instance)
+            for name in (*getattr(instance, "__dict__", ()), *declared(owner)):
+                if (value := getattr(instance, name, found)) is not found:
+                    found[owner, name][self._attribute(value, f"{owner.__name__}.{name}")] = None
+        attributes = tuple(Attribute(*key, _of_attribute(types)) for key, types in found.items())
+
+        def with_attributes(part: BoundaryType) -> BoundaryType:
+            if isinstance(part, Tuple):
+                return replace(part, items=tuple(map(with_attributes, part.items)))
+            return replace(part, attributes=attributes) if isinstance(part, Object) else part
+
+        return with_attributes(type_) if attributes else type_
+
+    def _attribute(self, value: object, name: str) -> BoundaryType | str:
+        """One that cannot enter matters only to code that uses it."""
+        try:
+            return self.type_of(value, name, 1)
+        except Refusal as refusal:
+            return refusal.cause
+        except OverflowError as error:
+            return str(error)
+
+    def _cells(self, value: Any, name: str, depth: int) -> tuple[BoundaryType, ...]:
+        """The types that the `_load` of its model is given."""
+        if not isinstance(value, dict):
+            items = (self._contents(value, name, depth),) if isinstance(value, Collection) else ()
+            if isinstance(value, set | frozenset) and not _has_known_hash(*items):
+                cause = f"`{name}` is a set with `None` or objects in it"
+                raise Refusal(cause, f"pass `tuple({name})`")
+            return items
+        keys = self._contents(value, f"{name}.keys()", depth)
+        cells = keys, self._contents(value.values(), name, depth)
+        if not isinstance(value, defaultdict):
+            return cells
+        return *cells, self.type_of(value.default_factory, f"{name}.default_factory", depth)
+
+    def _contents(self, container: Any, name: str, depth: int) -> BoundaryType:
+        """The type of a container's items. It has a member for each type that one of them has."""
+        if depth > MAX_DEPTH:
+            cause = f"`{name.partition('[')[0]}` holds itself, or is nested over {MAX_DEPTH} deep"
+            raise Refusal(cause, "link the parts by their positions in one list")
+        kinds = set(map(type, container))
+        if len(kinds) == 1 and kinds <= _SCALARS:
+            ends = (min(container), max(container)) if int in kinds else (next(iter(container)),)
+            if all(isinstance(classify(end, f"an item of {name}"), Scalar) for end in ends):
+                return Scalar(*kinds)
+        if kinds in ({str}, {bytes}):
+            return Text(*kinds)
+        members: dict[BoundaryType, None] = {}
+        for at, item in {id(item): (at, item) for at, item in enumerate(container)}.values():
+            members[self.type_of(item, f"{name}[{at}]", depth)] = None
+            if len(members) > MAX_ALTERNATIVES:
+                cause = f"`{name}` holds over {MAX_ALTERNATIVES} different types"
+                raise Refusal(cause, "pass numbers that stand for them")
+        return any_of(members)
 
 
-def _cells(value: Any, name: str, depth: int) -> tuple[BoundaryType, ...]:
-    """The types that the `_load` of its model is given."""
-    if not isinstance(value, dict):
-        items = (_contents(value, name, depth),) if isinstance(value, Collection) else ()
-        if isinstance(value, set | frozenset) and _has_constant(*items):
-            raise Refusal(f"`{name}` is a set with `None` in it", f"pass `tuple({name})`")
-        return items
-    cells = _contents(value, f"{name}.keys()", depth), _contents(value.values(), name, depth)
-    if not isinstance(value, defaultdict):
-        return cells
-    if not any(value.default_factory is each for each in (None, int, float, list, set, dict)):
-        raise Refusal(f"`{name}` has a factory of its own", f"pass `dict({name})`")
-    return *cells, Constant(value.default_factory)
+def _of_attribute(found: Collection[BoundaryType | str]) -> BoundaryType | str:
+    if len(found) > MAX_ALTERNATIVES:
+        return f"An attribute has over {MAX_ALTERNATIVES} different types"
+    causes = [each for each in found if isinstance(each, str)]
+    return causes[0] if causes else any_of(each for each in found if not isinstance(each, str))
 
 
-def _contents(container: Any, name: str, depth: int) -> BoundaryType:
-    """The type of a container's items. It has a member for each type that one of them has."""
-    if depth > MAX_DEPTH:
-        cause = f"`{name.partition('[')[0]}` holds itself, or is nested over {MAX_DEPTH} deep"
-        raise Refusal(cause, "link the parts by their positions in one list")
-    kinds = set(map(type, container))
-    if len(kinds) == 1 and kinds <= _SCALARS:
-        ends = (min(container), max(container)) if int in kinds else (next(iter(container)),)
-        if all(isinstance(classify(end, f"an item of {name}"), Scalar) for end in ends):
-            return Scalar(*kinds)
-    if kinds in ({str}, {bytes}):
-        return Text(*kinds)
-    members: dict[BoundaryType, None] = {}
-    for at, item in {id(item): (at, item) for at, item in enumerate(container)}.values():
-        members[classify(item, f"{name}[{at}]", depth)] = None
-        if len(members) > MAX_ALTERNATIVES:
-            cause = f"`{name}` holds over {MAX_ALTERNATIVES} different types"
-            raise Refusal(cause, "pass numbers that stand for them")
-    return next(iter(members)) if len(members) == 1 else Either(tuple(sorted(members, key=repr)))
-
-
-def is_named_tuple(kind: object) -> TypeGuard[type]:
-    """Whether this is the class of a named tuple that is built, indexed and iterated as one."""
-    if not (isinstance(kind, type) and issubclass(kind, tuple) and hasattr(kind, "_fields")):
-        return False
-    return all(getattr(kind, name, None) is getattr(tuple, name, None) for name in _TUPLE_BASICS)
-
-
-def is_plain_tuple(value: object) -> TypeGuard[tuple[object, ...]]:
-    return type(value) is tuple or is_named_tuple(type(value))
+def _has_known_hash(type_: BoundaryType) -> bool:
+    """Otherwise its place in a set depends on an address."""
+    return not any(
+        isinstance(part, Constant) or (isinstance(part, Object) and part.kind is not frozenset)
+        for part in parts_of(type_)
+    )
 
 
 def _long_int(value: int, name: str) -> LongInt:
     if (~value if value < 0 else value).bit_length() >= 64 * LONG_WORDS:
         raise OverflowError(f"`{name}` is a Python int that does not fit in 256 bits")
     return LongInt(1 if 0 < value < 2**64 else LONG_WORDS)
-
-
-def is_compiled(value: object) -> bool:
-    """Whether `value` is a function that `jit`, ours or Numba's, has decorated."""
-    return callable(value) and isinstance(getattr(value, "py_func", None), FunctionType)
 
 
 def unit_axis(array: np.ndarray[Any, Any]) -> int | None:
@@ -226,8 +282,10 @@ def _order(array: np.ndarray[Any, Any], singles: int) -> tuple[int, ...] | None:
 
 def _native(dtype: np.dtype[Any], name: str, noun: str) -> np.dtype[Any]:
     """NumPy's own instance of `dtype`."""
-    if dtype.char not in _DTYPE_CODES:
-        closest = {"e": "float32", "G": "complex128", "m": "int64", "M": "int64"}
+    if dtype.names and noun == "an array" and dtype.itemsize and not dtype.hasobject:
+        return dtype
+    if dtype.char not in _DTYPE_CODES + "mM":
+        closest = {"e": "float32", "G": "complex128"}
         rewrite = f"pass `{name}.astype(np.{closest.get(dtype.char, 'float64')})`"
         if dtype.names:
             rewrite = f"pass each field by itself, as in `{name}[{dtype.names[0]!r}]`"
@@ -237,7 +295,7 @@ def _native(dtype: np.dtype[Any], name: str, noun: str) -> np.dtype[Any]:
     if not dtype.isnative:
         raise Refusal(
             f"`{name}` is {noun} in a foreign byte order ({dtype.str})",
-            f"pass `{name}.astype(np.{dtype.name})`",
+            f"pass `{name}.astype({dtype.name!r})`",
         )
     return np.dtype(dtype.name)
 

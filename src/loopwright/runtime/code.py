@@ -10,6 +10,9 @@ GUARD_FAILURES_SYMBOL = "lw_guard_failures"
 BOXING_SYMBOLS = ("lw_unbox_arguments", "lw_unbox_inputs", "lw_box_result")
 #: In the number of a failure, the bits from here up hold 1 more than the position of another site.
 SITE_SHIFT = 32
+#: Before the name of an error: Python would raise none here, so no `except` may hide it.
+UNCATCHABLE = "!"
+TOO_WIDE = f"{UNCATCHABLE}OverflowError"
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Site:
 class Failure:
     """One way in which compiled code raises.
 
-    `error` names a built-in exception or gives a position in `Interface.exceptions`. `message` is a
+    `error` names an exception, or gives a position in `Interface.exceptions`. `message` is a
     template for the details, which `details` describes in the notation of the `struct` module.
     If `is_code`, it is Python source that raises instead: see `lw.CheckOp`.
     """

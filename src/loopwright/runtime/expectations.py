@@ -10,16 +10,14 @@ import enum
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, is_dataclass
-from types import FunctionType, ModuleType, SimpleNamespace
+from types import FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import TypeAlias
 
 import numpy as np
 
 from loopwright.runtime.boundary import Callout, Constant, Interface, Path
+from loopwright.runtime.classes import HEAP_TYPE, is_users_method
 from loopwright.runtime.paths import ABSENT
-
-#: The flag of a class that was made at run time, as by a `class` statement.
-HEAP_TYPE = 1 << 9
 
 
 @dataclass(frozen=True)
@@ -58,6 +56,9 @@ def expectations(function: FunctionType, interface: Interface) -> dict[Path, Exp
     for path, value in sorted(assumed.items(), key=lambda pair: id(pair[1]) not in pinned):
         if _is_plain_number(value):
             found[path] = Similar(type(value), value)
+            continue
+        if isinstance(value, MethodType) and is_users_method(value):
+            found[path] = Similar(MethodType)  # Each look-up makes a new one.
             continue
         alike = paths_by_shape[_shape(value)]
         if id(value) in pinned:
@@ -118,7 +119,7 @@ def _variable_paths(interface: Interface) -> set[Path]:
 
 
 def _varies(value: object) -> bool:
-    if _is_label(value) or isinstance(value, tuple | range):
+    if _is_label(value) or isinstance(value, tuple | range) or is_users_method(value):
         return True
     is_users = isinstance(value, FunctionType) or is_instance(value)
     return is_users and not is_builtin(value) and value is not ABSENT

@@ -70,6 +70,20 @@ class Header(Structure):
     )
 
 
+class Caught(Structure):
+    """An error that compiled code has caught, and `size` bytes of its details.
+
+    Its twin is the exception, if Python has raised or seen it.
+    """
+
+    _fields_ = (
+        ("header", Header),
+        ("failure", c_int64),
+        ("size", c_int64),
+        ("details", c_int64 * 0),
+    )
+
+
 class Table(Structure):
     _fields_ = (("entries", c_void_p), ("capacity", c_int64))
 
@@ -78,11 +92,19 @@ class Kind(Structure):
     """What all objects of one type share. `clear` releases what one holds.
 
     `create` makes a twin and `store` fills it. If `is_changed`, that is due when the call ends.
+    `fill` does the reverse of `store` for an instance, and says whether the twin fits.
+    `traverse` calls a function for each object that one holds; it is null if it holds none.
     """
 
     _fields_ = (
         *(("tables", c_int64), ("is_changed", c_int64)),
-        *(("clear", c_void_p), ("create", c_void_p), ("store", c_void_p)),
+        *(
+            ("clear", c_void_p),
+            ("create", c_void_p),
+            ("store", c_void_p),
+            ("fill", c_void_p),
+            ("traverse", c_void_p),
+        ),
     )
 
 
@@ -91,9 +113,13 @@ class Heap(Structure):
 
     `dying` await their destructors and `queue` their twins' update, so that neither recurses; each
     chain ends at the heap itself. `known` maps the Python objects that came in to their objects.
+    When the `count` of objects passes the `limit`, cycles are collected.
     """
 
-    _fields_ = (("ring", Header), ("dying", c_void_p), ("queue", c_void_p), ("known", c_void_p))
+    _fields_ = (
+        *(("ring", Header), ("dying", c_void_p), ("queue", c_void_p), ("known", c_void_p)),
+        *(("count", c_int64), ("limit", c_int64)),
+    )
 
 
 class Probe(Structure):
@@ -132,6 +158,7 @@ class Entry(Structure):
         ("callouts", c_void_p),
         ("conform", c_void_p),
         ("raise_failure", c_void_p),
+        ("build_error", c_void_p),
         ("quick_work", c_int64),
         ("calls", c_int64),
     )
@@ -216,6 +243,7 @@ OBJECT_OFFSETS = {
     "Object.type": 8,
     "Object.value": 16,
     "Object.imaginary": 24,
+    "Time.unit": 24,
     "List.items": 24,
     "Function.globals": 16,
     "Function.code": 48,

@@ -102,6 +102,7 @@ def _entry(code: MachineCode, library: Any, interface: Interface, addresses: Add
         ),
         conform=addresses.of(callbacks.conform),
         raise_failure=addresses.of(callbacks.raise_failure),
+        build_error=addresses.of(callbacks.build_error),
         quick_work=-1,
     )
 

@@ -6,6 +6,7 @@ Each part of each type in `Interface.crossings` has `PER_TYPE` places in one tab
 from __future__ import annotations
 
 import ctypes
+import sys
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -21,6 +22,7 @@ from loopwright.runtime.boundary import (
     Object,
     Scalar,
     Text,
+    Time,
     Tuple,
     parts_of,
 )
@@ -62,14 +64,16 @@ def _referents(type_: BoundaryType) -> tuple[object, ...]:
             return kind(1), kind(0)
         case Scalar(kind) | Object(kind) | Text(kind):
             return (kind,)
+        case Time(dtype):
+            return dtype.type, np.zeros(1, dtype)[0]
         case LongInt():
             return (int,)
         case Tuple(_, kind):
             return kind, partial(_from_tuple, kind)
         case Constant(value):
-            return (value,)
+            return (sys.intern(value) if type(value) is str and value.isidentifier() else value,)
         case Array(dtype, ndim, unit_axis, single_axes, order):
-            words = ARRAY_HEADER_WORDS + 2 * (ndim + (dtype.kind == "c"))
+            words = ARRAY_HEADER_WORDS + 2 * (ndim + bool(type_.last_axis))
             direction = 0 if order is None else 1 if list(order) == sorted(order) else -1
             layout = -1 if unit_axis is None else unit_axis, single_axes, direction
             return ArrayShape(
@@ -82,4 +86,6 @@ def _from_tuple(kind: type, items: tuple[object, ...]) -> object:
     """A named tuple's own `__new__` has already had its say."""
     if issubclass(kind, tuple):
         return tuple.__new__(kind, items)
+    if kind is np.void:
+        return items[0][items[1:]]  # type: ignore[index]
     return list(items) if kind is list else kind(*items)

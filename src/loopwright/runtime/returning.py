@@ -12,7 +12,7 @@ from types import FunctionType
 from typing import Any
 
 from loopwright.runtime.boundary import BoundaryType, Constant, Either, Interface, Path, Tuple
-from loopwright.runtime.classify import is_plain_tuple
+from loopwright.runtime.classes import is_plain_tuple
 from loopwright.runtime.expectations import Similar, expectations
 from loopwright.runtime.paths import follow
 

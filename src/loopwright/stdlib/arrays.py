@@ -55,3 +55,7 @@ def as_index(array: Any) -> Any:
     if array.size:
         raise IndexError("arrays used as indices must be of integer (or boolean) type")
     return array.astype(np.int64)
+
+
+def as_list(array: Any) -> Any:
+    return [as_list(part) for part in array] if array.ndim else array.item()

@@ -8,7 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from loopwright.stdlib.intrinsics import cold, product_modulo, refuse, seldom, stable_hash
+from loopwright.stdlib.intrinsics import (
+    cold,
+    hash_by_type,
+    product_modulo,
+    refuse,
+    seldom,
+)
 from loopwright.stdlib.overloads import per_type, replaces
 from loopwright.stdlib.text.operators import pythons_hash, quick_hash
 
@@ -38,7 +44,7 @@ def hash_of(key: Any) -> int:
         return _of_tuple(key, hash_of)
     if type(key).__hash__ is None:
         raise TypeError("unhashable type")
-    return stable_hash(key)
+    return hash_by_type(key, hash_of)
 
 
 @per_type
@@ -48,7 +54,9 @@ def any_hash_of(key: Any) -> int:
         return quick_hash(key)
     if isinstance(key, tuple) and type(key).__hash__ is tuple.__hash__:
         return _of_tuple(key, any_hash_of)
-    return hash_of(key)
+    if isinstance(key, _VALUES) or type(key).__hash__ is None:
+        return hash_of(key)
+    return hash_by_type(key, any_hash_of)
 
 
 @per_type
@@ -72,10 +80,15 @@ def _require_values(key: Any) -> None:
     if isinstance(key, tuple):
         for item in key:
             _require_values(item)
-    elif not isinstance(key, _VALUES):
+    elif not isinstance(key, (*_VALUES, frozenset)):
         refuse(
             "Only numbers, strings and tuples of them have a fixed `hash`", "hash it in the caller"
         )
+
+
+def of_result(number: Any) -> int:
+    """The hash of an object whose `__hash__` gave this."""
+    return _valid(int(np.int64(number)), -2) if -(2**63) <= number < 2**63 else _of_integer(number)
 
 
 def _valid(number: int, instead: int) -> int:

@@ -93,3 +93,13 @@ def _overload_search(search: Any, insert: Any, is_right: bool) -> None:
 
 _overload_search(bisect.bisect_left, bisect.insort_left, False)
 _overload_search(bisect.bisect_right, bisect.insort_right, True)
+
+
+def _overload_extremes(function: Any, is_largest: bool) -> None:
+    @replaces(function)
+    def first_in_order(n: int, iterable: Any, key: Any = None) -> list[Any]:
+        return sorted(iterable, key=key, reverse=is_largest)[:n] if n > 0 else []
+
+
+_overload_extremes(heapq.nsmallest, False)
+_overload_extremes(heapq.nlargest, True)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import zlib
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, NoReturn, TypeVar
@@ -49,10 +48,9 @@ def refuse(cause: str, rewrite: str) -> NoReturn:
     raise UnsupportedError(cause, rewrite)
 
 
-def stable_hash(constant: object) -> int:
-    """Of a function, a class or the like. Unlike `hash`, it is the same in every process."""
-    name = getattr(constant, "__name__", None) or getattr(constant, "name", None)
-    return zlib.crc32(ascii(name).encode())
+def hash_by_type(key: object, of_part: Callable[[Any], int]) -> int:
+    """For a key that is no number, string or tuple. It is the same for equal keys, and not -1."""
+    return hash(key)
 
 
 def seldom(condition: bool) -> bool:

@@ -64,6 +64,11 @@ class Model:
     members: dict[str, object]
 
     @property
+    def is_open(self) -> bool:
+        """Whether it has a field for each name that the program uses, as an instance does."""
+        return "_is_open" in self.members
+
+    @property
     def holds_variables(self) -> bool:
         """Whether its fields stand for a function's variables, and so keep their constants."""
         return "_holds_variables" in self.members
@@ -83,6 +88,11 @@ def models(python_class: type) -> Callable[[_Class], _Class]:
         return source
 
     return register
+
+
+def open_model(python_class: type, *, holds_variables: bool = False) -> Model:
+    flags = ["_is_open", *["_holds_variables"] * holds_variables]
+    return Model(python_class, object, {}, {}, dict.fromkeys(flags, True))
 
 
 def model_of(python_class: type) -> Model | None:

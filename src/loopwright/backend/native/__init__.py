@@ -12,7 +12,19 @@ from importlib import resources
 
 from loopwright.runtime import layout
 
-_FILES = ("system", "interrupts", "memory", "objects", "pool", "unbox", "box", "probes", "entry")
+_FILES = (
+    "system",
+    "interrupts",
+    "memory",
+    "objects",
+    "cycles",
+    "pool",
+    "unbox",
+    "box",
+    "probes",
+    "errors",
+    "entry",
+)
 _MIB = 1 << 20
 
 
@@ -53,7 +65,7 @@ class Words(Structure):
 
 _RECORDS = (
     *(layout.ArrayShape, layout.Probe, layout.Entry, layout.Block, layout.Cache),
-    *(layout.Header, layout.Table, layout.Kind, layout.Heap),
+    *(layout.Header, layout.Table, layout.Kind, layout.Heap, layout.Caught),
     *(layout.Thread, layout.Process, Job, Share, Pool, Words),
 )
 _OFFSETS = layout.OBJECT_OFFSETS | {
@@ -71,6 +83,8 @@ _TUNING = {
     "SPINS": 2_000,
     "SPINS_AND_YIELDS": 12_000,
     "IDLE_NANOSECONDS": 1_000_000,
+    "FIRST_COLLECTION": 10_000,
+    "COLLECTION_GROWTH": 4,
     "SMALL_BLOCK_BYTES": 1 * _MIB,
     "SMALL_CACHE_BYTES": 4 * _MIB,
     "LARGE_CACHE_BYTES": 128 * _MIB,

@@ -89,13 +89,16 @@ check:
   %rest = getelementptr i64, ptr %words, i64 %parameter_words
   %unbox_inputs = load ptr, ptr %entry[Entry.unbox_inputs]
   %inputs_typed = call i1 %unbox_inputs(ptr %thread, ptr %objects, ptr %rest)
-  br i1 %inputs_typed, label %run, label %let_go
+  br i1 %inputs_typed, label %fill, label %let_go
+fill:
+  %filled = call i1 @fill_instances(ptr %thread)
+  br i1 %filled, label %run, label %let_go
 run:
   %value = call ptr @run_call(ptr %thread, ptr %entry, ptr %words)
   br label %let_go
 let_go:
-  %result = phi ptr [%entry, %probe], [%entry, %check], [%value, %run], [%result, %drop]
-  %held = phi i64 [%slot_count, %probe], [%slot_count, %check], [%slot_count, %run], [%fewer, %drop]
+  %result = phi ptr [%entry, %probe], [%entry, %check], [%entry, %fill], [%value, %run], [%result, %drop]
+  %held = phi i64 [%slot_count, %probe], [%slot_count, %check], [%slot_count, %fill], [%slot_count, %run], [%fewer, %drop]
   %none = icmp eq i64 %held, 1
   br i1 %none, label %done, label %drop
 drop:
@@ -173,48 +176,6 @@ time:
   %learnt = select i1 %quick, i64 %raised, i64 %lowered
   store i64 %learnt, ptr %entry[Entry.quick_work]
   ret i1 %failed
-}
-
-define internal void @raise_failure(ptr %thread, ptr %entry) noinline cold {
-  %failure = load i64, ptr %thread[Thread.failure]
-  switch i64 %failure, label %placed [i64 -1, label %done]
-placed:
-  %already_set = icmp slt i64 %failure, 0
-  br i1 %already_set, label %note, label %build
-note:
-  %error = call ptr @lw_take_error()
-  br label %raise
-build:
-  %bytes = call ptr @PyBytes_FromStringAndSize(ptr %thread[Thread.details], i64 $DETAIL_BYTES)
-  br label %raise
-raise:
-  %details = phi ptr [%error, %note], [%bytes, %build]
-  %callback = load ptr, ptr %entry[Entry.raise_failure]
-  call ptr (ptr, ptr, ...) @PyObject_CallFunction(ptr %callback, ptr @number_and_object, i64 %failure, ptr %details)
-  br label %done
-done:
-  ret void
-}
-
-; The exception that is set, which then no longer is.
-define ptr @lw_take_error() cold {
-  %type = alloca ptr
-  %instance = alloca ptr
-  %traceback = alloca ptr
-  call void @PyErr_Fetch(ptr %type, ptr %instance, ptr %traceback)
-  call void @PyErr_NormalizeException(ptr %type, ptr %instance, ptr %traceback)
-  %class = load ptr, ptr %type
-  %error = load ptr, ptr %instance
-  %frames = load ptr, ptr %traceback
-  %has_frames = icmp ne ptr %frames, null
-  br i1 %has_frames, label %attach, label %done
-attach:
-  call i32 @PyException_SetTraceback(ptr %error, ptr %frames)
-  br label %done
-done:
-  call void @Py_DecRef(ptr %class)
-  call void @Py_DecRef(ptr %frames)
-  ret ptr %error
 }
 
 ; Makes call-out `number` from place `site`, with its own boxing code. Returns whether it raised.

@@ -1,7 +1,7 @@
 ; Objects on the heap, and their Python twins.
 ;
-; All objects of a call are on one ring, so what an error passes by, and what is part of a cycle, is
-; freed when the call ends. Only the calling thread sees an object, so counts are not atomic.
+; All objects of a call are on one ring, so what an error passes by is freed when the call ends.
+; Only the calling thread sees an object, so counts are not atomic.
 
 define internal ptr @open_heap(ptr %thread, ptr %heap) {
   store ptr %heap, ptr %heap[Header.previous]
@@ -9,6 +9,8 @@ define internal ptr @open_heap(ptr %thread, ptr %heap) {
   store ptr null, ptr %heap[Heap.dying]
   store ptr %heap, ptr %heap[Heap.queue]
   store ptr null, ptr %heap[Heap.known]
+  store i64 0, ptr %heap[Heap.count]
+  store i64 $FIRST_COLLECTION, ptr %heap[Heap.limit]
   %outer = load ptr, ptr %thread[Thread.heap]
   store ptr %heap, ptr %thread[Thread.heap]
   ret ptr %outer
@@ -47,18 +49,30 @@ made:
   store ptr %object, ptr %next[Header.previous]
   store ptr %object, ptr %ring[Header.next]
   store ptr %kind, ptr %object[Header.kind]
+  %count = load i64, ptr %ring[Heap.count]
+  %more = add i64 %count, 1
+  store i64 %more, ptr %ring[Heap.count]
   br label %done
 done:
   ret ptr %object
 }
 
+define internal void @take_off_ring(ptr %thread, ptr %object) alwaysinline {
+  %before = load ptr, ptr %object[Header.previous]
+  %after = load ptr, ptr %object[Header.next]
+  store ptr %after, ptr %before[Header.next]
+  store ptr %before, ptr %after[Header.previous]
+  %heap = load ptr, ptr %thread[Thread.heap]
+  %count = load i64, ptr %heap[Heap.count]
+  %fewer = sub i64 %count, 1
+  store i64 %fewer, ptr %heap[Heap.count]
+  ret void
+}
+
 ; An object whose last reference goes while a destructor runs waits its turn, linked by `previous`.
 define void @lw_destroy(ptr %thread, ptr %first) {
 start:
-  %before = load ptr, ptr %first[Header.previous]
-  %after = load ptr, ptr %first[Header.next]
-  store ptr %after, ptr %before[Header.next]
-  store ptr %before, ptr %after[Header.previous]
+  call void @take_off_ring(ptr %thread, ptr %first)
   %heap = load ptr, ptr %thread[Thread.heap]
   %waiting = load ptr, ptr %heap[Heap.dying]
   %nested = icmp ne ptr %waiting, null
@@ -184,14 +198,14 @@ create:
   br i1 %failed, label %done, label %seen
 seen:
   %twin = phi ptr [%old, %start], [%new, %create]
-  call void @enqueue(ptr %thread, ptr %object)
+  call void @lw_enqueue(ptr %thread, ptr %object)
   call void @Py_IncRef(ptr %twin)
   ret ptr %twin
 done:
   ret ptr null
 }
 
-define internal void @enqueue(ptr %thread, ptr %object) {
+define void @lw_enqueue(ptr %thread, ptr %object) {
   %link = load ptr, ptr %object[Header.queued]
   %is_queued = icmp ne ptr %link, null
   br i1 %is_queued, label %done, label %add
@@ -203,6 +217,28 @@ add:
   br label %done
 done:
   ret void
+}
+
+; Fills the queued instances from their twins, which may queue more. Returns whether all fit.
+define internal i1 @fill_instances(ptr %thread) {
+start:
+  %heap = load ptr, ptr %thread[Thread.heap]
+  br label %test
+test:
+  %object = load ptr, ptr %heap[Heap.queue]
+  %all = icmp eq ptr %object, %heap
+  br i1 %all, label %done, label %next
+next:
+  %rest = load ptr, ptr %object[Header.queued]
+  store ptr %rest, ptr %heap[Heap.queue]
+  store ptr null, ptr %object[Header.queued]
+  %kind = load ptr, ptr %object[Header.kind]
+  %fill = load ptr, ptr %kind[Kind.fill]
+  %twin = load ptr, ptr %object[Header.twin]
+  %fits = call i1 %fill(ptr %thread, ptr %object, ptr %twin)
+  br i1 %fits, label %test, label %done
+done:
+  ret i1 %all
 }
 
 ; Queues the objects that Python has seen, and that the call may have changed.
@@ -223,7 +259,7 @@ look:
   %stale = and i1 %seen, %is_changed
   br i1 %stale, label %add, label %walk
 add:
-  call void @enqueue(ptr %thread, ptr %object)
+  call void @lw_enqueue(ptr %thread, ptr %object)
   br label %walk
 done:
   ret void

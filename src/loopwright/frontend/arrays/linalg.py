@@ -36,9 +36,7 @@ from loopwright.frontend.types.values import (
     Tuple,
     is_none,
 )
-from loopwright.ir.attributes import UNIT, Attribute
 from loopwright.ir.core import Value
-from loopwright.ir.dialects import lw
 from loopwright.ir.types import F64
 
 _LOOPS = importlib.import_module("numpy.linalg._umath_linalg")
@@ -102,9 +100,7 @@ class _Problem:
 
 
 def _require(b: Emitter, condition: Value, message: str) -> None:
-    source = f"raise np.linalg.LinAlgError({message!r})"
-    attributes: dict[str, Attribute] = {"error": "ValueError", "message": source, "code": UNIT}
-    b.insert(lw.CheckOp([condition], (), attributes))
+    b.check(condition, "numpy.linalg.LinAlgError", message)
 
 
 @implements(np.linalg.solve)

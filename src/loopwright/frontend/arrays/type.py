@@ -26,8 +26,11 @@ from loopwright.frontend.types.values import (
     Flat,
     Item,
     LazyArray,
+    Overlay,
+    Records,
     Scalar,
     Slice,
+    Times,
     Tuple,
     Union,
     is_none,
@@ -129,6 +132,8 @@ class ArrayType(Type):
     ) -> Item:
         if not hasattr(np.ndarray, name):
             return super().attribute(b, item, name)
+        if name == "tolist":
+            return b.inline(arrays.as_list, item, *arguments)
         if name in _LIKE_FUNCTIONS:
             return operations.call(b, Constant(getattr(np, name)), [item, *arguments], keywords)
         return apply_method(b, item, name, arguments, keywords)
@@ -179,7 +184,7 @@ class ArrayType(Type):
         return ufuncs.apply(b, ufuncs.UNARY[op], [item])
 
     def binary(self, b: Emitter, op: str, left: Item, right: Item) -> Item | None:
-        return elementwise(b, op, left, right)
+        return None if isinstance(right, Overlay) else elementwise(b, op, left, right)
 
     def in_place(self, b: Emitter, op: str, item: Array, operand: Item) -> Item:
         operand = with_arrays(b, operand)
@@ -193,10 +198,10 @@ def elementwise(b: Emitter, op: str, left: Item, right: Item) -> Item | None:
     sides = left, right
     if op not in ("==", "!=") and any(map(is_none, sides)):
         return None
-    if any(isinstance(x, Constant) or type_of(x).python_class in (str, bytes) for x in sides):
+    left, right = (with_arrays(b, side) for side in sides)
+    if isinstance(left, Constant) or isinstance(right, Constant):
         cause = f"`{op}` on a {type_name(left)} and a {type_name(right)} is not supported"
         b.refuse(cause, "work it out in the caller, and pass the result")
-    left, right = (with_arrays(b, side) for side in sides)
     if op == "@":
         return dispatch(b, lambda x, y: products.matmul(b, x, y), left, right)
     return ufuncs.operator(b, op, left, right)
@@ -255,6 +260,13 @@ type_of.register(LazyArray, lambda item: ArrayType(item.dtype, item.ndim, item.n
 
 @receive.register(boundary.Array)
 def _receive(type_: boundary.Array, b: Emitter, values: Iterator[Value], path: Path | None) -> Item:
+    if type_.dtype.kind == "V":
+        in_bytes = None if type_.order is None else (*type_.order, type_.ndim)
+        return Records((Array(next(values), np.dtype(np.uint8), in_bytes),), type_.dtype)
+    if type_.dtype.kind in "mM":
+        return Times(
+            (_receive(replace(type_, dtype=np.dtype(np.int64)), b, values, path),), type_.dtype
+        )
     array, order = Array(next(values), type_.dtype, type_.order, type_.small), type_.order
     if path and type_.ndim > 1 and (order is None or list(order) != sorted(order)):
         b.unit.is_row_major = False

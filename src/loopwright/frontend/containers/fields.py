@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
-from typing import TypeVar
+from itertools import islice, takewhile
 
-from loopwright.frontend.containers.shapes import Shape, require_few_alternatives
+from loopwright.analysis.orders import post_order
+from loopwright.frontend.containers.shapes import Cell, Shape, require_few_alternatives
 from loopwright.frontend.scalars.type import ScalarType
 from loopwright.frontend.types import operations, states
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.protocol import Type, type_of
 from loopwright.frontend.types.values import Item
 from loopwright.ir import types as ir
-from loopwright.ir.attributes import Attribute
+from loopwright.ir.attributes import UNIT, Attribute
 from loopwright.ir.core import Value
 from loopwright.ir.dialects import heap
 
@@ -26,10 +26,20 @@ def allocate(b: Emitter, shape: Shape) -> Value:
     model = shape.model
     attributes: dict[str, Attribute] = {
         "kind": shape.root.number,
-        "record": tuple(slot for name in model.record for slot in Field(shape, name).slots),
+        "record": tuple(slot for name in shape.root.record for slot in Field(shape, name).slots),
         "tables": tuple(tuple(Field(shape, name).slots) for name in model.tables),
     }
+    if not b.unit.is_converting and _is_cyclic(shape.root):
+        attributes[heap.CYCLIC] = UNIT
     return b.value("lw.new", (), ir.REF, attributes)
+
+
+def _is_cyclic(shape: Shape) -> bool:
+    def held(holder: Shape) -> list[Shape]:
+        parts = (part for each in holder.cells.values() for part in each.walk())
+        return [part.shape.root for part in parts if hasattr(part, "shape")]
+
+    return shape in post_order(held(shape), held)
 
 
 @dataclass(frozen=True)
@@ -40,16 +50,16 @@ class Field:
     name: str
 
     @property
-    def _declared(self) -> type | TypeVar:
-        return (self.shape.model.record | self.shape.model.tables)[self.name]
+    def _declared(self) -> type | Cell:
+        return self.shape.root.record.get(self.name) or self.shape.model.tables[self.name]
 
     @property
     def type(self) -> Type | None:
         """`None` while nothing is known to be stored there."""
         declared = self._declared
-        if isinstance(declared, TypeVar):
-            return self.shape.root.cells.get(declared)
-        return ScalarType(declared)
+        if isinstance(declared, type):
+            return ScalarType(declared)
+        return self.shape.root.cells.get(declared)
 
     @property
     def slots(self) -> list[ir.Type]:
@@ -64,15 +74,15 @@ class Field:
 
     def store(self, b: Emitter, owner: Value, item: Item, position: Sequence[Value] = ()) -> None:
         item, holder = operations.keep(b, item), self.shape.model.python_class.__name__
-        parts = list(islice(item.walk(), _MOST_PARTS + 1))
-        if len(parts) > _MOST_PARTS:
+        if len(list(islice(item.walk(), _MOST_PARTS + 1))) > _MOST_PARTS:
             b.refuse(
                 f"What this {holder} holds is nested without end", "keep its tuples one length"
             )
-        if any(part.is_local for part in parts):
-            cause = f"A function that reads local variables cannot be kept in a {holder}"
+        item = operations.detach(b, item)
+        if any(part.is_local for part in item.walk()):
+            cause = f"A function that reads changing variables cannot be kept in a {holder}"
             b.refuse(cause, "make it in a helper that takes those variables and returns it")
-        if isinstance(self._declared, TypeVar):
+        if not isinstance(self._declared, type):
             item = item if self.shape.model.holds_variables else operations.generalise(b, item)
             require_few_alternatives(b, self.shape.widen(self._declared, type_of(item)), holder)
         self.shape.root.is_changed |= not b.unit.is_converting
@@ -105,7 +115,7 @@ class Field:
         *offsets, size = heap.slot_offsets(self.slots)
         if self.name in model.tables:
             return [self._of_table() | {"stride": size, "offset": offset} for offset in offsets]
-        earlier = list(model.record)[: list(model.record).index(self.name)]
+        earlier = takewhile(self.name.__ne__, self.shape.root.record)
         before = [slot for name in earlier for slot in Field(self.shape, name).slots]
         start, tables = heap.slot_offsets(before)[-1], len(model.tables)
         return [{"field": self._resource, "tables": tables, "offset": start + at} for at in offsets]

@@ -1,25 +1,29 @@
-"""`enumerate`, `zip` and `reversed`. Over counted loops they stay counted."""
+"""`iter`, `enumerate`, `zip` and `reversed`. Over counted loops they stay counted."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import reduce
 
+from loopwright.frontend.containers import classes
 from loopwright.frontend.scalars import arithmetic
 from loopwright.frontend.types import iteration
 from loopwright.frontend.types.aggregates import AggregateType
 from loopwright.frontend.types.casts import as_int
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.protocol import Cursor, Iteration, Steps, type_of
+from loopwright.frontend.types.merging import dispatch
+from loopwright.frontend.types.protocol import Cursor, Iteration, Pull, Steps, type_of
 from loopwright.frontend.types.table import implements
-from loopwright.frontend.types.values import Aggregate, Item, Scalar, Tuple
+from loopwright.frontend.types.values import Aggregate, Item, Scalar, Tuple, is_none
 from loopwright.ir.core import Value
+from loopwright.ir.dialects.arith import constant_of
+from loopwright.stdlib import iterators
 
 _ZERO = Scalar.literal(0)
 
 
 class Iterator(Aggregate):
-    """An iterator that has not begun. It has no state, so it is used where it is written."""
+    """An iterator that has not begun. It has no state, until it is kept as a generator."""
 
     @property
     def is_temporary(self) -> bool:
@@ -28,7 +32,19 @@ class Iterator(Aggregate):
 
 class IteratorType(AggregateType):
     def keep(self, b: Emitter, item: Item) -> Item:
-        b.refuse("An iterator cannot be kept in a variable", "write it where it is looped over")
+        return b.inline(iterators.drain, item)
+
+    def has_attribute(self, b: Emitter, item: Item, name: str) -> Value:
+        return b.boolean(name == "__next__" or hasattr(self.python_class, name))
+
+
+class Iter(Iterator):
+    """Its item is the iterable."""
+
+
+class IterType(IteratorType, of=Iter, python=type(iter(()))):
+    def iterate(self, b: Emitter, item: Iter) -> Iteration:
+        return iteration.iterate(b, *item.items)
 
 
 class Enumerate(Iterator):
@@ -52,9 +68,9 @@ class EnumerateType(IteratorType, of=Enumerate, python=enumerate):
             return number if start.constant == 0 else arithmetic.binary(b, "+", number, start)
 
         inner = iteration.iterate(b, iterable)
-        if not isinstance(inner, Steps | Cursor):
+        if not isinstance(inner, Steps | Cursor | Pull):
             return [Tuple((shifted(Scalar.literal(at)), each)) for at, each in enumerate(inner)]
-        if isinstance(inner, Cursor):
+        if not isinstance(inner, Steps):
             numbers = iteration.counting(
                 b, b.constant(0), lambda k: shifted(Scalar.of(int, k)), lambda _: b.boolean(True)
             )
@@ -68,9 +84,9 @@ class EnumerateType(IteratorType, of=Enumerate, python=enumerate):
 class ZipType(IteratorType, of=Zip, python=zip):
     def iterate(self, b: Emitter, item: Zip) -> Iteration:
         parts = [iteration.iterate(b, iterable) for iterable in item.items]
-        bounded = [part for part in parts if not isinstance(part, Cursor)]
+        bounded = [part for part in parts if not isinstance(part, Cursor | Pull)]
         if len(bounded) < len(parts):
-            return _in_step(b, [iteration.as_cursor(b, part) for part in parts])
+            return _in_step(b, parts)
         listed = [part for part in bounded if not isinstance(part, Steps)]
         if len(listed) == len(parts):
             return [Tuple(items) for items in zip(*listed, strict=False)]
@@ -85,7 +101,23 @@ class ReversedType(IteratorType, of=Reversed, python=reversed):
         return type_of(sequence).iterate_backwards(b, sequence)
 
 
-def _in_step(b: Emitter, cursors: Sequence[Cursor]) -> Cursor:
+def _pulled_in_turn(b: Emitter, pulls: Sequence[Pull]) -> Pull:
+    """The first that ends leaves those after it as they are."""
+
+    def step(states: Item, taken: tuple[Item, ...] = ()) -> Item:
+        if len(taken) == len(pulls):
+            return Tuple(tuple(map(Tuple, zip(*(each.parts for each in taken), strict=True))))
+        result = pulls[len(taken)].step(states.parts[len(taken)])
+        return dispatch(b, lambda x: x if is_none(x) else step(states, (*taken, x)), result)
+
+    return Pull(Tuple(tuple(each.start for each in pulls)), step)
+
+
+def _in_step(b: Emitter, parts: Sequence[Iteration]) -> Cursor | Pull:
+    cursors = [iteration.as_cursor(b, part) for part in parts if not isinstance(part, Pull)]
+    if len(cursors) < len(parts):
+        return _pulled_in_turn(b, [iteration.as_pull(b, part) for part in parts])
+
     def has_next(state: Item) -> Value:
         return b.both(*(each.has_next(own) for each, own in zip(cursors, state.parts, strict=True)))
 
@@ -99,16 +131,23 @@ def _in_step(b: Emitter, cursors: Sequence[Cursor]) -> Cursor:
 
 @implements(enumerate)
 def _enumerate(b: Emitter, iterable: Item, start: Item = _ZERO) -> Item:
-    return Enumerate((b.force(iterable), as_int(b, start)))
+    return Enumerate((iteration.source(b, iterable), as_int(b, start)))
 
 
 @implements(zip)
 def _zip(b: Emitter, *iterables: Item, strict: Item = _ZERO) -> Item:
     if getattr(strict, "constant", None) != 0:
-        b.refuse("`zip(strict=True)` is not supported", "assert that the lengths are equal")
-    return Zip(tuple(map(b.force, iterables)))
+        return b.inline(iterators.zip_strictly, strict, *iterables)
+    return Zip(tuple(iteration.source(b, each) for each in iterables))
+
+
+@implements(iter)
+def _iter(b: Emitter, iterable: Item, /) -> Item:
+    source = iteration.source(b, iterable)
+    is_iterator = constant_of(type_of(source).has_attribute(b, source, "__next__"))
+    return source if is_iterator else Iter((source,))
 
 
 @implements(reversed)
 def _reversed(b: Emitter, sequence: Item, /) -> Item:
-    return Reversed((b.force(sequence),))
+    return classes.call_special(b, sequence, "__reversed__") or Reversed((b.force(sequence),))

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from types import FunctionType
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from loopwright.frontend.scalars.arithmetic import REFLECTED, SPECIAL_NAMES
 from loopwright.frontend.types import operations
 from loopwright.frontend.types.aggregates import AggregateType, BoundMethod
 from loopwright.frontend.types.casts import as_int
-from loopwright.frontend.types.crossing import receive
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.merging import dispatch
 from loopwright.frontend.types.protocol import Cursor, Iteration, Keywords, Slot, Type, type_of
@@ -37,7 +36,7 @@ from loopwright.frontend.types.values import (
 from loopwright.ir import types as ir
 from loopwright.ir.core import Value
 from loopwright.runtime import boundary
-from loopwright.runtime.boundary import BoundaryType, Path
+from loopwright.runtime.boundary import BoundaryType
 from loopwright.stdlib import models
 from loopwright.stdlib import types as described
 from loopwright.stdlib.overloads import Overload
@@ -76,11 +75,15 @@ def call_own(b: Emitter, owner: Object, name: str, /, *arguments: Item, **keywor
 
 
 @dataclass(frozen=True, eq=False)
-class ObjectType(Type):
+class ReferenceType(Type):
+    """What the types of all objects on the heap share."""
+
     shape: Shape
 
+    _of: ClassVar[type[Object]] = Object
+
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, ObjectType) and self.shape.root is other.shape.root
+        return isinstance(other, ReferenceType) and self.shape.root is other.shape.root
 
     def __hash__(self) -> int:
         return hash(self.family)
@@ -89,17 +92,11 @@ class ObjectType(Type):
     def python_class(self) -> type:
         return self.shape.model.python_class
 
-    def describe(self) -> described.Type:
-        if self.python_class is not list:
-            return super().describe()
-        cells = [each for each in self.shape.root.cells.values() if not _holds_objects(each)]
-        return described.List(list, cells[0].describe() if cells else None)
-
     @property
     def family(self) -> Hashable:
         return self.shape.model
 
-    def join(self, other: ObjectType) -> Type:
+    def join(self, other: ReferenceType) -> Type:
         self.shape.unite(other.shape)
         return self
 
@@ -111,11 +108,29 @@ class ObjectType(Type):
         return [item.value]
 
     def unpack(self, values: Iterator[Value]) -> Item:
-        return Object(next(values), self.shape)
+        return self._of(next(values), self.shape)
 
     def boundary(self, b: Emitter) -> BoundaryType:
         self.shape.root.is_boxed = True
         return boundary.Object(self.python_class)
+
+    def identical(self, b: Emitter, left: Object, right: Item) -> Item:
+        if not isinstance(right, Object):
+            return FALSE
+        return Scalar.of(bool, b.value("lw.is", (left.value, right.value), ir.I1))
+
+
+class ObjectType(ReferenceType):
+    def describe(self) -> described.Type:
+        if self.python_class is not list:
+            return super().describe()
+        cells = [each for each in self.shape.root.cells.values() if not _holds_objects(each)]
+        return described.List(list, cells[0].describe() if cells else None)
+
+    def hashed(self, b: Emitter, item: Object, of_part: Item) -> Item:
+        if not self._has("_hash"):
+            return super().hashed(b, item, of_part)
+        return call_own(b, item, "_hash")
 
     def _member(self, b: Emitter, name: str) -> object:
         """Users' code sees only the names that Python's own class has."""
@@ -231,11 +246,6 @@ class ObjectType(Type):
         self._require_none(b, f"__{SPECIAL_NAMES['unary ' + op]}__")
         return super().unary(b, op, item)
 
-    def identical(self, b: Emitter, left: Object, right: Item) -> Item:
-        if not isinstance(right, Object):
-            return FALSE
-        return Scalar.of(bool, b.value("lw.is", (left.value, right.value), ir.I1))
-
 
 def _holds_objects(type_: Type) -> bool:
     return ir.REF in type_.slots
@@ -254,13 +264,6 @@ def _cursor(b: Emitter, owner: Object, first: str, has_next: str, advance: str) 
 
 
 type_of.register(Object, lambda item: ObjectType(item.shape))
-
-
-@receive.register(boundary.Object)
-def _receive(type_: boundary.Object, b: Emitter, values: Iterator[Value], _: Path | None) -> Item:
-    shapes, model = shapes_of(b), models.model_of(type_.kind)
-    assert model is not None
-    return Object(next(values), shapes.incoming.setdefault(type_, shapes.at(type_, model)))
 
 
 class Table(Aggregate):

@@ -8,7 +8,7 @@ translated again until no shape changes.
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.protocol import Type
@@ -17,13 +17,18 @@ from loopwright.runtime import boundary
 from loopwright.runtime.classify import MAX_ALTERNATIVES
 from loopwright.stdlib.models import Model
 
+#: What names the type that the program stores in some fields.
+Cell: TypeAlias = TypeVar | str
+
 
 class Shape:
     """A node of a union-find structure. Only a root's `cells` and flags count."""
 
     def __init__(self, model: Model, number: int, shapes: Shapes) -> None:
         self.model, self.number, self._shapes = model, number, shapes
-        self.cells: dict[TypeVar, Type] = {}
+        self.cells: dict[Cell, Type] = {}
+        #: The declared type of each field. That of an open model gains more.
+        self.record: dict[str, type | Cell] = dict(model.record)
         #: Whether the program stores into such an object, and whether Python is handed one.
         self.is_changed = self.is_boxed = False
         self._parent = self
@@ -34,7 +39,12 @@ class Shape:
             self._parent = self._parent._parent
         return self._parent
 
-    def widen(self, cell: TypeVar, type_: Type) -> Type:
+    def declare(self, name: str, declared: type | Cell) -> None:
+        if name not in self.root.record:
+            self.root.record[name] = declared
+            self._shapes.changes += 1
+
+    def widen(self, cell: Cell, type_: Type) -> Type:
         """The type of `cell`, now that it also holds `type_`."""
         # A join may unite shapes, this one included.
         while (known := self.root.cells.get(cell)) != (joined := join(known or type_, type_)):
@@ -50,6 +60,7 @@ class Shape:
             first.is_changed |= second.is_changed
             first.is_boxed |= second.is_boxed
             self._shapes.changes += 1
+            first.record |= second.record
             for cell, type_ in second.cells.items():
                 first.widen(cell, type_)
 

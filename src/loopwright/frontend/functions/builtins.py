@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import builtins
+import functools
 import operator
 from collections.abc import Callable
 from functools import partial
+from types import UnionType
 from typing import Any
 
 import numpy as np
 
 from loopwright.frontend.arrays import constructors, views
+from loopwright.frontend.arrays.arguments import constant
+from loopwright.frontend.containers import classes
+from loopwright.frontend.containers.errors import Caught
 from loopwright.frontend.scalars import arithmetic
 from loopwright.frontend.types import casts, iteration, operations
 from loopwright.frontend.types.casts import as_int
@@ -25,11 +30,14 @@ from loopwright.frontend.types.values import (
     Array,
     Constant,
     Item,
+    Partial,
     Scalar,
     Tuple,
     is_array,
     is_none,
+    is_number,
 )
+from loopwright.ir.dialects.arith import constant_of
 from loopwright.runtime import boundary
 from loopwright.stdlib import integers, sequences
 
@@ -37,8 +45,8 @@ _ZERO = Scalar.literal(0)
 
 
 def _require_plain(b: Emitter, x: Item, *methods: str) -> None:
-    """Built-in functions do not look for the special methods of a named tuple's class."""
-    for name in methods if isinstance(x, Tuple) else ():
+    """Most built-in functions do not look for the special methods of other classes."""
+    for name in () if is_number(x) or is_array(x) else methods:
         if hasattr(type_of(x).python_class, name):
             b.refuse(f"`{name}` is not called for you", f"write `.{name}()`")
 
@@ -89,7 +97,7 @@ def number_in(b: Emitter, x: Item, wanted: str) -> Scalar:
     """The number that `float(x)` and its kin start from."""
     if isinstance(x, Array) and not x.ndim:
         return views.only_element(b, x)
-    if is_array(x) or (isinstance(x, Constant) and isinstance(x.value, str)):
+    if is_array(x) or issubclass(type_of(x).python_class, str | bytes):
         raise NotNative
     if not isinstance(x, Scalar):
         _require_plain(b, x, "__float__", "__int__", "__index__", "__complex__")
@@ -98,7 +106,9 @@ def number_in(b: Emitter, x: Item, wanted: str) -> Scalar:
 
 
 def _convert(b: Emitter, x: Item = _ZERO, /, *, kind: Any) -> Item:
-    if isinstance(x, Constant) and isinstance(x.value, str):
+    if kind in (int, float) and (own := classes.call_special(b, x, f"__{kind.__name__}__")):
+        return operations.call(b, Constant(kind), [own], {})
+    if isinstance(x, Constant) and isinstance(x.value, str | bytes | int | float):
         try:
             return Scalar.literal(kind(x.value))
         except ValueError:
@@ -152,6 +162,8 @@ def _round(b: Emitter, number: Item, ndigits: Item = NONE) -> Item:
 def _for_class(b: Emitter, x: Item, answer: Callable[[type], Item]) -> Item:
     """An array that came from Python may be a memmap, which only its object tells."""
     kind = type_of(x).python_class
+    if isinstance(x, Caught):
+        b.refuse("The class of a caught error is not known", "give each class its own `except`")
     usual = answer(kind)
     if not isinstance(x, Array) or type_of(usual) == type_of(answer(np.memmap)):
         return usual
@@ -166,13 +178,49 @@ def _type(b: Emitter, x: Item, /) -> Item:
     return Constant(type_of(x).python_class) if b.is_in_library else _for_class(b, x, Constant)
 
 
+def _classes_in(b: Emitter, kinds: Item) -> Any:
+    leaves = [part for part in kinds.walk() if not isinstance(part, Tuple)]
+    wanted = tuple(getattr(leaf, "value", None) for leaf in leaves)
+    if not all(isinstance(each, type | UnionType) for each in wanted):
+        b.refuse("`isinstance` needs classes known when compiling", "pass a tuple of classes")
+    return wanted
+
+
 @implements(isinstance)
 def _isinstance(b: Emitter, x: Item, kinds: Item, /) -> Item:
-    leaves = [part for part in kinds.walk() if not isinstance(part, Tuple)]
-    classes: Any = tuple(getattr(leaf, "value", None) for leaf in leaves)
-    if not all(isinstance(each, type) for each in classes):
-        b.refuse("`isinstance` needs classes known when compiling", "pass a tuple of classes")
-    return _for_class(b, x, lambda kind: Scalar.literal(issubclass(kind, classes)))
+    return _for_class(b, x, lambda kind: Scalar.literal(issubclass(kind, _classes_in(b, kinds))))
+
+
+@implements(issubclass)
+def _issubclass(b: Emitter, kind: Item, kinds: Item, /) -> Item:
+    return Scalar.literal(issubclass(_classes_in(b, kind)[0], _classes_in(b, kinds)))
+
+
+@implements(getattr)
+def _getattr(b: Emitter, x: Item, name: Item, default: Item | None = None, /) -> Item:
+    found = partial(operations.attribute, b, x, constant(b, name, "name"))
+    if default is None:
+        return found()
+    return choose(b, operations.truth(b, _hasattr(b, x, name)), found, lambda: default)
+
+
+@implements(hasattr)
+def _hasattr(b: Emitter, x: Item, name: Item, /) -> Item:
+    answer = type_of(x).has_attribute(b, x, constant(b, name, "name"))
+    known = constant_of(answer)
+    return Scalar.of(bool, answer) if known is None else Scalar.literal(bool(known))
+
+
+@implements(setattr)
+def _setattr(b: Emitter, x: Item, name: Item, value: Item, /) -> Item:
+    operations.set_attribute(b, x, constant(b, name, "name"), value)
+    return NONE
+
+
+@implements(functools.partial)
+def _partial(b: Emitter, function: Item, /, *arguments: Item, **keywords: Item) -> Item:
+    given = (operations.keep(b, each) for each in (*arguments, *keywords.values()))
+    return Partial((function, *given), tuple(keywords))
 
 
 @implements(print, takes_unions=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from functools import partial
 from types import FunctionType
@@ -10,7 +11,14 @@ from typing import Any
 import numpy as np
 
 from loopwright.frontend.arrays import ufuncs
-from loopwright.frontend.containers import named_tuples, objects
+from loopwright.frontend.containers import (
+    classes,
+    instances,
+    named_tuples,
+    objects,
+    overlays,
+    times,
+)
 from loopwright.frontend.functions import overloads
 from loopwright.frontend.interop import callouts
 from loopwright.frontend.interop.axes import for_each_axis, parameters_of
@@ -21,10 +29,12 @@ from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.merging import dispatch, dispatch_call
 from loopwright.frontend.types.protocol import Keywords, type_name
 from loopwright.frontend.types.table import FUNCTIONS, Row
-from loopwright.frontend.types.values import Constant, Item, is_declined, members_of
+from loopwright.frontend.types.values import Constant, Item, Overlay, Times, is_declined, members_of
 from loopwright.runtime.boundary import Step
 from loopwright.runtime.callbacks import call_method
-from loopwright.runtime.classify import is_compiled, is_named_tuple
+from loopwright.runtime.classes import is_compiled, is_named_tuple, is_plain_class
+from loopwright.stdlib import tools
+from loopwright.stdlib.containers.dict import from_keys
 from loopwright.stdlib.models import model_of
 from loopwright.stdlib.numpy import ufunc_methods
 from loopwright.stdlib.overloads import Overload, overloads_of
@@ -34,9 +44,19 @@ _CONVERTERS = (np.array, np.asarray, np.asanyarray)
 _UFUNC_METHODS: dict[str, Any] = {
     name: getattr(ufunc_methods, name) for name in ("at", "reduce", "accumulate")
 }
+_CLASS_METHODS = {
+    (id(itertools.chain), "from_iterable"): tools.flattened,
+    (id(dict), "fromkeys"): from_keys,
+}
 
 
 def call(b: Emitter, callee: Constant, arguments: Sequence[Item], keywords: Keywords) -> Item:
+    if made := overlays.new_array(b, callee.value, arguments, keywords):
+        return made
+    parts = [part for item in (*arguments, *keywords.values()) for part in item.walk()]
+    if _is_numpys(callee.value) and any(isinstance(part, Overlay) for part in parts):
+        return dispatch_call(b, partial(_on_overlays, b, callee), arguments, keywords)
+
     def by_overload(items: Sequence[Item], named: Keywords) -> Item:
         chosen = overloads.choose(b, callee.value, items, named)
         otherwise = partial(_call, b, callee)
@@ -47,6 +67,24 @@ def call(b: Emitter, callee: Constant, arguments: Sequence[Item], keywords: Keyw
     if any(each.may_take(len(arguments), keywords) for each in overloads_of(callee.value)):
         return dispatch_call(b, by_overload, arguments, keywords)
     return _call(b, callee, arguments, keywords)
+
+
+def _on_overlays(
+    b: Emitter, callee: Constant, arguments: Sequence[Item], keywords: Keywords
+) -> Item:
+    found = [
+        x
+        for each in (*arguments, *keywords.values())
+        for x in each.walk()
+        if isinstance(x, Overlay)
+    ]
+    if not found:
+        return call(b, callee, arguments, keywords)
+    if isinstance(callee.value, type) and issubclass(callee.value, np.datetime64 | np.timedelta64):
+        return _call(b, callee, arguments, keywords)
+    if not any(isinstance(part, Times) for each in arguments for part in each.walk()):
+        overlays.refuse(b, f"`{callee.value.__name__}`", found[0].label)
+    return times.call_numpy(b, callee.value, arguments, keywords)
 
 
 def _by_library(
@@ -81,6 +119,8 @@ def _call(b: Emitter, callee: Constant, arguments: Sequence[Item], keywords: Key
         return named_tuples.construct(b, function, arguments, keywords)
     if isinstance(function, type) and model_of(function):
         return dispatch_call(b, partial(objects.construct, b, function), arguments, keywords)
+    if is_plain_class(function):
+        return instances.construct(b, function, arguments, keywords)
     if callee.path and model_of(type(getattr(function, "__self__", None))):
         # Such as `random.random`, which is a method of the module's own generator.
         owner = globals_of(b).look_up(b, function, callee.path, Step("attribute", "__self__"))
@@ -104,6 +144,10 @@ def call_attribute(
     value = owner.value
     if is_named_tuple(value) or (value is tuple and name == "__new__"):
         return named_tuples.call_on_class(b, value, name, arguments, keywords)
+    if method := _CLASS_METHODS.get((id(value), name)):
+        return dispatch_call(b, partial(b.unit.call, b, Constant(method)), arguments, keywords)
+    if is_plain_class(value) and classes.is_written_out(value, name):
+        return classes.call_member(b, value, name, arguments, keywords)
     if not isinstance(value, np.ufunc):
         return operations.call(b, operations.attribute(b, owner, name), arguments, keywords)
     if name == "outer" and len(arguments) == 2 and not keywords:
@@ -120,10 +164,14 @@ def call_attribute(
     return in_python([owner, *arguments], keywords)
 
 
+def _is_numpys(function: object) -> bool:
+    package = str(getattr(function, "__module__", "")).partition(".")[0]
+    return package == "numpy" or isinstance(function, np.ufunc)
+
+
 def _takes_arrays(function: object) -> bool:
-    is_numpy = str(getattr(function, "__module__", "")).partition(".")[0] == "numpy"
     is_converter = isinstance(function, type) or any(function is each for each in _CONVERTERS)
-    return (is_numpy or isinstance(function, np.ufunc)) and not is_converter
+    return _is_numpys(function) and not is_converter
 
 
 def _is_numbas_prange(value: object) -> bool:

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import enum
-from types import FunctionType, NoneType
-
 import numpy as np
 
 from loopwright.frontend.arrays import lazy
@@ -13,7 +10,7 @@ from loopwright.frontend.text import strings
 from loopwright.frontend.types import casts, iteration, operations
 from loopwright.frontend.types.crossing import call_python, export, receive
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.protocol import type_name
+from loopwright.frontend.types.protocol import type_of
 from loopwright.frontend.types.table import implements
 from loopwright.frontend.types.values import (
     FALSE,
@@ -32,9 +29,6 @@ from loopwright.ir.program import machine_types
 from loopwright.ir.types import I1, I32, I128, INDEX, Type, array_type
 from loopwright.runtime import boundary
 from loopwright.stdlib import intrinsics, sequences
-
-#: Constants that are equal only to their like.
-_LABELS = (NoneType, enum.Enum, type, FunctionType)
 
 
 @implements(intrinsics.in_python)
@@ -60,11 +54,9 @@ def _refuse(b: Emitter, cause: Constant, rewrite: Constant, /) -> Item:
     b.refuse(cause.value, rewrite.value)
 
 
-@implements(intrinsics.stable_hash)
-def _stable_hash(b: Emitter, item: Item, /) -> Item:
-    if not (isinstance(item, Constant) and isinstance(item.value, _LABELS)):
-        b.refuse(f"A {type_name(item)} cannot be a key", "use numbers, strings or tuples of them")
-    return Scalar.literal(intrinsics.stable_hash(item.value))
+@implements(intrinsics.hash_by_type)
+def _hash_by_type(b: Emitter, key: Item, of_part: Item, /) -> Item:
+    return type_of(key).hashed(b, key, of_part)
 
 
 def _machine_type(kind: Constant) -> Type:

@@ -9,7 +9,7 @@ from loopwright.frontend.interop.globals import globals_of
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.protocol import Keywords, type_of
 from loopwright.frontend.types.values import Constant, Item
-from loopwright.runtime.classify import is_compiled
+from loopwright.runtime.classes import is_compiled
 from loopwright.runtime.expectations import is_builtin
 from loopwright.stdlib.overloads import overloads_of
 

@@ -13,8 +13,16 @@ from loopwright.frontend.arrays import (  # noqa: F401
     statistics,
     strided,
 )
-from loopwright.frontend.containers import array_iterators, displays, iterators, keywords, ranges  # noqa: F401
-from loopwright.frontend.functions import builtins, constants, intrinsics, math  # noqa: F401
+from loopwright.frontend.containers import (  # noqa: F401
+    array_iterators,
+    converters,
+    displays,
+    iterators,
+    keywords,
+    ranges,
+    records,
+)
+from loopwright.frontend.functions import builtins, constants, intrinsics, math, outsiders  # noqa: F401
 from loopwright.frontend.text import builtins as _of_text  # noqa: F401
 from loopwright.stdlib import builtins as _builtins  # noqa: F401
 from loopwright.stdlib import complex_math, hashing, heaps, integers, reals  # noqa: F401

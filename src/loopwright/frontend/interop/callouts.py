@@ -34,7 +34,7 @@ _NEVER = frozenset(
     | {"seterr", "seterrcall", "setbufsize", "set_printoptions", "resize", "setflags"}
 )
 #: The length of their tuple, or the rank of their array, follows the sizes of their arguments.
-_DEPENDS_ON_SIZES = frozenset({"squeeze", "unstack", "tolist", "real_if_close"})
+_DEPENDS_ON_SIZES = frozenset({"squeeze", "unstack", "real_if_close"})
 #: With one of these, any function may change an argument or return it.
 _SHARING = frozenset({"out", "copy", "overwrite_input", "overwrite_x"})
 

@@ -14,17 +14,28 @@ from loopwright.errors import NeedsInterpreter
 from loopwright.frontend.types import crossing
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import canonical
-from loopwright.frontend.types.values import Constant, Item, NamedTuple, Range, Scalar, Slice, Tuple
+from loopwright.frontend.types.values import (
+    Constant,
+    Item,
+    NamedTuple,
+    Partial,
+    Range,
+    Scalar,
+    Slice,
+    Tuple,
+)
 from loopwright.runtime import boundary
 from loopwright.runtime.boundary import BoundaryType, Path, Step
-from loopwright.runtime.classify import (
-    MAX_TUPLE_VALUES,
-    Refusal,
-    classify_input,
+from loopwright.runtime.classes import (
+    HEAP_TYPE,
     is_compiled,
+    is_plain_class,
     is_plain_tuple,
+    is_users,
+    is_users_method,
 )
-from loopwright.runtime.expectations import HEAP_TYPE, is_builtin
+from loopwright.runtime.classify import MAX_TUPLE_VALUES, Refusal, classify_input
+from loopwright.runtime.expectations import is_builtin
 from loopwright.runtime.paths import ABSENT, pin, take
 from loopwright.stdlib.models import model_of
 
@@ -39,9 +50,10 @@ _LONGEST_LABEL = 64
 class IsData(Exception):
     """What was taken for a constant has turned out to be data. The translation starts again."""
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self.path = path
+    def __init__(self, which: Path | type) -> None:
+        """The path to a string, or a class for all its instances."""
+        super().__init__(which)
+        self.which = which
 
 
 class Globals:
@@ -51,11 +63,12 @@ class Globals:
         self.assumed: dict[Path, object] = {}
         self.inputs: dict[Path, BoundaryType] = {}
         self.exceptions: list[Path] = []
-        #: The numbers that become inputs, and the first path by which each function was reached.
-        self.changing: frozenset[Path] = frozenset()
+        #: What becomes an input, and the first path by which each function was reached.
+        self.changing: frozenset[Path | type] = frozenset()
         self.functions: dict[FunctionType, Path] = {}
         #: Whether a string may become an input for its length, or for the way it is used.
         self.finds_data = False
+        self._instances: dict[int, Path] = {}
 
     def look_up(self, b: Emitter, owner: object, path: Path | None, step: Step) -> Item:
         """Raises `LookupError` if there is nothing there."""
@@ -76,11 +89,16 @@ class Globals:
             found = inspect.getattr_static(value, name, None)
             is_plain = isinstance(found, MemberDescriptorType | staticmethod)
             is_plain |= isinstance(value, type) and not isinstance(found, classmethod)
+            is_plain |= (
+                is_users(getattr(found, "__func__", found))
+                and not isinstance(found, property)
+                and (isinstance(found, classmethod | FunctionType) or is_compiled(found))
+            )
             is_plain |= name in getattr(value, "__dict__", ()) and not isinstance(value, type)
             if hasattr(type(found), "__get__") and not is_plain:
                 b.refuse(
-                    f"`{name}` is a method or a property, and classes are not supported",
-                    "use a plain function, and pass it the numbers and arrays that it needs",
+                    f"`{name}` of a {type(value).__name__} cannot be used in compiled code",
+                    "use it in the caller, and pass in the numbers or arrays that it gives",
                 )
         try:
             return self.look_up(b, value, owner.path, Step("attribute", name))
@@ -102,6 +120,11 @@ class Globals:
         """A string from an argument whose characters are looked at differs from call to call."""
         if self.finds_data and string.path and string.path[0].kind == "argument":
             raise IsData(string.path)
+
+    def move_to_heap(self, kind: type) -> None:
+        """Instances that are changed, kept or linked are copied in, with all of their class."""
+        if kind not in self.changing:
+            raise IsData(kind)
 
     def exception(self, path: Path) -> int:
         if path not in self.exceptions:
@@ -130,12 +153,25 @@ class Globals:
             if type(value) is kind:
                 self.assumed[*path, _CLASS] = kind
                 return (*path, _CLASS)
-        return self.pinned(kind)
+        return self.path_to(kind)
+
+    def path_to(self, value: Any) -> Path:
+        """To a function or a class that was found in a container. Most go by their own names."""
+        for function, path in self.functions.items():
+            if function.__globals__.get(name := getattr(value, "__name__", "")) is value:
+                self.assumed[found := (*path, Step("global", name))] = value
+                return found
+        return self.pinned(value)
 
     def pinned(self, value: object) -> Path:
         """A path to a function or class to which no name leads."""
         self.assumed[path := pin(value)] = value
         return path
+
+    def _require_unlinked(self, instance: object) -> None:
+        """One that is reached from another of its class may begin a chain of any length."""
+        if id(instance) not in self._instances:
+            self.move_to_heap(type(instance))
 
     def _is_input(self, value: Any, path: Path) -> bool:
         if type(value) in (str, bytes):
@@ -144,7 +180,10 @@ class Globals:
             return path in self.changing
         if canonical(type(value)):
             return path in self.changing
-        return isinstance(value, np.ndarray) or model_of(type(value)) is not None
+        if type(value) in self.changing:
+            return True
+        is_numpys = isinstance(value, np.ndarray | np.datetime64 | np.timedelta64)
+        return is_numpys or model_of(type(value)) is not None
 
     def item(self, b: Emitter, value: Any, path: Path | None, name: str) -> Item:
         """What stands for the object that `path` leads to."""
@@ -159,6 +198,13 @@ class Globals:
             self.assumed[path] = value
         if is_number:
             return Scalar.literal(value)
+        if path and is_users_method(value):
+            steps = [Step("attribute", name) for name in ("__func__", "__self__")]
+            return Partial(tuple(self.look_up(b, value, path, step) for step in steps))
+        if path and is_plain_class(type(value)):
+            if any(type(self.assumed.get(path[:at])) is type(value) for at in range(len(path))):
+                self._require_unlinked(value)
+            return Constant(value, self._instances.setdefault(id(value), path))
         if type(value) in (range, slice):
             steps = [Step("attribute", name) for name in ("start", "stop", "step")]
             bounds = tuple(self.look_up(b, value, path, step) for step in steps)
@@ -175,7 +221,7 @@ class Globals:
             if path is not None:
                 self.assumed[*path, _CLASS] = type(value)
             return NamedTuple(items, type(value))
-        is_plain = isinstance(value, enum.Enum) and not isinstance(value, int | float)
+        is_plain = isinstance(value, enum.Enum)
         if isinstance(value, (*_MUTABLE, tuple, int, float, complex, np.generic)) and not is_plain:
             _classified(b, value, name)
         return Constant(value, path)

@@ -9,6 +9,7 @@ from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import is_inexact
 from loopwright.frontend.types.values import Scalar
 from loopwright.ir.core import Value
+from loopwright.runtime.code import UNCATCHABLE
 
 _PLAIN = {"+": "addf", "-": "subf", "*": "mulf", "/": "divf"}
 _BY_ZERO = {"/": "division", "//": "floor division", "%": "modulo"}
@@ -67,7 +68,7 @@ def python_power(b: Emitter, left: Scalar, right: Scalar) -> Scalar:
         fraction = b.compare("one", b.math("floor", y), y)
         b.check(
             b.invert(b.both(ordinary, b.compare("olt", x, 0.0), fraction)),
-            "ValueError",
+            f"{UNCATCHABLE}ValueError",
             "a negative number to a fractional power is complex: write complex(x) ** y",
         )
     result = b.math("powf", x, y)

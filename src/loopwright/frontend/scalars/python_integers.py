@@ -18,6 +18,7 @@ from loopwright.frontend.types.values import Scalar
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.ir.types import F64, I64, I128, INDEX, LONG
+from loopwright.runtime.code import TOO_WIDE
 
 _CHECKED = {"+": "addi", "-": "subi", "*": "muli"}
 _BITWISE = {"&": "andi", "|": "ori", "^": "xori"}
@@ -63,7 +64,7 @@ def _quotient(b: Emitter, left: Scalar, right: Scalar) -> Value:
     _check_divisor(b, right, "integer division or modulo by zero")
     if x.type == INDEX and right.constant in (None, -1) and left.constant in (None, INT_MIN):
         fits = b.either(b.compare("ne", x, INT_MIN), b.compare("ne", divisor, -1))
-        b.check(fits, "OverflowError", _OVERFLOW)
+        b.check(fits, TOO_WIDE, _OVERFLOW)
     return b.binary("floordivsi", x, divisor)
 
 

@@ -6,13 +6,15 @@ import ast
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
+from itertools import dropwhile
 
+from loopwright.frontend.containers.errors import Caught
 from loopwright.frontend.syntax.assignments import Assignments
 from loopwright.frontend.syntax.frames import Frame
 from loopwright.frontend.syntax.variables import always_leaves, contains, liveness_of
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.states import Layout
-from loopwright.frontend.types.values import FALSE, Scalar
+from loopwright.frontend.types.values import FALSE, TRUE, Item, Scalar
 from loopwright.ir.core import Value
 
 BROKE, CONTINUED, RETURNED, RESULT = "$broke", "$continued", "$returned", "$result"
@@ -28,10 +30,28 @@ class Blocks(Assignments, ABC):
         #: The types on which each loop settled last time, from which it starts next time.
         self.loop_layouts: dict[Hashable, Layout] = {}
         self._tails = 0
+        #: The `yield` after which the next block is entered, when a generator is resumed.
+        self.resuming: ast.stmt | None = None
+        #: The errors that the code at hand is handling, innermost last.
+        self.handling: tuple[Caught, ...] = ()
 
     @abstractmethod
     def statement(self, node: ast.stmt) -> None:
         """Translate one that is no `if`."""
+
+    @abstractmethod
+    def resume(self, node: ast.stmt) -> None:
+        """Translate what is left of a statement after the `yield` in it."""
+
+    def is_resumed_in(self, statements: Sequence[ast.stmt]) -> bool:
+        return any(each is self.resuming for node in statements for each in ast.walk(node))
+
+    def leave(self, result: Item) -> None:
+        """Return from the function. A closure or a `finally` may still read its variables."""
+        body = self.frame.definition.node.body
+        is_read = contains(body, ast.FunctionDef | ast.Lambda | ast.GeneratorExp | ast.Try)
+        kept = self.frame.variables if is_read else dict.fromkeys(FLAGS, FALSE)
+        self.frame.variables = kept | {RETURNED: TRUE, RESULT: result}
 
     def flag(self, *names: str) -> Value:
         """Whether any of these flags is set."""
@@ -39,11 +59,15 @@ class Blocks(Assignments, ABC):
         return self.b.either(*(self.b.single(flag) for flag in flags if isinstance(flag, Scalar)))
 
     def block(self, statements: Sequence[ast.stmt]) -> None:
+        if self.resuming:
+            first, *statements = dropwhile(lambda each: not self.is_resumed_in([each]), statements)
+            self.locate(first)
+            self.resume(first)
         while statements:
             if all(self.frame.variables.get(name, FALSE) is FALSE for name in FLAGS):
                 statements = self._first_of(statements)
                 continue
-            jumps = (ast.Break, ast.Continue, ast.Return)
+            jumps = (ast.Break, ast.Continue, ast.Return, ast.Yield)
             ends = (at for at, s in enumerate(statements) if any(contains([s], j) for j in jumps))
             count = next(ends, len(statements) - 1) + 1
             run, statements = statements[:count], statements[count:]

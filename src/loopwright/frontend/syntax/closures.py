@@ -6,20 +6,19 @@ import ast
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from types import FunctionType, GeneratorType
-from typing import NoReturn
 
 from loopwright.frontend.containers.iterators import Iterator, IteratorType
+from loopwright.frontend.syntax.desugaring import Comprehension
 from loopwright.frontend.syntax.frames import Frame, cell_of, parameter_names
 from loopwright.frontend.syntax.parsing import Definition
-from loopwright.frontend.syntax.variables import names_in, own_variables
+from loopwright.frontend.syntax.variables import changing_variables, names_in, own_variables
+from loopwright.frontend.types import iteration
 from loopwright.frontend.types.aggregates import AggregateType
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.protocol import Keywords
+from loopwright.frontend.types.protocol import Iteration, Keywords
 from loopwright.frontend.types.states import State
 from loopwright.frontend.types.values import UNBOUND, Aggregate, Item, Union
 from loopwright.runtime.boundary import Path
-
-Comprehension = ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp
 
 
 @dataclass(frozen=True)
@@ -63,11 +62,34 @@ class ClosureType(AggregateType, of=Closure, python=FunctionType):
     def call(self, b: Emitter, item: Item, arguments: Sequence[Item], keywords: Keywords) -> Item:
         return b.unit.call(b, item, arguments, keywords)
 
+    def detach(self, b: Emitter, item: Aggregate) -> Item:
+        """It takes along the variables that it reads, if they have their last values."""
+        while isinstance(item, Closure) and (frame := item.label.frame):
+            names = [name for name in item.label.free_names if name in frame.own]
+            values = [frame.variables.get(name, UNBOUND) for name in names]
+            is_settled = changing_variables(frame.definition.node).isdisjoint(names)
+            if not is_settled or any(map(_is_open, values)):
+                return item
+            item = _capturing(item, frame)
+        return super().detach(b, item)
+
+
+def _is_open(value: Item) -> bool:
+    """Whether it is not assigned yet, or may lead back to the closure that reads it."""
+    return any(part is UNBOUND or part.is_local for part in value.walk())
+
 
 def closure(frame: Frame, node: ast.FunctionDef, defaults: State) -> Closure:
     definition = replace(frame.definition, node=node)
     code = Code(node, frame.function, None, tuple(defaults), (), definition, frame.path)
     return Closure(tuple(defaults.values()), code.inside(frame))
+
+
+def _capturing(item: Closure, frame: Frame) -> Closure:
+    names = [name for name in dict.fromkeys(item.label.free_names) if name in frame.own]
+    names += [cell_of(name) for name in names if frame.cell(name)]
+    code = replace(item.label, captured=(*item.label.captured, *names)).inside(frame.parent)
+    return Closure((*item.items, *(frame.variables.get(each, UNBOUND) for each in names)), code)
 
 
 def closed_over(item: Item, frame: Frame) -> Item:
@@ -77,26 +99,25 @@ def closed_over(item: Item, frame: Frame) -> Item:
     if not (isinstance(item, Aggregate) and any(part.is_local for part in item.walk())):
         return item
     if isinstance(item, Closure) and item.label.frame is frame:
-        names = [name for name in dict.fromkeys(item.label.free_names) if name in frame.own]
-        names += [cell_of(name) for name in names if frame.cell(name)]
-        code = replace(item.label, captured=(*item.label.captured, *names)).inside(frame.parent)
-        item = Closure((*item.items, *(frame.variables.get(each, UNBOUND) for each in names)), code)
+        item = _capturing(item, frame)
     return replace(item, items=tuple(closed_over(part, frame) for part in item.items))
 
 
-class Generator(Iterator):
-    """A comprehension that has not begun. Its item is its first iterable, already evaluated.
+class GeneratorExpression(Iterator):
+    """A comprehension that has not begun. A `for` loop runs its clauses around its own body.
 
-    A `for` loop runs its clauses around the loop's own body.
+    Its items are its first iterable, and the generator function that does the same with that.
     """
 
-    label: tuple[Comprehension, Frame]
-
-    @property
-    def is_local(self) -> bool:
-        return True
+    label: Comprehension
 
 
-class GeneratorExpressionType(IteratorType, of=Generator, python=GeneratorType):
-    def iterate(self, b: Emitter, item: Item) -> NoReturn:
-        b.refuse("A generator expression cannot be used in this way", "write it in `[...]`")
+class GeneratorExpressionType(IteratorType, of=GeneratorExpression, python=GeneratorType):
+    def keep(self, b: Emitter, item: Item) -> Item:
+        iterable, function = item.parts
+        return b.unit.call(b, function, [iteration.source(b, iterable)], {})
+
+    source = keep
+
+    def iterate(self, b: Emitter, item: Item) -> Iteration:
+        return iteration.iterate(b, self.keep(b, item))

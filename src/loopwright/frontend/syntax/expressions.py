@@ -7,14 +7,15 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import TypeVar
 
+from loopwright.frontend.containers import classes
 from loopwright.frontend.containers.displays import display
 from loopwright.frontend.containers.keywords import KeywordArguments
-from loopwright.frontend.syntax.closures import Comprehension, Generator, closure
-from loopwright.frontend.syntax.frames import Frame
-from loopwright.frontend.syntax.narrowing import facts_about_none, narrow
+from loopwright.frontend.syntax.closures import GeneratorExpression, closure
+from loopwright.frontend.syntax.desugaring import Comprehension, as_generator
+from loopwright.frontend.syntax.frames import Frame, parameter_names
+from loopwright.frontend.syntax.narrowing import facts_about_types, narrow
 from loopwright.frontend.syntax.parsing import Node, as_definition
 from loopwright.frontend.syntax.refusals import refuse_syntax
-from loopwright.frontend.syntax.variables import contains
 from loopwright.frontend.types import operations, states
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.iteration import listed
@@ -24,6 +25,7 @@ from loopwright.frontend.types.values import (
     FALSE,
     NONE,
     TRUE,
+    UNBOUND,
     Constant,
     FixedSequence,
     Item,
@@ -34,6 +36,7 @@ from loopwright.frontend.types.values import (
     is_number,
 )
 from loopwright.ir.core import Value
+from loopwright.ir.dialects.arith import constant_of
 from loopwright.stdlib.containers.dict import mapping
 from loopwright.stdlib.containers.set import of_literals
 from loopwright.stdlib.intrinsics import TRUSTED
@@ -135,12 +138,18 @@ class Expressions:
         )
 
     def knowing(self, test: ast.expr, holds: bool, build: Callable[[], _T]) -> Callable[[], _T]:
-        """`build`, with the variables narrowed by what `test` says about their being `None`."""
+        """`build`, with each variable narrowed to the types that `test` leaves it."""
+
+        def allows(name: str, fact: ast.expr, truth: bool, member: Item) -> bool:
+            self.frame.variables[name] = member
+            with self.b.aside():
+                return member is UNBOUND or constant_of(self.condition(fact)) in (None, truth)
 
         def narrowed() -> _T:
-            for name, is_absent in facts_about_none(test, holds):
+            for name, fact, truth in facts_about_types(test, holds):
                 if isinstance(item := self.frame.variables.get(name), Union):
-                    self.frame.variables[name] = narrow(self.b, item, is_absent)
+                    kept = narrow(self.b, item, partial(allows, name, fact, truth))
+                    self.frame.variables[name] = kept
             return build()
 
         return narrowed
@@ -295,7 +304,7 @@ class Expressions:
 
     def _comprehension(self, node: Comprehension) -> Item:
         first = self.b.force(self.value(node.generators[0].iter))
-        generator = Generator((first,), (node, self.frame))
+        generator = GeneratorExpression((first, closure(self.frame, as_generator(node), {})), node)
         if isinstance(node, ast.GeneratorExp):
             return generator
         self.locate(node)
@@ -311,9 +320,10 @@ class Expressions:
         result = self.condition(node.values[0])
         is_and = isinstance(node.op, ast.And)
         for operand in node.values[1:]:
+            earlier = ast.BoolOp(node.op, node.values[: node.values.index(operand)])
             merged = self._either(
                 result if is_and else b.invert(result),
-                partial(self._truth, operand),
+                self.knowing(earlier, is_and, partial(self._truth, operand)),
                 lambda: FALSE if is_and else TRUE,
             )
             result = operations.truth(b, merged)
@@ -329,10 +339,7 @@ class Expressions:
         named = zip(parameters.kwonlyargs, parameters.kw_defaults, strict=True)
         pairs += [(parameter, value) for parameter, value in named if value]
         defaults = {each.arg: operations.keep(self.b, self.value(value)) for each, value in pairs}
-        definition = as_definition(node)
-        if contains(definition.body, ast.Yield | ast.YieldFrom):
-            refuse_syntax(self.b, ast.Yield())
-        return closure(self.frame, definition, defaults)
+        return closure(self.frame, as_definition(node), defaults)
 
     def _chain_of_operators(self, node: ast.BinOp) -> Item:
         """Without recursion down the left, where long sums are deep."""
@@ -377,7 +384,10 @@ class Expressions:
     def _call(self, node: ast.Call) -> Item:
         b, method = self.b, node.func.attr if isinstance(node.func, ast.Attribute) else None
         callee = node.func.value if isinstance(node.func, ast.Attribute) else node.func
-        head = (method == "__new__" and self._base_class(callee)) or self.value(callee)
+        is_super = bool(method) and isinstance(callee, ast.Call) and self._is_super(callee)
+        head = (
+            self._super(callee) if is_super and isinstance(callee, ast.Call) else self.value(callee)
+        )
         head, *items = self.values([*node.args, *(each.value for each in node.keywords)], head)
         self.locate(node)
         count = len(items) - len(node.keywords)
@@ -389,14 +399,23 @@ class Expressions:
                 keywords.update(zip(item.label, item.items, strict=True))
             else:
                 b.refuse("`**` in a call can only pass on `**keywords`", "write the keywords out")
+        if method and is_super:
+            own, receiver = head.parts
+            assert isinstance(own, Constant)
+            if method != "__new__":
+                return classes.call_on_base(b, own.value, receiver, method, items[:count], keywords)
+            head = next(Constant(base) for base in own.value.__mro__[1:] if method in vars(base))
         if method:
             return operations.call_method(b, head, method, items[:count], keywords)
         return operations.call(b, head, items[:count], keywords)
 
-    def _base_class(self, node: ast.expr) -> Item | None:
-        """The class whose `__new__` this names, if it is a call of `super`."""
-        if not (isinstance(node, ast.Call) and ast.unparse(node.func) == "super"):
-            return None
-        own = self.value(node.args[0]) if node.args else self.frame.read(self.b, "__class__")
-        bases = getattr(getattr(own, "value", None), "__mro__", ())[1:]
-        return next((Constant(base) for base in bases if "__new__" in vars(base)), None)
+    def _is_super(self, node: ast.Call) -> bool:
+        return isinstance(node.func, ast.Name) and node.func.id == "super"
+
+    def _super(self, node: ast.Call) -> Tuple:
+        """Its arguments, which Python supplies if they are left out."""
+        names = ["__class__", *parameter_names(self.frame.definition.node)[:1]]
+        items = self.values(node.args) or [self.frame.read(self.b, name) for name in names]
+        if len(items) != 2 or not isinstance(items[0], Constant):
+            self.b.refuse("`super` needs a class and an instance", "name the base class")
+        return Tuple(tuple(items))

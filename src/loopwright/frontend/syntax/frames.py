@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import CellType, FunctionType
 
@@ -34,16 +34,23 @@ class Frame:
     variables: State
     parent: Frame | None = None
     captured: Collection[str] = ()
+    #: The object in which a generator keeps its variables between two steps.
+    paused: objects.Object | None = None
     own: frozenset[str] = field(init=False)
+    #: For each `try` around the code at hand, where it saves the variables that its handlers read.
+    saving: tuple[Callable[[str, Item], None], ...] = ()
 
     def __post_init__(self) -> None:
         self.own = frozenset(self.variables)
 
-    def declare_variables(self, b: Emitter) -> None:
+    def declare_variables(self) -> None:
         """Add those of the function's body to its parameters."""
         node = self.definition.node
         self.variables = dict.fromkeys(own_variables(node), UNBOUND) | self.variables
         self.own = frozenset(self.variables)
+
+    def make_cells(self, b: Emitter) -> None:
+        node = self.definition.node
         for name in dict.fromkeys(assigned_from_inside(node)):
             if name in self.own and name not in self.captured:
                 cell = objects.allocate(b, CellType, (b.calls, node, name))
@@ -54,6 +61,13 @@ class Frame:
     def is_users(self) -> bool:
         """False in our own library, whose lines and names are never shown."""
         return self.path is not None
+
+    @property
+    def fixed(self) -> set[str]:
+        """The parameters that never change."""
+        node = self.definition.node
+        changing = {*own_variables(node), *assigned_from_inside(node)}
+        return {*parameter_names(node), *self.captured} - changing
 
     def owner(self, name: str) -> Frame | None:
         """The frame whose variable this is; `None` for a global."""
@@ -69,6 +83,8 @@ class Frame:
             Field(cell.shape, "contents").store(b, cell.value, item)
         else:
             self.variables[name] = item
+            for save in self.saving:
+                save(name, item)
 
     def read(self, b: Emitter, name: str) -> Item:
         frame = self.owner(name)

@@ -9,17 +9,29 @@ from functools import partial
 
 from loopwright.frontend.syntax.assignments import Assignments
 from loopwright.frontend.syntax.blocks import BROKE, CONTINUED, RESULT, RETURNED, Blocks
-from loopwright.frontend.syntax.closures import Generator
+from loopwright.frontend.syntax.closures import Closure, GeneratorExpression
 from loopwright.frontend.syntax.frames import Frame
 from loopwright.frontend.syntax.variables import assigned_in, contains
-from loopwright.frontend.types import states
-from loopwright.frontend.types.emitter import Diverges
+from loopwright.frontend.types import iteration, operations, states
+from loopwright.frontend.types.emitter import Diverges, Emitter
 from loopwright.frontend.types.iteration import iterate
-from loopwright.frontend.types.merging import choose
-from loopwright.frontend.types.protocol import Cursor, Nest, Steps, type_of
+from loopwright.frontend.types.merging import choose, dispatch
+from loopwright.frontend.types.protocol import Cursor, Nest, Pull, Steps, type_of
 from loopwright.frontend.types.states import Layout, State
 from loopwright.frontend.types.unions import join
-from loopwright.frontend.types.values import FALSE, TRUE, UNBOUND, Item, Scalar, Tuple, Union
+from loopwright.frontend.types.values import (
+    FALSE,
+    NONE,
+    TRUE,
+    UNBOUND,
+    Constant,
+    Item,
+    Scalar,
+    Tuple,
+    Union,
+    is_none,
+    members_of,
+)
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.core import Block, Region, Value
 from loopwright.ir.dialects import scf
@@ -31,6 +43,8 @@ from loopwright.stdlib.intrinsics import TRUSTED
 _MOST_ROUNDS = 24
 #: With the number of such loops around it, the hidden variable of a loop that is not counted.
 _CURSOR = "$cursor "
+#: How those begin that say where a loop with a `yield` is.
+PLACE = "$place"
 
 
 @dataclass(frozen=True)
@@ -46,19 +60,80 @@ class _Loop:
     clauses: tuple[ast.comprehension | int, ...] = ()
 
 
-def for_loop(t: Blocks, node: ast.For) -> None:
+def _loop_of(t: Blocks, node: ast.For) -> _Loop:
     def body(item: Item) -> None:
         t.assign(node.target, item)
         _iterate(t, node)
 
+    return _Loop(node, body, _name_of(node.target, t.frame.is_users))
+
+
+def for_loop(t: Blocks, node: ast.For) -> None:
     iterable = t.b.force(t.value(node.iter))
     t.locate(node)
-    _over(t, _Loop(node, body, _name_of(node.target, t.frame)), iterable)
+    if contains(node.body, ast.Yield):
+        _start_pausing(t, node, iterable)
+    else:
+        _over(t, _loop_of(t, node), iterable)
     _finish(t, node)
 
 
-def _name_of(target: ast.expr, frame: Frame) -> str | None:
-    return next(iter(assigned_in([target])), None) if frame.is_users else None
+def _places(node: ast.For) -> tuple[str, str]:
+    """The hidden variables for the iterable of a loop that may pause, and for the state of that."""
+    at = f"{node.lineno}:{node.col_offset}:{node.target.col_offset}:{node.target.lineno}"
+    return f"{PLACE} iterable {at}", f"{PLACE} state {at}"
+
+
+def _start_pausing(t: Blocks, node: ast.For, iterable: Item) -> None:
+    b, (kept, state) = t.b, _places(node)
+    source = iteration.source(b, iterable)
+    if not (
+        source is iterable and isinstance(node.iter, ast.Name) and node.iter.id in t.frame.fixed
+    ):
+        if isinstance(source, Union):
+            source = operations.call(b, Constant(iter), [source], {})
+        t.frame.variables[kept] = source = operations.keep(b, source)
+    t.frame.variables[state] = _general(b, _stepwise(b, source).start)
+    _go_on(t, node)
+
+
+def _stepwise(b: Emitter, source: Item) -> Cursor | Pull:
+    if isinstance(source, Union):
+        return Pull(NONE, lambda _: dispatch(b, partial(b.unit.resume, b), source))
+    found = iterate(b, source)
+    return found if isinstance(found, Pull) else iteration.as_cursor(b, found)
+
+
+def _go_on(t: Blocks, node: ast.For) -> None:
+    kept, state = _places(node)
+    source = t.frame.variables.get(kept) or t.value(node.iter)
+    _open_ended(t, _loop_of(t, node), _stepwise(t.b, source), state)
+    t.frame.variables.pop(kept, None)
+
+
+def resume(t: Blocks, node: ast.For | ast.While) -> None:
+    """The rest of the iteration in which a generator paused, and then the rest of the loop."""
+
+    def stopped() -> None:
+        t.frame.variables[BROKE] = FALSE
+
+    def goes_on() -> None:
+        t.frame.variables |= {BROKE: FALSE, RETURNED: FALSE}
+        t.locate(node)
+        if isinstance(node, ast.While):
+            while_loop(t, node)
+        else:
+            _go_on(t, node)
+            _finish(t, node)
+
+    _iterate(t, node)
+    t.fork(t.flag(BROKE, RETURNED), stopped, goes_on, t.liveness.after[node])
+    for name in _places(node) if isinstance(node, ast.For) else ():
+        t.frame.variables.pop(name, None)
+
+
+def _name_of(target: ast.expr, is_users: bool) -> str | None:
+    return next(iter(assigned_in([target])), None) if is_users else None
 
 
 def _over(t: Blocks, loop: _Loop, iterable: Item) -> None:
@@ -68,16 +143,16 @@ def _over(t: Blocks, loop: _Loop, iterable: Item) -> None:
         rest = Union(tuple(others), iterable.tests[1:]) if others[1:] else others[0]
         then, otherwise = (partial(_afresh, t, loop, member) for member in (first, rest))
         t.fork(iterable.tests[0], then, otherwise, live)
-    elif isinstance(iterable, Generator):
+    elif isinstance(iterable, GeneratorExpression):
         _generated(t, loop, iterable, 0, iterable.items[0], {})
-    elif isinstance(iteration := iterate(t.b, iterable), Steps):
-        _counted(t, loop, iteration)
-    elif isinstance(iteration, Nest):
-        _nested(t, loop, iteration, [])
-    elif isinstance(iteration, Cursor):
-        _open_ended(t, loop, iteration)
+    elif isinstance(form := iterate(t.b, iterable), Steps):
+        _counted(t, loop, form)
+    elif isinstance(form, Nest):
+        _nested(t, loop, form, [])
+    elif isinstance(form, Cursor | Pull):
+        _open_ended(t, loop, form)
     else:
-        for item in iteration:
+        for item in form:
             t.fork(t.flag(BROKE, RETURNED), lambda: None, partial(_unrolled, t, loop, item), live)
 
 
@@ -104,15 +179,20 @@ def _unrolled(t: Blocks, loop: _Loop, item: Item) -> None:
 
 
 def _generated(
-    t: Blocks, loop: _Loop, generator: Generator, at: int, iterable: Item, bound: State
+    t: Blocks, loop: _Loop, generator: GeneratorExpression, at: int, iterable: Item, bound: State
 ) -> None:
     """Run the generator's clauses from number `at` on. `bound` holds the earlier ones' targets."""
-    node, maker = generator.label
+    node, function = generator.label, generator.items[1]
+    assert isinstance(function, Closure)
+    code = function.label
     clause = node.generators[at]
     unbound = dict.fromkeys(assigned_in(each.target for each in node.generators), UNBOUND)
 
     def body(item: Item) -> None:
-        frame = Frame(maker.definition, maker.function, maker.path, unbound | bound, maker)
+        variables = function.variables | unbound | bound
+        frame = Frame(
+            code.definition, code.function, code.path, variables, code.frame, code.captured
+        )
         scope = Assignments(t.b, frame)
         scope.assign(clause.target, item)
         filtered(scope, clause.ifs)
@@ -129,7 +209,7 @@ def _generated(
         else:
             loop.body(t.b.force(scope.value(node.elt)))
 
-    name = _name_of(clause.target, maker)
+    name = _name_of(clause.target, code.path is not None)
     _over(t, _Loop(loop.node, body, name, (*loop.clauses, clause)), iterable)
 
 
@@ -292,26 +372,55 @@ def _repeat(t: Blocks, body: _Settled, test: Callable[[], Value]) -> None:
     t.frame.variables = outside | t.unpack(body.layout, loop.results)
 
 
-def _open_ended(t: Blocks, loop: _Loop, cursor: Cursor) -> None:
-    depth = sum(name.startswith(_CURSOR) for name in t.frame.variables)
-    name = f"{_CURSOR}{depth}"
-    # Starting from a literal would only cost another round.
-    general = type_of(cursor.start).without_literals()
-    t.frame.variables[name] = general.unpack(iter(states.filled(t.b, cursor.start, general)))
+def _general(b: Emitter, state: Item) -> Item:
+    """Starting from a literal would only cost another round."""
+    general = type_of(state).without_literals()
+    return general.unpack(iter(states.filled(b, state, general)))
 
-    def build(_: Block) -> None:
-        item, t.frame.variables[name] = cursor.advance(t.frame.variables[name])
+
+def _open_ended(t: Blocks, loop: _Loop, cursor: Cursor | Pull, name: str = "") -> None:
+    """The state is in the hidden variable `name`, if the loop has begun."""
+    b, depth = t.b, sum(each.startswith(_CURSOR) for each in t.frame.variables)
+    goes_on = f"{_CURSOR}{depth} goes on"
+    t.frame.variables[goes_on] = TRUE
+    if not name:
+        t.frame.variables[name := f"{_CURSOR}{depth}"] = _general(b, cursor.start)
+
+    def run(item: Item, state: Item) -> None:
+        t.frame.variables[name] = state
         loop.body(item)
 
-    body = _settle(t, loop.node, [], build, loop.clauses, hidden=[name])
-    _repeat(t, body, lambda: cursor.has_next(t.frame.variables[name]))
-    del t.frame.variables[name]
+    def build(_: Block) -> None:
+        if isinstance(cursor, Cursor):
+            run(*cursor.advance(t.frame.variables[name]))
+            return
+        step = cursor.step(t.frame.variables[name])
+        has_ended = operations.truth(b, operations.binary(b, "is", step, NONE))
+        t.fork(
+            has_ended if isinstance(step, Union) else b.boolean(is_none(step)),
+            lambda: t.frame.variables.update({goes_on: FALSE}),
+            lambda: run(*next(x for x in members_of(step) if not is_none(x)).parts),
+            t.liveness.at_head[loop.node],
+        )
+
+    def test() -> Value:
+        return (
+            cursor.has_next(t.frame.variables[name])
+            if isinstance(cursor, Cursor)
+            else t.flag(goes_on)
+        )
+
+    _repeat(t, _settle(t, loop.node, [], build, loop.clauses, hidden=[name, goes_on]), test)
+    del t.frame.variables[name], t.frame.variables[goes_on]
 
 
 def while_loop(t: Blocks, node: ast.While) -> None:
     b = t.b
     if contains([node.test], ast.NamedExpr):
-        b.refuse("`:=` in the test of a `while`", "write `while True:`, assign, and `break`")
+        b.refuse(
+            "`:=` in the test of a `while` with an `else`",
+            "write `while True:`, assign, and `break`",
+        )
     with b.aside() as trial:
         try:
             first = constant_of(t.condition(node.test))

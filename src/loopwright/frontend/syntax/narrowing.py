@@ -1,31 +1,38 @@
-"""In a branch on `x is None`, the variable has only the types that the test leaves it."""
+"""In a branch on `x is None` or `isinstance`, a variable has only the types that are left."""
 
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable
 
-from loopwright.frontend.syntax.variables import contains
+from loopwright.frontend.syntax.variables import assigned_in, contains
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.unions import tests_of
-from loopwright.frontend.types.values import Item, Union, is_none
+from loopwright.frontend.types.values import Item, Union
 
 
-def facts_about_none(test: ast.expr, holds: bool) -> list[tuple[str, bool]]:
-    """Names, each with whether it is `None`, given the truth of `test`."""
+def facts_about_types(test: ast.expr, holds: bool) -> list[tuple[str, ast.expr, bool]]:
+    """Given the truth of `test`: names, each with a test of its type, and the truth of that."""
     match test:
-        case ast.Compare(ast.Name(name), [ast.Is() | ast.IsNot() as op], [ast.Constant(None)]):
-            return [(name, holds == isinstance(op, ast.Is))]
+        case ast.Compare(ast.Name(name), [ast.Is() | ast.IsNot()], [ast.Constant() | ast.Name()]):
+            return [(name, test, holds)]
+        case ast.Call(function, [ast.Name(name), kinds]) if not contains([kinds], ast.Call):
+            is_test = (
+                getattr(function, "id", "") == "isinstance"
+                or getattr(function, "value", None) is isinstance
+            )
+            return [(name, test, holds)] if is_test else []
         case ast.UnaryOp(ast.Not(), operand):
-            return facts_about_none(operand, not holds)
+            return facts_about_types(operand, not holds)
         case ast.BoolOp(op, parts) if holds == isinstance(op, ast.And):
-            if not contains([test], ast.NamedExpr):
-                return [fact for part in parts for fact in facts_about_none(part, holds)]
+            assigned = assigned_in([test])
+            facts = (fact for part in parts for fact in facts_about_types(part, holds))
+            return [fact for fact in facts if fact[0] not in assigned]
     return []
 
 
-def narrow(b: Emitter, item: Union, is_absent: bool) -> Item:
-    pairs = zip(item.members, tests_of(b, item), strict=True)
-    kept = [pair for pair in pairs if is_none(pair[0]) == is_absent]
+def narrow(b: Emitter, item: Union, is_kept: Callable[[Item], bool]) -> Item:
+    kept = [pair for pair in zip(item.members, tests_of(b, item), strict=True) if is_kept(pair[0])]
     if len(kept) in (0, len(item.members)):
         return item
     members, tests = zip(*kept, strict=True)

@@ -24,8 +24,10 @@ MAX_LINES = 5_000
 _LONGEST_TEXT = 60
 #: Which of these the interpreter emits depends on the rest of the file.
 _INCIDENTAL = ("PUSH_NULL", "EXTENDED_ARG", "NOP")
-_SUSPENDING = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
-_KINDS_OF_FUNCTION = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | _SUSPENDING
+_ASYNCHRONOUS = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+_KINDS_OF_FUNCTION = (
+    inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR | _ASYNCHRONOUS
+)
 
 Node = ast.stmt | ast.expr
 #: Each lambda as a `def`. It must be the same one each time, since nodes name places.
@@ -74,9 +76,9 @@ def definition_of(function: FunctionType, caller: Place | None = None) -> Defini
     if (definition.node.end_lineno or 0) - definition.node.lineno >= MAX_LINES:
         cause = f"`{function.__name__}` is too large: it has over {MAX_LINES:,} lines"
         raise UnsupportedError(cause, "split it into smaller functions", place, caller)
-    if code.co_flags & _SUSPENDING:
-        cause = f"Generators and coroutines, such as `{function.__name__}`, are not supported"
-        raise UnsupportedError(cause, "fill a list or an array, and return it", place, caller)
+    if code.co_flags & _ASYNCHRONOUS:
+        cause = f"Coroutines, such as `{function.__name__}`, are not supported"
+        raise UnsupportedError(cause, "move its loops into a plain function", place, caller)
     if overloads_of(function) and wrappers.is_stub(definition.node):
         cause = f"No overload of `{function.__name__}` takes arguments of these types"
         raise UnsupportedError(cause, "add one that does", caller or place)

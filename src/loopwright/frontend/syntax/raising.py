@@ -17,6 +17,7 @@ from typing import NoReturn
 import numpy as np
 
 from loopwright.errors import NeedsInterpreter, UnsupportedError
+from loopwright.frontend.containers.errors import Caught, rethrow
 from loopwright.frontend.interop.globals import globals_of
 from loopwright.frontend.syntax.expressions import Expressions
 from loopwright.frontend.types.crossing import call_python
@@ -36,19 +37,21 @@ _STRICT = (ast.Call, ast.Attribute, ast.Subscript, ast.BinOp, ast.Dict, ast.Set)
 #: Text and containers, which are left to Python without a try.
 _LITERAL = (ast.Constant, ast.JoinedStr, ast.FormattedValue, ast.Tuple, ast.List, ast.Starred)
 _OF_NUMPY = {
-    np.linalg.LinAlgError: "np.linalg.LinAlgError",
-    np.exceptions.AxisError: "np.exceptions.AxisError",
+    np.linalg.LinAlgError: "numpy.linalg.LinAlgError",
+    np.exceptions.AxisError: "numpy.exceptions.AxisError",
 }
 _QUIET = (*errstate.QUIET, None)
 
 
 def raise_statement(t: Expressions, node: ast.Raise) -> NoReturn:
     if node.exc is None:
-        t.b.refuse("A bare `raise` is not supported", 'write `raise ValueError("why")`')
+        t.b.refuse("A bare `raise` must be inside its `except`", 'write `raise ValueError("why")`')
     parts = _Parts(t)
     raised = parts.operands(node.exc) if isinstance(node.exc, ast.Call) else parts.visit(node.exc)
     cause = node.cause and parts.visit(node.cause)
     t.locate(node)
+    if isinstance(node.exc, ast.Name) and not cause and isinstance(parts.items[0], Caught):
+        rethrow(t.b, parts.items[0])
     _raise(t.b, ast.Raise(raised, cause), parts.items)
 
 
@@ -115,13 +118,9 @@ def _may_build_text(node: ast.expr) -> bool:
 def _raise(b: Emitter, statement: ast.Raise, items: Sequence[Item]) -> NoReturn:
     source, details = ast.unparse(statement), list[Value]()
     kind = items[0] if items else None
-    if isinstance(kind, Constant) and isinstance(kind.value, type) and kind.value in _OF_NUMPY:
-        source, kind = source.replace("values[0]", _OF_NUMPY[kind.value], 1), Constant(ValueError)
-    if isinstance(kind, Constant) and isinstance(kind.value, type) and _is_found_again(kind):
+    if kind and (error := error_named(b, kind)) is not None:
         values = [_spelled(b, item, details) for item in items[1:]]
         if None not in values and len(details) <= MAX_DETAILS:
-            name = kind.value.__name__
-            error = name if _is_builtin(kind.value) else globals_of(b).exception(kind.path or ())
             message = f"values = [error, {', '.join(map(str, values))}]\n{source}"
             attributes: dict[str, Attribute] = {"error": error, "message": message}
             b.insert(lw.CheckOp([b.boolean(False), *details], (), attributes | {"code": UNIT}))
@@ -134,8 +133,13 @@ def _is_builtin(value: object) -> bool:
     return getattr(builtins, getattr(value, "__name__", ""), Ellipsis) is value
 
 
-def _is_found_again(kind: Constant) -> bool:
-    return _is_builtin(kind.value) or kind.path is not None
+def error_named(b: Emitter, kind: Item) -> str | int | None:
+    """What an `lw.check` calls this class; `None` if it cannot be found again."""
+    if not (isinstance(kind, Constant) and isinstance(kind.value, type)):
+        return None
+    if _is_builtin(kind.value) or kind.value in _OF_NUMPY:
+        return _OF_NUMPY.get(kind.value, kind.value.__name__)
+    return None if kind.path is None else globals_of(b).exception(kind.path)
 
 
 def _spelled(b: Emitter, item: Item, details: list[Value]) -> str | None:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ast
 
-from loopwright.frontend.syntax import loops, raising
-from loopwright.frontend.syntax.blocks import BROKE, CONTINUED, FLAGS, RESULT, RETURNED, Blocks
+from loopwright.frontend.containers import iterators
+from loopwright.frontend.containers.errors import rethrow
+from loopwright.frontend.syntax import handling, loops, raising, yielding
+from loopwright.frontend.syntax.blocks import BROKE, CONTINUED, FLAGS, RESULT, Blocks
 from loopwright.frontend.syntax.closures import closed_over
 from loopwright.frontend.syntax.frames import Frame
 from loopwright.frontend.syntax.refusals import refuse_syntax
-from loopwright.frontend.syntax.variables import contains
 from loopwright.frontend.types import operations
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.values import FALSE, NONE, TRUE, UNBOUND, Item
@@ -24,11 +25,28 @@ class Body(Blocks):
         self._name_variables = name_variables
 
     def run(self) -> Item:
-        node = self.frame.definition.node
-        self.frame.declare_variables(self.b)
+        self.frame.declare_variables()
         self.frame.variables |= dict.fromkeys(FLAGS, FALSE)
-        self.block([*node.body, self.liveness.ending])
+        handling.prepare(self)
+        body = [*self.frame.definition.node.body, self.liveness.ending]
+        if self.frame.paused:
+            yielding.step(self, body)
+        else:
+            self.frame.make_cells(self.b)
+            self.block(body)
         return closed_over(self.frame.variables[RESULT], self.frame)
+
+    def resume(self, node: ast.stmt) -> None:
+        match node:
+            case ast.For() | ast.While() if self.is_resumed_in(node.body):
+                loops.resume(self, node)
+            case ast.Try() if self.is_resumed_in(node.body):
+                handling.try_statement(self, node)
+            case ast.Expr():
+                self.resuming = None
+            case _:
+                sides = (getattr(node, name, []) for name in ("body", "orelse"))
+                self.block(next(filter(self.is_resumed_in, sides)))
 
     def statement(self, node: ast.stmt) -> None:
         variables = self.frame.variables
@@ -43,6 +61,10 @@ class Body(Blocks):
                 self.assign(target, self.value(value))
             case ast.AugAssign():
                 self.update(node)
+            case ast.Expr(ast.Yield(yielded)):
+                yielding.pause(
+                    self, node, operations.keep(self.b, self.value(yielded)) if yielded else NONE
+                )
             case ast.Expr(value):
                 self.value(value)
             case ast.For():
@@ -54,7 +76,11 @@ class Body(Blocks):
             case ast.Continue():
                 variables[CONTINUED] = TRUE
             case ast.Return(returned):
-                self._return(operations.keep(self.b, self.value(returned)) if returned else NONE)
+                self._return(self.value(returned) if returned else NONE)
+            case ast.Try():
+                handling.try_statement(self, node)
+            case ast.Raise(None) if self.handling:
+                rethrow(self.b, self.handling[-1])
             case ast.Raise():
                 raising.raise_statement(self, node)
             case ast.Assert():
@@ -75,10 +101,11 @@ class Body(Blocks):
                 refuse_syntax(self.b, node)
 
     def _return(self, result: Item) -> None:
+        """The library may give an iterator that has not begun, so that a loop can fuse with it."""
+        if self.frame.is_users or not isinstance(result, iterators.Iterator):
+            result = operations.keep(self.b, result)
         if self._name_variables:
             for name, item in self.frame.variables.items():
                 if name.isidentifier() and item is not UNBOUND:
                     self.b.insert(lw.VariableOp(item.machine_values(), (), {"name": name}))
-        closes_over = contains(self.frame.definition.node.body, ast.FunctionDef | ast.Lambda)
-        kept = self.frame.variables if closes_over else dict.fromkeys(FLAGS, FALSE)
-        self.frame.variables = kept | {RETURNED: TRUE, RESULT: result}
+        self.leave(NONE if self.frame.paused else result)

@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from types import FunctionType
 
+from loopwright.analysis.orders import post_order
 from loopwright.errors import Place, UnsupportedError
 from loopwright.frontend.containers.converters import Converters
+from loopwright.frontend.containers.generators import Generator, make_generator
 from loopwright.frontend.containers.keywords import KeywordArguments
+from loopwright.frontend.containers.objects import Object
 from loopwright.frontend.containers.shapes import Shapes
 from loopwright.frontend.functions import registry  # noqa: F401
 from loopwright.frontend.interop.globals import Globals
 from loopwright.frontend.syntax.closures import Closure
-from loopwright.frontend.syntax.frames import Frame, bind, parameter_names
+from loopwright.frontend.syntax.desugaring import desugared
+from loopwright.frontend.syntax.frames import Frame, bind, cell_of, parameter_names
 from loopwright.frontend.syntax.parsing import Definition, definition_of
 from loopwright.frontend.syntax.statements import Body
-from loopwright.frontend.syntax.variables import contains
+from loopwright.frontend.syntax.variables import contains, read_from_inside
 from loopwright.frontend.types import crossing, operations, states
 from loopwright.frontend.types.emitter import MAX_OPERATIONS, Diverges, Emitter
 from loopwright.frontend.types.protocol import Type, type_of
@@ -34,12 +39,14 @@ from loopwright.ir.program import Program, machine_types
 from loopwright.ir.types import is_managed
 from loopwright.runtime import boundary
 from loopwright.runtime.boundary import BoundaryType, Interface, Path, Step
+from loopwright.stdlib import iterators
 from loopwright.stdlib.intrinsics import COLD
 
 #: How often the result of a recursive function may change its type while it is inferred.
 _MOST_ROUNDS = 12
 #: How often the whole unit is translated before the contents of its objects must have settled.
 _MOST_TRANSLATIONS = 30
+_PAUSED = "$paused"
 
 
 @dataclass(eq=False)
@@ -56,7 +63,11 @@ class _Helper:
 
 class Translation(Unit):
     def __init__(
-        self, function: FunctionType, changing: frozenset[Path], variables: bool, finds_data: bool
+        self,
+        function: FunctionType,
+        changing: frozenset[Path | type],
+        variables: bool,
+        finds_data: bool,
     ) -> None:
         super().__init__()
         self._globals = self.table(Globals)
@@ -67,7 +78,7 @@ class Translation(Unit):
         self._definitions: dict[FunctionType, Definition] = {}
         self._helpers: dict[object, _Helper] = {}
         #: The helpers that are being defined, and the calls that led to each.
-        self._active: dict[FunctionType, tuple[object, ...]] = {}
+        self._active: dict[ast.FunctionDef, tuple[object, ...]] = {}
         self._symbols: set[str] = set()
 
     def run(self, arguments: tuple[BoundaryType, ...]) -> Program:
@@ -78,14 +89,14 @@ class Translation(Unit):
             self.operations, self.callouts, self.converted = 0, [], []
             self._helpers, self._active, self._symbols = {}, {}, set()
             op, b, bound = self._enter(arguments)
-            before = shapes.changes
+            before = shapes.changes, self.catches
             try:
                 program = self._program(op, b, bound, arguments)
             except UnsupportedError:
-                if shapes.changes == before or self.operations > MAX_OPERATIONS:
+                if (shapes.changes, self.catches) == before or self.operations > MAX_OPERATIONS:
                     raise
             else:
-                if shapes.changes == before:
+                if (shapes.changes, self.catches) == before:
                     return program
         b.refuse("What a container holds gets ever more types", "keep its tuples one length")
 
@@ -102,16 +113,16 @@ class Translation(Unit):
         for at, (name, type_) in enumerate(zip(names, arguments, strict=False)):
             bound[name] = crossing.receive(type_, b, values, (Step("argument", at),))
             states.give_name(bound[name], name)
-        if not self.table(Shapes).changes:
-            # This finds what the arguments hold, and so saves one translation.
-            Converters(b).build()
-            self.converted = []
         return op, b, bound
 
     def _program(
         self, op: func.FuncOp, b: Emitter, bound: State, arguments: tuple[BoundaryType, ...]
     ) -> Program:
         frame = Frame(self._definition(self._function, None), self._function, (), bound)
+        if contains(frame.definition.node.body, ast.Yield | ast.YieldFrom):
+            b.refuse(
+                "A generator is compiled only where compiled code loops over it", "return a list"
+            )
         result: BoundaryType = boundary.Constant(None)
         returned: list[Value] = []
         with suppress(Diverges):
@@ -125,7 +136,9 @@ class Translation(Unit):
         inputs = {path: outside.inputs[path] for path in b.inputs}
         tables = inputs, outside.assumed, outside.exceptions, self.callouts, self.converted
         interface = Interface(arguments, result, *tables)
-        return Program(module, op, interface, converters.loaders, converters.boxers)
+        return Program(
+            module, op, interface, converters.fillers, converters.loaders, converters.boxers
+        )
 
     # Calls
 
@@ -139,38 +152,61 @@ class Translation(Unit):
         in_place: bool = False,
     ) -> Item:
         frame = self._frame(b, callee, arguments, keywords)
-        prepare = (lambda item: operations.keep(b, item)) if frame.is_users else b.force
+        node = frame.definition.node
+        is_generator = contains(node.body, ast.Yield | ast.YieldFrom)
+        keeps = frame.is_users or (is_generator and frame.function is not iterators.drain)
+        prepare = partial(operations.keep, b) if keeps else b.force
         frame.variables = {name: prepare(item) for name, item in frame.variables.items()}
-        parts = (part for item in frame.variables.values() for part in item.walk())
-        in_place |= isinstance(callee, Closure) or any(p.is_local or p.is_temporary for p in parts)
+        if is_generator:
+            given = {name: frame.variables[name] for name in parameter_names(node)}
+            return make_generator(b, callee, node, given)
+        return self._run(b, frame, in_place or isinstance(callee, Closure))
+
+    def resume(self, b: Emitter, generator: Item) -> Item:
+        assert isinstance(generator, Generator)
+        callee, paused, *arguments = generator.items
+        assert isinstance(paused, Object)
+        frame = self._bound(b, callee, dict(zip(generator.label[1], arguments, strict=True)))
+        frame.paused = paused
+        return self._run(b, frame, isinstance(callee, Closure))
+
+    def _run(self, b: Emitter, frame: Frame, in_place: bool) -> Item:
+        """Translate a call where it stands, or else make a helper of it, as recursion needs."""
+        node, given = frame.definition.node, frame.variables.values()
+        in_place |= any(x.is_temporary or any(p.is_local for p in x.walk()) for x in given)
         if not frame.is_users:
-            is_long = contains(frame.definition.node.body, ast.For | ast.While)
+            is_long = contains(node.body, ast.For | ast.While)
             in_place |= self.is_converting or not (is_long or frame.function in COLD)
+        elif node in self._active or node in b.calls:
+            in_place = False
         return self._in_place(b, frame) if in_place else self._call_helper(b, frame)
 
-    def _frame(
-        self, b: Emitter, callee: Item, arguments: Sequence[Item], keywords: Mapping[str, Item]
-    ) -> Frame:
-        """That of a new call, with all its parameters bound."""
+    def _bound(self, b: Emitter, callee: Item, parameters: State) -> Frame:
         if isinstance(callee, Closure):
-            code = callee.label
-            bound = callee.variables | bind(b, code.node, arguments, keywords)
-            for name in (name for name in parameter_names(code.node) if name not in bound):
-                _lacks(b, code.definition, name)
+            code, bound = callee.label, callee.variables | parameters
             return Frame(
                 code.definition, code.function, code.path, bound, code.frame, code.captured
             )
         assert isinstance(callee, Constant)
         function, path = self._globals.function(b, callee)
-        definition = self._definition(function, b.place)
-        given, bound = bind(b, definition.node, arguments, keywords), {}
-        for name in parameter_names(definition.node):
+        return Frame(self._definition(function, b.place), function, path, parameters)
+
+    def _frame(
+        self, b: Emitter, callee: Item, arguments: Sequence[Item], keywords: Mapping[str, Item]
+    ) -> Frame:
+        """That of a new call, with all its parameters bound."""
+        frame = self._bound(b, callee, {})
+        given = frame.variables | bind(b, frame.definition.node, arguments, keywords)
+        for name in (name for name in parameter_names(frame.definition.node) if name not in given):
             try:
+                if isinstance(callee, Closure):
+                    raise LookupError(name)
                 step = Step("default", name)
-                bound[name] = given.get(name) or self._globals.look_up(b, function, path, step)
+                given[name] = self._globals.look_up(b, frame.function, frame.path, step)
             except LookupError:
-                _lacks(b, definition, name)
-        return Frame(definition, function, path, bound)
+                _lacks(b, frame.definition, name)
+        names = dict.fromkeys([*parameter_names(frame.definition.node), *given])
+        return replace(frame, variables={name: given[name] for name in names})
 
     def _in_place(self, b: Emitter, frame: Frame) -> Item:
         saved = b.location, b.lines, b.caller, b.calls, b.node, b.is_in_library, b.is_trusted
@@ -185,15 +221,16 @@ class Translation(Unit):
             b.location, b.lines, b.caller, b.calls, b.node, b.is_in_library, b.is_trusted = saved
 
     def _call_helper(self, b: Emitter, frame: Frame) -> Item:
-        layout = {name: type_of(item) for name, item in frame.variables.items()}
-        if frame.function in self._active:
+        given = _handed_over(frame)
+        layout = {name: type_of(item) for name, item in given.items()}
+        if frame.definition.node in self._active:
             layout = {name: type_.without_literals() for name, type_ in layout.items()}
-        key = frame.function, tuple(layout.values())
+        key = frame.function, frame.definition.node, frame.parent, tuple(layout.values())
         if (helper := self._helpers.get(key)) is None:
             helper = self._helpers[key] = _Helper(self._symbol(frame.definition), layout)
             self._define(helper, frame, b)
         helper.recursed |= helper.op is None
-        operands = states.pack(b, frame.variables, layout)
+        operands = states.pack(b, given, layout)
         for path in helper.inputs:
             operands += b.input(path, self._globals.inputs[path], str(path[-1].key))
         results = helper.result.slots if helper.result else []
@@ -209,7 +246,9 @@ class Translation(Unit):
         All depths of a recursion count as one place, so that they allocate finitely many shapes.
         """
         outer, earlier = self._active, len(self._helpers)
-        self._active = {frame.function: (*caller.calls, caller.node, frame.function)} | outer
+        self._active = {
+            frame.definition.node: (*caller.calls, caller.node, frame.definition.node)
+        } | outer
         try:
             for _ in range(_MOST_ROUNDS):
                 before, helper.recursed = (helper.result, helper.inputs), False
@@ -232,7 +271,7 @@ class Translation(Unit):
         location = definition.location(definition.node) if model.is_users else caller.location
         op = func.FuncOp.define(helper.symbol, taken, location=location)
         b = Emitter(self, op.entry, caller.place if model.is_users else caller.caller)
-        b.location, b.calls = location, self._active[model.function]
+        b.location, b.calls = location, self._active[definition.node]
         b.lines = definition.lines if model.is_users else caller.lines
         bound = states.unpack(helper.parameters, op.parameters[:])
         if not model.is_users:
@@ -244,8 +283,8 @@ class Translation(Unit):
         for path in helper.inputs:
             b.input(path, self._globals.inputs[path], str(path[-1].key))
         item = None
-        with suppress(Diverges):
-            item = Body(b, replace(model, variables=bound)).run()
+        with suppress(Diverges), _rebound(model, bound) as frame:
+            item = Body(b, frame).run()
             helper.result = join(helper.result or type_of(item), type_of(item))
         helper.inputs = list(b.inputs)
         b.finish(op, states.filled(b, item, helper.result) if helper.result else [])
@@ -253,7 +292,9 @@ class Translation(Unit):
 
     def _definition(self, function: FunctionType, caller: Place | None) -> Definition:
         if function not in self._definitions:
-            self._definitions[function] = definition_of(function, caller)
+            found = definition_of(function, caller)
+            node = desugared(found.node, function.__code__.co_qualname)
+            self._definitions[function] = replace(found, node=node)
         return self._definitions[function]
 
     def _symbol(self, definition: Definition) -> str:
@@ -261,6 +302,44 @@ class Translation(Unit):
         symbol = f"{name}.{len(self._symbols)}" if name in self._symbols else name
         self._symbols.add(symbol)
         return symbol
+
+
+def _outer_frames(frame: Frame) -> list[Frame]:
+    """Those whose variables a call reads: by its own closure, or by the closures that it is given."""
+
+    def reached(inner: Frame) -> list[Frame]:
+        parts = (part for item in inner.variables.values() for part in item.walk())
+        makers = [part.label.frame for part in parts if isinstance(part, Closure)]
+        return [each for each in (inner.parent, *makers) if each]
+
+    return post_order(reached(frame), reached)
+
+
+def _shared(outer: Frame) -> list[str]:
+    read = read_from_inside(outer.definition.node)
+    return [name for name in outer.variables if name.removeprefix(cell_of("")) in read]
+
+
+def _handed_over(frame: Frame) -> State:
+    """A helper's parameters, with the variables of other calls that it reads (lambda lifting)."""
+    given = frame.variables | ({_PAUSED: frame.paused} if frame.paused else {})
+    for at, outer in enumerate(_outer_frames(frame)):
+        given |= {f"${at} {name}": outer.variables[name] for name in _shared(outer)}
+    return given
+
+
+@contextmanager
+def _rebound(model: Frame, parameters: State) -> Iterator[Frame]:
+    """The frame of a helper. Meanwhile what it was handed stands for the outer variables."""
+    outside = {outer: outer.variables for outer in _outer_frames(model)}
+    for at, outer in enumerate(outside):
+        outer.variables = {name: parameters[f"${at} {name}"] for name in _shared(outer)}
+    own, paused = {name: parameters[name] for name in model.variables}, parameters.get(_PAUSED)
+    try:
+        yield replace(model, variables=own, paused=paused if isinstance(paused, Object) else None)
+    finally:
+        for outer, variables in outside.items():
+            outer.variables = variables
 
 
 def _lacks(b: Emitter, definition: Definition, name: str) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from types import UnionType
@@ -32,7 +33,7 @@ def assigned_in(nodes: Iterable[ast.AST]) -> list[str]:
     for node in _own_nodes(nodes):
         if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
             names[node.id] = None
-        elif isinstance(node, ast.FunctionDef):
+        elif isinstance(node, ast.FunctionDef | ast.ExceptHandler) and node.name:
             names[node.name] = None
     return list(names)
 
@@ -51,6 +52,19 @@ def assigned_from_inside(function: ast.FunctionDef) -> Sequence[str]:
     body = function.body
     inner = (node for node in _own_nodes(body) if isinstance(node, ast.FunctionDef))
     return [*_exported(body), *_nonlocals(node for each in inner for node in ast.walk(each))]
+
+
+@_remembered
+def changing_variables(function: ast.FunctionDef) -> set[str]:
+    """Those that may get another value once they have one."""
+    nodes = list(_own_nodes(function.body))
+    parameters = [each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)]
+    leaves = (node for node in nodes if isinstance(node, ast.Name | ast.FunctionDef))
+    counts = Counter([*parameters, *(name for leaf in leaves for name in assigned_in([leaf]))])
+    repeated = assigned_in(node for node in nodes if isinstance(node, (*_LOOPS, ast.Try)))
+    return {name for name in counts if counts[name] > 1}.union(
+        repeated, assigned_from_inside(function)
+    )
 
 
 def _exported(body: Sequence[ast.stmt]) -> list[str]:
@@ -78,6 +92,13 @@ def _has(root: ast.AST, kind: type | UnionType) -> bool:
     return any(isinstance(node, kind) for node in _own_nodes([root], closed))
 
 
+@_remembered
+def yields_in(function: ast.FunctionDef) -> Sequence[ast.stmt]:
+    """The statements that are a `yield`."""
+    statements = (node for node in _own_nodes(function.body) if isinstance(node, ast.Expr))
+    return [each for each in statements if isinstance(each.value, ast.Yield)]
+
+
 def always_leaves(block: Sequence[ast.stmt]) -> bool:
     """Whether the block ends in a jump, however it gets there."""
     last = block[-1] if block else None
@@ -91,6 +112,13 @@ def _read_in(nodes: Iterable[ast.AST]) -> set[str]:
     return {name.id for name in names if not isinstance(name.ctx, ast.Store)}
 
 
+@_remembered
+def read_from_inside(function: ast.FunctionDef) -> set[str]:
+    """The names that an inner scope may read or assign."""
+    inner = [node for node in _own_nodes(function.body) if isinstance(node, _SCOPES)]
+    return _read_in(inner).union(assigned_from_inside(function))
+
+
 class Liveness:
     """`after[statement]` may be read after it; `at_head[loop]`, once an iteration has ended.
 
@@ -100,8 +128,9 @@ class Liveness:
     def __init__(self, function: ast.FunctionDef, keep_all: bool) -> None:
         self.after: dict[ast.stmt, frozenset[str]] = {}
         self.at_head: dict[ast.stmt, frozenset[str]] = {}
-        inner = [node for node in _own_nodes(function.body) if isinstance(node, _SCOPES)]
-        kept = _read_in(inner) | set(assigned_in(function.body) if keep_all else ())
+        #: For a `try`, those that its body assigns and that may be read after an error there.
+        self.at_error: dict[ast.stmt, frozenset[str]] = {}
+        kept = read_from_inside(function) | set(assigned_in(function.body) if keep_all else ())
         #: The `return` that Python adds after the last statement.
         self.ending = ast.copy_location(ast.Return(None), function.body[-1])
         self._block([*function.body, self.ending], frozenset(), frozenset(kept))
@@ -125,17 +154,37 @@ class Liveness:
                 return self._before_loop(statement, live, kept)
             case ast.With(items, body):
                 return self._block(body, live, kept) | _read_in(items)
+            case ast.Try():
+                return self._before_try(statement, live, kept)
             case ast.Assign(targets, _):
                 return live.difference(assigned_in(targets)) | _read_in([statement])
             case ast.AugAssign(ast.Name(name), _, value):
                 return live | {name} | _read_in([value])
         return live | _read_in([statement])
 
+    def _before_try(
+        self, node: ast.Try, live: frozenset[str], kept: frozenset[str]
+    ) -> frozenset[str]:
+        live = self._block(node.finalbody, live, kept)
+        kept |= live if node.finalbody else frozenset()
+        handling = kept.union(
+            *(
+                self._block(x.body, live, kept) | _read_in(filter(None, [x.type]))
+                for x in node.handlers
+            )
+        )
+        guarded = [*node.body, *([*node.handlers, *node.orelse] if node.finalbody else [])]
+        self.at_error[node] = handling.intersection(assigned_in(guarded))
+        pausing = handling if contains(node.body, ast.Yield) else kept
+        return self._block(node.body, self._block(node.orelse, live, kept), pausing) | handling
+
     def _before_loop(
         self, loop: ast.For | ast.While, live: frozenset[str], kept: frozenset[str]
     ) -> frozenset[str]:
         head = live | self._block(loop.orelse, live, kept)
         head |= _read_in([loop.test] if isinstance(loop, ast.While) else [loop.target])
+        if isinstance(loop, ast.For) and isinstance(loop.iter, ast.Name):
+            head |= {loop.iter.id} if contains(loop.body, ast.Yield) else set()
         bound = assigned_in([loop.target]) if isinstance(loop, ast.For) else []
         jumps = contains(loop.body, ast.Break) or contains(loop.body, ast.Continue)
         head |= self.at_head.get(loop, frozenset())

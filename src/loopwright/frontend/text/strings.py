@@ -75,7 +75,7 @@ def codes(b: Emitter, string: Item) -> Array:
     if isinstance(string, Constant):
         globals_of(b).use_as_data(string)
         values = DenseArray(I64, tuple(intrinsics.codes(string.value).tolist()))
-        value = b.value("lw.literal", (), *TextType(kind).slots, {"values": values})
+        value = b.value("lw.literal", (), TextType(kind).slots[0], {"values": values})
         return Array(
             value,
             dtype,
@@ -152,7 +152,7 @@ class StringType(Type):
 
     def iterate(self, b: Emitter, item: Item) -> Steps:
         vector = codes(b, item)
-        return Steps(b.constant(0), *b.shape(vector), partial(self._element, b, vector))
+        return Steps(b.constant(0), b.shape(vector)[0], partial(self._element, b, vector))
 
     def iterate_backwards(self, b: Emitter, item: Item) -> Steps:
         return iteration.backwards(b, self.iterate(b, item))

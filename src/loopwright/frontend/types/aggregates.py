@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from types import MethodType
 from typing import Any, ClassVar
 
@@ -11,7 +13,7 @@ from loopwright.frontend.types import operations
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.protocol import Keywords, Slot, Type, type_of
 from loopwright.frontend.types.unions import join
-from loopwright.frontend.types.values import Aggregate, Item
+from loopwright.frontend.types.values import Aggregate, Item, Partial
 from loopwright.ir import types as ir
 from loopwright.ir.core import Value
 from loopwright.runtime import boundary
@@ -38,6 +40,9 @@ class AggregateType(Type):
     @property
     def python_class(self) -> type:
         return self._python
+
+    def walk(self) -> Iterator[Type]:
+        return chain([self], *(item.walk() for item in self.items))
 
     @property
     def family(self) -> Hashable:
@@ -66,6 +71,9 @@ class AggregateType(Type):
     def generalise(self, b: Emitter, item: Aggregate) -> Item:
         return replace(item, items=tuple(operations.generalise(b, part) for part in item.items))
 
+    def detach(self, b: Emitter, item: Aggregate) -> Item:
+        return replace(item, items=tuple(operations.detach(b, part) for part in item.items))
+
     def boxed_as_tuple(self, b: Emitter) -> boundary.BoundaryType:
         return boundary.Tuple(tuple(item.boundary(b) for item in self.items), self.python_class)
 
@@ -81,3 +89,11 @@ class BoundMethod(Aggregate):
 class BoundMethodType(AggregateType, of=BoundMethod, python=MethodType):
     def call(self, b: Emitter, item: Item, arguments: Sequence[Item], keywords: Keywords) -> Item:
         return operations.call_method(b, item.parts[0], self.label, arguments, keywords)
+
+
+class PartialType(AggregateType, of=Partial, python=functools.partial):
+    def call(self, b: Emitter, item: Item, arguments: Sequence[Item], keywords: Keywords) -> Item:
+        function, *given = item.parts
+        count = len(given) - len(self.label or ())
+        named = dict(zip(self.label or (), given[count:], strict=True)) | dict(keywords)
+        return operations.call(b, function, [*given[:count], *arguments], named)

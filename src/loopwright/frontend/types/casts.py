@@ -22,10 +22,18 @@ from loopwright.frontend.types.kinds import (
     real_kind,
 )
 from loopwright.frontend.types.merging import dispatch
-from loopwright.frontend.types.protocol import type_name
-from loopwright.frontend.types.values import Array, Item, Scalar, integer_constant
+from loopwright.frontend.types.protocol import type_name, type_of
+from loopwright.frontend.types.values import (
+    Array,
+    Constant,
+    Item,
+    Scalar,
+    integer_constant,
+    is_array,
+)
 from loopwright.ir.core import Value
 from loopwright.ir.types import F32, F64, I32, I64, INDEX, Type, byte_size
+from loopwright.runtime.code import TOO_WIDE
 
 
 def cast(b: Emitter, x: Scalar, kind: type) -> Scalar:
@@ -140,9 +148,12 @@ def float_to_integer(b: Emitter, value: Value, kind: type) -> Scalar:
     above = (
         b.compare("oge", wide, float(low)) if low < -(2**53) else b.compare("ogt", wide, low - 1)
     )
+    if kind is int and b.unit.catches:
+        is_finite = b.compare("one", b.math("absf", wide), math.inf)
+        b.check(is_finite, "OverflowError", "cannot convert float infinity to integer")
     b.check(
         b.both(above, b.compare("olt", wide, float(high + 1))),
-        "OverflowError",
+        TOO_WIDE if kind is int else "OverflowError",
         f"cannot convert float {{}} to {'a 64-bit integer' if kind is int else kind.__name__}",
         wide,
     )
@@ -188,6 +199,12 @@ def as_int(b: Emitter, item: Item, error: str = "TypeError") -> Scalar:
     def convert(member: Item) -> Item:
         if isinstance(member, Array) and not member.ndim and member.dtype.kind in "biu":
             member = Scalar.of(member.dtype.type, b.load(member.value, []))
+        if isinstance(member, Constant) and isinstance(member.value, int):
+            member = Scalar.literal(int(member.value))
+        if not (isinstance(member, Scalar | Array) or is_array(member)) and hasattr(
+            type_of(member).python_class, "__index__"
+        ):
+            b.refuse("`__index__` is not called for you", "write `.__index__()`")
         if not (isinstance(member, Scalar) and is_index(member)):
             b.fail(error, f"'{type_name(member)}' object cannot be interpreted as an integer")
         known = integer_constant(member)

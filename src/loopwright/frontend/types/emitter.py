@@ -19,6 +19,7 @@ from loopwright.ir.dialects.arith import NO_SIGNED_WRAP, constant_of
 from loopwright.ir.program import machine_types
 from loopwright.ir.types import I1, INDEX, LONG, FunctionType, Type
 from loopwright.runtime.boundary import BoundaryType, Path
+from loopwright.runtime.code import TOO_WIDE
 
 _Op = TypeVar("_Op", bound=Operation)
 
@@ -226,7 +227,7 @@ class Emitter(Builder):
             return self.convert(value, LONG, signed=category(integer.kind) != "u")
         number, half = int(integer.constant), 2 ** (LONG.width - 1)
         if not -half <= number < half:
-            self.fail("OverflowError", f"an integer does not fit in {LONG.width} bits")
+            self.fail(TOO_WIDE, f"an integer does not fit in {LONG.width} bits")
         return self.constant(number, LONG)
 
     def force(self, item: Item) -> Item:

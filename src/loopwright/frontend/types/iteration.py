@@ -1,15 +1,15 @@
-"""The three forms of an iteration, counted, open-ended and listed, and how one becomes another."""
+"""The forms of an iteration, and how one becomes another."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.merging import pick
-from loopwright.frontend.types.protocol import Cursor, Iteration, Nest, Steps, type_of
-from loopwright.frontend.types.values import Item, Scalar, Tuple
+from loopwright.frontend.types.merging import choose, dispatch, pick
+from loopwright.frontend.types.protocol import Cursor, Iteration, Nest, Pull, Steps, type_of
+from loopwright.frontend.types.values import NONE, Item, Scalar, Tuple, is_none
 from loopwright.ir.core import Value
 from loopwright.ir.dialects.arith import integer_of
 from loopwright.runtime.classify import MAX_TUPLE_VALUES
@@ -34,7 +34,22 @@ def backwards(b: Emitter, steps: Steps) -> Steps:
     return replace(counted, item=lambda k: counted.item(b.sub(last, k)))
 
 
-def as_cursor(b: Emitter, iteration: Iteration) -> Cursor:
+def source(b: Emitter, iterable: Item) -> Item:
+    return dispatch(b, lambda member: type_of(member).source(b, member), b.force(iterable))
+
+
+def as_pull(b: Emitter, iteration: Iteration) -> Pull:
+    if isinstance(iteration, Pull):
+        return iteration
+    cursor = as_cursor(b, iteration)
+
+    def step(state: Item) -> Item:
+        return choose(b, cursor.has_next(state), lambda: Tuple(cursor.advance(state)), lambda: NONE)
+
+    return Pull(cursor.start, step)
+
+
+def as_cursor(b: Emitter, iteration: Steps | Cursor | Sequence[Item]) -> Cursor:
     if isinstance(iteration, Cursor):
         return iteration
     steps = from_zero(b, iteration)
@@ -78,13 +93,19 @@ def unravelled(b: Emitter, number: Value, sizes: Sequence[Value]) -> list[Value]
 
 def unpacked(b: Emitter, iterable: Item, count: int, error: str = "ValueError") -> Tuple:
     iteration, message = iterate(b, iterable), f"expected {count} values to unpack"
-    if isinstance(iteration, Cursor):
-        state, items = iteration.start, []
+    if isinstance(iteration, Cursor | Pull):
+        pull = as_pull(b, iteration)
+        state, items = pull.start, []
+
+        def required(step: Item, is_end: bool) -> Item:
+            if is_none(step) != is_end:
+                b.fail(error, f"{message}, got {'more' if is_end else 'fewer'}")
+            return step
+
         for _ in range(count):
-            b.check(iteration.has_next(state), error, f"{message}, got fewer")
-            item, state = iteration.advance(state)
+            item, state = dispatch(b, partial(required, is_end=False), pull.step(state)).parts
             items.append(item)
-        b.check(b.invert(iteration.has_next(state)), error, f"{message}, got more")
+        dispatch(b, partial(required, is_end=True), pull.step(state))
         return Tuple(tuple(items))
     if not isinstance(iteration, Steps):
         if len(iteration) != count:
@@ -103,7 +124,7 @@ def listed(b: Emitter, iterable: Item) -> Sequence[Item]:
         if count is not None and count <= MAX_TUPLE_VALUES:
             steps = from_zero(b, iteration)
             return [_as_literal(steps.item(b.constant(at))) for at in range(count)]
-    if isinstance(iteration, Steps | Cursor):
+    if isinstance(iteration, Steps | Cursor | Pull):
         b.refuse("The length of this is not known when compiling", "use a tuple, or index it")
     return iteration
 

@@ -10,10 +10,13 @@ from loopwright.frontend.types.protocol import Keywords, Type, type_name, type_o
 from loopwright.frontend.types.values import (
     FALSE,
     NONE,
-    Constant,
+    Array,
     Item,
     Scalar,
+    Tuple,
+    Union,
     is_array,
+    is_none,
     is_number,
 )
 from loopwright.ir.core import Value
@@ -27,15 +30,20 @@ def _ask(b: Emitter, item: Item, question: Callable[[Type, Item], Item | None]) 
 def keep(b: Emitter, item: Item) -> Item:
     """`item` in the form that a variable, a parameter or an object can hold."""
     item = b.force(item)
-    if not any(part.is_temporary for part in item.walk()):
+    if not item.is_temporary:
         return item
     return _ask(b, item, lambda type_, x: type_.keep(b, x))
 
 
 def generalise(b: Emitter, item: Item) -> Item:
-    if not any(isinstance(part, Constant) and part.value is not None for part in item.walk()):
+    if all(isinstance(x, Scalar | Array | Tuple | Union) or is_none(x) for x in item.walk()):
         return item
     return _ask(b, item, lambda type_, x: type_.generalise(b, x))
+
+
+def detach(b: Emitter, item: Item) -> Item:
+    is_local = any(part.is_local for part in item.walk())
+    return _ask(b, item, lambda type_, x: type_.detach(b, x)) if is_local else item
 
 
 def attribute(b: Emitter, owner: Item, name: str) -> Item:

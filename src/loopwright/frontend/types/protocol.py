@@ -53,8 +53,19 @@ class Nest(Cursor):
     item: Callable[[Sequence[Value]], Item]
 
 
+@dataclass(frozen=True)
+class Pull:
+    """An iteration that must run code to find out whether it goes on, as a generator's must.
+
+    `step` takes a state. It gives `None` at the end, and else a tuple of an item and a new state.
+    """
+
+    start: Item
+    step: Callable[[Item], Item]
+
+
 #: The items themselves where their number is known. They may then differ in type.
-Iteration: TypeAlias = Steps | Cursor | Sequence[Item]
+Iteration: TypeAlias = Steps | Cursor | Pull | Sequence[Item]
 
 
 class Type(ABC):
@@ -73,6 +84,10 @@ class Type(ABC):
     def describe(self) -> described.Type:
         """What an `overload` is told."""
         return described.Type(self.python_class)
+
+    def walk(self) -> Iterator[Type]:
+        """This type, and those that are laid out in it."""
+        yield self
 
     # The lattice
 
@@ -128,6 +143,11 @@ class Type(ABC):
         general: Item = item
         return general
 
+    def detach(self, b: Emitter, item: Any) -> Item:
+        """A value that `is_local`, in a form that is not, if it has one."""
+        same: Item = item
+        return same
+
     # Boxing. `crossing.receive` goes the other way.
 
     def boundary(self, b: Emitter) -> BoundaryType:
@@ -146,8 +166,15 @@ class Type(ABC):
             b.refuse(cause, "do this in the caller, and pass the result")
         self._fail(b, f"'{self.name}' object has no attribute '{name}'", "AttributeError")
 
+    def has_attribute(self, b: Emitter, item: Any, name: str) -> Value:
+        return b.boolean(hasattr(self.python_class, name))
+
     def set_attribute(self, b: Emitter, item: Any, name: str, value: Item) -> None:
         b.refuse("Attributes cannot be assigned", "return the value, or store it in an array")
+
+    def initialise(self, b: Emitter, item: Any, name: str, value: Item) -> None:
+        """As `object.__setattr__`, which a frozen dataclass does not hinder."""
+        self.set_attribute(b, item, name, value)
 
     def call(self, b: Emitter, item: Any, arguments: Sequence[Item], keywords: Keywords) -> Item:
         self._fail(b, f"'{self.name}' object is not callable")
@@ -174,6 +201,11 @@ class Type(ABC):
 
     def length(self, b: Emitter, item: Any) -> Item:
         self._fail(b, f"object of type '{self.name}' has no len()")
+
+    def source(self, b: Emitter, item: Any) -> Item:
+        """What a loop over it goes through. Asking that to `iterate` has no effect."""
+        same: Item = item
+        return same
 
     def iterate(self, b: Emitter, item: Any) -> Iteration:
         self._fail(b, f"'{self.name}' object is not iterable")
@@ -204,6 +236,10 @@ class Type(ABC):
     def in_place(self, b: Emitter, op: str, item: Any, operand: Item) -> Item | None:
         """`None` if `item op= operand` is `item = item op operand`."""
         return None
+
+    def hashed(self, b: Emitter, item: Any, of_part: Item) -> Item:
+        """Of a key that is no number, string or tuple. `of_part` hashes what it is made of."""
+        b.refuse(f"A {self.name} cannot be a key", "use numbers, strings or tuples of them")
 
     def identical(self, b: Emitter, left: Any, right: Any) -> Item:
         """`left is right`, for two values of the same Python class."""

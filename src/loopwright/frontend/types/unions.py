@@ -9,6 +9,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from itertools import chain
+from typing import NoReturn
 
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.protocol import Slot, Type, type_of
@@ -44,6 +46,12 @@ class UnionType(Type):
     def _carries(self, member: Type) -> bool:
         return self.carrier is not None and self.carrier.holds(member)
 
+    def walk(self) -> Iterator[Type]:
+        return chain([self], *(member.walk() for member in self.members))
+
+    def iterate(self, b: Emitter, item: Item) -> NoReturn:
+        b.refuse(f"This may be a {self.name}, which only `for` allows", "convert it with `list`")
+
     def without_literals(self) -> Type:
         return UnionType(tuple(member.without_literals() for member in self.members))
 
@@ -57,10 +65,10 @@ class UnionType(Type):
     def pack(self, b: Emitter, item: Item) -> list[Slot]:
         present: dict[Hashable, list[tuple[Item, Value]]] = defaultdict(list)
         families = {member.family for member in self.members}
-        for member, test in zip(members_of(item), tests_of(b, item), strict=True):
-            if (type_ := type_of(member)).family not in families:
+        for value, test in zip(members_of(item), tests_of(b, item), strict=True):
+            if (type_ := type_of(value)).family not in families:
                 type_ = next(each for each in self.members if each.covers(type_))
-            present[type_.family].append((member, test))
+            present[type_.family].append((value, test))
         found = [_together(b, present[member.family]) for member in self.members]
         pairs = list(zip(self.members, found, strict=True))
         slots: list[Slot] = []

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from loopwright.frontend.types.values import Item
@@ -24,6 +25,8 @@ class Unit(ABC):
         self.is_row_major = True
         #: Whether the code being built converts objects to or from Python's.
         self.is_converting = False
+        #: Whether the program has a `try`, so that it matters more which error is raised.
+        self.catches = False
         self.callouts: list[Callout] = []
         self.converted: list[BoundaryType] = []
         self._tables: dict[object, Any] = {}
@@ -34,6 +37,18 @@ class Unit(ABC):
             self._tables[kind] = kind()
         table: _Table = self._tables[kind]
         return table
+
+    @contextmanager
+    def converting(self) -> Iterator[None]:
+        was_converting, self.is_converting = self.is_converting, True
+        try:
+            yield
+        finally:
+            self.is_converting = was_converting
+
+    @abstractmethod
+    def resume(self, b: Emitter, generator: Item) -> Item:
+        """Run a generator up to its next `yield`. The result is that of a `Pull`'s step."""
 
     @abstractmethod
     def call(

@@ -31,7 +31,7 @@ class Item:
     @property
     def is_temporary(self) -> bool:
         """Whether it must go through `Type.keep` before a variable may hold it."""
-        return False
+        return any(part.is_temporary for part in self.parts)
 
     @property
     def is_local(self) -> bool:
@@ -164,6 +164,24 @@ class Flat(Aggregate):
     @property
     def is_temporary(self) -> bool:
         return True
+
+
+class Overlay(Aggregate):
+    """Values of a dtype that is no number's. Its label is that; its first item holds their bits."""
+
+    label: np.dtype[Any]
+
+
+class Times(Overlay):
+    """A `datetime64`, a `timedelta64` or an array of them. Its item holds their ticks, as int64."""
+
+
+class Records(Overlay):
+    """A structured array. Its item has one more axis, for the bytes of each record."""
+
+
+class Partial(Aggregate):
+    """A function, and then its first arguments. Its label names the last of them, as keywords."""
 
 
 class Slice(Aggregate):

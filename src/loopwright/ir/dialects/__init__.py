@@ -5,6 +5,7 @@ from loopwright.ir.dialects import (  # noqa: F401
     builtin,
     c_loops,
     cf,
+    errors,
     func,
     heap,
     lanes,

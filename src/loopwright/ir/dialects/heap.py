@@ -20,6 +20,10 @@ from loopwright.ir.registry import register
 from loopwright.ir.types import I1, REF, MemRefType, Type, byte_size, is_managed
 
 _WORD = 8
+#: On a read of a record: its reference may be undefined, and then so is its result.
+SPECULATIVE = "lw.speculative"
+#: On a new object: its type can be part of a cycle, so garbage may have to be collected first.
+CYCLIC = "lw.cyclic"
 
 
 def slot_size(type_: Type) -> int:
@@ -181,6 +185,17 @@ class IsOp(Pure):
         expect_counts(self, 2, 1)
         self.require(all(value.type == REF for value in self.operands), "needs references")
         self.require(self.result.type == I1, "gives a truth value")
+
+
+@register
+class IdentityOp(Pure):
+    """A number that is not negative, and that no other living object has."""
+
+    NAME = "lw.identity"
+
+    def verify(self) -> None:
+        expect_counts(self, 1, 1)
+        self.require(self.operands[0].type == REF, "needs a reference")
 
 
 class InterpreterOp(Operation):

@@ -21,6 +21,7 @@ from loopwright.polyhedral.model.region import (
     Unsuitable,
 )
 from loopwright.polyhedral.model.sets import Set, only
+from loopwright.runtime.code import TOO_WIDE
 from loopwright.transforms.scalar.scoped_walk import implied_conditions
 
 #: Two factors within this have a product to which any affine value can be added.
@@ -29,6 +30,7 @@ _ASSUMED = {
     "IndexError": "every index is in bounds",
     "ZeroDivisionError": "no divisor is zero",
     "OverflowError": "no integer overflows",
+    TOO_WIDE: "no integer overflows",
 }
 
 

@@ -39,6 +39,10 @@ def mapping(other: Any) -> Any:
     return other
 
 
+def from_keys(keys: Any, value: Any = None, /) -> Any:
+    return {key: value for key in keys}  # noqa: C420
+
+
 @models(dict)
 class Dict(Generic[K, T]):
     _size: int

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import collections
+from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from loopwright.stdlib import cpython
 from loopwright.stdlib.containers.dict import Dict
-from loopwright.stdlib.intrinsics import box, unbox
+from loopwright.stdlib.intrinsics import box, refuse, unbox
 from loopwright.stdlib.models import K, T, models
 
 F = TypeVar("F")
@@ -49,10 +50,29 @@ class DefaultDict(Dict[K, T], Generic[K, T, F]):
         return cpython.call(box(collections.defaultdict), self._factory)
 
 
+def _between_counters(combine: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """Only the counts that come out positive are kept."""
+
+    def method(left: Any, right: Any) -> Any:
+        if not isinstance(right, collections.Counter):
+            refuse("A Counter can be combined only with another", "convert with `Counter(...)`")
+        result: Any = collections.Counter()
+        for key in list(left) + [key for key in right if key not in left]:
+            if (count := combine(left[key], right[key])) > 0:
+                result[key] = count
+        return result
+
+    return method
+
+
 @models(collections.Counter)
 class Counter(Dict[K, T]):
     #: Its operators count a missing key as zero, unlike those of a dict.
-    __eq__ = __ne__ = __or__ = __ior__ = None  # type: ignore[assignment]
+    __eq__ = __ne__ = __ior__ = None  # type: ignore[assignment]
+    __add__ = _between_counters(lambda x, y: x + y)
+    __sub__ = _between_counters(lambda x, y: x - y)
+    __or__ = _between_counters(lambda x, y: y if x < y else x)
+    __and__ = _between_counters(lambda x, y: x if x < y else y)
 
     def _missing(self, key: Any) -> int:
         return 0

@@ -20,7 +20,6 @@ from loopwright.stdlib.intrinsics import (
     external_status,
     peek,
     poke,
-    refuse,
     seldom,
     unbox,
 )
@@ -50,9 +49,7 @@ def _has_key(code: int) -> bool:
 
 
 def _hash_to_find(key: Any) -> int:
-    if isinstance(key, set):
-        refuse("A set cannot be a key", "use a sorted tuple")
-    return hash_of(key)
+    return hash_of(frozenset(key) if isinstance(key, set) else key)
 
 
 def _between_sets(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
@@ -190,6 +187,16 @@ class FrozenSet(Generic[T]):
     def __contains__(self, key: Any) -> bool:
         return self._find(key, _hash_to_find(key)) >= 0
 
+    def _hash(self) -> int:
+        """CPython's, which does not depend on the order of the keys."""
+        total = np.uint64(0)
+        for _, code in self._entries():
+            word = np.int64(code).astype(np.uint64)
+            total ^= (word ^ 89869747 ^ word << 16) * 3644798167
+        total ^= np.uint64(self._size + 1) * 1927868237
+        total = (total ^ total >> 11 ^ total >> 25) * 69069 + 907133923
+        return 590923713 if total.astype(np.int64) == -1 else int(total.astype(np.int64))
+
     def _first(self) -> tuple[int, int]:
         return self._after(0), self._size
 
@@ -293,11 +300,12 @@ class FrozenSet(Generic[T]):
         return True
 
     def _create(self) -> int:
-        return cpython.checked(external("PyFrozenSet_New", 0))
+        """It is filled at once, since it may be about to be hashed."""
+        self._store_keys(target := cpython.checked(external("PyFrozenSet_New", 0)))
+        return target
 
     def _store(self, target: int) -> None:
-        if not peek(int, target, _USED):
-            self._store_keys(target)
+        """It never changes."""
 
     def _store_keys(self, target: int) -> None:
         """Into an empty set. No function of CPython's puts a key into a given slot."""

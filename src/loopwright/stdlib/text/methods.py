@@ -244,7 +244,8 @@ def rpartition(self: Any, sep: Any, /) -> Any:
 def split(self: Any, /, sep: Any = None, maxsplit: int = -1) -> list[Any]:
     if sep is None:
         return _words(self, operator.index(maxsplit))
-    whole, part, pieces, start = codes(self), _separator(self, sep), [], 0
+    whole, part, start = codes(self), _separator(self, sep), 0
+    pieces: list[Any] = []
     at = search(whole, part, 0, len(whole))
     while at >= 0 and len(pieces) != operator.index(maxsplit):
         pieces.append(self[start:at])
@@ -255,7 +256,8 @@ def split(self: Any, /, sep: Any = None, maxsplit: int = -1) -> list[Any]:
 
 
 def _words(self: Any, most: int) -> list[Any]:
-    whole, words, end = codes(self), [], 0
+    whole, end = codes(self), 0
+    words: list[Any] = []
     while end < len(whole):
         start, end = end, end + 1
         if not _is_space(whole[start]):

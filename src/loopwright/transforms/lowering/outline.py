@@ -1,4 +1,4 @@
-"""Turns each loop over tasks into a function that the thread pool calls.
+"""Makes functions of the bodies of `try`, and of loops over tasks, which the thread pool calls.
 
     before                                   after
     scf.for %t = %a to %b step %s {          lw.fork @f.task0(len(range(%a, %b, %s)), %a, %s, %x)
@@ -16,8 +16,8 @@ from itertools import count
 from loopwright.analysis.context import PassContext
 from loopwright.ir.attributes import UNIT, SymbolRef
 from loopwright.ir.builder import Builder
-from loopwright.ir.core import Value
-from loopwright.ir.dialects import arith, func, lanes, lw, scf
+from loopwright.ir.core import Block, Value
+from loopwright.ir.dialects import arith, errors, func, lanes, lw, scf
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Loop
 from loopwright.ir.types import INDEX, FunctionType
@@ -42,6 +42,23 @@ def outline_tasks(module: ModuleOp, context: PassContext) -> None:
                 module.body.insert(_outline(op, next(s for s in symbols if s not in functions)))
 
 
+def outline_tries(module: ModuleOp, context: PassContext) -> None:
+    numbers = count()
+    for function in list(module.functions().values()):
+        for op in function.walk_post_order():
+            if isinstance(op, errors.TryOp):
+                symbol = f"{function.symbol}.try{next(numbers)}"
+                body = _Outlined(func.FuncOp.define(symbol, (), location=op.location))
+                body.take_over(op.body)
+                module.body.insert(body.function)
+                types, attributes = [v.type for v in op.results], {"callee": SymbolRef(symbol)}
+                op.replace_with(
+                    Builder.before(op)
+                    .insert(errors.InvokeOp(body.passed, types, attributes))
+                    .results
+                )
+
+
 def _keep_single_task_inline(loop: scf.ForOp) -> None:
     """A short body that is reached over and over should not pay for a needless fork."""
     if not loop.is_inside(Loop) or sum(1 for _ in loop.walk()) > _SHORT_BODY:
@@ -54,8 +71,8 @@ def _keep_single_task_inline(loop: scf.ForOp) -> None:
     loop.move_before(choice.regions[1].entry.terminator)
 
 
-class _Task:
-    """A function being made from a loop's body. `passed` is what the fork must hand to it."""
+class _Outlined:
+    """A function being made from a body. `passed` is what its caller must hand to it."""
 
     def __init__(self, function: func.FuncOp) -> None:
         self.function = function
@@ -64,7 +81,7 @@ class _Task:
         self._inside: dict[Value, Value] = {}
 
     def capture(self, outer: Value) -> Value:
-        """What stands, in the task, for a value from outside the loop."""
+        """What stands, in the function, for a value from outside."""
         if outer not in self._inside:
             if isinstance(outer.owner, _COPIED):
                 operands = {operand: self.capture(operand) for operand in outer.owner.operands}
@@ -76,24 +93,29 @@ class _Task:
             self._inside[outer] = inner
         return self._inside[outer]
 
+    def take_over(self, body: Block, *own: Value) -> None:
+        """Make `body` the rest of the function. Its `own` values are in the function already."""
+        ops = list(body.walk())
+        inner = set(own).union(*(op.results for op in ops))
+        inner.update(v for op in ops for r in op.regions for b in r.blocks for v in b.arguments)
+        for op in ops:
+            if not inner.issuperset(op.operands):
+                op.set_operands([v if v in inner else self.capture(v) for v in op.operands])
+        for op in body.without_terminator():
+            self.function.entry.insert(op.detach())
+        returned = self.builder.insert(func.ReturnOp(body.terminator.operands)).operands
+        types = (tuple(v.type for v in each) for each in (self.function.parameters, returned))
+        self.function.type = FunctionType(*types)
+
 
 def _outline(loop: scf.ForOp, symbol: str) -> func.FuncOp:
     function = func.FuncOp.define(symbol, [INDEX], location=loop.location)
-    task = _Task(function)
+    task = _Outlined(function)
     offset = task.builder.mul(function.parameters[0], task.capture(loop.step))
     index = task.builder.add(task.capture(loop.lower), offset)
     loop.induction_variable.replace_uses(index)
 
-    ops = list(loop.body.walk())
-    inner = {index}.union(*(op.results for op in ops))
-    inner.update(v for op in ops for r in op.regions for b in r.blocks for v in b.arguments)
-    for op in ops:
-        if not inner.issuperset(op.operands):
-            op.set_operands([v if v in inner else task.capture(v) for v in op.operands])
-    for op in loop.body.without_terminator():
-        function.entry.insert(op.detach())
-    task.builder.insert(func.ReturnOp())
-    function.type = FunctionType(tuple(value.type for value in function.parameters), ())
+    task.take_over(loop.body, index)
 
     builder = Builder.before(loop)
     tasks = builder.value("lw.range_length", loop.operands, INDEX)

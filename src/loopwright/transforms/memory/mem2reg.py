@@ -14,7 +14,7 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.dialects import memref, scf
 from loopwright.ir.dialects.builtin import ModuleOp
-from loopwright.ir.types import I32, MemRefType, Type
+from loopwright.ir.types import I32, MemRefType, Type, is_managed
 
 _Held = dict[Value, Value]
 
@@ -75,7 +75,10 @@ class _Promoter:
         for op in block:
             if op.results and op.results[0] in self._cells:
                 element = memref.type_of(op.result).element
-                held[op.result] = Builder.before(op).constant(0, element)
+                b, is_number = Builder.before(op), not is_managed(element)
+                held[op.result] = (
+                    b.constant(0, element) if is_number else b.value("lw.undefined", (), element)
+                )
             elif isinstance(op, memref.LoadOp) and op.array in self._cells:
                 op.replace_with([held[op.array]])
             elif isinstance(op, memref.StoreOp) and op.array in self._cells:

@@ -10,7 +10,8 @@ Objects are counted, and the arrays that may lie in memory which compiled code a
 - An owner that is last used inside a branch is given to every side of the branch, except in an
   attempt. Any other is released after its last use.
 
-An error skips the releases: the entry function then frees all that the call allocated.
+An error skips the releases: the entry function then frees all that the call allocated. Where a
+`try` may catch it instead, an `lw.unwind` lists the owners ahead of each operation that may fail.
 """
 
 from __future__ import annotations
@@ -25,12 +26,24 @@ from loopwright.analysis.orders import post_order
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
-from loopwright.ir.dialects import arith, heap, lw, memref, scf
+from loopwright.ir.dialects import arith, errors, heap, lw, memref, scf
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Call, ControlFlow, Function, Return, View
 from loopwright.ir.types import REF
 
-_MAKERS = (lw.EmptyOp, lw.ExtendOp, lw.CalloutOp, heap.NewOp, heap.GetOp, heap.UnboxOp)
+_MAKERS = (
+    lw.EmptyOp,
+    lw.ExtendOp,
+    lw.CalloutOp,
+    heap.NewOp,
+    heap.GetOp,
+    heap.UnboxOp,
+    errors.CatchOp,
+)
+
+
+#: The owners that an error must release; `None` where it need not.
+_Owners = list[Value] | None
 
 
 def count_references(module: ModuleOp, context: PassContext) -> None:
@@ -45,8 +58,12 @@ def count_references(module: ModuleOp, context: PassContext) -> None:
     if unstructured := next((f for f in functions if len(f.regions[0].blocks) > 1), None):
         context.declined(unstructured.location, "references are counted before lowering only")
         return
+    invoked = [
+        f for f in functions if any(isinstance(c, errors.InvokeOp) for c in calls.calls_to[f])
+    ]
+    caught = set(post_order(invoked, calls.callees))
     for function in functions:
-        _Counter(function, counted, context).run()
+        _Counter(function, counted, context).run([] if function in caught else None)
     for maker in (op for op in makers if managed_in(op.results) and op.is_inside(lw.AttemptOp)):
         _release_when_abandoned(maker)
 
@@ -113,11 +130,12 @@ class _Counter:
         #: For a block and an array, the last operation of the block that uses it or holds a use.
         self._last_use: dict[tuple[Block, Value], Operation] = {}
         self._used_inside: set[tuple[Operation, Value]] = set()
-        self._pending: list[tuple[Block, list[Value]]] = [(self._entry, [])]
+        self._pending: list[tuple[Block, list[Value], _Owners]] = []
         for op in self._entry.walk():
             self._record_uses(op)
 
-    def run(self) -> None:
+    def run(self, outer: _Owners) -> None:
+        self._pending.append((self._entry, [], outer))
         while self._pending:
             self._count_block(*self._pending.pop())
 
@@ -165,8 +183,8 @@ class _Counter:
             self._used_inside.add((outer, base))
             self._last_use[outer.block, base] = op = outer
 
-    def _count_block(self, block: Block, given: list[Value]) -> None:
-        """`given` are the owners from outside that this block must release or hand on."""
+    def _count_block(self, block: Block, given: list[Value], outer: _Owners) -> None:
+        """`given` are the owners from outside that it must release or hand on; `outer` the rest."""
         dying: dict[Operation | None, list[Value]] = defaultdict(list)
         arguments = [] if block is self._entry else block.arguments
         for owner in (*given, *arguments):
@@ -174,14 +192,24 @@ class _Counter:
                 dying[self._last_use.get((block, owner))].append(owner)
         ops = list(block)
         _insert_each(Builder.before(ops[0]), lw.ReleaseOp, dying[None])
+        held = dict.fromkeys(owner for op, owners in dying.items() if op for owner in owners)
         for op in ops:
-            for owner in op.results:
-                if owner in self._counted and owner not in self._bases:
-                    dying[self._last_use.get((block, owner), op)].append(owner)
-            self._count_operation(op, dying.get(op, []))
+            made = [v for v in op.results if v in self._counted and v not in self._bases]
+            for owner in made:
+                dying[self._last_use.get((block, owner), op)].append(owner)
+            ending = dying.get(op, [])
+            self._count_operation(op, ending[:], None if outer is None else [*outer, *held])
+            held |= dict.fromkeys(made)
+            for owner in ending:
+                del held[owner]
 
-    def _count_operation(self, op: Operation, dying: list[Value]) -> None:
-        """`dying` are the owners that nothing needs after `op`."""
+    def _count_operation(self, op: Operation, dying: list[Value], held: _Owners) -> None:
+        """`dying` are the owners that nothing needs after `op`, of those `held` before it."""
+        ending, is_fork = dying[:], scf.THREADS in op.attributes
+        if held and (is_fork or not op.regions) and not isinstance(op, errors.InvokeOp):
+            summary = self._context.analysis(EffectAnalysis).of(op)
+            if summary.raises or summary.allocates:
+                Builder.before(op).insert(errors.UnwindOp(held))
         for array in self._handed_over(op):
             base = self._base(array)
             is_whole = array not in self._contents
@@ -197,7 +225,10 @@ class _Counter:
         if dying and is_choice and not op.is_inside(lw.AttemptOp):
             given = [owner for owner in dying if owner.owner is not op]
             dying = [owner for owner in dying if owner.owner is op]
-        self._pending.extend((block, given) for region in op.regions for block in region.blocks)
+        if op.regions:
+            kept = held and [owner for owner in held if owner in dying or owner not in ending]
+            inside = (block for region in op.regions for block in region.blocks)
+            self._pending.extend((block, given, None if is_fork else kept) for block in inside)
         shared = op.results if isinstance(op, arith.SelectOp | heap.GetOp) else []
         shared = [value for value in shared if value in self._counted and value not in self._bases]
         if shared or dying:

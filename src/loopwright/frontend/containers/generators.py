@@ -1,0 +1,52 @@
+"""A generator that has been made. `syntax/yielding.py` runs it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from types import GeneratorType as PythonGenerator
+
+from loopwright.frontend.containers import fields
+from loopwright.frontend.containers.objects import Object
+from loopwright.frontend.containers.shapes import shapes_of
+from loopwright.frontend.types.aggregates import AggregateType
+from loopwright.frontend.types.emitter import Emitter
+from loopwright.frontend.types.merging import dispatch
+from loopwright.frontend.types.protocol import Pull, type_name, type_of
+from loopwright.frontend.types.values import NONE, Aggregate, Item
+from loopwright.stdlib.models import open_model
+
+#: The field that says where it goes on: 0 at its start, a `yield` by its number, or -1 for nowhere.
+POSITION = "position"
+_FRAME = open_model(PythonGenerator, holds_variables=True)
+
+
+class Generator(Aggregate):
+    """Its items are its function, the object that holds its variables, and its arguments.
+
+    Its label has the arguments' names, and keeps generators apart whose arguments do not join.
+    """
+
+    @property
+    def is_temporary(self) -> bool:
+        """An iterator among its arguments has its state in this generator."""
+        return False
+
+
+def make_generator(
+    b: Emitter, function: Item, code: Hashable, arguments: Mapping[str, Item]
+) -> Item:
+    def make(*items: Item) -> Item:
+        label = code, tuple(arguments), tuple(type_of(item).family for item in items)
+        shape = shapes_of(b).at((b.calls, b.node, code, len(items), *map(type_name, items)), _FRAME)
+        shape.declare(POSITION, int)
+        return Generator((function, Object(fields.allocate(b, shape), shape), *items), label)
+
+    return dispatch(b, make, *arguments.values())
+
+
+class GeneratorType(AggregateType, of=Generator, python=PythonGenerator):
+    def iterate(self, b: Emitter, item: Generator) -> Pull:
+        return Pull(NONE, lambda _: b.unit.resume(b, item))
+
+    def generalise(self, b: Emitter, item: Item) -> Item:
+        return item
