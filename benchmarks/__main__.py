@@ -14,6 +14,7 @@ suites:
   scaling    the analyses on large programs
   hoisting   loop-invariant code motion
   latency    the time to compile, to start and to call
+  stdlib     `jit` on functions of the standard library, beside CPython
 """
 
 import argparse
@@ -27,7 +28,7 @@ from pathlib import Path
 _SPEED = ("loops", "fields", "arrays")
 _TABLES = (*_SPEED, "programs", "spellings", "ablation", "cliffs", "blas", "library")
 #: These are modules with a `main()` of their own.
-_SCRIPTS = ("scaling", "hoisting", "latency")
+_SCRIPTS = ("scaling", "hoisting", "latency", "stdlib")
 
 
 def _parser():

@@ -72,6 +72,24 @@ def _spins(n):
     return _rng().choice(np.array([-1, 1], np.int8), (n, n))
 
 
+def _times(n):
+    return np.datetime64("2020-01-01", "ns") + np.arange(n) * np.timedelta64(1, "m")
+
+
+def _trades(n):
+    trades = np.zeros(n, [("symbol", "i4"), ("price", "f8"), ("size", "i8")])
+    trades["symbol"], trades["price"], trades["size"] = (
+        np.arange(n) % 50,
+        _prices(n),
+        _rng().integers(1, 99, n),
+    )
+    return trades, 50
+
+
+def _dna(n, seed=0):
+    return _rng(seed).choice(np.frombuffer(b"ACGT", np.uint8), n).tobytes()
+
+
 PROGRAMS = {
     "lj_forces": (simulations.lj_forces, lambda n: (*_lattice(n), 2.5), 1000, 125),
     "md_cell_forces": (simulations.md_cell_forces, lambda n: (*_lattice(n), 2.5), 27000, 343),
@@ -191,4 +209,24 @@ PROGRAMS = {
     ),
     "dijkstra": (analyses.dijkstra, lambda n: (*_graph(n), 0), 200_000, 10_000),
     "two_hop_sets": (analyses.two_hop_sets, lambda n: _graph(n)[:2], 100_000, 5000),
+    "backtest_datetime": (
+        analyses.backtest_datetime,
+        lambda n: (_times(n), _prices(n), np.timedelta64(90, "m")),
+        12_000_000,
+        50_000,
+    ),
+    "vwap_records": (analyses.vwap_records, _trades, 12_000_000, 50_000),
+    "needleman_wunsch_str": (
+        analyses.needleman_wunsch,
+        lambda n: (_dna(n).decode(), _dna(n, 1).decode()),
+        1500,
+        300,
+    ),
+    "kmer_dict": (analyses.kmer_dict, lambda n: (_dna(n).decode(), 6), 500_000, 100_000),
+    "pendulum_method": (
+        simulations.Pendulum.simulate,
+        lambda n: (simulations.Pendulum(1.0, 0.01), 1.0, 1e-3, n),
+        4_000_000,
+        200_000,
+    ),
 }

@@ -275,3 +275,48 @@ def two_hop_sets(indptr, indices):
                 seen.add(w)
         reach[u] = len(seen)
     return reach
+
+
+def backtest_datetime(times, price, max_hold):
+    fast = slow = price[0]
+    position, cash, opened = 0, 0.0, times[0]
+    equity = np.empty(len(price))
+    for i in range(len(price)):
+        fast += 0.1 * (price[i] - fast)
+        slow += 0.01 * (price[i] - slow)
+        if position == 0 and fast > slow:
+            position, opened = 1, times[i]
+            cash -= price[i]
+        elif position == 1 and (fast < slow or times[i] - opened > max_hold):
+            position = 0
+            cash += price[i]
+        equity[i] = cash + position * price[i]
+    return equity
+
+
+def vwap_records(trades, symbols):
+    turnover = np.zeros(symbols)
+    volume = np.zeros(symbols)
+    for t in trades:
+        turnover[t["symbol"]] += t["price"] * t["size"]
+        volume[t["symbol"]] += t["size"]
+    return turnover / volume
+
+
+def needleman_wunsch(a, b, match=1, mismatch=-1, gap=-2):
+    score = np.zeros((len(a) + 1, len(b) + 1), np.int64)
+    score[:, 0] = np.arange(len(a) + 1) * gap
+    score[0, :] = np.arange(len(b) + 1) * gap
+    for i in range(1, len(a) + 1):
+        for j in range(1, len(b) + 1):
+            diagonal = score[i - 1, j - 1] + (match if a[i - 1] == b[j - 1] else mismatch)
+            score[i, j] = max(diagonal, score[i - 1, j] + gap, score[i, j - 1] + gap)
+    return score[-1, -1]
+
+
+def kmer_dict(sequence, k):
+    counts = {}
+    for i in range(len(sequence) - k + 1):
+        kmer = sequence[i : i + k]
+        counts[kmer] = counts.get(kmer, 0) + 1
+    return len(counts), max(counts.values())

@@ -263,3 +263,18 @@ def monte_carlo_pi(n, seed):
         if random.random() ** 2 + random.random() ** 2 < 1.0:
             inside += 1
     return 4.0 * inside / n
+
+
+class Pendulum:
+    def __init__(self, length, damping):
+        self.length, self.damping = length, damping
+
+    def acceleration(self, theta, omega):
+        return -9.81 / self.length * math.sin(theta) - self.damping * omega
+
+    def simulate(self, theta, dt, steps):
+        omega = 0.0
+        for _ in range(steps):
+            omega += dt * self.acceleration(theta, omega)
+            theta += dt * omega
+        return theta, omega

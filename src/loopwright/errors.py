@@ -23,7 +23,8 @@ class UnsupportedError(TypeError):
     """Raised before anything runs, for code that cannot be compiled.
 
     Its message has at most six lines: the cause, the place, the source line, a caret, the call
-    that led there if the place is in a helper, and a rewrite that works.
+    that led there if the place is in a helper, and a rewrite that works. The same follows for each
+    of the `others`, which are the function's further causes.
     """
 
     def __init__(
@@ -34,6 +35,7 @@ class UnsupportedError(TypeError):
         self.rewrite = rewrite
         self.place = place
         self.caller = caller
+        self.others: list[UnsupportedError] = []
 
     def __str__(self) -> str:
         lines = [_one_line(self.cause)]
@@ -42,7 +44,8 @@ class UnsupportedError(TypeError):
             lines += _excerpt(self.place)
         if self.caller:
             lines.append(f'  called from "{self.caller.file}", line {self.caller.line}')
-        return "\n".join([*lines, f"Instead: {_one_line(self.rewrite)}"])
+        lines.append(f"Instead: {_one_line(self.rewrite)}")
+        return "\n\n".join(["\n".join(lines), *map(str, self.others)])
 
 
 class NeedsInterpreter(UnsupportedError):

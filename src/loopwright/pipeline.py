@@ -176,7 +176,7 @@ def optimize(
 ) -> Compilation:
     """Translate, optimize and lower. The numbers at `changing` become inputs, not constants."""
     start = time.perf_counter()
-    program = translate(function, arguments, changing)
+    program = translate(function, arguments, changing, all_causes=options.nopython or keep_stages)
     seconds = time.perf_counter() - start
     options = replace(options, explain=keep_stages)
     context = PassContext(program.module, options, target or host())

@@ -25,6 +25,7 @@ def _parse_arguments():
     parser.add_argument("--failures", type=Path, default=Path("fuzz-failures"), metavar="FOLDER")
     parser.add_argument("--shrink", type=float, default=20, help="seconds to spend on a failure")
     parser.add_argument("--patience", type=float, default=60, help="seconds until a program hangs")
+    parser.add_argument("--split", action="store_true", help="add a call that cannot be compiled")
     return parser.parse_args()
 
 
@@ -40,7 +41,7 @@ def _work(settings, numbers, deadline, tally, causes):
         for number in numbers:
             if time.monotonic() > deadline:
                 break
-            case = numbered_case(settings.seed, number)
+            case = numbered_case(settings.seed, number, settings.split)
             tally.add(verdict := worker.judge(case))
             if verdict.status != AGREES:
                 if verdict.failed:

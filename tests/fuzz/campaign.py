@@ -4,12 +4,13 @@ from collections import Counter
 from dataclasses import dataclass, field
 from random import Random
 
-from tests.fuzz.cases import PASSES, generate
+from tests.fuzz.cases import PASSES, generate, with_a_foreign_call
 from tests.fuzz.worker import AGREES
 
 
-def numbered_case(seed, number):
-    return generate(Random(f"{seed}/{number}"))
+def numbered_case(seed, number, split=False):
+    case = generate(random := Random(f"{seed}/{number}"))
+    return with_a_foreign_call(case, random) if split else case
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """A case is a random program, the ways to call it, and the options to compile it with."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tests.fuzz.applications import APPLICATIONS
@@ -10,6 +10,7 @@ from tests.fuzz.functions import FUNCTIONS
 from tests.fuzz.idioms import IDIOMS
 from tests.fuzz.numbers import NUMBERS
 from tests.fuzz.numpy_calls import NUMPY_CALLS
+from tests.fuzz.objects import OBJECTS
 from tests.fuzz.slices import rounded_result
 from tests.fuzz.writer import INPUT, Writer
 
@@ -21,6 +22,9 @@ _SCRIPT = '''\
 
 import cmath
 import collections
+import dataclasses
+import fractions
+import itertools
 import math
 import sys
 
@@ -82,11 +86,22 @@ def _options(w):
     return options
 
 
+def with_a_foreign_call(case, random):
+    """The same case with a call that cannot be compiled ahead of any one of its statements."""
+    lines = case.program.split("\n")
+    clauses = ("else", "elif", "except", "finally", "case", "nonlocal")
+    at = random.choice(
+        [at for at, x in enumerate(lines) if at and not x.lstrip().startswith(clauses)]
+    )
+    lines.insert(at, re.match(" *", lines[at])[0] + "fractions.Fraction(1)")
+    return replace(case, program="\n".join(lines), options=case.options | {"fall_back": True})
+
+
 def generate(random):
     """A case whose every choice comes from `random`, be it seeded or steered by Hypothesis."""
     w = Writer(random)
     for _ in range(w.pick(1, 1, 1, 1, 1, 2, 2, 3)):
-        w.weighted(IDIOMS | APPLICATIONS | FUNCTIONS | NUMBERS | NUMPY_CALLS)(w)
+        w.weighted(IDIOMS | APPLICATIONS | FUNCTIONS | NUMBERS | NUMPY_CALLS | OBJECTS)(w)
     if results := _results(w):
         w.write(f"return {', '.join(results)}")
     if not any(array.points_into is None for array in w.parameters):

@@ -52,6 +52,12 @@ def test_seeded_programs_agree_and_reach_every_pass(worker):
     assert tally.valid["with_large"] >= 0.7 * tally.calls["with_large"], str(tally)
 
 
+def test_seeded_programs_agree_when_they_are_split(worker):
+    verdicts = [judged(worker, numbered_case(1, number, split=True)) for number in range(15)]
+    assert {each.status for each in verdicts} == {AGREES}
+    assert any(each.passes for each in verdicts)
+
+
 @settings(
     max_examples=STEERED_PROGRAMS, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
 )

@@ -1,14 +1,16 @@
 """What cannot be compiled is refused before anything runs, in a form that helps."""
 
+import contextlib
 import importlib.util
 import random
+import re
 from collections import OrderedDict
 
 import numpy as np
 import pytest
 
 from loopwright import UnsupportedError, njit
-from tests.support.oracle import compiled
+from tests.support.oracle import assert_same, compiled
 
 TABLE = bytearray(1)
 
@@ -21,10 +23,8 @@ def makes_a_class(a):
 
 
 def catches(a):
-    try:
+    with contextlib.suppress(IndexError):
         return a[9]
-    except IndexError:
-        return 0
 
 
 def assigns_a_global(a):
@@ -37,11 +37,11 @@ def uses_a_helper(a):
 
 
 REFUSED = [
-    (makes_a_class, "Classes"),
-    (catches, "try"),
+    (makes_a_class, "class"),
+    (catches, "with"),
     (assigns_a_global, "global"),
     (uses_a_helper, "called from"),
-    (lambda a: {frozenset(a): 1}, "cannot be a key"),
+    (lambda a: {np: 2}, "cannot be a key"),
     (lambda a: TABLE[0], "bytearray"),
     (lambda a: np.random.normal(a), "single numbers"),
     (lambda a: np.random.randint(3, dtype=np.int8), "these arguments"),
@@ -81,6 +81,40 @@ def test_a_refusal_has_the_line_a_caret_the_cause_and_a_rewrite(function, cause)
 def test_an_argument_whose_meaning_would_be_lost_is_refused_by_name(argument, name):
     with pytest.raises(UnsupportedError, match=name):
         compiled(lambda a: a[0])(argument)
+
+
+class Own:
+    """Subclasses that change nothing."""
+
+    List, Dict, Set, Tuple, Int, Float, Array = (
+        type("Own", (base,), {}) for base in (list, dict, set, tuple, int, float, np.ndarray)
+    )
+
+
+@pytest.mark.parametrize(
+    ("argument", "function"),
+    [
+        (Own.List([1, 2.5]), lambda x: sum(x)),
+        (Own.Dict({1: 2}), lambda x: x[1]),
+        (OrderedDict({2: 1, 1: 2}), lambda x: list(x)),
+        (Own.Set({1, 9}), lambda x: 9 in x),
+        (Own.Tuple((1, 2)), lambda x: x[::-1]),
+        (Own.Int(3), lambda x: x // 2),
+        (Own.Float(3), lambda x: x / 2),
+        (np.arange(3).view(Own.Array), lambda x: x[1]),
+        (np.arange(3.0).astype(">f8"), lambda x: x[1] / 3),
+        (np.arange(3).astype(">M8[D]"), lambda x: x[1] - x[0]),
+        (np.array(["ab", "c"]), lambda x: len(x[0])),
+        (np.array([1, None]), lambda x: x[0]),
+        (bytearray(b"ab"), lambda x: int(x[1])),
+        (np.ones((2, 2)).view(np.matrix), lambda x: (x @ x)[1, 1]),
+    ],
+)
+def test_the_advised_rewrite_of_an_argument_gives_the_same_answer(argument, function):
+    with pytest.raises(UnsupportedError) as raised:
+        compiled(function)(argument)
+    advice = re.match("pass `(.*?)`", raised.value.rewrite)[1]
+    assert_same(compiled(function)(eval(advice, {"x": argument, "np": np})), function(argument))
 
 
 def load(path, text, **how):

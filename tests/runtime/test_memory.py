@@ -25,6 +25,19 @@ def bytes_in_use():
     return found.in_use + found.mapped
 
 
+def in_use_at_the_end(fast, *arguments):
+    """When it calls `trim_zeros`. A profiler's hook is the one way to look during a call."""
+    seen = []
+    sys.setprofile(
+        lambda frame, *_: frame.f_code.co_name == "trim_zeros" and seen.append(bytes_in_use())
+    )
+    try:
+        fast(*arguments)
+    finally:
+        sys.setprofile(None)
+    return seen[-1]
+
+
 def returns(a, k):
     return (a * 2.0)[1:], np.zeros(k)
 
@@ -65,23 +78,25 @@ def test_attempts_that_are_given_up_free_what_they_made():
     a[-1] = 0
     assert "of its own" in str(fast.explain(a, np.zeros(4), 1))
 
-    def in_use_after(rounds):
-        """A profiler's hook is the one way to look while the call is still running."""
-        seen = []
-        sys.setprofile(
-            lambda frame, *_: frame.f_code.co_name == "trim_zeros" and seen.append(bytes_in_use())
-        )
-        try:
-            fast(a, np.zeros(4), rounds)
-        finally:
-            sys.setprofile(None)
-        return seen[-1]
-
-    before = in_use_after(1)
-    assert in_use_after(500) - before < 20_000_000
+    before = in_use_at_the_end(fast, a, np.zeros(4), 1)
+    assert in_use_at_the_end(fast, a, np.zeros(4), 500) - before < 20_000_000
 
 
-@pytest.mark.parametrize("function", [returns, swaps, raises])
+class Link:
+    def __init__(self, payload):
+        self.payload, self.next = payload, self
+
+
+def returns_objects(a, k):
+    links = {str(i): Link([a[i:], "x" * i]) for i in range(k)}
+    return links["1"].payload, links["0"]
+
+
+def raises_with_objects(a, k):
+    return returns_objects(a, k)[0][k]
+
+
+@pytest.mark.parametrize("function", [returns, swaps, raises, returns_objects, raises_with_objects])
 def test_memory_is_flat_over_many_calls(function):
     fast, a = compiled(function), np.ones(100)
 
@@ -92,7 +107,7 @@ def test_memory_is_flat_over_many_calls(function):
                 fast(a, 3)
             except IndexError:
                 failures += 1
-        assert failures == (count if function is raises else 0)
+        assert failures == (count if "raises" in function.__name__ else 0)
         return bytes_in_use(), sys.getallocatedblocks(), sys.getrefcount(a)
 
     before, after = call(1000), call(100_000)
@@ -130,3 +145,37 @@ def test_containers_and_what_they_hold_are_freed(k):
         outcome_of(fast, (a, k))
     assert bytes_in_use() - before < 100_000
     assert outcomes == [k == 0] * 3
+
+
+def fails_while_holding(a, i):
+    held = [a + i], f"text {i}", Link([a * 2])
+    for part in held[0], held[2].payload:
+        yield {"key": part}[held[1][:3]]
+
+
+def catches_errors(a, rounds):
+    caught = 0
+    for i in range(rounds):
+        try:
+            extra = a[: i % 3] + 1.0
+            caught += len(extra) * len(list(fails_while_holding(a, i))) if i % 9 == 0 else extra[5]
+        except LookupError:
+            caught += 1
+    return caught, np.trim_zeros(a)
+
+
+def drops_cycles(a, rounds):
+    kept = Link([a])
+    for i in range(rounds):
+        ring = Link([a + i])
+        ring.next = Link(kept.payload if i % 2 else [a * i])
+        ring.next.next = ring
+        kept.next = ring if i % 1000 == 0 else kept.next
+    return kept.next.next.payload[0][0], np.trim_zeros(a)
+
+
+@pytest.mark.parametrize("function", [catches_errors, drops_cycles])
+def test_memory_is_flat_within_a_call(function):
+    fast, a = compiled(function), np.ones(20)
+    assert fast(a, 30_000)[0] == function(a, 30_000)[0]
+    assert in_use_at_the_end(fast, a, 1_000_000) - in_use_at_the_end(fast, a, 10) < 20_000_000

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import fractions
+import inspect
 import sys
 import traceback
 import warnings
@@ -82,7 +83,20 @@ def closing_over(shift):
     return shifted
 
 
+def with_a_handler_inside(a):
+    Fraction(1)
+    for i in range(len(a)):
+        try:
+            share = 1 / (i % 3)
+        except ZeroDivisionError:
+            share = 0
+        match i % 2, share:
+            case 0, part:
+                a[i] = part
+
+
 def read_by_a_handler(a):
+    Fraction(1)
     try:
         for i in range(len(a) + 1):
             a[i] = 1
@@ -165,7 +179,7 @@ def lines_run_by_cpython(function, *arguments):
 
 
 SPLIT = [one, returns_inside, under_a_slow_loop, raises_half_way, through_a_helper]
-SPLIT += [with_comprehension, closing_over(0.5), changes_what_is_looped_over]
+SPLIT += [with_a_handler_inside, with_comprehension, closing_over(0.5), changes_what_is_looped_over]
 WHOLE = [read_by_a_handler, read_by_a_closure, assigns_a_global, unbound_at_first, reflective]
 WHOLE += [compares_identities]
 
@@ -184,7 +198,8 @@ def warnings_of(function, *arguments):
     fast = jit(function, cache=False)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        fast(*arguments), fast(*arguments)
+        for result in (fast(*arguments), fast(*arguments)):
+            assert not inspect.isgenerator(result) or list(result)
     return [each for each in caught if each.category is PerformanceWarning]
 
 
@@ -265,3 +280,57 @@ class Derived(Base):
 
 def test_a_method_keeps_its_class():
     assert Derived().total(np.ones(3)) == 4
+
+
+def blends(a, b):
+    weight = float(Fraction(1, 4))
+    mixed = weight * a + (1 - weight) * np.sqrt(b)
+    a += mixed * mixed
+    return mixed, Fraction(1)
+
+
+@pytest.mark.parametrize(("size", "parts"), [(9, 0), (9000, 1)])
+def test_statements_on_large_arrays_are_compiled(size, parts):
+    fast = jit(blends, cache=False)
+    actual, expected = (outcome_of(f, (np.ones(size), np.arange(size))) for f in (fast, blends))
+    assert_same_outcome(actual, expected)
+    assert len(fast.explain(np.ones(9), np.arange(9)).parts) == parts
+
+
+def has_three_causes(a):
+    first = Fraction(1)
+    second = first + 1
+    for i in range(len(a)):
+        a[i] += 1
+        open(i)
+    with contextlib.nullcontext():
+        a[0] = second
+    return squares(a)
+
+
+def test_nopython_lists_every_cause():
+    with pytest.raises(UnsupportedError) as caught:
+        njit(has_three_causes)(np.ones(3))
+    lines = [each.place.line for each in (caught.value, *caught.value.others)]
+    assert [line - has_three_causes.__code__.co_firstlineno for line in lines] == [1, 5, 6]
+    assert str(caught.value).count("Instead:") == 3
+
+
+@pytest.mark.filterwarnings("ignore::loopwright.PerformanceWarning")
+def test_the_report_has_the_causes_and_the_parts():
+    fast = jit(under_a_slow_loop, cache=False)
+    fast(np.ones(9))
+    report = fast.explain(np.ones(9))
+    found = report.to_dict()
+    assert [each["line"] - fast.__code__.co_firstlineno for each in found["in_cpython"]] == [9]
+    assert len(found["parts"]) == 1
+    assert "Fraction" in str(report) and "a[i] += step" in str(report)
+
+
+def test_a_function_that_only_copies_its_list_is_left_to_cpython():
+    def first(items):
+        return items[0]
+
+    fast, items = jit(first, cache=False), [0.5] * 1_000_000
+    assert [fast(items) for _ in range(30)] == [0.5] * 30
+    assert lines_run_by_cpython(fast, items) == 1

@@ -21,7 +21,9 @@ class Outcome:
 def compiled(function, **options):
     """`function` compiled without the disk cache, with the IR verified after every pass."""
     options["disable"] = frozenset(options.get("disable", ()))
-    return Dispatcher(function, Options(verify=True, fall_back=False, **options), cache=False)
+    return Dispatcher(
+        function, Options(verify=True, **{"fall_back": False, **options}), cache=False
+    )
 
 
 def outcome_of(function, arguments):

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 from multiprocessing.reduction import ForkingPickler
-from types import CodeType, FunctionType, MethodType
+from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
 
 from loopwright import source
@@ -18,6 +18,7 @@ from loopwright.dispatch.binding import (
     outline_of,
     parameter_names,
 )
+from loopwright.dispatch.racing import Race
 from loopwright.errors import NotCompilable, UnsupportedError
 from loopwright.options import Options
 from loopwright.runtime import errstate
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from loopwright.dispatch.signatures import Signature
     from loopwright.dispatch.specialiser import Specialiser
     from loopwright.report import Report
+    from loopwright.report.splitting import SplitReport
 
 
 def _of_function(name: str) -> property:
@@ -55,10 +57,8 @@ class Dispatcher:
         "_positional",
         "_refused",
         "_specialiser",
-        "_split",
         "cache",
         "compilations",
-        "copies_containers",
         "declared",
         "options",
         "py_func",
@@ -89,20 +89,33 @@ class Dispatcher:
         self.scope: object = None if cache else object()
         self._specialiser: Specialiser | None = None
         self._bound_code: object = None
-        self.compilations, self.copies_containers = 0, False
+        self.compilations = 0
         #: Gives what runs in place of code that is refused. It is asked once for each outline.
         self.replace_with: Callable[[UnsupportedError], Callable[..., Any]] | None = None
         self._refused: dict[tuple[object, ...], Callable[..., Any]] = {}
         self._parts: dict[FunctionType, Dispatcher] = {}
-        self._split: dict[CodeType, FunctionType] = {}
         self._positional: Callable[..., Any] = self._specialise
         disabled = os.environ.get("LOOPWRIGHT_DISABLE_JIT", "").lower() not in ("", "0", "false")
         self.__call__ = function if disabled else self._bind_and_call
 
-    def explain(self, /, *args: object, **kwargs: object) -> Report:
-        """Compile for the types of these arguments, without running, and say what was done."""
-        types = argument_types(self.py_func, self._binder()(*args, **kwargs), self)
-        return self._get_specialiser().explain(types)
+    def explain(self, /, *args: object, **kwargs: object) -> Report | SplitReport:
+        """Compile for the types of these arguments, without running, and say what was done.
+
+        If the function does not compile whole, say why, and what the calls so far have compiled.
+        """
+        try:
+            types = argument_types(self.py_func, self._binder()(*args, **kwargs), self)
+            return self._get_specialiser().explain(types)
+        except UnsupportedError as refusal:
+            if not self._may_fall_back(refusal):
+                raise
+            from loopwright.report.splitting import SplitReport
+
+            parts = [each for each in self._parts.values() if each is not self]
+            splits = (getattr(each.replace_with, "notice", None) for each in (self, *parts))
+            reasons = [reason for each in splits if each for reason in each.reasons.values()]
+            reports = [report for each in parts for report in each._get_specialiser().reports()]
+            return SplitReport(self.py_func, refusal, reasons, reports)
 
     def __get__(self, instance: object, owner: type | None = None) -> Callable[..., Any]:
         return self if instance is None else MethodType(self, instance)
@@ -174,17 +187,17 @@ class Dispatcher:
                 self._chain(specialiser)
             return native.run if native else None
 
-    def _fall_back(self, refusal: UnsupportedError) -> Callable[..., Any]:
-        from loopwright.dispatch.splitting.rewriting import split
+    def _may_fall_back(self, refusal: UnsupportedError) -> bool:
+        is_wanted = not self.options.nopython or isinstance(refusal, NotCompilable)
+        return self.options.fall_back and is_wanted
 
-        options, code = self.options, self.py_func.__code__
-        if not options.fall_back or (options.nopython and not isinstance(refusal, NotCompilable)):
+    def _fall_back(self, refusal: UnsupportedError) -> Callable[..., Any]:
+        from loopwright.dispatch.splitting.fallback import FallBack
+
+        if not self._may_fall_back(refusal):
             raise refusal
-        if self.replace_with:
-            return self.replace_with(refusal)
-        if code not in self._split:
-            self._split[code] = split(self.py_func, refusal, self._part)
-        return self._split[code]
+        self.replace_with = self.replace_with or FallBack(self.py_func, self._part)
+        return self.replace_with(refusal)
 
     def _part(self, function: FunctionType) -> Dispatcher:
         """For a loop or a helper of a split function. Helpers may call each other in a circle."""
@@ -199,6 +212,9 @@ class Dispatcher:
         else:
             self._positional = specialiser.chain(self._specialise)
             self.__call__ = self._bind_and_call
+        if specialiser.may_race and self.options.fall_back and not self.options.nopython:
+            settle = functools.partial(setattr, self, "__call__", self.__call__)
+            self.__call__ = Race(self.__call__, self.py_func, settle)
 
     def _is_all_positional(self) -> bool:
         code = self.py_func.__code__

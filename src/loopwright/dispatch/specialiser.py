@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import enum
 import gc
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from loopwright.dispatch import observing
@@ -19,10 +21,13 @@ from loopwright.dispatch.store import Built, Request, Store
 from loopwright.errors import NeedsInterpreter, UnsupportedError
 from loopwright.runtime.boundary import (
     BoundaryType,
+    Constant,
     Interface,
     Path,
+    Tuple,
     arrays_of,
-    has_objects,
+    is_copied,
+    parts_of,
     sized_only,
 )
 from loopwright.runtime.code import Site
@@ -45,6 +50,7 @@ class _Loaded:
     """`kinds` tells argument types apart, and `in_arguments` what is expected inside them.
 
     `numbers` are those that were compiled in, and `sizes` the lengths of axes that it tests.
+    `types` are kept unless that would keep an argument alive.
     """
 
     kinds: list[object]
@@ -52,15 +58,29 @@ class _Loaded:
     numbers: dict[Path, object]
     sizes: dict[tuple[int, int], int]
     native: Specialisation
+    types: tuple[BoundaryType, ...] | None
 
     @classmethod
     def of(cls, kinds: list[object], interface: Interface, native: Specialisation) -> _Loaded:
         expected: dict[Path, object] = {**native.expected, **interface.inputs}
         inside = {path: it for path, it in expected.items() if path and path[0].kind == "argument"}
         numbers = {path: value for path, value in interface.assumed.items() if is_value(value)}
+        parts = parts_of(Tuple(interface.parameters))
+        held = [part.value for part in parts if isinstance(part, Constant)]
         arrays = arrays_of(interface.parameters)
         sizes = {(at, axis): arrays[at].small_size(axis) for at, axis in interface.sized_axes}
-        return cls(kinds, inside, numbers, sizes, native)
+        return cls(
+            kinds,
+            inside,
+            numbers,
+            sizes,
+            native,
+            interface.parameters if all(map(_is_light, held)) else None,
+        )
+
+
+def _is_light(value: object) -> bool:
+    return isinstance(value, enum.Enum | type | ModuleType | None)
 
 
 @contextmanager
@@ -85,6 +105,9 @@ class Specialiser:
         disk = DiskCache(cache_folder()) if dispatcher.cache else None
         self._store = Store(dispatcher.scope, disk)
         self._loaded: list[_Loaded] = []
+        #: Whether the newest code copies its inputs, and CPython could stand in for it. It cannot
+        #: for an overload.
+        self.may_race = False
         self._interpreted: list[list[object]] = []
         self._rebindings = Rebindings(self._function, dispatcher.scope)
 
@@ -113,9 +136,8 @@ class Specialiser:
         native = Specialisation(built.code, self._function, built.interface, self._store.scope)
         self._admit(_Loaded.of(kinds, built.interface, native))
         self._dispatcher.compilations += 1
-        self._dispatcher.copies_containers |= has_objects(
-            [*types, *built.interface.inputs.values()]
-        )
+        is_pinned = any(path[0].kind == "pinned" for path in built.interface.assumed)
+        self.may_race = not is_pinned and is_copied([*types, *built.interface.inputs.values()])
         if signatures := self._dispatcher.declared:
             from loopwright.dispatch.signatures import warn_of_conversions
 
@@ -150,6 +172,10 @@ class Specialiser:
                 failures = [failure for native in own[:1] for failure in native.guard_failures()]
             compilation = self._optimize(types, self._rebindings.changing(), keep_stages=True)
             return Report(compilation, failures)
+
+    def reports(self) -> list[Report]:
+        """One for each specialisation that is loaded."""
+        return [self.explain(loaded.types) for loaded in self._loaded if loaded.types is not None]
 
     @_without_collections()
     def _build(self, request: Request) -> Built:

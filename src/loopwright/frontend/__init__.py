@@ -18,6 +18,7 @@ def translate(
     changing: frozenset[Path] = frozenset(),
     *,
     variables: bool = False,
+    all_causes: bool = False,
 ) -> Program:
     """The numbers at `changing` become inputs. `variables` adds `lw.variable` at each return.
 
@@ -32,11 +33,16 @@ def translate(
         while True:
             try:
                 return Translation(function, inputs, variables, finds_data).run(types)
-            except IsData as found:
-                inputs |= {found.which}
-            except UnsupportedError:
+            except IsData as data:
+                inputs |= {data.which}
+            except UnsupportedError as refusal:
                 kept = changing | {each for each in inputs if isinstance(each, type)}
                 if inputs == kept:
+                    if all_causes and (first := refusal.place):
+                        found = Translation(function, inputs, False, False).survey(types)
+                        refusal.others = [
+                            x for x in found if x.place and x.place.line != first.line
+                        ]
                     raise
                 inputs, finds_data = kept, False
 

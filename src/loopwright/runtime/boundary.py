@@ -242,8 +242,6 @@ def sized_only(
     return tuple(map(masked, types))
 
 
-def has_objects(types: Iterable[BoundaryType]) -> bool:
-    return any(
-        isinstance(type_, Object) or (isinstance(type_, Tuple) and has_objects(type_.items))
-        for type_ in types
-    )
+def is_copied(types: Iterable[BoundaryType]) -> bool:
+    """Whether crossing takes time in proportion to the size of one of them."""
+    return any(isinstance(part, Object | Text) for part in parts_of(Tuple(tuple(types))))

@@ -71,17 +71,21 @@ _REFUSALS = {
     "builtins.list": ("a subclass of list", "pass `list({0})`"),
     "builtins.dict": ("a subclass of dict", "pass `dict({0})`"),
     "builtins.set": ("a subclass of set", "pass `set({0})`"),
-    "builtins.range": ("a range", "pass its bounds, and write the `range` in the function"),
+    "builtins.range": ("a range in a container", "pass `list({0})`"),
     "builtins.slice": ("a slice", "pass its bounds, or slice the array before the call"),
-    "builtins.method": ("a bound method", "pass a plain function and the values that it needs"),
+    "builtins.method": ("a bound method", "pass the object, and call the method inside"),
+    "builtins.bytearray": ("a bytearray", "pass `np.frombuffer({0}, np.uint8)`"),
     "builtins.tuple": ("a subclass of tuple", "pass `tuple({0})`"),
     "builtins.int": ("a subclass of int", "pass `int({0})`"),
     "builtins.float": ("a subclass of float", "pass `float({0})`"),
     "numpy.ma.MaskedArray": (
         "a masked array, whose mask would be lost",
-        "pass `{0}.filled(value)`, or `{0}.data` and `np.ma.getmaskarray({0})`",
+        "pass `{0}.data` and `np.ma.getmaskarray({0})`, and skip the masked elements",
     ),
-    "numpy.matrix": ("an np.matrix, which indexes and multiplies its own way", "pass `{0}.A`"),
+    "numpy.matrix": (
+        "an np.matrix, which indexes and multiplies its own way",
+        "pass `{0}.A`, and write `@` for `*` and `a[i : i + 1]` for `a[i]`",
+    ),
     "numpy.ndarray": (
         "a subclass of ndarray, whose meaning would be lost",
         "pass `np.asarray({0})`",
@@ -147,7 +151,7 @@ class _Survey:
                 self._instances.append(value)
             return Object(kind)
         if not depth and (
-            self._is_plain(kind) or kind is SimpleNamespace or is_users_method(value)
+            self._is_plain(kind) or kind in (SimpleNamespace, range) or is_users_method(value)
         ):
             return Constant(value)
         if is_plain_tuple(value):
@@ -285,12 +289,9 @@ def _native(dtype: np.dtype[Any], name: str, noun: str) -> np.dtype[Any]:
     if dtype.names and noun == "an array" and dtype.itemsize and not dtype.hasobject:
         return dtype
     if dtype.char not in _DTYPE_CODES + "mM":
-        closest = {"e": "float32", "G": "complex128"}
-        rewrite = f"pass `{name}.astype(np.{closest.get(dtype.char, 'float64')})`"
-        if dtype.names:
-            rewrite = f"pass each field by itself, as in `{name}[{dtype.names[0]!r}]`"
-        elif dtype.kind in "SUT":
-            rewrite = f"pass codes, as from `np.unique({name}, return_inverse=True)[1]`"
+        rewrite = "compute with it in the caller, since another dtype would round differently"
+        if dtype.kind in "SUTO" or dtype.names:
+            rewrite = f"pass `{name}.tolist()`"
         raise Refusal(f"`{name}` is {noun} of dtype {dtype}, which is not supported", rewrite)
     if not dtype.isnative:
         raise Refusal(

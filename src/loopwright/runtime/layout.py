@@ -235,6 +235,8 @@ class Process(Structure):
         ("error_settings", c_void_p),
         ("quiet_settings", c_void_p),
         ("is_quiet", c_void_p),
+        # How long the latest kernel that was timed took, without converting its values.
+        ("kernel_nanoseconds", c_int64),
     )
 
 

@@ -169,6 +169,7 @@ time:
   %ended = call i64 @nanoseconds()
   call i1 @take_gil(ptr %thread)
   %elapsed = sub i64 %ended, %began
+  store i64 %elapsed, ptr @lw_process[Process.kernel_nanoseconds]
   %quick = icmp slt i64 %elapsed, $QUICK_NANOSECONDS
   %raised = call i64 @llvm.smax(i64 %quick_work, i64 %work)
   %less = sub i64 %work, 1

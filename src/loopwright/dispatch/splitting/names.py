@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 #: Their code may run at any later time.
 _DEFERRED = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.GeneratorExp, ast.ClassDef)
+_CAPTURES = (ast.ExceptHandler, ast.MatchAs, ast.MatchStar, ast.MatchMapping)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
@@ -22,11 +23,24 @@ def assigned(nodes: Iterable[ast.AST]) -> set[str]:
             found.add(node.id)
         elif isinstance(node, ast.FunctionDef):
             found.add(node.name)
+        elif isinstance(node, _CAPTURES):
+            found |= _captured(node) | assigned(ast.iter_child_nodes(node))
         elif isinstance(node, ast.comprehension):
             found |= assigned([node.iter, *node.ifs])
         elif not isinstance(node, ast.Lambda):
             found |= assigned(ast.iter_child_nodes(node))
     return found
+
+
+def _captured(node: ast.AST) -> set[str]:
+    name = getattr(node, "name", None) or getattr(node, "rest", None)
+    return {name} if name and isinstance(node, _CAPTURES) else set()
+
+
+def handled(nodes: Iterable[ast.AST]) -> set[str]:
+    """The names that an `except` binds, and then unbinds."""
+    handlers = (x for node in nodes for x in ast.walk(node) if isinstance(x, ast.ExceptHandler))
+    return set().union(*map(_captured, handlers))
 
 
 def _read(node: ast.AST) -> set[str]:
@@ -60,6 +74,19 @@ def _flow(block: Sequence[ast.stmt], known: set[str]) -> tuple[set[str], set[str
                 found |= _flow(body, known | _surely_assigned(target))[0]
             case ast.While(head, body, orelse):
                 found |= (_read(head) - known) | _flow(body, known)[0] | _flow(orelse, known)[0]
+            case ast.Try(body, handlers, orelse, []):
+                ends = [_flow([*body, *orelse], known)]
+                for handler in handlers:
+                    found |= _read(handler.type) - known if handler.type else set()
+                    ends.append(_flow(handler.body, known | _captured(handler)))
+                found = found.union(*(first for first, _ in ends))
+                known = set.intersection(*(then for _, then in ends))
+            case ast.Match(subject, cases):
+                found |= _read(subject) - known
+                for case in cases:
+                    bound = known | assigned([case.pattern])
+                    tests = (_read(each) for each in (case.pattern, case.guard) if each)
+                    found |= (set().union(*tests) - bound) | _flow(case.body, bound)[0]
             case _:
                 found |= _read(statement) - known
                 known = known.union(*map(_surely_assigned, getattr(statement, "targets", ())))

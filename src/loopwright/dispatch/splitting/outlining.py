@@ -1,10 +1,11 @@
-"""Makes a function of one loop, from the loop's own lines."""
+"""Makes a function of a loop or a few statements, from their own lines."""
 
 from __future__ import annotations
 
 import ast
 import enum
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from types import CodeType, FunctionType
 
@@ -17,7 +18,7 @@ from loopwright.frontend.syntax.variables import contains
 _MARK = "_loopwright_finished"
 _UNMOVABLE = (
     *(ast.Yield, ast.YieldFrom, ast.Global, ast.Nonlocal, ast.Del, ast.Import, ast.ImportFrom),
-    *(ast.ClassDef, ast.Match, ast.ExceptHandler),
+    ast.ClassDef,
 )
 
 
@@ -45,28 +46,30 @@ def place_of(definition: Definition, loop: ast.stmt) -> Place:
 def outline(
     owner: FunctionType,
     definition: Definition,
-    loop: ast.For | ast.While,
+    run: Sequence[ast.stmt],
     live: set[str],
     is_guarded: bool,
 ) -> Outlined:
     """`live` may be read afterwards. If it `is_guarded`, that may also be after an exception."""
-    code, written, needed = owner.__code__, names.assigned([loop]), names.exposed([loop])
+    code, written, needed = owner.__code__, names.assigned(run), names.exposed(run)
     inputs = sorted(needed & {*code.co_varnames, *code.co_cellvars, *code.co_freevars})
     outputs = sorted(written & live)
-    cause = ""
+    cause, loop, orelse = "", run[0], getattr(run[0], "orelse", ())
     if any(isinstance(node, _UNMOVABLE) for node in ast.walk(loop)):
         cause = "This loop has a statement, such as `yield` or `del`, that ties it to its function"
-    elif contains(loop.orelse, ast.Break) or contains(loop.orelse, ast.Continue):
+    elif contains(orelse, ast.Break) or contains(orelse, ast.Continue):
         cause = "The `else` of this loop leaves the loop around it"
     elif shared := written & names.shared(definition.node, loop):
         cause = f"This loop assigns `{min(shared)}`, which another scope uses"
+    elif names.handled(run).intersection(outputs):
+        cause = "An `except` in this loop unbinds a name that is used afterwards"
     elif is_guarded and outputs:
         cause = f"This loop assigns `{outputs[0]}`, which may be read after an exception"
     if cause:
         rewrite = "move the loop into a function of its own"
         raise UnsupportedError(cause, rewrite, place_of(definition, loop))
     others = [name for name in outputs if name not in inputs]
-    own = definition.lines[loop.lineno - 1 : loop.end_lineno]
+    own = definition.lines[loop.lineno - 1 : run[-1].end_lineno]
     lines = [
         *["\n"] * (loop.lineno - 2),
         f"def {definition.node.name}({', '.join([*inputs, *others, _MARK])}):\n",

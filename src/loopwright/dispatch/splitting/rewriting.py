@@ -1,4 +1,4 @@
-"""Rewrites a function so that, ahead of each loop, it offers the loop to the compiler."""
+"""Rewrites a function so that, it offers each loop and run of array statements to the compiler."""
 
 from __future__ import annotations
 import __future__
@@ -17,7 +17,8 @@ from loopwright.dispatch.splitting.outlining import (
     outline,
     place_of,
 )
-from loopwright.dispatch.splitting.running import Compiler, Loop, Notice, Race
+from loopwright.dispatch.splitting.running import Compiler, Notice, Part
+from loopwright.dispatch.splitting.statements import runs
 from loopwright.errors import UnsupportedError
 from loopwright.frontend.syntax.parsing import Definition, definition_of
 
@@ -40,9 +41,10 @@ else:
 _OUTPUT = "    if _loopwright[{at}] is not {unchanged}: {name} = _loopwright[{at}]\n"
 
 
-def split(function: FunctionType, reason: UnsupportedError, compiler: Compiler) -> FunctionType:
+def split(
+    function: FunctionType, reason: UnsupportedError, compiler: Compiler, notice: Notice
+) -> FunctionType:
     """A function that does what `function` does, which was refused for this `reason`."""
-    notice = Notice(function)
     try:
         definition = definition_of(function)
     except UnsupportedError:
@@ -98,7 +100,7 @@ class _Rewriter:
         function, code = self._function, self._function.__code__
         node = copy.copy(self._definition.node)
         node.name, node.decorator_list = "_loopwright_function", []
-        node.body = self._block(node.body, set(), is_guarded=False, repeats=False)
+        node.body = self._block(node.body, set(), is_guarded=False)
         if not self._objects:
             return function
         cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
@@ -116,27 +118,24 @@ class _Rewriter:
         self._objects[name := f"_loopwright_{len(self._objects)}"] = value
         return name
 
-    def _block(
-        self, block: list[ast.stmt], live: set[str], is_guarded: bool, repeats: bool
-    ) -> list[ast.stmt]:
+    def _block(self, block: list[ast.stmt], live: set[str], is_guarded: bool) -> list[ast.stmt]:
         """`live` may be read after the block, or where it jumps to."""
         result: list[ast.stmt] = []
-        for at, statement in enumerate(block):
-            is_loop = isinstance(statement, ast.For | ast.While)
-            is_compound = is_loop or hasattr(statement, "body") or hasattr(statement, "cases")
-            after = live | names.exposed(block[at + 1 :]) if is_compound else live
-            new = self._statement(statement, after, is_guarded, repeats)
-            result += (
-                self._offered(statement, new, after, is_guarded, repeats) if is_loop else [new]
-            )
+        end = 0
+        for run, is_offered in runs(block, self._definition.lines):
+            end += len(run)
+            is_compound = is_offered or hasattr(run[0], "body") or hasattr(run[0], "cases")
+            after = live | names.exposed(block[end:]) if is_compound else live
+            new = [self._statement(each, after, is_guarded) for each in run]
+            result += self._offered(run, new, after, is_guarded) if is_offered else new
         return result
 
-    def _statement(self, node: Any, live: set[str], is_guarded: bool, repeats: bool) -> Any:
+    def _statement(self, node: Any, live: set[str], is_guarded: bool) -> Any:
         """A copy with its blocks rewritten. It may also be a handler, or a case of `match`."""
         if isinstance(node, _SCOPES):
             return node
         if isinstance(node, ast.For | ast.While):
-            live, repeats = live | names.exposed([node]), True
+            live = live | names.exposed([node])
         elif isinstance(node, ast.Try | ast.TryStar | ast.With):
             handlers = [*getattr(node, "handlers", ()), *getattr(node, "finalbody", ())]
             live, is_guarded = (
@@ -146,37 +145,38 @@ class _Rewriter:
         new = copy.copy(node)
         for field, value in ast.iter_fields(node):
             if field in ("body", "orelse", "finalbody"):
-                value = self._block(value, live, is_guarded, repeats)
+                value = self._block(value, live, is_guarded)
             elif field in ("handlers", "cases"):
-                value = [self._statement(each, live, is_guarded, repeats) for each in value]
+                value = [self._statement(each, live, is_guarded) for each in value]
             elif field in ("value", "test", "iter") and value:
                 value = self._with_helpers(copy.deepcopy(value))
             setattr(new, field, value)
         return new
 
     def _offered(
-        self, loop: Any, plain: ast.stmt, live: set[str], is_guarded: bool, repeats: bool
+        self, run: list[ast.stmt], plain: list[ast.stmt], live: set[str], is_guarded: bool
     ) -> list[ast.stmt]:
-        place = place_of(self._definition, loop)
+        loop, place = run[0], place_of(self._definition, run[0])
+        notice = self._notice if isinstance(loop, ast.For | ast.While) else None
         try:
-            outlined = outline(self._function, self._definition, loop, live, is_guarded)
+            outlined = outline(self._function, self._definition, run, live, is_guarded)
         except UnsupportedError as refusal:
             reason = refusal
             text = f"{self._named(lambda: self._notice.give(reason))}()"
-            return [*_parsed(text, loop), plain]
+            return [*_parsed(text, loop), *plain] if notice else plain
         unchanged = self._named(Mark.UNCHANGED)
         outputs = enumerate(outlined.outputs, 1)
         text = _OFFER.format(
             inputs="".join(f"{name}, " for name in outlined.inputs),
             unbound=self._named(NameError),
-            loop=self._named(Loop(outlined, place, self._compiler, self._notice).run),
+            loop=self._named(Part(outlined, place, self._compiler, notice).run),
             finished=self._named(Mark.FINISHED),
             outputs="".join(
                 _OUTPUT.format(at=at, name=x, unchanged=unchanged) for at, x in outputs
             ),
         )
         statements: list[Any] = _parsed(text, loop)
-        statements[-1].body = [plain]
+        statements[-1].body = plain
         return statements
 
     def _with_helpers(self, expression: ast.expr) -> ast.expr:
@@ -185,7 +185,7 @@ class _Rewriter:
         for call in [node for node in ast.walk(expression) if isinstance(node, ast.Call)]:
             helper = scope.get(call.func.id) if isinstance(call.func, ast.Name) else None
             if type(helper) is FunctionType and helper.__globals__ is scope and _has_loop(helper):
-                name, fast = ast.unparse(call.func), self._named(Race(self._compiler(helper)).run)
+                name, fast = ast.unparse(call.func), self._named(self._compiler(helper))
                 text = f"{fast} if {name} is {self._named(helper)} else {name}"
                 call.func = _parsed(text, call)[0].value
         return expression

@@ -224,7 +224,8 @@ def _for_keys(b: Emitter, key: Item, access: Callable[[Sequence[Item]], Item | N
 
 def _as_index(b: Emitter, key: Item) -> Item:
     """An empty list is an array of floats to NumPy, except as an index."""
-    array = None if isinstance(key, Scalar | Slice) else type_of(key).as_array(b, key, None)
+    is_plain = isinstance(key, Scalar | Slice) or type_of(key).python_class in (str, bytes)
+    array = None if is_plain else type_of(key).as_array(b, key, None)
     return dispatch(b, lambda x: b.inline(arrays.as_index, x), array) if array else key
 
 

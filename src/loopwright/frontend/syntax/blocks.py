@@ -8,10 +8,11 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from itertools import dropwhile
 
+from loopwright.errors import UnsupportedError
 from loopwright.frontend.containers.errors import Caught
 from loopwright.frontend.syntax.assignments import Assignments
-from loopwright.frontend.syntax.frames import Frame
-from loopwright.frontend.syntax.variables import always_leaves, contains, liveness_of
+from loopwright.frontend.syntax.frames import UNKNOWN, Frame, Unknown
+from loopwright.frontend.syntax.variables import always_leaves, assigned_in, contains, liveness_of
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.states import Layout
 from loopwright.frontend.types.values import FALSE, TRUE, Item, Scalar
@@ -21,6 +22,12 @@ BROKE, CONTINUED, RETURNED, RESULT = "$broke", "$continued", "$returned", "$resu
 FLAGS = (BROKE, CONTINUED, RETURNED)
 #: How many times over the rest of a block may be moved into the branch that does not jump.
 _DEEPEST_TAIL = 24
+
+
+def _jumps(statement: ast.stmt) -> bool:
+    return any(
+        contains([statement], kind) for kind in (ast.Break, ast.Continue, ast.Return, ast.Yield)
+    )
 
 
 class Blocks(Assignments, ABC):
@@ -65,10 +72,9 @@ class Blocks(Assignments, ABC):
             self.resume(first)
         while statements:
             if all(self.frame.variables.get(name, FALSE) is FALSE for name in FLAGS):
-                statements = self._first_of(statements)
+                statements = self._surveyed(statements)
                 continue
-            jumps = (ast.Break, ast.Continue, ast.Return, ast.Yield)
-            ends = (at for at, s in enumerate(statements) if any(contains([s], j) for j in jumps))
+            ends = (at for at, each in enumerate(statements) if _jumps(each))
             count = next(ends, len(statements) - 1) + 1
             run, statements = statements[:count], statements[count:]
             self.unless(FLAGS, partial(self.block, run), run[-1])
@@ -79,6 +85,24 @@ class Blocks(Assignments, ABC):
             build()
 
         self.fork(self.flag(*flags), lambda: None, cleared, self.liveness.after[last])
+
+    def _surveyed(self, statements: Sequence[ast.stmt]) -> Sequence[ast.stmt]:
+        """As `_first_of`. While causes are collected, what a refused statement assigns is unknown."""
+        causes, entry = self.b.unit.causes, self.frame.variables
+        if causes is None or not self.frame.is_users:
+            return self._first_of(statements)
+        try:
+            self.frame.variables = dict(entry)
+            return self._first_of(statements)
+        except (UnsupportedError, Unknown) as refusal:
+            causes += [refusal] if isinstance(refusal, UnsupportedError) else []
+        first, *rest = statements
+        self.frame.variables = entry | dict.fromkeys(assigned_in([first]), UNKNOWN)
+        if isinstance(first, ast.Return):
+            self.leave(UNKNOWN)
+        is_compound = isinstance(first, ast.With | ast.If | ast.For | ast.While)
+        inner = [each for each in getattr(first, "body", ()) if is_compound and not _jumps(each)]
+        return [*inner, *rest]
 
     def _first_of(self, statements: Sequence[ast.stmt]) -> Sequence[ast.stmt]:
         """Translate one statement, or all if they fit in a branch of it. Returns those left."""

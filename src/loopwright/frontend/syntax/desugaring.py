@@ -91,7 +91,8 @@ def _cases(subject: ast.expr, cases: Sequence[ast.match_case]) -> list[ast.stmt]
     """A chain of `if`. As in CPython, a pattern binds its names only once all of it has matched."""
     rest: list[ast.stmt] = []
     for case in reversed(cases):
-        test = _matches(subject, case.pattern, bound := {})
+        bound: _Bindings = {}
+        test = _matches(subject, case.pattern, bound)
         if case.guard:
             targets = [ast.NamedExpr(ast.Name(k, ast.Store()), v) for k, v in bound.items()]
             test = _all([test, ast.Tuple([*targets, ast.Constant(None)], ast.Load()), case.guard])
@@ -136,7 +137,8 @@ def _alternatives(subject: ast.expr, choices: Sequence[ast.pattern], bound: _Bin
     tests: list[ast.expr] = []
     merged: _Bindings = {}
     for choice in reversed(choices):
-        tests.insert(0, _matches(subject, choice, own := {}))
+        own: _Bindings = {}
+        tests.insert(0, _matches(subject, choice, own))
         merged = {k: ast.IfExp(tests[0], v, merged[k]) if merged else v for k, v in own.items()}
     bound |= merged
     return ast.BoolOp(ast.Or(), tests)

@@ -16,8 +16,15 @@ from loopwright.frontend.syntax.variables import assigned_from_inside, own_varia
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.states import State
 from loopwright.frontend.types.unions import tests_of
-from loopwright.frontend.types.values import UNBOUND, Item, Tuple, Union, members_of
+from loopwright.frontend.types.values import UNBOUND, Constant, Item, Tuple, Union, members_of
 from loopwright.runtime.boundary import Path, Step
+
+#: The value of a variable whose assignment was refused, while further causes are looked for.
+UNKNOWN = Constant(object())
+
+
+class Unknown(Exception):
+    """A statement needs such a value, so nothing can be said of it."""
 
 
 @dataclass(eq=False)
@@ -93,6 +100,8 @@ class Frame:
         item = frame.variables.get(name, UNBOUND)
         if cell := self.cell(name):
             item = Field(cell.shape, "contents").load(b, cell.value)
+        if UNKNOWN in members_of(item):
+            raise Unknown
         if UNBOUND not in members_of(item):
             return item
         is_own = frame is self and name not in self.captured

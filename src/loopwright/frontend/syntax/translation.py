@@ -17,10 +17,17 @@ from loopwright.frontend.containers.keywords import KeywordArguments
 from loopwright.frontend.containers.objects import Object
 from loopwright.frontend.containers.shapes import Shapes
 from loopwright.frontend.functions import registry  # noqa: F401
-from loopwright.frontend.interop.globals import Globals
+from loopwright.frontend.interop.globals import Globals, IsData
 from loopwright.frontend.syntax.closures import Closure
 from loopwright.frontend.syntax.desugaring import desugared
-from loopwright.frontend.syntax.frames import Frame, bind, cell_of, parameter_names
+from loopwright.frontend.syntax.frames import (
+    UNKNOWN,
+    Frame,
+    Unknown,
+    bind,
+    cell_of,
+    parameter_names,
+)
 from loopwright.frontend.syntax.parsing import Definition, definition_of
 from loopwright.frontend.syntax.statements import Body
 from loopwright.frontend.syntax.variables import contains, read_from_inside
@@ -30,7 +37,7 @@ from loopwright.frontend.types.protocol import Type, type_of
 from loopwright.frontend.types.states import Layout, State
 from loopwright.frontend.types.unions import join
 from loopwright.frontend.types.unit import Unit
-from loopwright.frontend.types.values import Constant, Item
+from loopwright.frontend.types.values import Constant, Item, members_of
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.core import Value
 from loopwright.ir.dialects import func, lw
@@ -88,6 +95,7 @@ class Translation(Unit):
         for _ in range(_MOST_TRANSLATIONS):
             self.operations, self.callouts, self.converted = 0, [], []
             self._helpers, self._active, self._symbols = {}, {}, set()
+            self.causes = None if self.causes is None else []
             op, b, bound = self._enter(arguments)
             before = shapes.changes, self.catches
             try:
@@ -99,6 +107,14 @@ class Translation(Unit):
                 if (shapes.changes, self.catches) == before:
                     return program
         b.refuse("What a container holds gets ever more types", "keep its tuples one length")
+
+    def survey(self, arguments: tuple[BoundaryType, ...]) -> list[UnsupportedError]:
+        """The refusals of all statements that do not depend on a refused one, line by line."""
+        self.causes = []
+        with suppress(UnsupportedError, Unknown, IsData, RecursionError):
+            self.run(arguments)
+        by_line = {each.place and (each.place.file, each.place.line): each for each in self.causes}
+        return list(by_line.values())
 
     def _enter(self, arguments: tuple[BoundaryType, ...]) -> tuple[func.FuncOp, Emitter, State]:
         definition = self._definition(self._function, None)
@@ -179,7 +195,10 @@ class Translation(Unit):
             in_place |= self.is_converting or not (is_long or frame.function in COLD)
         elif node in self._active or node in b.calls:
             in_place = False
-        return self._in_place(b, frame) if in_place else self._call_helper(b, frame)
+        result = self._in_place(b, frame) if in_place else self._call_helper(b, frame)
+        if UNKNOWN in members_of(result):
+            raise Unknown
+        return result
 
     def _bound(self, b: Emitter, callee: Item, parameters: State) -> Frame:
         if isinstance(callee, Closure):
@@ -321,7 +340,7 @@ def _shared(outer: Frame) -> list[str]:
 
 
 def _handed_over(frame: Frame) -> State:
-    """A helper's parameters, with the variables of other calls that it reads (lambda lifting)."""
+    """A helper's parameters, with the outer variables that it reads (lambda lifting)."""
     given = frame.variables | ({_PAUSED: frame.paused} if frame.paused else {})
     for at, outer in enumerate(_outer_frames(frame)):
         given |= {f"${at} {name}": outer.variables[name] for name in _shared(outer)}
@@ -330,7 +349,7 @@ def _handed_over(frame: Frame) -> State:
 
 @contextmanager
 def _rebound(model: Frame, parameters: State) -> Iterator[Frame]:
-    """The frame of a helper. Meanwhile what it was handed stands for the outer variables."""
+    """The frame of a helper. Meanwhile its parameters stand for the outer variables."""
     outside = {outer: outer.variables for outer in _outer_frames(model)}
     for at, outer in enumerate(outside):
         outer.variables = {name: parameters[f"${at} {name}"] for name in _shared(outer)}

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from loopwright.errors import UnsupportedError
 from loopwright.frontend.types.values import Item
 from loopwright.runtime.boundary import BoundaryType, Callout
 
@@ -27,6 +28,8 @@ class Unit(ABC):
         self.is_converting = False
         #: Whether the program has a `try`, so that it matters more which error is raised.
         self.catches = False
+        #: If this is a list, a refused statement is noted in it and skipped.
+        self.causes: list[UnsupportedError] | None = None
         self.callouts: list[Callout] = []
         self.converted: list[BoundaryType] = []
         self._tables: dict[object, Any] = {}

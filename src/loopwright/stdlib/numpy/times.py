@@ -97,7 +97,7 @@ _for(
 )
 
 
-def _place(a: Any, v: Any, side: str) -> Any:
+def _place(a: Any, v: Any, side: Any) -> Any:
     """The table is copied only if it ends in NaT."""
     if len(a) and a[-1] == _NAT:
         return np.searchsorted(_nat_last(a), _nat_last(v), side=side)
