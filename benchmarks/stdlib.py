@@ -18,9 +18,18 @@ from types import FunctionType
 
 from loopwright import jit
 
-MODULES = ["base64", "calendar", "colorsys", "copy", "difflib", "email._encoded_words", "email._header_value_parser", "email._parseaddr", "email.base64mime", "email.quoprimime", "email.header", "encodings.idna", "encodings.punycode", "fnmatch", "html", "html.parser", "json.encoder", "json.decoder", "ntpath", "posixpath", "pprint", "quopri", "re._parser", "shlex", "statistics", "string", "stringprep", "textwrap", "tomllib._parser", "urllib.parse", "xml.sax.saxutils", "_pydecimal", "heapq", "ipaddress", "wsgiref.util", "http.cookies", "opcode", "ast"]
+_MODULES = """
+base64 calendar colorsys copy difflib email._encoded_words email._header_value_parser
+email._parseaddr email.base64mime email.quoprimime email.header encodings.idna encodings.punycode
+fnmatch html html.parser json.encoder json.decoder ntpath posixpath pprint quopri re._parser shlex
+statistics string stringprep textwrap tomllib._parser urllib.parse xml.sax.saxutils _pydecimal
+heapq ipaddress wsgiref.util http.cookies opcode ast
+"""
 #: These print, read files or change settings.
-IMPURE = ["main", "test", "pr", "pp", "set", "clear", "real", "abs", "exist", "is", "expand", "mount", "same", "_get_default", "_joinreal", "lexists", "relpath", "firstweekday", "_cached", "_deco", "_parse_args", "_perf", "_test", "encode", "decode", "_input", "format"]
+_IMPURE = """
+main test pr pp set clear real abs exist is expand mount same _get_default _joinreal lexists
+relpath firstweekday _cached _deco _parse_args _perf _test encode decode _input format
+"""
 _WORDS = "the quick, brown <fox> jumps/over the-lazy %41dog\n" * 12
 _NUMBERS = [(n * 37 % 101) / 7 + 1 for n in range(400)]
 POOL = (
@@ -65,10 +74,10 @@ def _arguments_for(function):
 
 
 def _functions():
-    for module in map(importlib.import_module, MODULES):
+    for module in map(importlib.import_module, _MODULES.split()):
         for name, function in list(vars(module).items()):
             is_own = isinstance(function, FunctionType) and function.__module__ == module.__name__
-            if is_own and not name.startswith(tuple(IMPURE)):
+            if is_own and not name.startswith(tuple(_IMPURE.split())):
                 yield f"{module.__name__}.{name}", function
 
 

@@ -304,7 +304,7 @@ def test_what_a_list_cannot_hold_is_refused():
 
     with pytest.raises(UnsupportedError, match="tuples one length"):
         compiled(ever_deeper)(3)
-    with pytest.raises(UnsupportedError, match="reads local variables"):
+    with pytest.raises(UnsupportedError, match="reads changing variables"):
         compiled(lambda n: [lambda: k for k in range(n)])(3)
 
 

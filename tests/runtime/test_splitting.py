@@ -4,6 +4,7 @@ import collections
 import contextlib
 import fractions
 import inspect
+import math
 import sys
 import traceback
 import warnings
@@ -334,3 +335,23 @@ def test_a_function_that_only_copies_its_list_is_left_to_cpython():
     fast, items = jit(first, cache=False), [0.5] * 1_000_000
     assert [fast(items) for _ in range(30)] == [0.5] * 30
     assert lines_run_by_cpython(fast, items) == 1
+
+
+def test_cpython_repeats_a_call_whose_integers_grow_too_wide():
+    def factorial(n, seen):
+        product = 1
+        for k in range(2, n + 1):
+            seen.append(product := product * k)
+        return product
+
+    def also_writes(n, out):
+        out[0] += 1
+        return factorial(n, [])
+
+    fast, seen = jit(factorial, cache=False), [1]
+    with pytest.warns(PerformanceWarning, match="64 bits"):
+        assert fast(30, seen) == math.factorial(30)
+    assert seen == [math.factorial(k) for k in range(1, 31)]
+    for function, other in ((jit(also_writes), np.zeros(1)), (njit(factorial), [1])):
+        with pytest.raises(OverflowError):
+            function(30, other)

@@ -183,8 +183,9 @@ def test_the_truth_of_an_object_is_not_compiled_in():
         __len__ = __call__
 
     queue = Queue()
-    with pytest.raises(UnsupportedError, match="truth"):
-        compiled(lambda: 1 if queue else 0)()
+    fast = compiled(lambda: 1 if queue else 0)
+    for queue.size in (0, 1, 2, 0):
+        agrees(fast)
 
 
 SCRIPT = """

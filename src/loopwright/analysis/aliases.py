@@ -49,7 +49,8 @@ ANYWHERE = Memory(anywhere=True)
 
 
 #: Stands for the arrays in the fields of objects, where their roots cannot be named.
-_HELD = Memory(shared=True, resources=frozenset([Resource("arrays in objects")]))
+HELD_ARRAYS = Resource("arrays in objects")
+_HELD = Memory(shared=True, resources=frozenset([HELD_ARRAYS]))
 
 
 def union(memories: Iterable[Memory]) -> Memory:
@@ -110,7 +111,7 @@ class Aliases:
 
     def memory(self, place: Value | Resource) -> Memory:
         if isinstance(place, Resource):
-            return _HELD if place in _HELD.resources else Memory(resources=frozenset([place]))
+            return _HELD if place == HELD_ARRAYS else Memory(resources=frozenset([place]))
         return self._memory.get(place, ANYWHERE)
 
     def roots(self, array: Value) -> frozenset[Value]:

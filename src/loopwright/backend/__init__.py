@@ -24,7 +24,7 @@ def compile_program(program: Program, options: Options, target: Target) -> Machi
     runtime = RUNTIME.loaded.object_code if RUNTIME.loaded else _runtime_code()
     tables = tuple(module.failures), tuple(module.sites), tuple(module.guards)
     words = tuple(len(word_types(each)) for each in program.interface.crossings()[:3])
-    return MachineCode(kernel, runtime, *tables, tuple(module.imports), words)
+    return MachineCode(kernel, runtime, *tables, tuple(module.imports), words, module.is_repeatable)
 
 
 def llvm_text(program: Program, options: Options, target: Target) -> str:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from loopwright.analysis.aliases import HELD_ARRAYS
 from loopwright.analysis.effects import EffectAnalysis
 from loopwright.backend.tables import Tables
 from loopwright.backend.text import THREAD, Lines, Term, listed, term_types, word
-from loopwright.ir.core import Resource
+from loopwright.ir.core import INTERPRETER, Resource
 from loopwright.ir.dialects import errors, func, heap, lw, scf
 from loopwright.ir.interfaces import Call, Function
 from loopwright.ir.program import Program
@@ -40,6 +41,12 @@ class Symbols(Tables):
                 )
             ):
                 self._failing.add(function)
+
+    @property
+    def is_repeatable(self) -> bool:
+        summary = self._effects.of_function(self.program.entry)
+        is_seen = (isinstance(x, int) or x in (INTERPRETER, HELD_ARRAYS) for x in summary.writes)
+        return not (summary.unknown or any(is_seen))
 
     def named(self, symbol: str) -> func.FuncOp:
         function = self.program.module.functions()[symbol]

@@ -16,6 +16,9 @@ from loopwright.errors import Place, UnsupportedError
 from loopwright.runtime.boundary import BoundaryType, Constant
 from loopwright.runtime.classify import Refusal, classify
 
+#: A part of a split function is not offered again after so many refusals and no success.
+MOST_REFUSALS = 8
+
 
 def parameter_names(code: CodeType) -> tuple[str, ...]:
     """Positional parameters, keyword-only ones, then any `*` parameter."""

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from loopwright import source
 from loopwright.dispatch.binding import (
+    MOST_REFUSALS,
     argument_types,
     binder,
     call_plainly,
@@ -55,6 +56,7 @@ class Dispatcher:
         "_bound_code",
         "_parts",
         "_positional",
+        "_refusals",
         "_refused",
         "_specialiser",
         "cache",
@@ -89,7 +91,7 @@ class Dispatcher:
         self.scope: object = None if cache else object()
         self._specialiser: Specialiser | None = None
         self._bound_code: object = None
-        self.compilations = 0
+        self.compilations = self._refusals = 0
         #: Gives what runs in place of code that is refused. It is asked once for each outline.
         self.replace_with: Callable[[UnsupportedError], Callable[..., Any]] | None = None
         self._refused: dict[tuple[object, ...], Callable[..., Any]] = {}
@@ -147,10 +149,19 @@ class Dispatcher:
         if kwargs or len(args) != self.py_func.__code__.co_argcount:
             return self._bind_and_call(*args, **kwargs)
         if self._refused and (run := self._refused.get(self._outline(args))):
+            self._refusals += 1
+            if self._refusals == MOST_REFUSALS and self._is_helper():
+                run.__defaults__ = self.__defaults__
+                self.__call__ = run
             return run(*args)
         if not self._is_all_positional():
             return self._specialise(*self._binder()(*args))
         return self._specialise(*args)
+
+    def _is_helper(self) -> bool:
+        """Whether it serves only a split function, and has never compiled."""
+        is_part = self._parts.get(self.py_func) is self
+        return is_part and hasattr(self.replace_with, "notice") and not self.compilations
 
     def _outline(self, arguments: tuple[object, ...]) -> tuple[object, ...]:
         return id(self.py_func.__code__), *map(outline_of, arguments)
@@ -212,9 +223,9 @@ class Dispatcher:
         else:
             self._positional = specialiser.chain(self._specialise)
             self.__call__ = self._bind_and_call
-        if specialiser.may_race and self.options.fall_back and not self.options.nopython:
+        if specialiser.may_race:
             settle = functools.partial(setattr, self, "__call__", self.__call__)
-            self.__call__ = Race(self.__call__, self.py_func, settle)
+            self.__call__ = Race(self.__call__, self.py_func, settle, specialiser.is_without_numpy)
 
     def _is_all_positional(self) -> bool:
         code = self.py_func.__code__

@@ -16,6 +16,7 @@ from loopwright.dispatch import observing
 from loopwright.dispatch.assumptions import watch_code
 from loopwright.dispatch.disk import DiskCache, cache_folder
 from loopwright.dispatch.fingerprints import is_value, of_type
+from loopwright.dispatch.racing import Repeater, has_no_overloads, is_without_numpy
 from loopwright.dispatch.rebindings import Rebindings
 from loopwright.dispatch.store import Built, Request, Store
 from loopwright.errors import NeedsInterpreter, UnsupportedError
@@ -105,9 +106,8 @@ class Specialiser:
         disk = DiskCache(cache_folder()) if dispatcher.cache else None
         self._store = Store(dispatcher.scope, disk)
         self._loaded: list[_Loaded] = []
-        #: Whether the newest code copies its inputs, and CPython could stand in for it. It cannot
-        #: for an overload.
-        self.may_race = False
+        #: Whether CPython may well be faster than the newest code; see `Race`.
+        self.may_race = self.is_without_numpy = False
         self._interpreted: list[list[object]] = []
         self._rebindings = Rebindings(self._function, dispatcher.scope)
 
@@ -133,11 +133,16 @@ class Specialiser:
         except NeedsInterpreter:
             self._interpreted.append(kinds)
             return None
-        native = Specialisation(built.code, self._function, built.interface, self._store.scope)
+        interface = built.interface
+        may_interpret = options.fall_back and not options.nopython and has_no_overloads(interface)
+        repeat = Repeater(self._function) if may_interpret and built.code.is_repeatable else None
+        native = Specialisation(built.code, self._function, interface, self._store.scope, repeat)
         self._admit(_Loaded.of(kinds, built.interface, native))
         self._dispatcher.compilations += 1
-        is_pinned = any(path[0].kind == "pinned" for path in built.interface.assumed)
-        self.may_race = not is_pinned and is_copied([*types, *built.interface.inputs.values()])
+        self.is_without_numpy = is_without_numpy(interface)
+        calls_python = self.is_without_numpy and bool(interface.callouts)
+        is_slow = calls_python or is_copied([*types, *interface.inputs.values()])
+        self.may_race = is_slow and may_interpret
         if signatures := self._dispatcher.declared:
             from loopwright.dispatch.signatures import warn_of_conversions
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from types import CodeType
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from loopwright.runtime.boundary import (
     Time,
     Tuple,
 )
-from loopwright.runtime.code import SITE_SHIFT, UNCATCHABLE, Failure, MachineCode, Site
+from loopwright.runtime.code import SITE_SHIFT, TOO_WIDE, UNCATCHABLE, Failure, MachineCode, Site
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,17 @@ class Callbacks:
     code: MachineCode
     callouts: Sequence[Callout]
     exceptions: Sequence[type[BaseException]]
+    can_repeat: bool
 
-    def raise_failure(self, number: int, details: bytes | BaseException) -> NoReturn:
+    def raise_failure(self, number: int, details: bytes | BaseException) -> None:
+        """It returns only if CPython should make the call instead."""
         __tracebackhide__ = True
         if isinstance(details, BaseException):
             _note(details, self.code.sites[-2 - number])
             raise details
         failure, site = self._failure(number)
+        if self.can_repeat and failure.error == TOO_WIDE:
+            return
         if failure.is_code:
             raise self.build_error(number, details)
         raise self._error(failure, _placed(_message(failure, details), site))

@@ -57,3 +57,5 @@ class MachineCode:
     #: The names of NumPy's C loops that the kernel calls.
     imports: tuple[str, ...]
     words: tuple[int, ...]
+    #: Whether it changes nothing but its own copies, so that a call can be made again.
+    is_repeatable: bool

@@ -34,11 +34,16 @@ class Specialisation:
     `call` runs it if the arguments have its types and its assumptions hold, and otherwise calls
     `fallback` with the same arguments. `run` is for a caller that has checked both. Both are
     native functions, and each keeps the code loaded. Specialisations with the same `scope` and
-    code share one copy of it.
+    code share one copy of it. `repeat` takes over a call whose integers have grown too wide.
     """
 
     def __init__(
-        self, code: MachineCode, function: FunctionType, interface: Interface, scope: object
+        self,
+        code: MachineCode,
+        function: FunctionType,
+        interface: Interface,
+        scope: object,
+        repeat: Callable[..., Any] | None = None,
     ) -> None:
         runtime = RUNTIME.get(code.runtime)
         own, interface = interface, with_placeholders(function, interface)
@@ -46,7 +51,7 @@ class Specialisation:
         self._guards = code.guards
         self._library = _link(runtime, code.kernel, code.imports, scope)
         addresses = Addresses()
-        entry = _entry(code, self._library, interface, addresses)
+        entry = _entry(code, self._library, interface, addresses, repeat is not None)
         probes = Probes(function, interface, self.expected, addresses.of)
         trusting = _with_probes(entry, probes, addresses)
         probes.test(self.expected)
@@ -54,10 +59,10 @@ class Specialisation:
             probes.test_attribute(SPECIAL_FUNCTIONS, "are_quiet")
         checking = _with_probes(entry, probes, addresses)
         kept = (self._library, addresses.kept, trusting, checking)
-        self._state: list[Any] = [_refuse, ctypes.addressof(checking), kept]
+        self._state: list[Any] = [_refuse, ctypes.addressof(checking), kept, repeat]
         self.call: Callable[..., Any] = runtime.new_callable(self._state)
         self.run: Callable[..., Any] = runtime.new_callable(
-            [_refuse, ctypes.addressof(trusting), kept]
+            [_refuse, ctypes.addressof(trusting), kept, repeat]
         )
         if interface is not own:
             self.call, self.run = (filling_placeholders(function, f) for f in (self.call, self.run))
@@ -89,9 +94,11 @@ def _with_probes(model: Entry, probes: Probes, addresses: Addresses) -> Entry:
     return entry
 
 
-def _entry(code: MachineCode, library: Any, interface: Interface, addresses: Addresses) -> Entry:
+def _entry(
+    code: MachineCode, library: Any, interface: Interface, addresses: Addresses, can_repeat: bool
+) -> Entry:
     exceptions: list[Any] = [interface.assumed[path] for path in interface.exceptions]
-    callbacks = Callbacks(code, interface.callouts, exceptions)
+    callbacks = Callbacks(code, interface.callouts, exceptions, can_repeat)
     return Entry(
         *(library[symbol] for symbol in (KERNEL_SYMBOL, *BOXING_SYMBOLS)),
         *code.words,

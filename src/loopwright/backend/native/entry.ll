@@ -1,6 +1,7 @@
 ; The way from Python into any specialisation, and back out for a call-out.
 ;
-; The entry's `self` is a list: the fallback, the address of an `Entry`, and what keeps that alive.
+; The entry's `self` is a list: the fallback, the address of an `Entry`, what keeps that alive, and
+; what repeats a call in CPython.
 
 @entry_name = internal constant [11 x i8] c"loopwright\00"
 @entry_method = internal global { ptr, ptr, i32, ptr } {
@@ -34,18 +35,23 @@ no_memory:
 try:
   %result = call ptr @try_entry(ptr %thread, ptr %entry, ptr %arguments)
   %missed = icmp eq ptr %result, %entry
-  br i1 %missed, label %pass_on, label %done
+  br i1 %missed, label %pass_on, label %ran
+ran:
+  %gave_up = icmp eq ptr %result, %thread
+  br i1 %gave_up, label %pass_on, label %done
 done:
   ret ptr %result
 pass_on:
-  %fallback = load ptr, ptr %items
+  %which = phi i64 [0, %start], [0, %try], [3, %ran]
+  %fallback.slot = getelementptr ptr, ptr %items, i64 %which
+  %fallback = load ptr, ptr %fallback.slot
   call void @Py_IncRef(ptr %fallback)
   %answer = call ptr @PyObject_Vectorcall(ptr %fallback, ptr %arguments, i64 %count, ptr %keywords)
   call void @Py_DecRef(ptr %fallback)
   ret ptr %answer
 }
 
-; The call's result; null if it raised; `entry` itself if a guard failed.
+; The call's result; null if it raised; `entry` itself if a guard failed; `thread` if it gave up.
 ;
 ; Calls may nest, through a call-out or a signal handler; each begins and ends holding the GIL.
 define internal ptr @try_entry(ptr %thread, ptr %entry, ptr %arguments) noinline {
@@ -133,8 +139,11 @@ box:
   %value = call ptr %box_result(ptr %thread, ptr %results)
   br label %done
 raise:
-  call void @raise_failure(ptr %thread, ptr %entry)
-  br label %done
+  %raised = call i1 @raise_failure(ptr %thread, ptr %entry)
+  br i1 %raised, label %done, label %repeat
+repeat:
+  store i64 %outer_threads, ptr %thread[Thread.thread_count]
+  ret ptr %thread
 done:
   %boxed = phi ptr [%value, %box], [null, %raise]
   call void @queue_changed(ptr %thread)

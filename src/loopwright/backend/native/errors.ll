@@ -4,7 +4,8 @@
   i64 0, i64 0, ptr @holds_nothing, ptr @exception_of, ptr @needs_no_update, ptr null, ptr null
 }
 
-define internal void @raise_failure(ptr %thread, ptr %entry) noinline cold {
+; Returns false if the call should be repeated in CPython instead.
+define internal i1 @raise_failure(ptr %thread, ptr %entry) noinline cold {
   %failure = load i64, ptr %thread[Thread.failure]
   switch i64 %failure, label %placed [i64 -1, label %done]
 placed:
@@ -19,10 +20,12 @@ build:
 raise:
   %details = phi ptr [%error, %note], [%bytes, %build]
   %callback = load ptr, ptr %entry[Entry.raise_failure]
-  call ptr (ptr, ptr, ...) @PyObject_CallFunction(ptr %callback, ptr @number_and_object, i64 %failure, ptr %details)
-  br label %done
+  %none = call ptr (ptr, ptr, ...) @PyObject_CallFunction(ptr %callback, ptr @number_and_object, i64 %failure, ptr %details)
+  call void @Py_DecRef(ptr %none)
+  %raised = icmp eq ptr %none, null
+  ret i1 %raised
 done:
-  ret void
+  ret i1 true
 }
 
 ; The exception that is set, which then no longer is.

@@ -25,12 +25,16 @@ from loopwright.frontend.syntax.parsing import Definition, definition_of
 #: With one of these, a function may see the variables that we add, or miss those that we move.
 _REFLECTIVE = frozenset({"locals", "vars", "dir", "eval", "exec", "id"})
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_FEW_ITEMS = 12
 _OFFER = """
-try:
-    _loopwright = ({inputs})
-except {unbound}:
+if {part} is None{is_short}:
     _loopwright = None
-_loopwright = {loop}(_loopwright)
+else:
+    try:
+        _loopwright = ({inputs})
+    except {unbound}:
+        _loopwright = None
+    _loopwright = ({part} or {ignore})(_loopwright)
 if _loopwright is None:
     pass
 elif _loopwright[0] is not {finished}:
@@ -94,17 +98,17 @@ class _Rewriter:
         self._function, self._compiler, self._notice = function, compiler, notice
         self._definition = definition
         #: What the new code refers to. It reaches each through a cell of its closure.
-        self._objects: dict[str, object] = {}
+        self._cells: dict[str, CellType] = {}
 
     def rewritten(self) -> FunctionType:
         function, code = self._function, self._function.__code__
         node = copy.copy(self._definition.node)
         node.name, node.decorator_list = "_loopwright_function", []
         node.body = self._block(node.body, set(), is_guarded=False)
-        if not self._objects:
+        if not self._cells:
             return function
         cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
-        cells |= {name: CellType(value) for name, value in self._objects.items()}
+        cells |= self._cells
         module: Any = ast.parse(f"def _({', '.join(cells)}): pass")
         module.body[0].body = [node]
         flags = code.co_flags & __future__.annotations.compiler_flag
@@ -115,7 +119,8 @@ class _Rewriter:
         )
 
     def _named(self, value: object) -> str:
-        self._objects[name := f"_loopwright_{len(self._objects)}"] = value
+        cell = value if isinstance(value, CellType) else CellType(value)
+        self._cells[name := f"_loopwright_{len(self._cells)}"] = cell
         return name
 
     def _block(self, block: list[ast.stmt], live: set[str], is_guarded: bool) -> list[ast.stmt]:
@@ -161,15 +166,17 @@ class _Rewriter:
         try:
             outlined = outline(self._function, self._definition, run, live, is_guarded)
         except UnsupportedError as refusal:
-            reason = refusal
-            text = f"{self._named(lambda: self._notice.give(reason))}()"
+            name = self._named(self._notice.once(refusal))
+            text = f"{name} and {name}()"
             return [*_parsed(text, loop), *plain] if notice else plain
         unchanged = self._named(Mark.UNCHANGED)
         outputs = enumerate(outlined.outputs, 1)
         text = _OFFER.format(
             inputs="".join(f"{name}, " for name in outlined.inputs),
+            is_short=self._shortness(loop),
             unbound=self._named(NameError),
-            loop=self._named(Part(outlined, place, self._compiler, notice).run),
+            part=self._named(Part(outlined, place, self._compiler, notice).cell),
+            ignore=self._named(lambda _: None),
             finished=self._named(Mark.FINISHED),
             outputs="".join(
                 _OUTPUT.format(at=at, name=x, unchanged=unchanged) for at, x in outputs
@@ -178,6 +185,21 @@ class _Rewriter:
         statements: list[Any] = _parsed(text, loop)
         statements[-1].body = plain
         return statements
+
+    def _shortness(self, loop: ast.stmt) -> str:
+        """A test that spares a loop with a brief body and few iterations the cost of the offer."""
+        inner = (each for node in getattr(loop, "body", ()) for each in ast.walk(node))
+        if any(
+            isinstance(each, ast.For | ast.While | ast.comprehension | ast.Call) for each in inner
+        ):
+            return ""
+        match getattr(loop, "iter", None):
+            case ast.Name(name):
+                kinds, size = self._named((list, tuple, str, bytes)), self._named(len)
+                return f" or {name}.__class__ in {kinds} and {size}({name}) < {_FEW_ITEMS}"
+            case ast.Call(ast.Name("range"), [ast.Constant(int(count))]):
+                return f" or {count < _FEW_ITEMS}"
+        return ""
 
     def _with_helpers(self, expression: ast.expr) -> ast.expr:
         """Its calls of the module's own functions that have loops go to compiled ones."""

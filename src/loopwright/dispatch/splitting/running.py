@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
-from types import FunctionType
+from types import CellType, FunctionType
 from typing import Any, Protocol
 
 import numpy as np
 
+from loopwright.dispatch.binding import MOST_REFUSALS
 from loopwright.dispatch.splitting.outlining import Mark, Outlined
 from loopwright.errors import PerformanceWarning, Place, UnsupportedError
 
@@ -18,6 +19,7 @@ _REFUSED = object()
 
 
 class Compiled(Protocol):
+    compilations: int
     replace_with: Callable[[UnsupportedError], Callable[..., Any]] | None
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
@@ -42,6 +44,15 @@ class Notice:
             module = self._function.__module__
             warnings.warn_explicit(text, PerformanceWarning, place.file, place.line, module)
 
+    def once(self, reason: UnsupportedError) -> CellType:
+        """Holds a function that gives this reason and then empties the cell."""
+
+        def give() -> None:
+            cell.cell_contents = None
+            self.give(reason)
+
+        return (cell := CellType(give))
+
 
 class Part:
     """A loop; or, without a `notice`, some statements that may be on large arrays."""
@@ -51,7 +62,9 @@ class Part:
     ) -> None:
         self._compiled, self._marks = compiler(outlined.function), outlined.marks
         self._compiled.replace_with = self._refused
-        self._place, self._notice = place, notice
+        self._place, self._notice, self._refusals = place, notice, 0
+        #: Holds `run`, or `None` once it is no longer worth asking.
+        self.cell = CellType(self.run)
 
     def _refused(self, reason: UnsupportedError) -> Callable[..., Any]:
         if self._notice:
@@ -63,14 +76,18 @@ class Part:
         if inputs is None:
             cause = "This loop may read a variable that has no value yet"
             self._refused(UnsupportedError(cause, "assign it before the loop", self._place))
-            return None
+            return self._declined()
         if not self._notice:
-            for value in inputs:
-                if type(value) is np.ndarray and value.size >= _LARGE_ARRAY:
-                    break
-            else:
-                return None
+            sizes = [value.size for value in inputs if type(value) is np.ndarray]
+            if not sizes or max(sizes) < _LARGE_ARRAY:
+                return None if sizes else self._declined()
         result = self._compiled(*inputs, *self._marks)
         if type(result) is tuple and result and result[0] is Mark.FINISHED:
             return result
-        return None if result is _REFUSED else (result,)
+        return self._declined() if result is _REFUSED else (result,)
+
+    def _declined(self) -> tuple[object, ...] | None:
+        self._refusals += 1
+        if self._refusals >= MOST_REFUSALS and not self._compiled.compilations:
+            self.cell.cell_contents = None
+        return None

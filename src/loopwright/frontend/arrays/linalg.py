@@ -36,7 +36,9 @@ from loopwright.frontend.types.values import (
     Tuple,
     is_none,
 )
+from loopwright.ir.attributes import UNIT
 from loopwright.ir.core import Value
+from loopwright.ir.dialects import lw
 from loopwright.ir.types import F64
 
 _LOOPS = importlib.import_module("numpy.linalg._umath_linalg")
@@ -100,7 +102,8 @@ class _Problem:
 
 
 def _require(b: Emitter, condition: Value, message: str) -> None:
-    b.check(condition, "numpy.linalg.LinAlgError", message)
+    attributes = {"error": "numpy.linalg.LinAlgError", "message": f"raise error({message!r})"}
+    b.insert(lw.CheckOp([condition], (), {**attributes, "code": UNIT}))
 
 
 @implements(np.linalg.solve)

@@ -87,7 +87,7 @@ class Blocks(Assignments, ABC):
         self.fork(self.flag(*flags), lambda: None, cleared, self.liveness.after[last])
 
     def _surveyed(self, statements: Sequence[ast.stmt]) -> Sequence[ast.stmt]:
-        """As `_first_of`. While causes are collected, what a refused statement assigns is unknown."""
+        """As `_first_of`. In a survey of causes, what a refused statement assigns is unknown."""
         causes, entry = self.b.unit.causes, self.frame.variables
         if causes is None or not self.frame.is_users:
             return self._first_of(statements)

@@ -324,7 +324,7 @@ class Translation(Unit):
 
 
 def _outer_frames(frame: Frame) -> list[Frame]:
-    """Those whose variables a call reads: by its own closure, or by the closures that it is given."""
+    """Those whose variables a call reads, by its own closure or by those that it is given."""
 
     def reached(inner: Frame) -> list[Frame]:
         parts = (part for item in inner.variables.values() for part in item.walk())

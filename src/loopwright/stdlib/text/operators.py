@@ -129,6 +129,8 @@ def of_pieces(*pieces: Any) -> str:
 
 def repeated(string: Any, times: int) -> Any:
     part = codes(string)
+    if len(part) == 1:
+        return from_codes(type(string), np.full(max(times, 0), part[0]))
     result, at = np.empty(len(part) * max(times, 0), part.dtype), 0
     while at < len(result):
         at = copy_into(result, at, part)
