@@ -78,6 +78,8 @@ def _agree(actual, expected, tolerance):
         return actual is expected
     if isinstance(expected, np.random.Generator):
         return actual.bit_generator.state == expected.bit_generator.state
+    if hasattr(expected, "__dict__"):
+        return _agree(tuple(vars(actual).values()), tuple(vars(expected).values()), tolerance)
     if isinstance(expected, tuple):
         return all(_agree(*pair, tolerance) for pair in zip(actual, expected, strict=True))
     actual, expected = np.asarray(actual), np.asarray(expected)
@@ -87,8 +89,7 @@ def _agree(actual, expected, tolerance):
         known = ~(np.isnan(actual) & np.isnan(expected) | np.isinf(actual) & (actual == expected))
         actual, expected = actual[known], expected[known]
         return np.abs(actual - expected).max() <= tolerance * np.abs(expected).max()
-    bits = f"u{actual.itemsize}"
-    return np.array_equal(actual.view(bits), expected.view(bits))
+    return actual.tobytes() == expected.tobytes()
 
 
 def check(actual, expected, tolerance=0.0):
