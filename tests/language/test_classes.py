@@ -341,3 +341,42 @@ def test_an_object_that_goes_nowhere_is_not_allocated():
 
     assert "lw.new" not in compiled(length).explain(2.0, None).mlir("lower")
     assert "lw.new" in compiled(length).explain(2.0, 1).mlir("lower")
+
+
+class Base(enum.StrEnum):
+    A = "a"
+    C = "c"
+
+    @property
+    def doubled(self):
+        return self.value * 2
+
+
+def test_a_member_that_is_a_string_is_a_key_like_that_string():
+    def look_up(base, table):
+        return table.get(base, 0.0), {Base.A: 1, Base.C: 2}[base], base in {Base.A, "t"}
+
+    assert_agrees(look_up, lambda: (Base.A, {"a": 1.0}), lambda: (Base.C, {"a": 1.0}))
+
+
+def test_a_member_has_its_properties():
+    assert_agrees(lambda base: base.doubled, lambda: (Base.C,))
+
+
+class Link:
+    def __init__(self, value, rest):
+        self.value, self.rest = value, rest
+
+
+def test_an_attribute_is_assigned_through_a_link_that_may_be_none():
+    def reverse(n, overrun):
+        link = last = None
+        for value in range(n):
+            link = Link(value, link)
+        while link is not None:
+            link.rest, last, link = last, link, link.rest
+        if overrun:
+            link.value = 0
+        return last.value, last.rest.value
+
+    assert_agrees(reverse, lambda: (4, False), lambda: (4, True))

@@ -239,3 +239,38 @@ def is_sent_to():
 def test_what_is_refused(function):
     with pytest.raises(UnsupportedError, match=r"generator|yield"):
         compiled(function)()
+
+
+def outlives_errors(words):
+    found = []
+    plain, numbered = map(int, words), enumerate(map(int, words))
+    for _ in range(len(words) + 1):
+        try:
+            found.append(next(plain, None))
+        except ValueError:
+            found.append(-1)
+        try:
+            found.append(next(numbered, None))
+        except ValueError:
+            found.append(-1)
+    return found
+
+
+def made_before_a_change(items, grow):
+    backwards, forwards = reversed(items), iter(items)
+    items.append(4) if grow else items.pop()
+    first = list(backwards), list(forwards)
+    items.append(5)
+    return first, list(backwards), list(forwards)
+
+
+def keys_after_a_change(table):
+    keys = iter(table)
+    table[3] = 4
+    return next(keys)
+
+
+def test_kept_iterators_have_cpythons_state():
+    assert_agrees(outlives_errors, lambda: (["1", "x", "3"],))
+    assert_agrees(made_before_a_change, lambda: ([1, 2, 3], True), lambda: ([1, 2, 3], False))
+    assert_agrees(keys_after_a_change, lambda: ({1: 2},), lambda: ({3: 2},))

@@ -222,3 +222,17 @@ def test_a_caught_error_is_one_object():
         compiled(kept)(errors)
     assert errors == [caught.value]
     assert caught.value.args == (1, 2.5)
+
+
+def test_no_jump_in_a_finally_swallows_an_overflow():
+    def power(n):
+        result = 1
+        try:
+            for _ in range(60):
+                result *= n
+        finally:
+            return result  # noqa: B012
+
+    assert compiled(power)(2) == 2**60
+    with pytest.raises(OverflowError):
+        compiled(power)(3)

@@ -138,3 +138,7 @@ def test_a_scalar_argument_keeps_its_unit():
 def test_what_is_refused(function):
     with pytest.raises(UnsupportedError):
         compiled(function)(*moments("s", "s"))
+
+
+def test_a_returned_view_has_the_dtype_of_the_view():
+    assert_agrees(lambda t, d: (t.view("i8"), d.view(np.int64)), lambda: moments("s", "s"))

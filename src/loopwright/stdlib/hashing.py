@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,8 @@ _VALUES = (int, float, complex, np.generic, str, bytes)
 @per_type
 def hash_of(key: Any) -> int:
     """It is never -1."""
+    if isinstance(key, Enum):
+        return hash_by_type(key, hash_of)
     if isinstance(key, (int, np.integer, np.bool_)):
         return _of_integer(key)
     if isinstance(key, (float, np.floating)):
@@ -50,6 +53,8 @@ def hash_of(key: Any) -> int:
 @per_type
 def any_hash_of(key: Any) -> int:
     """The quickest that is the same for equal keys. It is never -1."""
+    if isinstance(key, Enum):
+        return hash_by_type(key, any_hash_of)
     if isinstance(key, (str, bytes)):
         return quick_hash(key)
     if isinstance(key, tuple) and type(key).__hash__ is tuple.__hash__:

@@ -5,6 +5,7 @@ One that returns a generator expression fuses with the loop over it.
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,6 +19,29 @@ _END = object()
 def drain(items: Any) -> Iterator[Any]:
     """Gives an iterator a state, so that it can be kept."""
     yield from items
+
+
+def started(items: Any) -> Any:
+    """A kept `iter(items)`. It has seen their number now, and not only at its first step."""
+    if isinstance(items, (dict, set, deque)):
+        return _unchanged(items, len(items))
+    return drain(items)
+
+
+def _unchanged(items: Any, count: int) -> Iterator[Any]:
+    if len(items) != count:
+        raise RuntimeError("the container changed size during iteration")
+    yield from items
+
+
+def started_backwards(items: Any) -> Any:
+    return _back_from(items, len(items)) if isinstance(items, list) else drain(reversed(items))
+
+
+def _back_from(items: list[Any], count: int) -> Iterator[Any]:
+    while 0 < count <= len(items):
+        count -= 1
+        yield items[count]
 
 
 def by_next(iterator: Any) -> Iterator[Any]:
@@ -44,13 +68,13 @@ def _next(iterator: Any, default: Any = _NOTHING, /) -> Any:
 @replaces(map)
 def _map(function: Any, first: Any, /, *others: Any) -> Any:
     if others:
-        return (function(*items) for items in zip(first, *others, strict=False))
-    return (function(item) for item in first)
+        return (function(*items) for items in zip(iter(first), *each(iter, others), strict=False))
+    return (function(item) for item in iter(first))
 
 
 @replaces(filter)
 def _filter(test: Any, items: Any, /) -> Any:
-    return (item for item in items if (item if test is None else test(item)))
+    return (item for item in iter(items) if (item if test is None else test(item)))
 
 
 def zip_strictly(strict: bool, *iterables: Any) -> Any:

@@ -43,6 +43,9 @@ class Iter(Iterator):
 
 
 class IterType(IteratorType, of=Iter, python=type(iter(()))):
+    def keep(self, b: Emitter, item: Iter) -> Item:
+        return b.inline(iterators.started, *item.items)
+
     def iterate(self, b: Emitter, item: Iter) -> Iteration:
         return iteration.iterate(b, *item.items)
 
@@ -96,6 +99,9 @@ class ZipType(IteratorType, of=Zip, python=zip):
 
 
 class ReversedType(IteratorType, of=Reversed, python=reversed):
+    def keep(self, b: Emitter, item: Reversed) -> Item:
+        return b.inline(iterators.started_backwards, *item.items)
+
     def iterate(self, b: Emitter, item: Reversed) -> Iteration:
         (sequence,) = item.items
         return type_of(sequence).iterate_backwards(b, sequence)

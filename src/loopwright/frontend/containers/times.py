@@ -140,7 +140,8 @@ class TimesType(OverlayType, of=Times):
                 return operations.call_method(b, _ticks(item), name, arguments, {})
             return as_times(b, item, dtype)
         if name == "view" and len(arguments) == 1 and dtype_of(b, *arguments) == _TICKS:
-            return _ticks(item)
+            ticks = _ticks(item)
+            return operations.subscript(b, ticks, Constant(...)) if self._is_array else ticks
         if name in times.METHODS and self._is_array:
             return operations.call(b, Constant(getattr(np, name)), [item, *arguments], keywords)
         return super().call_method(b, item, name, arguments, keywords)

@@ -71,7 +71,8 @@ class MemberType(OutsideType):
         return operations.attribute(b, item, "value") if is_member else item
 
     def attribute(self, b: Emitter, item: Constant, name: str) -> Item:
-        if isinstance(inspect.getattr_static(self.python_class, name, None), enum.property):
+        found = inspect.getattr_static(self.python_class, name, None)
+        if name in ("name", "value") and isinstance(found, enum.property):
             name = f"_{name}_"
         if name in vars(item.value):
             return globals_of(b).attribute(b, item, name)

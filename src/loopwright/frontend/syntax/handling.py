@@ -56,6 +56,9 @@ def try_statement(t: Blocks, node: ast.Try) -> None:
             t.block(node.body)
 
     def failure(error: Caught) -> None:
+        # An error of our own limits is no `BaseException` here, and no jump may swallow it.
+        is_pythons = _matches(t.b, error, Constant(BaseException))
+        t.fork(is_pythons, lambda: None, partial(rethrow, t.b, error))
         _while_handling(t, error, partial(t.block, node.finalbody))
         t.fork(t.flag(*FLAGS), lambda: None, partial(rethrow, t.b, error))
 

@@ -108,4 +108,5 @@ class Body(Blocks):
             for name, item in self.frame.variables.items():
                 if name.isidentifier() and item is not UNBOUND:
                     self.b.insert(lw.VariableOp(item.machine_values(), (), {"name": name}))
+        yielding.finish(self)
         self.leave(NONE if self.frame.paused else result)

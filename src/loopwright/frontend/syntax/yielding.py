@@ -17,6 +17,7 @@ from loopwright.frontend.syntax.blocks import RETURNED, Blocks
 from loopwright.frontend.syntax.frames import cell_of
 from loopwright.frontend.syntax.variables import yields_in
 from loopwright.frontend.types.values import FALSE, NONE, Item, Scalar, Tuple
+from loopwright.stdlib import iterators
 
 _FINISHED = Scalar.literal(-1)
 #: The hidden variables that outlast a step begin with one of these.
@@ -28,7 +29,9 @@ def step(t: Blocks, body: Sequence[ast.stmt]) -> None:
     assert paused is not None
     place = Field(paused.shape, POSITION)
     (position,) = place.load(b, paused.value).machine_values()
-    place.store(b, paused.value, _FINISHED)
+    # An error ends a generator, but not the built-in iterators that are written as generators.
+    if t.frame.function.__module__ != iterators.__name__:
+        finish(t)
     yields = yields_in(t.frame.definition.node)
 
     def go_on(number: int) -> None:
@@ -54,6 +57,11 @@ def step(t: Blocks, body: Sequence[ast.stmt]) -> None:
             t.fork(is_there, partial(go_on, number), partial(choose_from, number + 1), live=())
 
     choose_from(0)
+
+
+def finish(t: Blocks) -> None:
+    if paused := t.frame.paused:
+        Field(paused.shape, POSITION).store(t.b, paused.value, _FINISHED)
 
 
 def pause(t: Blocks, node: ast.stmt, item: Item) -> None:

@@ -170,6 +170,8 @@ class Type(ABC):
         return b.boolean(hasattr(self.python_class, name))
 
     def set_attribute(self, b: Emitter, item: Any, name: str, value: Item) -> None:
+        if self.python_class is type(None):
+            self._fail(b, f"'NoneType' object has no attribute '{name}'", "AttributeError")
         b.refuse("Attributes cannot be assigned", "return the value, or store it in an array")
 
     def initialise(self, b: Emitter, item: Any, name: str, value: Item) -> None:
