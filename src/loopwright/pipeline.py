@@ -19,6 +19,7 @@ from loopwright.options import Options
 from loopwright.runtime.boundary import BoundaryType, Path
 from loopwright.runtime.target import Target, host
 from loopwright.transforms.loops.collapse import collapse_rows
+from loopwright.transforms.loops.counters import find_counters
 from loopwright.transforms.loops.licm import hoist_invariants
 from loopwright.transforms.loops.spin_waits import protect_spin_waits
 from loopwright.transforms.loops.unroll import unroll_short_loops
@@ -26,6 +27,7 @@ from loopwright.transforms.lowering.callouts import explain_callouts
 from loopwright.transforms.lowering.lower import lower_to_branches
 from loopwright.transforms.lowering.outline import outline_tasks, outline_tries
 from loopwright.transforms.lowering.polls import place_polls
+from loopwright.transforms.math.distances import spare_distances
 from loopwright.transforms.math.library_results import expand_functions, expand_powers
 from loopwright.transforms.math.vector_math import expand_approximate
 from loopwright.transforms.memory.arrays import simplify_arrays
@@ -33,6 +35,7 @@ from loopwright.transforms.memory.mem2reg import promote_to_registers
 from loopwright.transforms.memory.objects import simplify_objects
 from loopwright.transforms.memory.ownership import count_references
 from loopwright.transforms.memory.small_arrays import move_to_stack, replace_by_scalars
+from loopwright.transforms.memory.zeros import clear_lazily
 from loopwright.transforms.scalar.dce import eliminate_dead_code
 from loopwright.transforms.scalar.equalities import propagate_equalities
 from loopwright.transforms.scalar.fold import fold
@@ -40,6 +43,7 @@ from loopwright.transforms.scalar.indices import cheapen_checks
 from loopwright.transforms.scalar.inline import inline_calls
 from loopwright.transforms.scalar.ranges import remove_proven_checks
 from loopwright.transforms.scalar.wide_ints import widen_integers
+from loopwright.transforms.vector.skimming import skim_loops
 from loopwright.transforms.vector.sums import expand_sums
 from loopwright.transforms.vector.vectorize import vectorize
 
@@ -69,9 +73,12 @@ PIPELINE = (
     Pass("arrays", simplify_arrays),
     Pass("equalities", propagate_equalities),
     Pass("ranges", remove_proven_checks),
+    Pass("counters", find_counters),
     Pass("fold", fold),
     Pass("dce", eliminate_dead_code),
     Pass("sroa", replace_by_scalars),
+    Pass("distances", spare_distances),
+    Pass("zeros", clear_lazily),
     Pass("callouts", explain_callouts, required=True, changes_ir=False),
     Pass("regions", polyhedral.find_regions, changes_ir=False),
     Pass("privatise", polyhedral.privatise_scratch, changes_ir=False),
@@ -90,6 +97,7 @@ PIPELINE = (
     Pass("dce", eliminate_dead_code),
     Pass("licm", hoist_invariants),
     Pass("collapse", collapse_rows),
+    Pass("skim", skim_loops),
     Pass("vectorize", vectorize, required=True),
     Pass("sums", expand_sums, required=True),
     Pass("squares", expand_powers),

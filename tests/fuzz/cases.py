@@ -12,6 +12,7 @@ from tests.fuzz.numbers import NUMBERS
 from tests.fuzz.numpy_calls import NUMPY_CALLS
 from tests.fuzz.objects import OBJECTS
 from tests.fuzz.slices import rounded_result
+from tests.fuzz.spellings import SPELLINGS
 from tests.fuzz.writer import INPUT, Writer
 
 #: The passes that a run has to reach, and that some cases switch off.
@@ -101,7 +102,9 @@ def generate(random):
     """A case whose every choice comes from `random`, be it seeded or steered by Hypothesis."""
     w = Writer(random)
     for _ in range(w.pick(1, 1, 1, 1, 1, 2, 2, 3)):
-        w.weighted(IDIOMS | APPLICATIONS | FUNCTIONS | NUMBERS | NUMPY_CALLS | OBJECTS)(w)
+        w.weighted(IDIOMS | APPLICATIONS | FUNCTIONS | NUMBERS | NUMPY_CALLS | OBJECTS | SPELLINGS)(
+            w
+        )
     if results := _results(w):
         w.write(f"return {', '.join(results)}")
     if not any(array.points_into is None for array in w.parameters):

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.data import given
 from tests.support.oracle import assert_agrees
-from tests.support.remarks import verdicts
+from tests.support.remarks import checked_report, said, verdicts
 
 _RNG, _COUNT = np.random.default_rng(0), 20_000
 _SPECIAL = [0.0, -0.0, 1.0, -1.0, np.inf, -np.inf, np.nan, 5e-324, 1e-310, 1e154, 1.5e154, 1e308]
@@ -69,3 +69,17 @@ def test_overflow_begins_where_pythons_does(edge):
     numbers = [given(math.nextafter(edge, toward)) for toward in (0, edge, math.inf)]
     assert_agrees(lambda x: math.exp(x), *numbers)
     assert_agrees(lambda x: x**2, *numbers)
+
+
+def test_a_distance_that_is_only_compared_gives_the_librarys_verdict():
+    def inside(z, radius):
+        return [abs(complex(each)) < radius for each in z], np.hypot(z.real, z.imag) >= radius
+
+    def kept(z, radius):
+        return [size for each in z if (size := abs(complex(each))) < radius]
+
+    circle = np.exp(1j * np.arange(3000.0))
+    odd = np.array([0, complex(np.inf, np.nan), np.nan, 1e-170j, 3e200 + 4e200j])
+    makers = [given(np.append(circle * r, odd), r) for r in (2.0, 0.3, 1e-165, 1e170, 0.0)]
+    assert said(checked_report(inside, *makers), "distances")
+    assert not said(checked_report(kept, *makers), "distances")

@@ -160,3 +160,14 @@ def test_a_small_insertion_sort_is_written_out_but_no_other_search():
     makers = given([70, 5], [70]), given([70, 4], [70])
     assert "unrolled" in verdicts(checked_report(middle, *makers), "for i")
     assert "unrolled" not in verdicts(checked_report(halved, *makers), "for i")
+
+
+def test_the_channels_of_pixels_are_loaded_whole_and_shuffled():
+    def grey(pixels):
+        out = np.empty(len(pixels) // 3)
+        for i in range(len(out)):
+            out[i] = 0.3 * pixels[3 * i] + 0.6 * pixels[3 * i + 1] + 0.1 * pixels[3 * i + 2] / 7
+        return out
+
+    report = checked_report(grey, given([999, np.uint8]), given([192, np.float32]), given([2]))
+    assert "vectorised" in verdicts(report, "for i")

@@ -204,3 +204,85 @@ def test_a_total_is_not_cut_off_from_its_update_by_a_loop_in_between():
 
     checked_report(scale_and_count, given(integers(29, 1, 9), [29, 29], [29]))
     checked_report(with_indirection, given(integers(29, 1, 9), integers(29, 0, 29), [29, 29], [29]))
+
+
+def place_of_least(x):
+    best = 0
+    for i in range(len(x)):
+        if x[i] < x[best]:
+            best = i
+    return best
+
+
+def least(x):
+    low = math.inf
+    for value in x:
+        if value < low:
+            low = value
+    return low
+
+
+def first_above(x):
+    i = -1
+    for i in range(len(x)):
+        if x[i] > 3.99:
+            break
+    return i
+
+
+def peaks(x):
+    found = []
+    for i in range(len(x)):
+        if round(x[i] * 100) == 399:
+            found.append(i)
+    return found
+
+
+def spiked(size, at, value):
+    x = np.zeros(size)
+    x[at:][:1] = value
+    return given(x)
+
+
+@pytest.mark.parametrize("function", [place_of_least, least, first_above, peaks])
+def test_iterations_that_do_nothing_are_skipped(function):
+    spikes = [
+        spiked(200, at, x) for at in (0, 32, 63, 64, 199, 200) for x in (-0.0, -1, 3.991, np.nan)
+    ]
+    report = checked_report(function, given([5000]), given([0]), given(-np.arange(999.0)), *spikes)
+    assert "skipped if they do nothing" in said(report, "skim")
+
+
+def test_a_probe_reads_nothing_out_of_bounds_and_hides_no_error():
+    def search(x, n):
+        for i in range(n):
+            if x[i] > 9:
+                return i
+        return -1
+
+    assert said(checked_report(search, given([500], 10**9), given([500], 500)), "skim")
+
+
+def test_a_loop_whose_every_iteration_does_something_is_not_probed():
+    def smooth(x):
+        level = top = 0.0
+        for i in range(len(x)):
+            level = 0.5 * level + x[i]
+            if level > top:
+                top = level
+        return top
+
+    assert not said(checked_report(smooth, given([999])), "skim")
+
+
+def test_a_recurrence_runs_ahead_of_the_function_that_it_feeds():
+    def exponent(n, feedback):
+        x, total = 0.3, 0.0
+        for _ in range(n):
+            x = 3.9 * x * (1 - x) if feedback is None else 0.5 + 0.1 * math.sin(total)
+            total += math.log(abs(3.9 - 7.8 * x) + 1)
+        return x, total
+
+    free = checked_report(exponent, given(999, None), given(3, None), given(0, None))
+    assert "partly vectorised" in verdicts(free, "for _")
+    assert verdicts(checked_report(exponent, given(999, 1)), "for _") == {"left alone"}

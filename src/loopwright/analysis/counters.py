@@ -58,3 +58,21 @@ def _arithmetic(op: Operation) -> str:
     if isinstance(op, lw.CheckedOp):
         return op.unchecked.removeprefix("arith.")
     return op.kind if isinstance(op, arith.BinaryOp) else ""
+
+
+def counter_of(loop: scf.WhileOp) -> tuple[Value, Value, Value] | None:
+    """For a `for` that may end early: its counter in the body, and its bounds."""
+    going_on, *passed = loop.before.terminator.operands
+    test = going_on.op
+    test = test.operands[0].op if test and test.name == "arith.andi" else test
+    if not isinstance(test, arith.CompareOp) or test.predicate != "slt":
+        return None
+    carried, upper = test.operands
+    if carried.owner is not loop.before or carried not in passed or loop.defines(upper):
+        return None
+    counter = loop.after.arguments[passed.index(carried)]
+    step = loop.after.terminator.operands[carried.index].op
+    adds = step is not None and step.name in ("arith.addi", "lw.checked_addi")
+    if step and adds and step.operands[0] is counter and arith.integer_of(step.operands[1]) == 1:
+        return counter, loop.operands[carried.index], upper
+    return None

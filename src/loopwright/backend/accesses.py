@@ -9,6 +9,8 @@ from loopwright.ir.dialects import arith, lanes, memref
 from loopwright.ir.interfaces import Access
 from loopwright.ir.types import INDEX
 
+_LONGEST_SHUFFLE = 4
+
 
 def _in_memory(type_: str) -> str:
     """A truth value takes a byte."""
@@ -118,6 +120,13 @@ def _is_even(op: lanes.LaneAccess) -> bool:
     return op.mask is None and all(index.type == INDEX for index in op.indices)
 
 
+def _short_step(op: lanes.LaneAccess) -> int:
+    """As for the channels of pixels: all between the lanes is loaded too, and shuffled away."""
+    unit_axis = memref.type_of(op.array).unit_axis
+    step = op.steps[unit_axis] if unit_axis is not None and _is_even(op) else 0
+    return step if sum(map(abs, op.steps)) == step <= _LONGEST_SHUFFLE else 0
+
+
 def _masked(w: BodyWriter, op: Access, name: str, type_: str, *arguments: object) -> str:
     return f"call {type_} @llvm.masked.{name}({listed(arguments)}){w.module.alias_tags(op)}"
 
@@ -136,6 +145,11 @@ def load_lanes(w: BodyWriter, op: lanes.LoadLanesOp) -> None:
         else:
             result = _read(w, op, type_, pointer)
         result = result if _direction(op) > 0 else _reversed(w, result)
+    elif step := _short_step(op):
+        whole = f"<{(count - 1) * step + 1} x {lane_type(type_)}>"
+        picks = listed([f"i32 {lane * step}" for lane in range(count)])
+        run = _read(w, op, whole, _address(w, op))
+        result = w.let(type_, f"shufflevector {run}, {whole} poison, <{count} x i32> <{picks}>")
     elif _is_even(op):
         result = zero
         for lane, pointer in enumerate(_each_pointer(w, op, count)):

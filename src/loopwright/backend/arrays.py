@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial, reduce
 from math import prod
 
 from loopwright.backend.arithmetic import overflowing
@@ -49,6 +50,12 @@ def empty(w: BodyWriter, op: lw.EmptyOp) -> None:
     size, strides = _dense(w, op, sizes := w.operands(op), op.order)
     data = _allocate(w, op, size)
     w.define(op.result, data, w.offset(data, -ALIGNMENT), _NEW, *sizes, *strides)
+
+
+def clear(w: BodyWriter, op: lw.ClearOp) -> None:
+    array = w.array(op.operands[0])
+    size = reduce(partial(w.binary, "mul"), array.sizes, word(item_size(op.operands[0])))
+    w.add(f"call void @lw_clear({array.data}, {size})")
 
 
 def literal(w: BodyWriter, op: lw.LiteralOp) -> None:
@@ -188,6 +195,7 @@ def self_overlap(w: BodyWriter, op: Operation) -> None:
 
 RULES = {
     lw.EmptyOp: empty,
+    lw.ClearOp: clear,
     lw.LiteralOp: literal,
     lw.ExtendOp: extend,
     memref.AllocOp: on_stack,

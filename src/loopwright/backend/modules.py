@@ -13,6 +13,7 @@ from loopwright.runtime.code import KERNEL_SYMBOL
 
 _RUNTIME = """
 declare noalias align 64 ptr @lw_allocate(ptr, i64) nounwind
+declare void @lw_clear(ptr, i64) nounwind
 declare void @lw_retain(ptr) nounwind
 declare void @lw_release(ptr, ptr) nounwind
 declare preserve_allcc i1 @lw_attend(ptr) cold nounwind memory(inaccessiblemem: readwrite)

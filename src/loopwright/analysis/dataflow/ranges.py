@@ -169,7 +169,8 @@ class Ranges(ForwardSolver[Range]):
         if len(op.results) != 1 or not isinstance(op.result.type, IntegerType):
             return [ANYTHING] * len(op.results)
         whole, found = limits(op.result.type), exact(op, [self.of(v) for v in op.operands])
-        if isinstance(op, lw.CheckedOp) and not self._wrapping:
+        never_wraps = op.attributes.get("overflowFlags") == arith.NO_SIGNED_WRAP
+        if (never_wraps or isinstance(op, lw.CheckedOp)) and not self._wrapping:
             found = Range(*(min(max(end, whole.low), whole.high) for end in found))
         return [
             self.join(self.states.get(op.result, NOTHING), found if found.within(whole) else whole)

@@ -23,6 +23,34 @@ none:
   ret ptr null
 }
 
+; Whole pages of a large block go back to the system, which clears each when it is next touched.
+define void @lw_clear(ptr %data, i64 %size) {
+  %large = icmp uge i64 %size, $LAZY_ZERO_BYTES
+  br i1 %large, label %pages, label %all
+pages:
+  %past = getelementptr i8, ptr %data, i64 $PAGE_BYTES
+  %first = call ptr @llvm.ptrmask(ptr %past, i64 -$PAGE_BYTES)
+  %end = getelementptr i8, ptr %data, i64 %size
+  %last = call ptr @llvm.ptrmask(ptr %end, i64 -$PAGE_BYTES)
+  %start_at = ptrtoint ptr %data to i64
+  %first_at = ptrtoint ptr %first to i64
+  %last_at = ptrtoint ptr %last to i64
+  %end_at = ptrtoint ptr %end to i64
+  %inner = sub i64 %last_at, %first_at
+  %status = call i32 @madvise(ptr %first, i64 %inner, i32 $MADV_DONTNEED)
+  %given = icmp eq i32 %status, 0
+  br i1 %given, label %ends, label %all
+ends:
+  %head = sub i64 %first_at, %start_at
+  %tail = sub i64 %end_at, %last_at
+  call void @llvm.memset(ptr %data, i8 0, i64 %head, i1 false)
+  call void @llvm.memset(ptr %last, i8 0, i64 %tail, i1 false)
+  ret void
+all:
+  call void @llvm.memset(ptr %data, i8 0, i64 %size, i1 false)
+  ret void
+}
+
 define void @lw_retain(ptr %owner) {
   %counted = call i1 @is_block(ptr %owner)
   br i1 %counted, label %count, label %done

@@ -43,8 +43,8 @@ class Iter(Iterator):
 
 
 class IterType(IteratorType, of=Iter, python=type(iter(()))):
-    def keep(self, b: Emitter, item: Iter) -> Item:
-        return b.inline(iterators.started, *item.items)
+    def keep(self, b: Emitter, item: Item) -> Item:
+        return b.inline(iterators.started, *item.parts)
 
     def iterate(self, b: Emitter, item: Iter) -> Iteration:
         return iteration.iterate(b, *item.items)
@@ -99,8 +99,8 @@ class ZipType(IteratorType, of=Zip, python=zip):
 
 
 class ReversedType(IteratorType, of=Reversed, python=reversed):
-    def keep(self, b: Emitter, item: Reversed) -> Item:
-        return b.inline(iterators.started_backwards, *item.items)
+    def keep(self, b: Emitter, item: Item) -> Item:
+        return b.inline(iterators.started_backwards, *item.parts)
 
     def iterate(self, b: Emitter, item: Reversed) -> Iteration:
         (sequence,) = item.items

@@ -11,7 +11,7 @@ from loopwright.frontend.syntax.assignments import Assignments
 from loopwright.frontend.syntax.blocks import BROKE, CONTINUED, RESULT, RETURNED, Blocks
 from loopwright.frontend.syntax.closures import Closure, GeneratorExpression
 from loopwright.frontend.syntax.frames import Frame
-from loopwright.frontend.syntax.variables import assigned_in, contains
+from loopwright.frontend.syntax.variables import assigned_in, contains, only_counts
 from loopwright.frontend.types import iteration, operations, states
 from loopwright.frontend.types.emitter import Diverges, Emitter
 from loopwright.frontend.types.iteration import iterate
@@ -35,12 +35,13 @@ from loopwright.frontend.types.values import (
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.core import Block, Region, Value
 from loopwright.ir.dialects import scf
-from loopwright.ir.dialects.arith import constant_of
+from loopwright.ir.dialects.arith import NO_SIGNED_WRAP, constant_of
 from loopwright.ir.types import INDEX, Type
 from loopwright.stdlib.intrinsics import TRUSTED
 
 #: How often the types of a loop's variables may change before they must have settled.
 _MOST_ROUNDS = 24
+_SMALL = 2**31
 #: With the number of such loops around it, the hidden variable of a loop that is not counted.
 _CURSOR = "$cursor "
 #: How those begin that say where a loop with a `yield` is.
@@ -151,9 +152,25 @@ def _over(t: Blocks, loop: _Loop, iterable: Item) -> None:
         _nested(t, loop, form, [])
     elif isinstance(form, Cursor | Pull):
         _open_ended(t, loop, form)
+    elif steps := _as_range(t.b, loop, form):
+        _counted(t, loop, steps)
     else:
         for item in form:
             t.fork(t.flag(BROKE, RETURNED), lambda: None, partial(_unrolled, t, loop, item), live)
+
+
+def _as_range(b: Emitter, loop: _Loop, items: Sequence[Item]) -> Steps | None:
+    """A loop over `(-1, 0, 1)` that holds others is not written out, if it only does arithmetic."""
+    target, body = loop.node.target, loop.node.body
+    numbers = [x.constant for x in items if isinstance(x, Scalar) and x.kind is int]
+    first = numbers[0] if len(numbers) == len(items) > 1 else None
+    if not (isinstance(first, int) and abs(first) < _SMALL and isinstance(target, ast.Name)):
+        return None
+    if loop.clauses or numbers != [*range(first, first + len(items))]:
+        return None
+    if not (contains(body, ast.For | ast.While) and only_counts(body, target.id)):
+        return None
+    return Steps(b.constant(first), b.constant(first + len(items)), partial(Scalar.of, int), True)
 
 
 def _nested(t: Blocks, loop: _Loop, nest: Nest, outer: list[Value]) -> None:
@@ -332,7 +349,9 @@ def _stopping_early(t: Blocks, body: _Settled, steps: Steps) -> list[Value]:
         return b.both(b.compare("slt", carried[0], steps.upper), b.invert(stopped))
 
     with b.inside(body.block):
-        b.yield_([b.add(body.block.arguments[0], 1), *body.yielded])
+        operands = body.block.arguments[0], b.constant(1)
+        following = b.value("arith.addi", operands, INDEX, {"overflowFlags": NO_SIGNED_WRAP})
+        b.yield_([following, *body.yielded])
     loop = _while(t, [steps.lower, *body.inits], goes_on, body.block)
     loop.attributes[scf.FINITE] = UNIT
     return loop.results[1:]

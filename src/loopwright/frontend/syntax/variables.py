@@ -198,3 +198,18 @@ class Liveness:
 
 
 liveness_of = _remembered(Liveness)
+
+
+def only_counts(body: Sequence[ast.stmt], name: str) -> bool:
+    """Whether the variable is only added, subtracted and compared, so need not be a constant."""
+    nodes = [node for statement in body for node in ast.walk(statement)]
+    exact = (ast.Slice, ast.Call, ast.Lambda, ast.FunctionDef)
+    needed = {inner for node in nodes if isinstance(node, exact) for inner in ast.walk(node)}
+    operands = {
+        child
+        for node in nodes
+        if isinstance(node, ast.Compare) or isinstance(getattr(node, "op", None), ast.Add | ast.Sub)
+        for child in ast.iter_child_nodes(node)
+    }
+    uses = (node for node in nodes if isinstance(node, ast.Name) and node.id == name)
+    return all(node in operands and node not in needed for node in uses)

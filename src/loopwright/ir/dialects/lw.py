@@ -267,6 +267,20 @@ class EmptyOp(Operation):
 
 
 @register
+class ClearOp(Operation):
+    """Sets to zero all bytes of an array that `lw.empty` has made."""
+
+    NAME = "lw.clear"
+
+    def effects(self) -> Effects:
+        return Effects(writes=self.operands)
+
+    def verify(self) -> None:
+        expect_counts(self, 1, 0)
+        expect_array(self, self.operands[0])
+
+
+@register
 class LiteralOp(Pure):
     """A vector of these integer `values`, which is never written."""
 

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import itertools
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from loopwright.analysis.counters import counter_of
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.dialects import arith, lw, memref, scf
 from loopwright.ir.types import INDEX
 from loopwright.polyhedral.extraction.affine import Affine, Form
+from loopwright.polyhedral.extraction.delinearising import delinearise
+from loopwright.polyhedral.extraction.places import Place
 from loopwright.polyhedral.model.linear import Linear
 from loopwright.polyhedral.model.region import (
     INDEX_VALUE,
@@ -34,18 +37,6 @@ _ASSUMED = {
 }
 
 
-@dataclass(frozen=True)
-class Place:
-    """Code runs at most in `domain`, and if `is_exact`, in all of it."""
-
-    domain: Set
-    is_exact: bool = True
-    #: Whether no condition stands between it and the start of the region.
-    is_main: bool = True
-    #: In a branch: the domain of the innermost loop around it.
-    unconditional: Set | None = None
-
-
 class Cleaner:
     """`counters` names the affine loops; `places` says where each block runs."""
 
@@ -66,6 +57,10 @@ class Cleaner:
         self.affine.inside.update(self._region.copies.values())
         self.affine.inside.update(v for op in self._region.cleaned.walk() for v in op.results)
         self._block(self._region.cleaned, Place(self._sets.everything))
+        accesses = [op for op, _ in self._accesses]
+        for new in delinearise(self._region, self.affine, self.places, accesses):
+            place = self.places[new.block]
+            self.indices[new] = tuple(self._index(new, at, place) for at in range(len(new.indices)))
         for access, place in self._accesses:
             self._mark_if_safe(access, place)
 
@@ -223,7 +218,7 @@ class Cleaner:
     def _while(self, loop: scf.WhileOp, place: Place) -> None:
         inner = Place(place.domain, False, False)
         self._block(loop.before, inner)
-        if counted := _counter_of(loop):
+        if counted := counter_of(loop):
             lower, upper = (self.affine.form(bound, place.domain) for bound in counted[1:])
             if lower is not None and upper is not None:
                 inner = Place(self._range(counted[0], lower, upper, place), False, False)
@@ -291,21 +286,3 @@ class Cleaner:
 
         branches = itertools.takewhile(lambda op: isinstance(op, scf.IfOp), store.ancestors())
         return always_stores([store, *branches][-1].block)
-
-
-def _counter_of(loop: scf.WhileOp) -> tuple[Value, Value, Value] | None:
-    """For a `for` that may end early: its counter in the body, and its bounds."""
-    going_on, *passed = loop.before.terminator.operands
-    test = going_on.op
-    test = test.operands[0].op if test and test.name == "arith.andi" else test
-    if not isinstance(test, arith.CompareOp) or test.predicate != "slt":
-        return None
-    carried, upper = test.operands
-    if carried.owner is not loop.before or carried not in passed or loop.defines(upper):
-        return None
-    counter = loop.after.arguments[passed.index(carried)]
-    step = loop.after.terminator.operands[carried.index].op
-    adds = step is not None and step.name in ("arith.addi", "lw.checked_addi")
-    if step and adds and step.operands[0] is counter and arith.integer_of(step.operands[1]) == 1:
-        return counter, loop.operands[carried.index], upper
-    return None

@@ -63,6 +63,11 @@ def _is_lane_by_lane(op: Operation, target: Target) -> bool:
     return is_call or (op.name in _DIVISIONS and not is_shift)
 
 
+def is_costly_formula(op: Operation) -> bool:
+    """Whether it is a function that is several times quicker in lanes."""
+    return has_formula(op) or op.name in ("math.exp", "math.log", "math.sin", "math.cos")
+
+
 def vectors_for(statements: Sequence[Statement], totals: Sequence[Buffer], target: Target) -> int:
     """How many vectors a flat loop keeps in flight: the more, the longer each has to wait."""
     is_light = sum(statement.cost for statement in statements) < LIGHT

@@ -25,7 +25,7 @@ from loopwright.polyhedral.machine.blocking import Blocker
 from loopwright.polyhedral.machine.costs import outwardness
 from loopwright.polyhedral.machine.peeling import interior
 from loopwright.polyhedral.machine.promoting import promote
-from loopwright.polyhedral.machine.running_ahead import only_reads_ahead, separate
+from loopwright.polyhedral.machine.running_ahead import lead, only_reads_ahead, separate
 from loopwright.polyhedral.model.dependences import Clashes
 from loopwright.polyhedral.model.region import Home, Region, Statement
 from loopwright.polyhedral.model.tree import (
@@ -100,18 +100,28 @@ class Mapper:
 
     def _strips(self, loop: Loop, outer: tuple[str, ...], threaded: bool) -> Tile | None:
         """Takes out of `loop` what can run ahead of it, and returns the tile that holds both."""
+        nodes, size = self._ahead(loop, outer, threaded)
+        if parts := lead(self._region, loop):
+            rest = Loop(loop.variable, parts[1], loop.order)
+            if between := self._ahead(rest, outer, threaded=True)[0]:
+                nodes += [Loop(loop.variable, parts[0], Order.SEQUENTIAL), *between]
+                loop.children, size = rest.children, size or _NEAR_STRIP
+        size = 9 if self._options.stress else size
+        return self._tile(loop.variable, size, [*nodes, loop]) if nodes else None
+
+    def _ahead(self, loop: Loop, outer: tuple[str, ...], threaded: bool) -> tuple[list[Node], int]:
+        """The work that waits for no iteration, taken out of `loop`, and how far ahead it runs."""
         parts = separate(self._region, loop, outer)
         if parts is None:
-            return None
+            return [], 0
         ahead = Loop(loop.variable, parts[0], Order.PARALLEL)
         is_deep = bool(loops_in(*ahead.children))
         is_heavy = not threaded and (is_deep or costs.is_worth_threads(leaves(ahead)))
         nodes = self._node(ahead, outer, threaded=not is_heavy)
         if not is_heavy and not any(each.lanes for each in loops_in(*nodes)):
-            return None
+            return [], 0
         loop.children = parts[1]
-        size = _DEEP_STRIP if is_deep else _SHARED_STRIP if is_heavy else _NEAR_STRIP
-        return self._tile(loop.variable, 9 if self._options.stress else size, [*nodes, loop])
+        return nodes, _DEEP_STRIP if is_deep else _SHARED_STRIP if is_heavy else _NEAR_STRIP
 
     def _tasks(self, loop: Loop, nodes: list[Node], granule: int, least: int) -> Tile:
         size, least = (1, 1) if self._options.stress else (granule, least)

@@ -1,22 +1,26 @@
 """Finds the work of a sequential loop that waits for no earlier iteration.
 
 That can run ahead, a strip at a time, in vectors and on threads. Only what must stay in order is
-left in the loop: the additions of a sum, say, or the updates of a histogram.
+left in the loop: the additions of a sum, say, or the updates of a histogram. Where a cheap
+recurrence feeds a costly function, that recurrence runs ahead first.
 """
 
 from __future__ import annotations
 
 from dataclasses import replace
 
-from loopwright.polyhedral.machine.costs import saved_in_lanes
+from loopwright.ir.core import Operation
+from loopwright.polyhedral.machine.costs import is_costly_formula, saved_in_lanes
 from loopwright.polyhedral.model.dependences import Clashes
 from loopwright.polyhedral.model.linear import Linear
-from loopwright.polyhedral.model.region import Access, Region, Statement
+from loopwright.polyhedral.model.recurrences import Recurrence
+from loopwright.polyhedral.model.region import Access, Home, Region, Statement
 from loopwright.polyhedral.model.splitting import split_statement
 from loopwright.polyhedral.model.tree import Loop, Node, Order, Tile, copied, leaves, loops_in, walk
 
 #: The least work that is worth a loop of its own, beyond that of passing its results on.
 _WORTH, _PASSING = 6, 3
+_MOST_CALLS = 12
 
 
 def separate(
@@ -39,7 +43,7 @@ def separate(
             continue
         waiting += leaves(child)
         if isinstance(child, Statement) and child.cost > _WORTH:
-            early, late = split_statement(region, child, held)
+            early, late = split_statement(region, child, [each.op for each in held])
             ahead += [early] * bool(early.writes or early.must_run)
             rest.append(late)
         else:
@@ -48,6 +52,56 @@ def separate(
     is_deep = any(not each.is_short for each in loops_in(*ahead))
     work = sum(map(saved_in_lanes, leaves(*ahead))) - _PASSING * len(passed)
     return (ahead, rest) if ahead and rest and (is_deep or work >= _WORTH) else None
+
+
+def lead(region: Region, loop: Loop) -> tuple[list[Node], list[Node]] | None:
+    """Copies of the recurrences that feed costly functions but need none of them, and the rest."""
+    children = copied(loop.children, region.sets.everything)
+    statements = [each for each in children if isinstance(each, Statement) and not each.loops]
+    if loop.is_short or len(statements) < len(children):
+        return None
+    calls = [op for s in statements for op in s.body.walk() if is_costly_formula(op)]
+    free = {op for op in calls[:_MOST_CALLS] if _is_on_no_cycle(op, statements, loop.variable)}
+    if not free:
+        return None
+    late = _behind(free, statements, loop.variable)
+    first: list[Node] = []
+    rest: list[Node] = []
+    for statement in statements:
+        if held := [op for op in statement.body.walk() if op in late]:
+            early, remainder = split_statement(region, statement, held)
+            first += [early] * bool(early.writes or early.must_run)
+            rest.append(remainder)
+        else:
+            first.append(statement)
+    return (first, rest) if first else None
+
+
+def _is_on_no_cycle(call: Operation, statements: list[Statement], variable: str) -> bool:
+    late = _behind({call}, statements, variable)
+    return not any(value.op in late for value in call.operands)
+
+
+def _behind(calls: set[Operation], statements: list[Statement], variable: str) -> set[Operation]:
+    """The calls, and all that must wait for them, in this iteration or in a later one."""
+    accesses = [access for statement in statements for access in statement.accesses]
+    late, count = set(calls), 0
+    while len(late) > count:
+        count = len(late)
+        own = [access for access in accesses if access.op in late]
+        stored = {access.buffer for access in own if access.is_write}
+        reused = {access.buffer for access in own if not _is_fresh(access, variable)}
+        late.update(
+            a.op for a in accesses if a.buffer in (reused | stored if a.is_write else stored)
+        )
+        for statement in statements:
+            late |= Recurrence(statement, late).ops
+    return late
+
+
+def _is_fresh(access: Access, variable: str) -> bool:
+    """Whether it is to a number that each iteration has for itself."""
+    return access.buffer.home is Home.SCALAR and Linear.of(variable) in access.indices
 
 
 def only_reads_ahead(region: Region, loop: Loop, outer: tuple[str, ...]) -> bool:

@@ -24,11 +24,11 @@ _Item = Operation | Value
 
 
 def split_statement(
-    region: Region, statement: Statement, held: Collection[Access]
+    region: Region, statement: Statement, held: Collection[Operation]
 ) -> tuple[Statement, Statement]:
-    """`held` are the accesses that must keep their place. The statement itself stays as it is."""
+    """`held` are the operations that must keep their place. The statement itself stays as it is."""
     late, copies = statement.cloned(region)
-    recurrence = Recurrence(late, {copies[access.op] for access in held})
+    recurrence = Recurrence(late, {copies[op] for op in held})
     recurrence.regroup()
     slices = _Slices(late, recurrence)
     kept = slices.behind([op for op in late.body.walk() if op in recurrence.ops], slices.is_passed)

@@ -77,7 +77,7 @@ class Skewer:
         if len(group) > 1:
             return None
         early, late = split_statement(
-            self._region, group[0], [a for a in group[0].accesses if a.buffer in carried]
+            self._region, group[0], [a.op for a in group[0].accesses if a.buffer in carried]
         )
         written = {access.buffer for access in early.writes if access.buffer.rank}
         is_apart = written.isdisjoint(late.buffers) and not any(a.buffer.rank for a in late.writes)

@@ -45,7 +45,7 @@ def of_literals(items: Any) -> Any:
 
 
 def _has_key(code: int) -> bool:
-    return code != _UNUSED and code != _REMOVED
+    return (code != _UNUSED) & (code != _REMOVED)
 
 
 def _hash_to_find(key: Any) -> int:
@@ -78,12 +78,15 @@ class FrozenSet(Generic[T]):
     def _empty(self, count: int) -> None:
         for slot in range(self._mask + 1 if self._size else 0):
             del self._keys[slot]
-        if count > len(self._hashes):
-            self._hashes.grow(count)
-            self._keys.grow(count)
+        self._reserve(count)
         for slot in range(count):
             self._hashes[slot] = _UNUSED
         self._size, self._fill, self._mask = 0, 0, count - 1
+
+    def _reserve(self, count: int) -> None:
+        if count > len(self._hashes):
+            self._hashes.grow(count)
+            self._keys.grow(count)
 
     def _find(self, key: Any, code: int) -> int:
         """Its slot; or else the complement of the slot that it would be given."""
@@ -130,10 +133,19 @@ class FrozenSet(Generic[T]):
     def _resize(self, beyond: int) -> None:
         count = max(1 << beyond.bit_length(), _LEAST_SLOTS)
         if count > _LEAST_SLOTS or self._mask >= _LEAST_SLOTS or self._fill > self._size:
-            entries = self._entries()
+            # The entries wait behind the slots, in the order that they had.
+            first = end = max(count, self._mask + 1)
+            self._reserve(first + self._size + 1)
+            for slot in range(self._mask + 1):
+                self._hashes[end] = slot
+                end += _has_key(self._hashes[slot])
+            for at in range(first, end):
+                slot = self._hashes[at]
+                self._hashes[at], self._keys[at] = self._hashes[slot], self._keys[slot]
             self._empty(count)
-            for key, code in entries:
-                self._put(~self._find(_NEW, code), key, code)
+            for at in range(first, end):
+                self._put(~self._find(_NEW, self._hashes[at]), self._keys[at], self._hashes[at])
+                del self._keys[at]
 
     @cold
     def _merge(self, items: Any) -> None:

@@ -9,6 +9,7 @@ for i in range(len(a)):              for i in range(len(a)):
 from __future__ import annotations
 
 from loopwright.analysis.context import PassContext
+from loopwright.analysis.counters import counter_of
 from loopwright.analysis.dataflow.dependencies import Inputs
 from loopwright.analysis.dataflow.ranges import Range, Ranges, exact, limits
 from loopwright.analysis.orders import post_order
@@ -82,9 +83,12 @@ def _is_below(index: Value, size: Value, ranges: Ranges) -> bool:
         index = op.operands[2]
     counter, ahead = _split(index, ranges)
     loop = counter.block.parent_op
-    if not isinstance(loop, scf.ForOp) or counter is not loop.induction_variable:
+    found = counter_of(loop) if isinstance(loop, scf.WhileOp) else None
+    if isinstance(loop, scf.ForOp):
+        found = loop.induction_variable, loop.lower, loop.upper
+    if found is None or counter is not found[0]:
         return False
-    end, beyond = _split(loop.upper, ranges)
+    end, beyond = _split(found[2], ranges)
     return end is size and ahead + beyond <= 0 and ranges.of(index).low >= 0
 
 

@@ -86,7 +86,8 @@ def _power(x: Real, exponent: float) -> Bracket:
     if exponent < 0:
         exact = Pair(x.like(1.0), x.like(0.0)).over(exact).normalised()
     size = exact.high if exponent % 2 == 0 else abs(exact.high)
-    unusual = b.any_of([size.compare("ule", least), size.compare("oge", most)])
+    first, last = (x.like(end).bits() for end in (least, most))
+    unusual = b.compare("uge", b.sub(size.bits(), first), b.sub(last, first))
     if exponent > 0 and exponent.is_integer():
         is_zero = x.compare("oeq", 0.0) if exponent == 2 else b.compare("eq", x.bits(), 0)
         unusual = b.all_of([unusual, b.negate(is_zero)])

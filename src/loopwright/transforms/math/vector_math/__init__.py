@@ -1,7 +1,8 @@
 """Replaces the functions marked `lw.approximate` by plain arithmetic, which vectorises.
 
 A lane's result depends on that lane's operands alone, and is the same for a scalar, so neither
-tiles nor threads change it. Operands that a formula does not cover go to the C library.
+tiles nor threads change it. Operands that a formula does not cover go to the C library. So
+do all calls of a place that is never in lanes, since its tables are quicker for a single number.
 """
 
 from __future__ import annotations
@@ -12,9 +13,10 @@ from dataclasses import dataclass
 from loopwright.analysis.context import PassContext
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
-from loopwright.ir.dialects import math
+from loopwright.ir.dialects import math, scf
 from loopwright.ir.dialects.builtin import ModuleOp
-from loopwright.ir.types import I1
+from loopwright.ir.interfaces import Loop
+from loopwright.ir.types import I1, FloatType, VectorType
 from loopwright.transforms.math.exact_floats import Real
 from loopwright.transforms.math.vector_math import exponential, logarithm, trigonometric
 
@@ -58,12 +60,24 @@ def is_branch_free(op: Operation) -> bool:
 
 
 def expand_approximate(module: ModuleOp, context: PassContext) -> None:
-    for op in [op for op in module.walk() if has_formula(op)]:
+    ops = [op for op in module.walk() if has_formula(op)]
+    in_lanes = {op.location for op in ops if not _is_one_by_one(op)}
+    for op in (each for each in ops if each.location in in_lanes):
         if not context.target.fuses:
             reason = "this processor has no fused multiply-add, so the C library computes it"
             context.declined(op.location, f"`{op.location.text}` is not vectorised: {reason}")
         else:
             op.replace_with([_expand(op, _FORMULAS[op.name])])
+
+
+def _is_one_by_one(op: Operation) -> bool:
+    """Whether it is in a loop that LLVM will not vectorise either."""
+    loop = next((each for each in op.ancestors() if isinstance(each, Loop)), None)
+    if loop is None or isinstance(op.result.type, VectorType):
+        return False
+    return isinstance(loop, scf.WhileOp) or any(
+        isinstance(each.type, FloatType) for each in loop.results
+    )
 
 
 def _expand(op: Operation, formula: _Formula) -> Value:

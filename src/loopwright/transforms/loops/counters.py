@@ -1,0 +1,133 @@
+"""Makes counters that the user keeps by hand into those of `for` loops, which the model knows.
+
+i = k = 0                        for i in range(n):
+while i < n:                         b[2 * i] = a[i]
+    b[k] = a[i]; i += 1; k += 2
+"""
+
+from __future__ import annotations
+
+from loopwright.analysis.context import PassContext
+from loopwright.analysis.orders import post_order
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import PURE, Operation, Value
+from loopwright.ir.dialects import arith, scf
+from loopwright.ir.dialects.builtin import ModuleOp
+from loopwright.ir.interfaces import Loop
+from loopwright.ir.patterns import operands_of
+from loopwright.ir.types import INDEX
+
+#: For each test of a counter: the sign of its step, and how far beyond the bound a `range` stops.
+_TESTS = {"slt": (1, 0), "sle": (1, 1), "sgt": (-1, 0), "sge": (-1, -1)}
+_MIRRORED = {"slt": "sgt", "sle": "sge", "sgt": "slt", "sge": "sle"}
+_SIGNS = {"addi": 1, "subi": -1}
+
+
+def find_counters(module: ModuleOp, context: PassContext) -> None:
+    for op in module.walk_post_order():
+        loop = _counted(op, context) if isinstance(op, scf.WhileOp) else op
+        if isinstance(loop, scf.ForOp) and arith.integer_of(loop.step) == 1:
+            for at in range(len(loop.inits)):
+                _solve(loop, at)
+
+
+def _recipe(value: Value, loop: Loop) -> list[Operation] | None:
+    """What computes `value` inside the loop, if it could as well run ahead of it."""
+    inside = post_order([value], lambda v: v.op.operands if v.op and loop.defines(v) else ())
+    ops = [each.op for each in inside if loop.defines(each)]
+    pure = [op for op in ops if op and not op.regions and op.effects() is PURE]
+    return pure if len(pure) == len(ops) else None
+
+
+def _hoist(value: Value, loop: Loop) -> None:
+    for op in _recipe(value, loop) or ():
+        op.move_before(loop)
+
+
+def _step_of(counter: Value, following: Value) -> tuple[int, Value] | None:
+    """The sign and the size of what is added to the counter."""
+    op = following.op
+    sign = op and _SIGNS.get(op.name.rpartition(".")[2].removeprefix("checked_"))
+    is_step = op and sign and op.operands[0] is counter and counter.type == INDEX
+    return (sign, op.operands[1]) if op and sign and is_step else None
+
+
+def _counted(loop: scf.WhileOp, context: PassContext) -> scf.ForOp | None:
+    going_on, *passed = loop.before.terminator.operands
+    test, arguments = going_on.op, loop.before.arguments
+    is_pure = all(op.effects() is PURE and not op.regions for op in list(loop.before)[:-1])
+    if not (isinstance(test, arith.CompareOp) and test.predicate in _TESTS and is_pure):
+        return None
+    if not set(passed) <= set(arguments):
+        return None
+    left, right = test.operands
+    for side, bound, order in (
+        (left, right, test.predicate),
+        (right, left, _MIRRORED[test.predicate]),
+    ):
+        (counter,) = operands_of(side, "arith.index_cast") or (side,)
+        if counter not in passed or _recipe(bound, loop) is None:
+            continue
+        following = loop.after.terminator.operands[counter.index]
+        found = _step_of(loop.after.arguments[passed.index(counter)], following)
+        step = found[0] * (arith.integer_of(found[1]) or 0) if found else 0
+        sign, beyond = _TESTS[order]
+        if step * sign > 0:
+            _hoist(bound, loop)
+            b = Builder.before(loop)
+            stop = b.convert(bound, INDEX)
+            context.applied(loop.location, "the `while` only counts, so it is taken as a `for`")
+            return _as_for(loop, counter, b.checked("addi", stop, beyond) if beyond else stop, step)
+    return None
+
+
+def _as_for(loop: scf.WhileOp, counter: Value, stop: Value, step: int) -> scf.ForOp:
+    b, start = Builder.before(loop), loop.operands[counter.index]
+    passed = loop.before.terminator.operands[1:]
+    others = [each for each in loop.before.arguments if each is not counter]
+
+    def body(index: Value, carried: list[Value]) -> list[Value]:
+        index.name = counter.name
+        now = {counter: index if step == 1 else b.add(start, b.mul(index, step))}
+        for old, new in zip(others, carried, strict=True):
+            now[old], new.name = new, old.name
+        for argument, given in zip(loop.after.arguments, passed, strict=True):
+            argument.replace_uses(now[given])
+        for op in loop.after.without_terminator():
+            b.insert(op.detach())
+        return [loop.after.terminator.operands[each.index] for each in others]
+
+    inits = [loop.operands[each.index] for each in others]
+    if step == 1:
+        last, new = b.binary("maxsi", start, stop), b.for_(start, stop, body, inits)
+    else:
+        count = b.value("lw.range_length", (start, stop, b.constant(step)), INDEX)
+        last, new = b.add(start, b.mul(count, step)), b.for_(0, count, body, inits)
+    final = {counter: last} | dict(zip(others, new.results, strict=True))
+    for old, given in zip(loop.results, passed, strict=True):
+        final[given].name = old.name
+    loop.replace_with([final[given] for given in passed])
+    return new
+
+
+def _solve(loop: scf.ForOp, at: int) -> None:
+    """Only where the sum wraps, or is known not to: then the product has the same bits."""
+    counter, following = loop.carried[at], loop.yielded[at]
+    found = _step_of(counter, following)
+    if not found or following.op is None or following.op.effects() is not PURE:
+        return
+    sign, size = found
+    if loop.lower.type != INDEX or _recipe(size, loop) is None:
+        return
+    _hoist(size, loop)
+
+    def after(b: Builder, count: Value) -> Value:
+        return (b.add if sign > 0 else b.sub)(loop.inits[at], b.mul(count, size))
+
+    b = Builder(loop.body, loop.body.first, loop.location)
+    loop.body.terminator.set_operand(at, loop.inits[at])
+    counter.replace_uses(after(b, b.sub(loop.induction_variable, loop.lower)))
+    b = Builder.before(loop)
+    loop.results[at].replace_uses(
+        after(b, b.sub(b.binary("maxsi", loop.upper, loop.lower), loop.lower))
+    )
