@@ -132,11 +132,21 @@ def _calls(w):
         yield change.__name__, call
 
 
-def argument_makers(w, names):
+def timed_calls(w):
+    """Calls of about a million iterations at most: all loops alike, or one of them long or short."""
+    depth, first = max(w.deepest, 2), w.pick(*w.extents)
+    side = int(1e6 ** (1 / depth))
+    alike = dict.fromkeys(w.extents, side)
+    yield "even", Call(w, alike)
+    yield "long", Call(w, dict.fromkeys(w.extents, 3) | {first: min(3 * side, 1000)})
+    yield "one_wide", Call(w, alike | {first: 1})
+
+
+def argument_makers(w, names, calls=_calls):
     """The source of each function that returns values for the parameters `names`."""
     real = w.pick("{}", "{}", "{}", *(f"np.{dtype}({{}})" for dtype in w.floats))
     makers = {}
-    for name, call in _calls(w):
+    for name, call in calls(w):
         values = call.texts | call.sizes
         values |= {
             "alpha": real.format(w.pick(1.5, 0.3, -0.7)),

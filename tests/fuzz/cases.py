@@ -18,6 +18,9 @@ from tests.fuzz.writer import INPUT, Writer
 #: The passes that a run has to reach, and that some cases switch off.
 PASSES = ("licm", "forward", "delicm", "directions", "fuse", "schedule")
 
+NESTS = IDIOMS | APPLICATIONS | SPELLINGS
+_SHAPES = NESTS | FUNCTIONS | NUMBERS | NUMPY_CALLS | OBJECTS
+
 _SCRIPT = '''\
 """Run this file to compare `program`, compiled, with CPython."""
 
@@ -98,13 +101,11 @@ def with_a_foreign_call(case, random):
     return replace(case, program="\n".join(lines), options=case.options | {"fall_back": True})
 
 
-def generate(random):
+def generate(random, shapes=_SHAPES, makers=argument_makers):
     """A case whose every choice comes from `random`, be it seeded or steered by Hypothesis."""
     w = Writer(random)
     for _ in range(w.pick(1, 1, 1, 1, 1, 2, 2, 3)):
-        w.weighted(IDIOMS | APPLICATIONS | FUNCTIONS | NUMBERS | NUMPY_CALLS | OBJECTS | SPELLINGS)(
-            w
-        )
+        w.weighted(shapes)(w)
     if results := _results(w):
         w.write(f"return {', '.join(results)}")
     if not any(array.points_into is None for array in w.parameters):
@@ -120,4 +121,4 @@ def generate(random):
         elif name in words:
             names.append(name)
     program = "\n".join([f"def program({', '.join(names)}):", *preamble, *w.lines])
-    return Case(program, argument_makers(w, names), _options(w), w.tolerance, tuple(w.prelude))
+    return Case(program, makers(w, names), _options(w), w.tolerance, tuple(w.prelude))

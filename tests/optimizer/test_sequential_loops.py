@@ -286,3 +286,14 @@ def test_a_recurrence_runs_ahead_of_the_function_that_it_feeds():
     free = checked_report(exponent, given(999, None), given(3, None), given(0, None))
     assert "partly vectorised" in verdicts(free, "for _")
     assert verdicts(checked_report(exponent, given(999, 1)), "for _") == {"left alone"}
+
+
+def test_nothing_need_be_left_behind_the_function():
+    def store(rain, out, floor):
+        level = 0.0
+        for t in range(len(rain)):
+            level = 0.9 * level + abs(rain[t])
+            out[t] = math.log(level - floor)
+
+    report = checked_report(store, given([999], [999], -1.0), given([999], [999], 2.5))
+    assert "partly vectorised" in verdicts(report, "for t")

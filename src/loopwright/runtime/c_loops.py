@@ -88,6 +88,8 @@ def resolve(name: str) -> Target:
     if head == "random":
         library = ctypes.CDLL(importlib.import_module("numpy.random._generator").__file__)
         return Target(ctypes.cast(library[f"random_{types}"], c_void_p), None)
+    if head == "pcg64":
+        return Target(ctypes.cast(getattr(np.random.PCG64(0).ctypes, types), c_void_p), None)
     if head == "python" and types == "hash":
         definition = ctypes.PYFUNCTYPE(POINTER(c_void_p))(("PyHash_GetFuncDef", ctypes.pythonapi))
         return Target(definition()[0], None)

@@ -10,6 +10,7 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 
 from loopwright.errors import UnsupportedError
+from loopwright.runtime.c_loops import resolve
 
 _Number = TypeVar("_Number")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -121,6 +122,11 @@ def product_modulo(x: int, y: int, modulus: int) -> int:
     return x * y % modulus
 
 
+def high_product(x: Any, y: Any) -> Any:
+    """The upper half of the product of two unsigned words."""
+    return np.uint64(int(x) * int(y) >> 64)
+
+
 def count_bits(how: str, x: int) -> int:
     """Of a 64-bit word: `ctlz`, the zeros before the first one; `ctpop`, the ones."""
     word = x % 2**64
@@ -137,12 +143,26 @@ def poke(address: int, offset: int, number: Any) -> None:
 
 
 def _cell(kind: type, address: int) -> Any:
-    return np.ctypeslib.as_ctypes_type(np.dtype(kind)).from_address(address)
+    return _c_type(kind).from_address(address)
+
+
+def _c_type(kind: type) -> Any:
+    return np.ctypeslib.as_ctypes_type(np.dtype(kind))
+
+
+def c_address(name: str) -> int:
+    """That of the C function with this name in `runtime.c_loops`."""
+    return int(resolve(name).function)
 
 
 def call_c(kind: Any, function: int | str, *numbers: Any) -> Any:
     """Call the C function at an address, or with a name from `runtime.c_loops`."""
-    raise NotImplementedError("only compiled code can call this")
+
+    def argument(x: Any) -> Any:
+        return x.ctypes if isinstance(x, np.ndarray) else _c_type(type(x))(x)
+
+    address = c_address(function) if isinstance(function, str) else function
+    return kind(ctypes.PYFUNCTYPE(_c_type(kind))(address)(*map(argument, numbers)))
 
 
 # Only the methods that convert objects may use the rest, since they need the GIL. A handle is the

@@ -26,7 +26,7 @@ from loopwright.frontend.types.values import (
 from loopwright.ir.attributes import Attribute
 from loopwright.ir.dialects import heap, memref, raw
 from loopwright.ir.program import machine_types
-from loopwright.ir.types import I1, I32, I128, INDEX, Type, array_type
+from loopwright.ir.types import I1, I32, I64, I128, INDEX, Type, array_type
 from loopwright.runtime import boundary
 from loopwright.stdlib import intrinsics, sequences
 
@@ -75,10 +75,15 @@ def _poke(b: Emitter, address: Scalar, offset: Scalar, number: Scalar, /) -> Ite
     return NONE
 
 
+@implements(intrinsics.c_address)
+def _c_address(b: Emitter, name: Constant, /) -> Scalar:
+    return Scalar.of(int, b.value("lw.address", (), INDEX, {"function": name.value}))
+
+
 @implements(intrinsics.call_c)
 def _call_c(b: Emitter, kind: Constant, function: Item, /, *numbers: Item) -> Item:
     if isinstance(function, Constant):
-        function = Scalar.of(int, b.value("lw.address", (), INDEX, {"function": function.value}))
+        function = _c_address(b, function)
     assert isinstance(function, Scalar)
     given = map(b.force, (function, *numbers))
     operands = [b.single(x) if isinstance(x, Scalar) else x.machine_values()[0] for x in given]
@@ -146,6 +151,12 @@ def _product_modulo(b: Emitter, *numbers: Scalar) -> Item:
         return arithmetic.binary(b, "%", arithmetic.binary(b, "*", *numbers[:2]), numbers[2])
     x, y, modulus = (b.convert(b.single(number), I128) for number in numbers)
     return Scalar.of(int, b.convert(b.binary("remui", b.mul(x, y), modulus), INDEX))
+
+
+@implements(intrinsics.high_product)
+def _high_product(b: Emitter, *words: Scalar) -> Item:
+    x, y = (b.convert(b.single(word), I128, signed=False) for word in words)
+    return Scalar.of(np.uint64, b.convert(b.binary("shrui", b.mul(x, y), 64), I64))
 
 
 @implements(intrinsics.count_bits)

@@ -107,7 +107,9 @@ class Mapper:
                 nodes += [Loop(loop.variable, parts[0], Order.SEQUENTIAL), *between]
                 loop.children, size = rest.children, size or _NEAR_STRIP
         size = 9 if self._options.stress else size
-        return self._tile(loop.variable, size, [*nodes, loop]) if nodes else None
+        return (
+            self._tile(loop.variable, size, nodes + [loop] * bool(loop.children)) if nodes else None
+        )
 
     def _ahead(self, loop: Loop, outer: tuple[str, ...], threaded: bool) -> tuple[list[Node], int]:
         """The work that waits for no iteration, taken out of `loop`, and how far ahead it runs."""

@@ -51,7 +51,7 @@ def separate(
     passed = {a.buffer for s in leaves(*ahead) for a in s.writes if a.buffer.private}
     is_deep = any(not each.is_short for each in loops_in(*ahead))
     work = sum(map(saved_in_lanes, leaves(*ahead))) - _PASSING * len(passed)
-    return (ahead, rest) if ahead and rest and (is_deep or work >= _WORTH) else None
+    return (ahead, rest) if ahead and (is_deep or work >= _WORTH) else None
 
 
 def lead(region: Region, loop: Loop) -> tuple[list[Node], list[Node]] | None:

@@ -15,11 +15,22 @@ import numpy as np
 
 from loopwright.stdlib import cpython
 from loopwright.stdlib.containers.borrowed import Borrowed, addresses, reseed
-from loopwright.stdlib.intrinsics import by_python, call_c, external, peek, poke, refuse
+from loopwright.stdlib.intrinsics import (
+    by_python,
+    c_address,
+    call_c,
+    external,
+    high_product,
+    peek,
+    poke,
+    refuse,
+    seldom,
+)
 from loopwright.stdlib.models import T, models
 from loopwright.stdlib.overloads import per_type, replaces
 
 _STATE, _NEXT_64, _NEXT_32, _NEXT_DOUBLE = 0, 8, 16, 24
+_PCG_HIGH, _PCG_LOW = np.uint64(2549297995355413924), np.uint64(4865540595714422341)
 _MOST_32 = 2**32 - 1
 _LARGEST_RATE = 2**63 - 1 - math.sqrt(2**63 - 1) * 10
 _REALS = (int, float, np.integer, np.floating)
@@ -36,6 +47,19 @@ def _spare_normal_offset() -> int:
 
 _SPARE = _spare_normal_offset()
 _HAS_SPARE = _SPARE - 8
+
+
+def _step_pcg64(state: int) -> Any:
+    """NumPy's default generator. At the address are its state and its increment, of 128 bits."""
+    low, high = peek(np.uint64, state, 0), peek(np.uint64, state, 8)
+    high = high_product(low, _PCG_LOW) + low * _PCG_HIGH + high * _PCG_LOW
+    added = peek(np.uint64, state, 16)
+    low = low * _PCG_LOW + added
+    high += peek(np.uint64, state, 24) + np.uint64(low < added)
+    poke(state, 0, low)
+    poke(state, 8, high)
+    mixed, turns = high ^ low, high >> np.uint64(58)
+    return mixed >> turns | mixed << (-turns & np.uint64(63))
 
 
 def _made(maker: Callable[[Any], Any], seed: Any) -> Any:
@@ -120,7 +144,10 @@ class _Source(Borrowed, Generic[T]):
         return call_c(kind, peek(int, self._bits, function), peek(int, self._bits, _STATE))
 
     def _double(self) -> Any:
-        return self._step(float, _NEXT_DOUBLE)
+        if seldom(peek(int, self._bits, _NEXT_DOUBLE) != c_address("pcg64:next_double")):
+            return self._step(float, _NEXT_DOUBLE)
+        word = _step_pcg64(peek(int, peek(int, self._bits, _STATE), 0))
+        return float((word >> np.uint64(11)).astype(np.int64)) * 2.0**-53
 
     def _masked(self, most: Any) -> Any:
         """Up to an unsigned `most`, by drawing as many bits until the number is small enough."""

@@ -1,0 +1,78 @@
+"""Times random nests with and without the polyhedral passes: `python -m tests.fuzz.timing`."""
+
+import argparse
+import io
+import math
+import random
+import runpy
+import statistics
+import time
+from contextlib import redirect_stdout
+from functools import partial
+from pathlib import Path
+
+from loopwright import njit
+from tests.fuzz.arguments import argument_makers, timed_calls
+from tests.fuzz.cases import NESTS, generate
+
+_SLOWER = 1.25
+#: Below this many seconds, a guard or the noise may well be a quarter of the call.
+_SHORTEST = 20e-6
+
+
+def _seconds(function, make):
+    arguments = make()
+    start = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - start
+
+
+def _slowdown(pair, make):
+    """The two take turns. What looks slower gets more of them."""
+    best = [math.inf, math.inf]
+    for turn in range(12):
+        best = [min(old, _seconds(each, make)) for old, each in zip(best, pair, strict=True)]
+        if turn >= 2 and best[0] <= _SLOWER * best[1]:
+            break
+    return best[0] / best[1] if best[0] >= _SHORTEST else None
+
+
+def slowdowns(script):
+    """For each shape at which the program raises nothing and takes long enough."""
+    comparison, found = runpy.run_path(str(script))["comparison"], {}
+    pair = [njit(comparison.program, cache=False, disable=names) for names in ([], ["regions"])]
+    for make in comparison.makers:
+        try:
+            with redirect_stdout(io.StringIO()):
+                found[make.__name__] = _slowdown(pair, make)
+        except (ArithmeticError, LookupError, ValueError, UnboundLocalError):
+            continue
+    return {shape: ratio for shape, ratio in found.items() if ratio}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--programs", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--failures", type=Path, default=Path("fuzz-failures"))
+    options, ratios, slower = parser.parse_args(), [], 0
+    options.failures.mkdir(exist_ok=True)
+    for number in range(options.programs):
+        choices = random.Random(f"{options.seed} {number}")
+        case = generate(choices, NESTS, partial(argument_makers, calls=timed_calls))
+        script = options.failures / f"slower_{options.seed}_{number}.py"
+        script.write_text(case.script())
+        found = slowdowns(script)
+        ratios += found.values()
+        if worse := {shape: round(x, 2) for shape, x in found.items() if x > _SLOWER}:
+            slower += 1
+            print(script, worse, flush=True)
+        else:
+            script.unlink()
+    print(f"{slower} of {options.programs} programs are over {_SLOWER} times slower at some shape.")
+    print(f"Geomean speed-up of {len(ratios)} calls: {1 / statistics.geometric_mean(ratios):.2f}")
+    raise SystemExit(slower > 0)
+
+
+if __name__ == "__main__":
+    main()
