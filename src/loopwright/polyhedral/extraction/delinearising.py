@@ -74,7 +74,8 @@ class _Splitter:
                 continue
             if is_written:
                 if any(op not in strided and _may_move(terms) for op, terms in sums.items()):
-                    if sum(isinstance(op, scf.ForOp) for op in self._region.ops) > 1:
+                    nests = sum(isinstance(op, scf.ForOp) for op in self._region.ops)
+                    if nests > 1 or not all(self._affine.is_known(op.indices[axis]) for op in strided):
                         raise Unsuitable("it uses one array in two shapes")
                     return []
                 strided = {op: terms or [] for op, terms in sums.items()}
