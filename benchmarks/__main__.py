@@ -6,6 +6,8 @@ suites:
   fields     kernels from other fields, beside @njit
   arrays     array code, beside NumPy, with peak memory
   programs   whole jobs as they are first written, beside @njit
+  nests      loop nests in awkward spellings, beside @njit
+  calls      awkward array code, beside NumPy
   spellings  five ways to write the matrix product
   ablation   time and memory with each pass and without it
   cliffs     other sizes, and Fortran order, beside @njit
@@ -26,7 +28,17 @@ from importlib.metadata import version
 from pathlib import Path
 
 _SPEED = ("loops", "fields", "arrays")
-_TABLES = (*_SPEED, "programs", "spellings", "ablation", "cliffs", "blas", "library")
+_TABLES = (
+    *_SPEED,
+    "programs",
+    "nests",
+    "calls",
+    "spellings",
+    "ablation",
+    "cliffs",
+    "blas",
+    "library",
+)
 #: These are modules with a `main()` of their own.
 _SCRIPTS = ("scaling", "hoisting", "latency", "stdlib")
 

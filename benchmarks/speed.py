@@ -79,6 +79,22 @@ def arrays(names):
     return _with_limits(Table("Array code", columns).fill(names, cells))
 
 
+def awkward(kernels, peer, names):
+    """`peer` is `njit` or `NumPy`."""
+
+    def cells(name):
+        function = kernels[name][0]
+        baseline = numba.njit(function) if peer == "njit" else function
+        is_single = "float32" in name
+        ours, plain, _ = _race(
+            kernels[name], baseline, 1e-5 if is_single else 1e3 * ARRAY_TOLERANCE
+        )
+        return *_versus(plain, ours), milliseconds(ours.seconds), milliseconds(ours.first_call)
+
+    columns = ("kernel", f"{peer}, ms", f"vs {peer}", *_OUR_COLUMNS[:2])
+    return Table("Awkward spellings", columns).fill(names, cells)
+
+
 def programs(names):
     """Numba's answers are not always Python's, so ours are checked against CPython's."""
 

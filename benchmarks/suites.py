@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 from benchmarks import ablation, blas, cliffs, library, speed
+from benchmarks.awkward import CALLS, NESTS
 from benchmarks.fields import FIELDS
 from benchmarks.kernels import ARRAYS, LOOPS
 from benchmarks.programs import PROGRAMS
@@ -24,6 +26,8 @@ SUITES = {
     "fields": Suite(speed.fields, FIELDS),
     "arrays": Suite(speed.arrays, ARRAYS),
     "programs": Suite(speed.programs, PROGRAMS),
+    "nests": Suite(partial(speed.awkward, NESTS, "njit"), NESTS),
+    "calls": Suite(partial(speed.awkward, CALLS, "NumPy"), CALLS),
     "spellings": Suite(speed.spellings, SPELLINGS),
     "ablation": Suite(ablation.run, ablation.KERNELS),
     "cliffs": Suite(cliffs.run, cliffs.KERNELS),

@@ -350,3 +350,27 @@ ENDLESS = """
 
 def test_an_error_in_the_first_step_does_not_wait_for_the_others(tmp_path):
     assert output_of(tmp_path, write(tmp_path, "endless.py", ENDLESS)).split() == ["raised"] * 7
+
+
+def wrapped(out, table, shifts, n):
+    for i in range(len(out)):
+        out[i] += table[(i + shifts[i]) % n] * 0.5
+
+
+def clamped(out, table, shifts, n):
+    for i in range(len(out)):
+        at = min(max(int(shifts[i]), 0), n - 2)
+        out[i] += table[at] - table[at + 1]
+
+
+def half_clamped(out, table, shifts, n):
+    for i in range(len(out)):
+        out[i] += table[min(int(shifts[i]), n - 1)] * 0.5
+
+
+@pytest.mark.parametrize("function", [wrapped, clamped, half_clamped])
+def test_the_guard_stands_in_for_the_check_of_an_index_that_is_kept_in_range(function):
+    shifts = np.random.default_rng(0).integers(-40, 90, 300)
+    makers = [given([300], [50], shifts, n) for n in (50, 20, 51, 1, 0, -7)]
+    report = checked_report(function, *makers, given([300], [50], shifts * 2, 50))
+    assert ("depends on data" in str(report)) == (function is half_clamped)

@@ -1,5 +1,9 @@
 """Compiled functions travel to other processes, also to those that lack their source."""
 
+import shutil
+import sys
+from pathlib import Path
+
 import pytest
 
 from tests.support.processes import output_of, write
@@ -59,6 +63,13 @@ def test_a_pickle_opens_where_the_source_is_gone(tmp_path):
     output_of(tmp_path, script)
     script.unlink()
     assert output_of(tmp_path, "-c", LOAD, LOOPWRIGHT_CACHE_DIR="another") == "7.0"
+
+
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="it holds the bytecode of 3.11")
+def test_a_pickle_of_format_version_1_opens(tmp_path):
+    """Release 0.1.0 wrote it, from `FUNCTION`."""
+    shutil.copy(Path(__file__).with_name("version_1.pickle"), tmp_path / "total.pickle")
+    assert output_of(tmp_path, "-W", "error", "-c", LOAD) == "7.0"
 
 
 def test_a_function_from_a_notebook_cell_pickles(tmp_path):

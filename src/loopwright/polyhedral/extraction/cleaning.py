@@ -13,6 +13,7 @@ from loopwright.ir.dialects import arith, lw, memref, scf
 from loopwright.ir.types import INDEX
 from loopwright.polyhedral.extraction.affine import Affine, Form
 from loopwright.polyhedral.extraction.delinearising import delinearise
+from loopwright.polyhedral.extraction.extents import keeps_within
 from loopwright.polyhedral.extraction.places import Place
 from loopwright.polyhedral.model.linear import Linear
 from loopwright.polyhedral.model.region import (
@@ -118,6 +119,10 @@ class Cleaner:
             below = affine.compare("lt", test, place.domain)
             if below is not None:
                 holds = below.intersect(affine.relate("le", Linear(), index))
+            elif (
+                enough := keeps_within(affine, test.operands[0], test.operands[1], place.domain)
+            ) is not None:
+                holds = enough if affine.assume.if_plausible(place.domain, enough) else None
         else:
             holds = affine.comparison(op.condition, place.domain)
         if holds is not None:

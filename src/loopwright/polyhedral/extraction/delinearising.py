@@ -75,7 +75,9 @@ class _Splitter:
             if is_written:
                 if any(op not in strided and _may_move(terms) for op, terms in sums.items()):
                     nests = sum(isinstance(op, scf.ForOp) for op in self._region.ops)
-                    if nests > 1 or not all(self._affine.is_known(op.indices[axis]) for op in strided):
+                    if nests > 1 or not all(
+                        self._affine.is_known(op.indices[axis]) for op in strided
+                    ):
                         raise Unsuitable("it uses one array in two shapes")
                     return []
                 strided = {op: terms or [] for op, terms in sums.items()}
