@@ -64,14 +64,15 @@ def rare_event(w):
 
 def feeding_recurrence(w):
     """A cheap recurrence, and a costly function of it."""
+    kind = w.kind()
     state, total = w.define(FLOAT, "0.25").name, w.define(FLOAT, "0.0").name
     with loop(w) as i:
         back = w.pick("", "", f" + 1e-3 * math.cos({total})")
-        w.write(f"{state} = 0.5 * {state} + {expression(w, FLOAT, 1)}{back}")
+        w.write(f"{state} = 0.5 * {state} + {expression(w, kind, 1)}{back}")
         with sometimes(w, 20):
             w.write(f"{total} += math.log(1.5 + abs({state})) * math.sin({state} % 7)")
-        if w.chance(40):
-            w.write(f"{element(output(w, FLOAT, [i]), [i])} = {w.pick(state, total)}")
+        if kind == FLOAT and w.chance(40):
+            w.write(f"{element(output(w, kind, [i]), [i])} = {w.pick(state, total)}")
         flaw(w)
     w.results += [state, total]
 

@@ -74,9 +74,7 @@ def test_a_computed_index_gets_axes_and_its_guard_holds(function):
     report = checked_report(function, *sizes(2))
     assert is_in_lanes(report, "for j")
     assert "each part of a computed index" in str(report)
-    fast = compiled(function)
-    fast(*(arguments := sizes(2)[0]()))
-    assert fast.explain(*arguments).to_dict()["guard_failures"] == []
+    assert fails_no_guard(function, sizes(2)[0])
 
 
 def test_rows_that_overlap_are_written_in_order():
@@ -181,3 +179,56 @@ def test_zeros_that_a_loop_goes_over_and_negative_ones_are_stored():
         return out, np.full(n, -0.0)
 
     assert not said(checked_report(dense, given(50)), "zeros")
+
+
+def fails_no_guard(function, make):
+    fast = compiled(function)
+    fast(*make())
+    return fast.explain(*make()).to_dict()["guard_failures"] == []
+
+
+def test_an_increment_may_be_negative_or_zero():
+    def axpy(y, x, start, step):
+        for i in range(len(y)):
+            y[i] += 2 * x[start + i * step]
+
+    fitting = [given([40], [99], *each) for each in ((78, -2), (5, 0), (20, 2))]
+    others = [given([40], [99], *each) for each in ((77, -2), (99, 0), (99, -1), (21, 2), (0, -3))]
+    assert is_in_lanes(checked_report(axpy, *fitting, *others), "for i")
+    assert all(fails_no_guard(axpy, make) for make in fitting)
+
+
+def test_a_short_last_block_fails_no_guard():
+    def blocks(out, a, size):
+        for i in range((len(a) + size - 1) // size):
+            for j in range(size):
+                if i * size + j < len(a):
+                    out[i * size + j] = 2 * a[i * size + j]
+
+    checked_report(blocks, make := given([1003], [1003], 10))
+    assert fails_no_guard(blocks, make)
+
+
+def test_a_while_may_have_the_largest_bound():
+    def fill(a, at, last):
+        while at <= last:
+            a[at % 4] = 1.0
+            at += 1
+        return at
+
+    checked_report(fill, given([3], 0, 2**63 - 1), given([4], 2**63 - 9, 2**63 - 2))
+    with pytest.raises(OverflowError):
+        compiled(fill)(np.ones(4), 2**63 - 3, 2**63 - 1)
+
+
+def test_a_loop_over_offsets_is_written_out_where_it_must_be():
+    def sums(a):
+        found = ()
+        for shift in (0, 1):
+            axis, total = 1 - shift, 0.0
+            for j in range(2):
+                total += np.moveaxis(a, axis, 0)[0, j + shift]
+            found = (*found, total)
+        return found
+
+    checked_report(sums, given([3, 3]))

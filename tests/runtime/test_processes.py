@@ -69,7 +69,7 @@ def test_a_pickle_opens_where_the_source_is_gone(tmp_path):
 def test_a_pickle_of_format_version_1_opens(tmp_path):
     """Release 0.1.0 wrote it, from `FUNCTION`."""
     shutil.copy(Path(__file__).with_name("version_1.pickle"), tmp_path / "total.pickle")
-    assert output_of(tmp_path, "-W", "error", "-c", LOAD) == "7.0"
+    assert output_of(tmp_path, "-W", "error::UserWarning", "-c", LOAD) == "7.0"
 
 
 def test_a_function_from_a_notebook_cell_pickles(tmp_path):

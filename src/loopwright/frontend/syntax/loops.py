@@ -166,10 +166,11 @@ def _as_range(b: Emitter, loop: _Loop, items: Sequence[Item]) -> Steps | None:
     first = numbers[0] if len(numbers) == len(items) > 1 else None
     if not (isinstance(first, int) and abs(first) < _SMALL and isinstance(target, ast.Name)):
         return None
-    if loop.clauses or numbers != [*range(first, first + len(items))]:
+    if loop.clauses or not b.unit.may_roll or numbers != [*range(first, first + len(items))]:
         return None
     if not (contains(body, ast.For | ast.While) and only_counts(body, target.id)):
         return None
+    b.unit.has_rolled = True
     return Steps(b.constant(first), b.constant(first + len(items)), partial(Scalar.of, int), True)
 
 

@@ -101,7 +101,10 @@ class Translation(Unit):
             try:
                 program = self._program(op, b, bound, arguments)
             except UnsupportedError:
-                if (shapes.changes, self.catches) == before or self.operations > MAX_OPERATIONS:
+                is_settled = (shapes.changes, self.catches) == before
+                if is_settled and self.has_rolled:
+                    self.may_roll = self.has_rolled = False
+                elif is_settled or self.operations > MAX_OPERATIONS:
                     raise
             else:
                 if (shapes.changes, self.catches) == before:

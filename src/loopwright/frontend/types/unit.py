@@ -28,6 +28,8 @@ class Unit(ABC):
         self.is_converting = False
         #: Whether the program has a `try`, so that it matters more which error is raised.
         self.catches = False
+        #: Whether a loop over a tuple of numbers may stay a loop, and whether one has.
+        self.may_roll, self.has_rolled = True, False
         #: If this is a list, a refused statement is noted in it and skipped.
         self.causes: list[UnsupportedError] | None = None
         self.callouts: list[Callout] = []

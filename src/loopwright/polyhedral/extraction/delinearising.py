@@ -70,7 +70,7 @@ class _Splitter:
         for axis in range(len(accesses[0].indices)):
             sums = {op: self._terms(unwrapped(op.indices[axis])) for op in accesses}
             strided = {op: terms for op, terms in sums.items() if terms and _is_strided(terms)}
-            if not strided:
+            if not strided or any(_is_tested(unwrapped(op.indices[axis])) for op in strided):
                 continue
             if is_written:
                 if any(op not in strided and _may_move(terms) for op, terms in sums.items()):
@@ -198,6 +198,12 @@ class _Splitter:
         rows = b.add(b.binary("floordivsi", room, divisors[0]), 1)
         bounded = [*steps, *widths, *map(self._fixed, [*partial, *factors])]
         tests = [b.compare("ult", b.sub(each, 1), _LARGEST) for each in bounded]
+        if not widths:  # A lone axis may also go backwards, or stand still.
+            back = b.add(b.binary("floordivsi", start, b.binary("maxsi", b.sub(0, steps[0]), 1)), 1)
+            back = b.select(b.compare("eq", steps[0], 0), _LARGEST, back)
+            rows = b.select(b.compare("sgt", steps[0], 0), rows, back)
+            tests = [b.compare("ult", b.add(each, _LARGEST), 2 * _LARGEST) for each in bounded]
+            tests.append(b.compare("sge", room, 0))
         parts = [self._affine.fixed(each) for term in offset for each in term.factors]
         tests += [b.compare("ult", b.add(each, _LARGEST), 2 * _LARGEST) for each in parts]
         tests.append(b.compare("ult", start, SYMBOL_LIMIT))
@@ -278,6 +284,12 @@ class _Splitter:
             if is_silent and maker.result in self._affine.inside and not maker.result.users:
                 unused += maker.operands
                 maker.erase()
+
+
+def _is_tested(index: Value) -> bool:
+    """As in `if i * size + j < n`, where the last row is short, so that the guard would fail."""
+    tests = (op for op in index.users if isinstance(op, arith.CompareOp) and op.predicate[0] == "s")
+    return any(arith.integer_of(op.operands[1]) != 0 for op in tests)
 
 
 def _may_move(terms: list[_Term] | None) -> bool:

@@ -16,10 +16,12 @@ from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Loop
 from loopwright.ir.patterns import operands_of
 from loopwright.ir.types import INDEX
+from loopwright.runtime.code import TOO_WIDE
 
 #: For each test of a counter: the sign of its step, and how far beyond the bound a `range` stops.
 _TESTS = {"slt": (1, 0), "sle": (1, 1), "sgt": (-1, 0), "sge": (-1, -1)}
 _MIRRORED = {"slt": "sgt", "sle": "sge", "sgt": "slt", "sge": "sle"}
+_MOST = 2**63 - 1
 _SIGNS = {"addi": 1, "subi": -1}
 
 
@@ -77,11 +79,22 @@ def _counted(loop: scf.WhileOp, context: PassContext) -> scf.ForOp | None:
             b = Builder.before(loop)
             stop = b.convert(bound, INDEX)
             context.applied(loop.location, "the `while` only counts, so it is taken as a `for`")
-            return _as_for(loop, counter, b.checked("addi", stop, beyond) if beyond else stop, step)
+            if not beyond:
+                return _as_for(loop, counter, stop, step)[0]
+            # Only a counter that is about to overflow gets to the very last integer.
+            kept = (
+                b.binary("minsi", stop, _MOST - 1) if step > 0 else b.binary("maxsi", stop, -_MOST)
+            )
+            new, last = _as_for(loop, counter, b.add(kept, beyond), step)
+            b = Builder.after(new)
+            has_ended = b.compare("sgt" if step > 0 else "slt", last, stop)
+            b.check(has_ended, TOO_WIDE, "the result does not fit in a 64-bit integer")
+            return new
     return None
 
 
-def _as_for(loop: scf.WhileOp, counter: Value, stop: Value, step: int) -> scf.ForOp:
+def _as_for(loop: scf.WhileOp, counter: Value, stop: Value, step: int) -> tuple[scf.ForOp, Value]:
+    """Also the counter's value after it."""
     b, start = Builder.before(loop), loop.operands[counter.index]
     passed = loop.before.terminator.operands[1:]
     others = [each for each in loop.before.arguments if each is not counter]
@@ -107,7 +120,7 @@ def _as_for(loop: scf.WhileOp, counter: Value, stop: Value, step: int) -> scf.Fo
     for old, given in zip(loop.results, passed, strict=True):
         final[given].name = old.name
     loop.replace_with([final[given] for given in passed])
-    return new
+    return new, last
 
 
 def _solve(loop: scf.ForOp, at: int) -> None:
