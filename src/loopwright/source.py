@@ -52,22 +52,27 @@ def read(function: FunctionType) -> Source:
 
 def digest(code: CodeType) -> str:
     """Changes whenever the code, its file's name or its line numbers do."""
-    return hashlib.sha256(ascii((code.co_filename, _contents(code))).encode()).hexdigest()
+    return hashlib.sha256(ascii((_identity(code), _handlers(code))).encode()).hexdigest()
+
+
+def _handlers(code: CodeType) -> list[object]:
+    inner = (each for each in code.co_consts if isinstance(each, CodeType))
+    return [code.co_exceptiontable, *map(_handlers, inner)]
 
 
 def _identity(code: CodeType) -> tuple[object, ...]:
+    """Pickles hold this, so its form is part of their format."""
     return code.co_filename, _contents(code)
 
 
 def _contents(constant: object) -> object:
-    """Plain data that says all about a code object or one of its constants, in a fixed order."""
+    """Plain data that describes a code object or one of its constants, in a fixed order."""
     if isinstance(constant, CodeType):
         code = constant
         signature = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_flags
         names = code.co_name, code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars
         lines = code.co_firstlineno, code.co_linetable
-        instructions = code.co_code, code.co_exceptiontable
-        return signature, names, lines, instructions, _contents(code.co_consts)
+        return signature, names, lines, code.co_code, _contents(code.co_consts)
     if isinstance(constant, tuple):
         return tuple(map(_contents, constant))
     if isinstance(constant, frozenset):
