@@ -232,3 +232,12 @@ def test_a_loop_over_offsets_is_written_out_where_it_must_be():
         return found
 
     checked_report(sums, given([3, 3]))
+
+
+def test_an_index_that_creeps_in_the_view_may_jump_in_the_array():
+    def repeated(out, a, step):
+        for i in range(len(out)):
+            out[i] = (a[i // 2 * step] + 1) * (out[i] - 3) / (2 + out[i] * out[i])
+
+    makers = (given([64], [999], step) for step in (3, 2, 15, 1))
+    assert is_in_lanes(checked_report(repeated, *makers), "for i")

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from loopwright.ir.attributes import Attribute, DenseArray
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
-from loopwright.ir.dialects import lw, memref
+from loopwright.ir.dialects import lw, memref, scf
 from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.interfaces import Access, View
 from loopwright.ir.patterns import are_apart
@@ -47,6 +47,7 @@ def _access(op: Operation, b: Builder) -> Value | None:
     array, indices = _uncast(op.array), list(op.indices)
     while view := _plain_view(array):
         array, indices = _uncast(view.base), _in_base(view, indices, b)
+        op.attributes.pop(scf.CREEPS, None)  # The view's steps may make the index jump.
     if array is not op.array:
         stored = op.operands[: -1 - len(op.indices)]
         op.set_operands((*stored, array, *indices))
