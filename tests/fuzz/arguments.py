@@ -133,7 +133,7 @@ def _calls(w):
 
 
 def timed_calls(w):
-    """Calls of about a million iterations at most: all loops alike, or one of them long or short."""
+    """Up to about a million iterations: all loops alike, or one of them long or short."""
     depth, first = max(w.deepest, 2), w.pick(*w.extents)
     side = int(1e6 ** (1 / depth))
     alike = dict.fromkeys(w.extents, side)
