@@ -10,7 +10,6 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 
 from loopwright.errors import UnsupportedError
-from loopwright.runtime.c_loops import resolve
 
 _Number = TypeVar("_Number")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -152,7 +151,7 @@ def _c_type(kind: type) -> Any:
 
 def c_address(name: str) -> int:
     """That of the C function with this name in `runtime.c_loops`."""
-    return int(resolve(name).function)
+    raise NotImplementedError("only the loader of compiled code resolves these names")
 
 
 def call_c(kind: Any, function: int | str, *numbers: Any) -> Any:
