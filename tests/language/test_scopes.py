@@ -119,5 +119,5 @@ def with_a_local_generator(a):
 
 @pytest.mark.parametrize("function", [_generator, lambda a: _generator(a), with_a_local_generator])
 def test_a_yield_that_never_runs_still_makes_a_generator(function):
-    with pytest.raises(UnsupportedError, match="Generators"):
+    with pytest.raises(UnsupportedError, match="A generator"):
         compiled(function)(np.ones(2))

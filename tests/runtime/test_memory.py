@@ -60,7 +60,7 @@ def raises(a, k):
 def middles(a, out, rounds):
     """The last row reads what the one before it left, so each attempt is given up."""
     done = 0
-    while done < rounds:
+    while done != rounds:
         kept = np.zeros(a.shape[1] + 100_000)
         for i in range(len(a)):
             top = 0
