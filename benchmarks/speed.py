@@ -119,8 +119,8 @@ def _njit_with_helpers(function):
     scope = dict(function.__globals__)
     for name, value in function.__globals__.items():
         if isinstance(value, FunctionType) and value.__module__ == function.__module__:
-            scope[name] = numba.njit(FunctionType(value.__code__, scope))
-    return scope[function.__name__]
+            scope[name] = numba.njit(FunctionType(value.__code__, scope, None, value.__defaults__))
+    return scope.get(function.__name__) or numba.njit(function)
 
 
 def spellings(names):

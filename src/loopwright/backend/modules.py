@@ -22,7 +22,7 @@ declare i1 @lw_call_out(ptr, i64, i64, ptr, ptr, ptr, ptr) nounwind
 declare ptr @lw_new_object(ptr, ptr, i64) nounwind
 declare void @lw_collect_if_due(ptr) nounwind
 declare void @lw_destroy(ptr, ptr) nounwind
-declare noalias ptr @realloc(ptr, i64) nounwind
+declare noalias ptr @lw_reallocate(ptr, i64) nounwind
 """
 
 

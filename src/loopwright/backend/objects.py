@@ -207,7 +207,7 @@ def grow(w: BodyWriter, op: heap.GrowOp) -> None:
     capacity_field = _table_field(w, op, Table.capacity.offset)
     w.raise_if(w.compare("ugt", wanted, 2**62 // max(stride, 8)), op, "MemoryError", "")
     size = w.intrinsic("umax", w.binary("mul", wanted, stride), word(1))
-    entries = w.call("ptr", "realloc", w.let("ptr", f"load ptr, {entries_field}"), size)
+    entries = w.call("ptr", "lw_reallocate", w.let("ptr", f"load ptr, {entries_field}"), size)
     w.raise_if(w.compare("eq", entries, NULL), op, "MemoryError", "")
     if any(map(is_managed, op.entry)):
         used = w.binary("mul", w.let("i64", f"load i64, {capacity_field}"), stride)

@@ -207,6 +207,22 @@ fill:
   ret ptr %block
 }
 
+; For the tables of objects. The advice covers all of a mapping, which can then still be moved.
+define noalias ptr @lw_reallocate(ptr %old, i64 %size) {
+  %new = call ptr @realloc(ptr %old, i64 %size)
+  %some = icmp ne ptr %new, null
+  %large = icmp uge i64 %size, $HUGE_PAGE_THRESHOLD
+  %huge = and i1 %some, %large
+  br i1 %huge, label %advise, label %done
+advise:
+  %page = call ptr @llvm.ptrmask(ptr %new, i64 -$PAGE_BYTES)
+  %padded = add i64 %size, 24
+  call i32 @madvise(ptr %page, i64 %padded, i32 $MADV_HUGEPAGE)
+  br label %done
+done:
+  ret ptr %new
+}
+
 define internal void @free_block(ptr %block) {
   %allocation = load ptr, ptr %block[Block.allocation]
   call void @free(ptr %allocation)

@@ -34,6 +34,7 @@ declare ptr @PyObject_Vectorcall(ptr, ptr, i64, ptr)
 @_Py_TrueStruct = external global i8
 
 declare ptr @malloc(i64)
+declare ptr @realloc(ptr, i64)
 declare ptr @calloc(i64, i64)
 declare void @free(ptr)
 declare i32 @madvise(ptr, i64, i32)
