@@ -171,3 +171,18 @@ def test_the_channels_of_pixels_are_loaded_whole_and_shuffled():
 
     report = checked_report(grey, given([999, np.uint8]), given([192, np.float32]), given([2]))
     assert "vectorised" in verdicts(report, "for i")
+
+
+def test_a_function_is_a_formula_in_a_sum_and_a_call_on_a_chain():
+    def summed(x):
+        return np.sum(np.exp(x))
+
+    def chained(x):
+        level = 0.0
+        for value in x:
+            level = np.exp(-level) + abs(value)
+        return level
+
+    total, chain = (checked_report(f, given([999]), tolerance=1e-12) for f in (summed, chained))
+    assert "math.exp" not in total.mlir("lower")
+    assert "math.exp" in chain.mlir("lower")

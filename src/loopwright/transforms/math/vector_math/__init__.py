@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from loopwright.analysis.context import PassContext
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
-from loopwright.ir.dialects import math, scf
+from loopwright.ir.dialects import arith, math, scf
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Loop
 from loopwright.ir.types import I1, FloatType, VectorType
@@ -61,7 +61,7 @@ def is_branch_free(op: Operation) -> bool:
 
 def expand_approximate(module: ModuleOp, context: PassContext) -> None:
     ops = [op for op in module.walk() if has_formula(op)]
-    in_lanes = {op.location for op in ops if not _is_one_by_one(op)}
+    in_lanes = {op.location for op in ops if context.options.fastmath or not _is_one_by_one(op)}
     for op in (each for each in ops if each.location in in_lanes):
         if not context.target.fuses:
             reason = "this processor has no fused multiply-add, so the C library computes it"
@@ -75,9 +75,9 @@ def _is_one_by_one(op: Operation) -> bool:
     loop = next((each for each in op.ancestors() if isinstance(each, Loop)), None)
     if loop is None or isinstance(op.result.type, VectorType):
         return False
-    return isinstance(loop, scf.WhileOp) or any(
-        isinstance(each.type, FloatType) for each in loop.results
-    )
+    is_sum = any(each.attributes.get("fastmath") == arith.REASSOCIATE for each in loop.walk())
+    carries = any(isinstance(each.type, FloatType) for each in loop.results)
+    return isinstance(loop, scf.WhileOp) or (carries and not is_sum)
 
 
 def _expand(op: Operation, formula: _Formula) -> Value:
