@@ -112,6 +112,7 @@ class Widener(LaneMemory):
         ops = block.without_terminator()
         return len(ops) > _WORTH_SKIPPING or any(
             op.regions
+            or isinstance(op, lw.LibmOp)
             or (
                 op.effects().traps
                 and not (self.shape.in_lanes(op) or scf.SPECULATABLE in op.attributes)
