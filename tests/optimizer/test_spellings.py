@@ -241,3 +241,12 @@ def test_an_index_that_creeps_in_the_view_may_jump_in_the_array():
 
     makers = (given([64], [999], step) for step in (3, 2, 15, 1))
     assert is_in_lanes(checked_report(repeated, *makers), "for i")
+
+
+def test_a_fixed_element_of_a_strided_array_may_be_tested_outside_the_loop_too():
+    def spread(a, step):
+        first = a[step]
+        for i in range(2, 40):
+            a[i * step] = a[step] + first
+
+    checked_report(spread, given([999], 3), given([999], 0), given([50], 3))

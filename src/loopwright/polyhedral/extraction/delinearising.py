@@ -269,8 +269,8 @@ class _Splitter:
         before = op.operands[: -len(op.indices) - 1]
         op.set_operands((*before, view, *op.indices[:axis], *indices, *op.indices[axis + 1 :]))
         unused = [old]
-        for test in [each for each in old.users if isinstance(each, arith.CompareOp)]:
-            domain = self._places[test.block].domain
+        domain, own = self._places[op.block].domain, [x for x in old.users if x.block is op.block]
+        for test in (each for each in own if isinstance(each, arith.CompareOp)):
             if test.predicate == "ult" and self._affine.form(test.operands[1], domain) == size:
                 for check in list(test.result.users):
                     if isinstance(check, lw.CheckOp) and check.block is op.block:
