@@ -21,6 +21,7 @@ from loopwright.runtime.target import Target, host
 from loopwright.transforms.loops.collapse import collapse_rows
 from loopwright.transforms.loops.counters import find_counters
 from loopwright.transforms.loops.licm import hoist_invariants
+from loopwright.transforms.loops.rotations import unroll_rotations
 from loopwright.transforms.loops.spin_waits import protect_spin_waits
 from loopwright.transforms.loops.unroll import unroll_short_loops
 from loopwright.transforms.lowering.callouts import explain_callouts
@@ -76,6 +77,7 @@ PIPELINE = (
     Pass("counters", find_counters),
     Pass("fold", fold),
     Pass("dce", eliminate_dead_code),
+    Pass("rotations", unroll_rotations),
     Pass("sroa", replace_by_scalars),
     Pass("distances", spare_distances),
     Pass("zeros", clear_lazily),
@@ -89,6 +91,7 @@ PIPELINE = (
     Pass("fuse", polyhedral.merge_temporaries, changes_ir=False),
     Pass("schedule", polyhedral.schedule_loops, changes_ir=False),
     Pass("fuse", polyhedral.fuse_loops, changes_ir=False),
+    Pass("wavefronts", polyhedral.make_wavefronts, changes_ir=False),
     Pass("tile", polyhedral.fit_to_machine, changes_ir=False),
     Pass("guard", polyhedral.emit_regions, required=True),
     Pass("stack", move_to_stack),

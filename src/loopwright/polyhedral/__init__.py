@@ -24,8 +24,8 @@ from loopwright.polyhedral.scalars import delicm, forwarding, privatising, simpl
 from loopwright.polyhedral.schedule import directions, fusing
 from loopwright.polyhedral.schedule.index_sets import split_at_pivots
 from loopwright.polyhedral.schedule.scheduling import Scheduler
-from loopwright.polyhedral.schedule.shifting import Shifter
 from loopwright.polyhedral.schedule.speculation import in_strips, phases
+from loopwright.polyhedral.schedule.wavefronts import Wavefronts
 from loopwright.polyhedral.schedule.windows import anchor_windows
 from loopwright.transforms.scalar.scoped_walk import defined_functions
 
@@ -138,12 +138,17 @@ def schedule_loops(work: _Work, context: PassContext) -> None:
 @_each_region
 def fuse_loops(work: _Work, context: PassContext) -> None:
     if work.nodes is not None:
-        for way in (fusing.Fuser, Shifter):
-            fuser, parts = (
-                way(work.region, work.dependences, context),
-                phases(work.region, work.nodes),
-            )
-            work.nodes = [node for part in parts for node in fuser.run(part)]
+        _in_phases(work, fusing.Fuser(work.region, work.dependences, context).run)
+
+
+@_each_region
+def make_wavefronts(work: _Work, context: PassContext) -> None:
+    if work.nodes is not None:
+        _in_phases(work, Wavefronts(work.region, work.dependences, context).run)
+
+
+def _in_phases(work: _Work, change: Callable[[list[Node]], list[Node]]) -> None:
+    work.nodes = [node for part in phases(work.region, work.nodes or []) for node in change(part)]
 
 
 @_each_region

@@ -36,6 +36,8 @@ _MESSAGES = {
 
 
 def _counters(node: Loop | Tile) -> list[str]:
+    if node.grid:
+        return list(node.grid.counters)
     found = []
     for statement in leaves(node):
         moving = [counter for counter, value in statement.origin.items() if value[node.variable]]
@@ -57,7 +59,7 @@ def _in_order(nodes: Sequence[Node], shared: str = "") -> Iterator[str]:
     """The counters of the sequential loops, but for that over `shared`, which threads divide."""
     for node in nodes:
         is_ordered = isinstance(node, Loop) and node.order is Order.SEQUENTIAL and not node.lanes
-        if isinstance(node, Loop) and is_ordered and node.variable != shared:
+        if isinstance(node, Loop) and is_ordered and node.variable != shared and not node.grid:
             yield from _counters(node)
         divided = node.variable if isinstance(node, Tile) and node.threads else shared
         yield from _in_order(children_of(node), divided)
@@ -71,13 +73,15 @@ def _verdicts(region: Region, nodes: Sequence[Node]) -> dict[str, dict[str, str]
         found[counter].setdefault(verdict, _MESSAGES[verdict].format(number))
 
     for node in walk(nodes):
-        for counter in _counters(node) if isinstance(node, Loop | Tile) else ():
-            if isinstance(node, Strip):
-                break
+        if not isinstance(node, Loop | Tile) or isinstance(node, Strip):
+            continue
+        for counter in _counters(node):
             if isinstance(node, Tile) and node.threads:
                 note(counter, "on threads")
             elif isinstance(node, Tile) and not any(isinstance(n, Choice) for n in node.children):
                 note(counter, "tiled", node.size)
+            elif node.grid:
+                found[counter].setdefault("tiled", "is cut into tiles that stay in the cache")
             elif isinstance(node, Loop) and node.lanes:
                 note(counter, "vectorised", node.lanes)
             elif isinstance(node, Loop) and node.unrolled:

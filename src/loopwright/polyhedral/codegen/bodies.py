@@ -14,9 +14,9 @@ from loopwright.ir.core import Block, Operation, Region, Value
 from loopwright.ir.dialects import lw, scf
 from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.types import I128, INDEX
-from loopwright.polyhedral.codegen.expressions import Expressions
 from loopwright.polyhedral.codegen.memory import Memory
 from loopwright.polyhedral.model import region as model
+from loopwright.polyhedral.model.expressions import Expressions
 from loopwright.polyhedral.model.linear import Linear, later
 from loopwright.polyhedral.model.region import INDEX_VALUE, Access, Buffer, Irregular, Statement
 from loopwright.polyhedral.model.sets import meets, renamed

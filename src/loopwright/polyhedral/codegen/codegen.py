@@ -11,7 +11,6 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Location, Value
 from loopwright.ir.dialects import scf
 from loopwright.polyhedral.codegen.bodies import Bodies
-from loopwright.polyhedral.codegen.expressions import Expressions, Span
 from loopwright.polyhedral.codegen.memory import Memory
 from loopwright.polyhedral.codegen.partials import Partial
 from loopwright.polyhedral.codegen.storage import Storage
@@ -24,6 +23,7 @@ from loopwright.polyhedral.codegen.tasks import (
     task_size,
 )
 from loopwright.polyhedral.machine.peeling import interior
+from loopwright.polyhedral.model.expressions import Expressions, Span
 from loopwright.polyhedral.model.linear import Linear
 from loopwright.polyhedral.model.region import UNKNOWN_TRIPS, Region, Statement
 from loopwright.polyhedral.model.sets import Set, meets, names_in, only, without
@@ -133,6 +133,10 @@ class Generator:
         def build(inside: Set) -> None:
             self._b.location = self._location(node)
             lower, upper = self._x.bounds(span)
+            if node.grid:
+                step = self._x.linear(node.grid.step)
+                below = self._b.binary("floordivsi", self._b.sub(lower, 1), step)
+                lower = self._b.mul(self._b.add(below, 1), step)
             if isinstance(node, Loop):
                 build_loop = self._peeled if node.shape == "scalar rest" else self._loop
                 build_loop(node, lower, upper, inside.intersect(limits))
@@ -211,11 +215,17 @@ class Generator:
             node.variable if node.lanes else self.bodies.lanes,
         )
         loop = self._b.for_(
-            lower, upper, lambda index, _: self._bound(node.variable, index, node.children, known)
+            lower,
+            upper,
+            lambda index, _: self._bound(node.variable, index, node.children, known),
+            step=self._x.linear(node.grid.step) if node.grid else 1,
         )
         self.bodies.lanes = around
         loop.induction_variable.name = self._name(node)
-        if node.lanes:
+        if node.grid:
+            loop.induction_variable.name = f"{self._name(node) or 'row'}_tile"
+            loop.attributes[scf.PLAIN] = UNIT
+        elif node.lanes:
             loop.attributes |= {scf.LANES: node.lanes, scf.LANE_SHAPE: node.shape}
         elif any(each.is_pairwise for each in source_loops(self._region, node)):
             loop.attributes[scf.PAIRWISE] = UNIT
@@ -297,10 +307,13 @@ class Generator:
 
     def _tasks(self, node: Tile, lower: Value, upper: Value, known: Set) -> None:
         b, name = self._b, self._region.fresh("v")
-        inner = self._inner_iterations(node, known)
         parts = [Partial(b, self.memory, node, buffer) for buffer in node.reductions]
         histograms = [part.sizes for part in parts if part.sizes]
-        size = task_size(b, node, (lower, upper), inner, histograms, self._options.stress)
+        if node.grid:
+            size = self._x.linear(node.grid.step)
+        else:
+            inner = self._inner_iterations(node, known)
+            size = task_size(b, node, (lower, upper), inner, histograms, self._options.stress)
         count = ceiling(b, b.binary("maxsi", b.sub(upper, lower), 0), size)
         size.name = "share"
         in_words(count, "as many as cover the loop")

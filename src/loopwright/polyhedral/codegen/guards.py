@@ -19,11 +19,11 @@ from loopwright.ir.dialects import lw, memref, scf
 from loopwright.ir.interfaces import Loop as LoopOp
 from loopwright.ir.types import I1, I64, INDEX
 from loopwright.polyhedral.codegen.codegen import Generator
-from loopwright.polyhedral.codegen.expressions import Expressions
 from loopwright.polyhedral.codegen.shadows import Shadows
 from loopwright.polyhedral.codegen.storage import Storage, plan_storage
 from loopwright.polyhedral.extraction.affine import SYMBOL_LIMIT
 from loopwright.polyhedral.model.dependences import Dependences
+from loopwright.polyhedral.model.expressions import Expressions
 from loopwright.polyhedral.model.region import Buffer, Home, Region
 from loopwright.polyhedral.model.tree import Node, leaves
 from loopwright.polyhedral.schedule.speculation import resumed_loop

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.types import byte_size
-from loopwright.polyhedral.codegen.expressions import Expressions, Span
 from loopwright.polyhedral.codegen.storage import Storage
+from loopwright.polyhedral.model.expressions import Expressions, Span
 from loopwright.polyhedral.model.linear import Linear
 from loopwright.polyhedral.model.region import Access, Buffer, Region, Statement
 from loopwright.polyhedral.model.sets import Set, only

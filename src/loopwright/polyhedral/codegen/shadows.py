@@ -22,10 +22,10 @@ from loopwright.analysis.statements.graph import Kind
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.ir.types import F64, INDEX, byte_size
-from loopwright.polyhedral.codegen.expressions import Expressions, Span
 from loopwright.polyhedral.codegen.tasks import in_words
 from loopwright.polyhedral.machine.mapping import Mapper
 from loopwright.polyhedral.model.dependences import Dependences
+from loopwright.polyhedral.model.expressions import Expressions, Span
 from loopwright.polyhedral.model.linear import Linear
 from loopwright.polyhedral.model.region import Access, Buffer, Home, Region, Statement
 from loopwright.polyhedral.model.sets import Set, only

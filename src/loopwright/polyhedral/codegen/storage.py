@@ -100,7 +100,7 @@ class _Planner:
             ):
                 following[axis] = index
         if not following:
-            return room if room.buffer.transient else None
+            return room if room.buffer.transient or variable in room.buffer.local_to else None
         if isinstance(node, Tile):
             first, *others = following
             origin = following[first].substitute({variable: Linear.of(node.start)})

@@ -14,6 +14,7 @@ from dataclasses import replace
 from loopwright.ir.types import FloatType, IntegerType, byte_size
 from loopwright.polyhedral.machine.costs import LIGHT, is_along
 from loopwright.polyhedral.machine.promoting import promote_within
+from loopwright.polyhedral.model.dependences import Clashes
 from loopwright.polyhedral.model.linear import Linear
 from loopwright.polyhedral.model.region import Access, Home, Region, Statement
 from loopwright.polyhedral.model.sets import Set, in_just_one, inequalities, meets, only
@@ -24,6 +25,7 @@ from loopwright.polyhedral.model.tree import (
     Order,
     Tile,
     copied,
+    hottest,
     leaves,
     loops_in,
 )
@@ -104,7 +106,7 @@ class Blocker:
             return False
         if any(each.order is Order.PARALLEL for each in inner):
             return False
-        is_shared = any(self._packable(statements, loop.variable, inner, rows))
+        is_shared = any(self._packable(loop.children, loop.variable, outer, rows))
         return is_shared and all(
             self._is_steady(variable, loop.children, (*outer, rows, loop.variable), always=True)
             for variable in (rows, loop.variable)
@@ -138,17 +140,12 @@ class Blocker:
         return True
 
     def _packable(
-        self, statements: Sequence[Statement], lanes: str, inner: Sequence[Loop], rows: str | None
+        self, nodes: list[Node], lanes: str, outer: tuple[str, ...], rows: str | None
     ) -> list[tuple[Statement, Access]]:
-        written = {access.buffer for statement in statements for access in statement.writes}
-        found = []
+        statements, inner, found = leaves(*nodes), loops_in(*nodes), []
+        clashes = Clashes(self._region, statements, lanes, outer)
         for statement, access in ((s, a) for s in statements for a in s.accesses):
-            if (
-                access.buffer in written
-                or access.linear is None
-                or not access.is_exact
-                or statement.inner
-            ):
+            if access.is_write or access.linear is None or not access.is_exact or statement.inner:
                 continue
             names = {name for index in access.linear for name in index.names}
             around = {loop.variable for loop in inner if loop.variable in statement.variables}
@@ -157,14 +154,14 @@ class Blocker:
             is_reused = rows not in names if rows else not is_dense and not around <= names
             if axes and is_reused and names & around and access.buffer.home is not Home.SCALAR:
                 found.append((statement, access))
-        return found
+        return [use for use in found if not clashes.meets_any(*use)]
 
     def _packs(
         self, nodes: list[Node], lanes: str, outer: tuple[str, ...], rows: str | None
     ) -> list[Node]:
         """Redirect the reused operands to panels, and return the loops that fill those."""
         region, inner, fills = self._region, loops_in(*nodes), list[Node]()
-        for statement, access in self._packable(leaves(*nodes), lanes, inner, rows):
+        for statement, access in self._packable(nodes, lanes, outer, rows):
             assert access.linear is not None
             names = {name for index in access.linear for name in index.names}
             axes = [
@@ -223,7 +220,7 @@ class Blocker:
             for a in s.accesses
             if s.variables[len(outer) + 1 :]
         )
-        hot = max(statements, key=lambda s: (len(s.variables), s.cost))
+        hot = hottest(statements)
         held = max(1, len(hot.writes))
         is_light = hot.cost < LIGHT and not hot.loops and is_dense
         vectors = (8 if held == 1 else 4 if held == 2 else 2) if is_light else 2
@@ -261,7 +258,7 @@ class Blocker:
         body = promote_within(region, loop.children, (*outer, rows, lanes))
         fills = self._packs(body, lanes, outer, rows)
         statements = leaves(*body)
-        hot = max(statements, key=lambda s: (len(s.variables), s.cost))
+        hot = hottest(statements)
         registers = self._target.vector_registers
         vectors = 2 if registers < 32 else 4
         spare = registers - 2 - vectors * len(fills)

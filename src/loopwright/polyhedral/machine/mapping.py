@@ -16,6 +16,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import replace
 from enum import Enum, auto
 
 from loopwright.analysis.context import PassContext
@@ -73,6 +74,10 @@ class Mapper:
             node.children = self.run(node.children, outer, threaded)
         if not isinstance(node, Loop):
             return [node]
+        if node.grid:
+            is_shared = node.order is not Order.SEQUENTIAL and not threaded
+            node.children = self.run(node.children, (*outer, node.variable), threaded or is_shared)
+            return [replace(self._tasks(node, [node], 1, 1), grid=node.grid) if is_shared else node]
         is_flat = not loops_in(*node.children)
         if node.order is Order.PARALLEL or (
             node.order is Order.REDUCING and not (threaded and is_flat)

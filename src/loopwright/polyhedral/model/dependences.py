@@ -136,12 +136,13 @@ class Dependences:
             equal = equal.intersect(sets.equal(*ends))
         return sets.any_of([*ways, *([equal] if source.position < target.position else [])])
 
-    def distance(self, dependence: Dependence, row: Linear, other: Linear) -> tuple[bool, bool]:
-        """Whether the target's `other` is ever below the source's `row`, and ever above it."""
-        sets, end = self._sets, in_later(other, dependence.target.variables)
-        return meets(dependence.points, sets.below(end, row)), meets(
-            dependence.points, sets.below(row, end)
-        )
+    def falls(self, dependence: Dependence, row: Linear, other: Linear) -> bool:
+        """Whether the target's `other` is ever below the source's `row`."""
+        end = in_later(other, dependence.target.variables)
+        return meets(dependence.points, self._sets.below(end, row))
+
+    def differs(self, dependence: Dependence, row: Linear, other: Linear) -> bool:
+        return self.falls(dependence, row, other) or self.falls(dependence, row * -1, other * -1)
 
 
 class Clashes:
@@ -152,9 +153,13 @@ class Clashes:
     ) -> None:
         sets, self._statements = region.sets, statements
         self._dependences = Dependences(region)
-        same = sets.all_of(sets.equal(name, later(name)) for name in outer)
-        self._earlier = same.intersect(sets.below(variable, later(variable)))
-        self._level = same.intersect(sets.equal(variable, later(variable)))
+        self._same = sets.all_of(sets.equal(name, later(name)) for name in outer)
+        self._earlier = self._same.intersect(sets.below(variable, later(variable)))
+        self._level = self._same.intersect(sets.equal(variable, later(variable)))
+
+    def meets_any(self, statement: Statement, access: Access) -> bool:
+        """In whichever iteration."""
+        return self._follows(statement, access, self._statements, self._same)
 
     def follows_iteration(self, statement: Statement, access: Access) -> bool:
         return self._follows(statement, access, self._statements, self._earlier)

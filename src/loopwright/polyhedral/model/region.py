@@ -64,6 +64,8 @@ class Buffer:
     reduction: str = ""
     #: For scratch memory: it is dead after each iteration of the innermost loop around all uses.
     transient: bool = False
+    #: The variables of loops over tiles, from none of which it passes a value to another.
+    local_to: set[str] = field(default_factory=set)
     #: A scalar that only keeps the statements that load it behind the checks of its writer.
     is_token: bool = False
     #: For a shadow: the elements that it has room for, named as by `Access.touches`.

@@ -5,7 +5,7 @@ A loop has no bounds of its own. It covers whatever the statements under it need
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import TypeAlias
@@ -22,6 +22,17 @@ class Order(Enum):
     REDUCING = auto()
 
 
+@dataclass(frozen=True)
+class Grid:
+    """Says that a variable numbers tiles of these source loops, and takes multiples of `step`.
+
+    The statements' domains say what each tile holds, but know nothing of the multiples.
+    """
+
+    step: Linear
+    counters: tuple[str, ...]
+
+
 @dataclass(eq=False)
 class Loop:
     """With `lanes`, its iterations run in vectors; see `scf.LANE_SHAPE` for `shape`.
@@ -36,6 +47,7 @@ class Loop:
     shape: str = ""
     unrolled: bool = False
     is_short: bool = False
+    grid: Grid | None = None
 
 
 @dataclass(eq=False)
@@ -53,6 +65,8 @@ class Tile:
     reductions: Sequence[Buffer] = ()
     #: The smallest size that is worth making a task of, if there are too few for all threads.
     least: int = 1
+    #: With a grid, each task is one of its tiles.
+    grid: Grid | None = None
 
     @property
     def has_fixed_size(self) -> bool:
@@ -118,21 +132,30 @@ def use_of(buffer: Buffer, node: Node) -> tuple[Statement, Access]:
 def source_loops(region: Region, node: Loop | Tile) -> list[SourceLoop]:
     """The loops as written whose counters move with this one's variable."""
     origins = (c for s in leaves(node) for c, value in s.origin.items() if value[node.variable])
-    return [region.loops[counter] for counter in origins]
+    return [region.loops[counter] for counter in (node.grid.counters if node.grid else origins)]
+
+
+def hottest(statements: Iterable[Statement]) -> Statement:
+    return max(statements, key=lambda each: (len(each.variables), each.cost))
 
 
 def loops_in(*nodes: Node) -> list[Loop]:
     return [node for node in walk(nodes) if isinstance(node, Loop)]
 
 
-def copied(nodes: Iterable[Node], points: Set) -> list[Node]:
-    """The same loops around copies of the statements, which run only at these points."""
+def rebuilt(nodes: Iterable[Node], change: Callable[[Statement], Statement]) -> list[Node]:
+    """The same loops around other statements."""
     return [
-        node.restricted(points)
+        change(node)
         if isinstance(node, Statement)
-        else replace(node, children=copied(node.children, points))
+        else replace(node, children=rebuilt(node.children, change))
         for node in nodes
     ]
+
+
+def copied(nodes: Iterable[Node], points: Set) -> list[Node]:
+    """The same loops around copies of the statements, which run only at these points."""
+    return rebuilt(nodes, lambda statement: statement.restricted(points))
 
 
 def moves(index: Index, variable: str) -> bool:

@@ -46,12 +46,12 @@ def merge_temporaries(region: Region, context: PassContext) -> None:
         same = [name for name in first.variables if name in second.variables]
         found = dependences.between(group, [second], same)
         apart = (
-            dependences.distance(d, new, Linear.of(old))
+            dependences.differs(d, new, Linear.of(old))
             for d in found
             for old, new in values.items()
         )
         moved = sets.substitute(second.domain, values).intersect(region.context)
-        if moved.is_equal(first.domain.intersect(region.context)) and not any(map(any, apart)):
+        if moved.is_equal(first.domain.intersect(region.context)) and not any(apart):
             second.substitute(sets, values, names)
             context.applied(
                 second.location,
@@ -130,12 +130,10 @@ class Fuser:
         values = {second.variable: Linear.of(own) + offset}
         if not self._have_like_ranges(first, second, values, fixed, order):
             return False
-        for each in self._dependences.between(early, late, fixed):
-            behind, ahead = self._dependences.distance(
-                each, Linear.of(own), Linear.of(second.variable) - offset
-            )
-            if behind or (ahead and order is not Order.SEQUENTIAL):
-                return False
+        dependences, rows = self._dependences, (Linear.of(own), Linear.of(second.variable) - offset)
+        breaks = dependences.falls if order is Order.SEQUENTIAL else dependences.differs
+        if any(breaks(each, *rows) for each in dependences.between(early, late, fixed)):
+            return False
         remark_on_fusion(self._region, first, second, self._context)
         for statement in () if is_same else late:
             statement.substitute(self._region.sets, values, {second.variable: own})

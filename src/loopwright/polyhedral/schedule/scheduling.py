@@ -8,7 +8,7 @@ again where that pays.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from loopwright.analysis.statements.graph import add_edge, components
@@ -18,9 +18,10 @@ from loopwright.polyhedral.model.dependences import Dependence, Dependences, sta
 from loopwright.polyhedral.model.linear import Linear, later
 from loopwright.polyhedral.model.region import Buffer, Home, Region, Statement
 from loopwright.polyhedral.model.sets import meets, renamed, without
-from loopwright.polyhedral.model.tree import Loop, Node, Order, Tile
+from loopwright.polyhedral.model.tree import Loop, Node, Order, Tile, hottest
+from loopwright.polyhedral.schedule.skewing import Skewer
 from loopwright.polyhedral.schedule.speculation import phases
-from loopwright.polyhedral.schedule.wavefronts import Skewer
+from loopwright.polyhedral.schedule.triangles import Triangles
 
 #: A loop that never has more iterations than this is left for LLVM to unroll.
 _SHORT = 9
@@ -37,6 +38,9 @@ class _Level:
     fixed: tuple[str, ...] = ()
     freed: tuple[str, ...] = ()
     in_parallel: bool = False
+    #: The scalars that tie nothing, and the width of the strip around, in a blocked triangle.
+    expanded: frozenset[Buffer] = frozenset()
+    strip: int = 0
 
 
 class Scheduler:
@@ -54,11 +58,8 @@ class Scheduler:
     def _sequence(
         self, statements: list[Statement], found: list[Dependence], level: _Level
     ) -> list[Node]:
-        nodes = []
-        for group in self._groups(statements, found, level):
-            own = [each for each in found if each.source in group and each.target in group]
-            nodes.append(self._nest(group, own, level))
-        return nodes
+        groups = self._groups(statements, found, level)
+        return [node for group in groups for node in self._nest(group, _among(group, found), level)]
 
     def _groups(
         self, statements: list[Statement], found: list[Dependence], level: _Level
@@ -83,7 +84,9 @@ class Scheduler:
             users = [statement for statement in statements if buffer in statement.buffers]
             shared = {v for v in self._private_in(buffer) if all(v in s.variables for s in users)}
             shared -= set(level.fixed)
-            if buffer.home is Home.SCALAR and shared <= set(level.freed):
+            if buffer in level.expanded or (
+                buffer.home is Home.SCALAR and shared <= {*level.freed}
+            ):
                 continue
             if shared and len(users) > 1:
                 ties.append((users, shared))
@@ -94,7 +97,7 @@ class Scheduler:
         same = (axis[0] for axis in axes if all(index == axis[0] for index in axis))
         return {name for index in same if isinstance(index, Linear) for name in index.names}
 
-    def _nest(self, group: list[Statement], found: list[Dependence], level: _Level) -> Node:
+    def _nest(self, group: list[Statement], found: list[Dependence], level: _Level) -> list[Node]:
         shared = [
             v
             for v in group[0].variables
@@ -102,28 +105,28 @@ class Scheduler:
         ]
         if not shared:
             (statement,) = group
-            return statement
+            return [statement]
         ties = self._ties(group, level)
         allowed = [v for v in shared if all(v in loops for _, loops in ties)] or shared[:1]
-        long = [v for v in allowed if not self.is_short(group, v, level.fixed)]
+        long = [v for v in allowed if not self._is_short(group, v, level)]
         if parallel := [v for v in long if not self._dependences.carried(found, v)]:
             best = max(parallel, key=lambda v: outwardness(group, v))
-            return self._loop(group, found, level, best, Order.PARALLEL)
+            return [self._loop(group, found, level, best, Order.PARALLEL)]
         first = shared[0]
         carried = self._dependences.carried(found, first)
         if first in long and all(each.buffer.reduction for each in carried):
-            return self._loop(group, found, level, first, Order.REDUCING)
-        if first in long and not level.in_parallel:
-            node = (
-                self._strips(group, found, level, first)
-                if ties
-                else self._by_pivots(group, found, level)
-            )
+            return [self._loop(group, found, level, first, Order.REDUCING)]
+        if len(long) == 2 and long == shared and not level.freed:
+            first = self._leading(group, found, long)
+        if first == shared[0] and first in long and not (level.in_parallel or level.strip):
+            if not level.freed and (nodes := self._blocked(group, found, level)):
+                return nodes
+            node = self._strips(group, found, level, first) if ties else None
             if node := node or self._wavefront(group, found, level, long):
-                return node
+                return [node]
         loop = self._loop(group, found, level, first, Order.SEQUENTIAL)
         loop.is_short = first not in long
-        return loop
+        return [loop]
 
     def _loop(
         self,
@@ -141,17 +144,20 @@ class Scheduler:
             order,
         )
 
-    def is_short(self, group: Sequence[Statement], variable: str, fixed: Collection[str]) -> bool:
+    def _is_short(self, group: Sequence[Statement], variable: str, level: _Level) -> bool:
+        """So are all the loops of a triangle on the diagonal, which is all of a small matrix."""
         statement = max(group, key=lambda each: len(each.variables))
-        inner = [v for v in statement.variables if v not in fixed and v != variable]
+        own = [v for v in statement.variables if v not in level.fixed]
+        may_be_triangle = level.strip and not level.in_parallel
+        if may_be_triangle and all(self._is_within(statement, v, level, level.strip) for v in own):
+            return True
+        return self._is_within(statement, variable, level, 1 if self._stress else _SHORT)
+
+    def _is_within(self, statement: Statement, variable: str, level: _Level, trips: int) -> bool:
+        inner = [v for v in statement.variables if v not in level.fixed and v != variable]
         values = without(statement.domain, inner).intersect(self._region.context)
         both = values.intersect(renamed(values, {variable: later(variable)}))
-        return not meets(
-            both,
-            self._sets.at_most(
-                Linear.of(variable) + (1 if self._stress else _SHORT), later(variable)
-            ),
-        )
+        return not meets(both, self._sets.at_most(Linear.of(variable) + trips, later(variable)))
 
     def _strips(
         self, group: list[Statement], found: list[Dependence], level: _Level, variable: str
@@ -160,7 +166,7 @@ class Scheduler:
         inner = replace(level, freed=(*level.freed, variable))
         parts = self._groups(group, found, inner) if variable not in level.freed else []
         for part in parts if len(parts) > 1 else ():
-            own = [each for each in found if each.source in part and each.target in part]
+            own = _among(part, found)
             is_deep = any(s.loops or len(s.variables) > len(level.fixed) + 1 for s in part)
             is_costly = is_deep or sum(statement.cost for statement in part) >= _COSTLY
             if is_costly and not self._dependences.carried(own, variable):
@@ -170,44 +176,41 @@ class Scheduler:
                 )
         return None
 
-    def _by_pivots(
-        self, group: list[Statement], found: list[Dependence], level: _Level
-    ) -> Node | None:
-        """In a factorisation, another loop of each statement can lead, and free the rest."""
-        choices = [[v for v in statement.variables if v not in level.fixed] for statement in group]
-        if not 1 < len(group) <= 4 or max(map(len, choices)) != 3 or level.freed:
-            return None
-        sets, goes = self._sets, {}
-        for names in itertools.product(*choices):
-            rows = dict(zip(group, names, strict=True))
-            level_with = []
-            for each in found:
-                key = each, rows[each.source], rows[each.target]
-                if key not in goes:
-                    backward = meets(each.points, sets.below(later(key[2]), key[1]))
-                    goes[key] = (
-                        backward,
-                        not backward and meets(each.points, sets.equal(later(key[2]), key[1])),
-                    )
-                if goes[key][0] or (goes[key][1] and each.source is each.target):
-                    break
-                level_with += [each] * goes[key][1]
-            else:
-                if len(components(statement_graph(group, level_with))) == len(group):
-                    return (
-                        None
-                        if len(set(names)) == 1 and names[0] == choices[0][0]
-                        else self._led_by(rows, level)
-                    )
-        return None
+    def _leading(self, group: list[Statement], found: list[Dependence], long: list[str]) -> str:
+        """The outer of two loops, unless only the other leaves a parallel one along the rows."""
+        dependences = self._dependences
+        for outer, inner in (long, long[::-1]):
+            if any(dependences.goes(each, outer, forward=False) for each in found):
+                break
+            is_along = outwardness(group, inner) < 0
+            if is_along and not dependences.carried(dependences.within(found, [outer]), inner):
+                return outer
+        return long[0]
 
-    def _led_by(self, rows: dict[Statement, str], level: _Level) -> Node:
-        name, group = self._region.fresh("v"), list(rows)
-        for statement, variable in rows.items():
-            statement.substitute(self._sets, {variable: Linear.of(name)}, {variable: name})
-        return self._loop(
-            group, self._dependences.among(group, level.fixed), level, name, Order.SEQUENTIAL
+    def _blocked(
+        self, group: list[Statement], found: list[Dependence], level: _Level
+    ) -> list[Node] | None:
+        """Scalars may get an element for each iteration, if that is no more than an array has."""
+        rank = max(buffer.rank for statement in group for buffer in statement.buffers)
+        accesses = (a for s in group for a in s.accesses if a.buffer.home is Home.SCALAR)
+        small = {a.buffer for a in accesses if len(a.indices) <= len(level.fixed) + rank}
+        level = replace(level, expanded=level.expanded | small)
+        parts, hot = self._groups(group, found, level), hottest(group)
+        core = next(part for part in parts if hot in part)
+        if self._ties(core, level):
+            return None
+        triangles = Triangles(self._region, self._dependences, core, level.fixed)
+        if (blocks := triangles.blocks(_among(core, found), self._stress)) is None:
+            return None
+        inner = replace(level, fixed=(*level.fixed, blocks.start), strip=blocks.grid.step.constant)
+        strips = Loop(
+            blocks.start, self._sequence(blocks.parts, blocks.found, inner), grid=blocks.grid
         )
+        return [
+            node
+            for part in parts
+            for node in ([strips] if part is core else self._nest(part, _among(part, found), level))
+        ]
 
     def _wavefront(
         self, group: list[Statement], found: list[Dependence], level: _Level, long: list[str]
@@ -218,3 +221,7 @@ class Scheduler:
             return None
         skewer = Skewer(self._region, self._dependences, long)
         return skewer.run(group, found, self._stress)
+
+
+def _among(group: list[Statement], found: list[Dependence]) -> list[Dependence]:
+    return [each for each in found if each.source in group and each.target in group]
