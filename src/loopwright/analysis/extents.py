@@ -1,12 +1,13 @@
 """Which axes of the arguments give their lengths to the array expressions inside loops.
 
 Those are the lengths worth compiling in, if they are small: the temporaries become scalars. So is
-the length of the rows of a tall array, if any inner loop runs along them.
+the length of the rows of a tall array, if any inner loop runs along them, and of a table of offsets.
 """
 
 from __future__ import annotations
 
 from functools import cached_property
+from typing import TypeGuard
 
 from loopwright.analysis.aliases import arrays_in
 from loopwright.analysis.call_graph import CallGraph
@@ -15,7 +16,9 @@ from loopwright.analysis.orders import post_order
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, lw, memref, scf
 from loopwright.ir.interfaces import Call, Loop
+from loopwright.ir.patterns import unwrapped
 from loopwright.ir.program import Program
+from loopwright.ir.types import IntegerType
 from loopwright.runtime.boundary import ROWS
 
 _SIZED = (scf.ForOp, lw.EmptyOp)
@@ -36,6 +39,7 @@ def sizing_axes(program: Program) -> frozenset[tuple[int, int]]:
         if (sizes := _sizes_of(op)) and (function in repeated or _repeats(op))
         for size in sizes
     ]
+    roots += [op.upper for each in sized.values() for op in each if _reads_offsets(op)]
     inner = [
         op.upper
         for function in calls.functions
@@ -59,6 +63,25 @@ def _sizes_of(op: Operation) -> tuple[_Extent, ...]:
     if isinstance(op, scf.ForOp) and not op.induction_variable.name:
         return (op.upper,)
     return op.operands if isinstance(op, lw.EmptyOp) else ()
+
+
+def _reads_offsets(loop: Operation) -> TypeGuard[scf.ForOp]:
+    """Whether it runs for each cell of a grid, through a table of ints such as a stencil's moves."""
+    if not isinstance(loop, scf.ForOp) or sum(isinstance(op, Loop) for op in loop.ancestors()) < 2:
+        return False
+    ops = list(loop.body.walk())
+    loads = (op for op in ops if isinstance(op, memref.LoadOp) and op.indices)
+    return not any(isinstance(op, Loop) for op in ops) and any(
+        isinstance(op.result.type, IntegerType)
+        and not loop.defines(op.array)
+        and unwrapped(op.indices[0]) is loop.induction_variable
+        and all(_is_constant(index) for index in op.indices[1:])
+        for op in loads
+    )
+
+
+def _is_constant(index: Value) -> bool:
+    return arith.integer_of(unwrapped(index)) is not None
 
 
 def _repeats(op: Operation) -> bool:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from operator import attrgetter
+
 from loopwright.backend import text
 from loopwright.backend.body import BodyWriter
 from loopwright.backend.text import Term, alike, lane_type, lanes_of, listed, llvm_type, word
+from loopwright.ir.core import PURE
 from loopwright.ir.dialects import arith, lanes, memref
 from loopwright.ir.interfaces import Access
-from loopwright.ir.types import INDEX
+from loopwright.ir.types import INDEX, byte_size
 
 _LONGEST_SHUFFLE = 4
 
@@ -127,6 +131,57 @@ def _short_step(op: lanes.LaneAccess) -> int:
     return step if sum(map(abs, op.steps)) == step <= _LONGEST_SHUFFLE else 0
 
 
+def _part(op: lanes.LaneAccess) -> int | None:
+    """Which part of each pair the lanes touch, if those pairs are neighbours in memory."""
+    axis = memref.type_of(op.array).pair_axis
+    is_along = axis is not None and op.steps[axis] == sum(map(abs, op.steps)) == 1
+    is_linear = all(index.type == INDEX for index in op.indices)
+    return arith.integer_of(op.indices[-1]) if is_along and is_linear else None
+
+
+def _other_store(op: lanes.StoreLanesOp) -> lanes.StoreLanesOp | None:
+    """That of the other parts, if nothing can tell that the two are made as one."""
+    step = attrgetter("previous" if _part(op) else "next")
+    other = step(op)
+    while other is not None and other.effects() is PURE and not other.regions:
+        other = step(other)
+    if not isinstance(other, lanes.StoreLanesOp) or {_part(op), _part(other)} != {0, 1}:
+        return None
+    places = [(each.array, each.indices[:-1], each.mask) for each in (op, other)]
+    return other if places[0] == places[1] else None
+
+
+def _shuffled(w: BodyWriter, first: Term, second: Term, picks: Sequence[int]) -> Term:
+    count, numbers = len(picks), listed([f"i32 {pick}" for pick in picks])
+    type_ = f"<{count} x {lane_type(first.type)}>"
+    return w.let(type_, f"shufflevector {first}, {second}, <{count} x i32> <{numbers}>")
+
+
+def _interleaved(w: BodyWriter, first: Term, second: Term) -> Term:
+    count = lanes_of(first.type)
+    return _shuffled(w, first, second, [at // 2 + at % 2 * count for at in range(2 * count)])
+
+
+def _pairs(w: BodyWriter, op: lanes.LaneAccess, part: int) -> tuple[Term, Term | None]:
+    """The address of the first pair, and a mask for both parts of each."""
+    pointer = w.offset(_address(w, op), -part * byte_size(memref.type_of(op.array).element))
+    return pointer, _interleaved(w, w.term(op.mask), w.term(op.mask)) if op.mask else None
+
+
+def _read_run(w: BodyWriter, op: Access, type_: str, pointer: Term, mask: Term | None) -> Term:
+    if mask is None:
+        return _read(w, op, type_, pointer)
+    zero = Term(type_, "zeroinitializer")
+    return w.let(type_, _masked(w, op, "load", type_, _unaligned(pointer), mask, zero))
+
+
+def _write_run(w: BodyWriter, op: Access, vector: Term, pointer: Term, mask: Term | None) -> None:
+    if mask is None:
+        _write(w, op, vector, pointer)
+    else:
+        w.add(_masked(w, op, "store", "void", vector, _unaligned(pointer), mask))
+
+
 def _masked(w: BodyWriter, op: Access, name: str, type_: str, *arguments: object) -> str:
     return f"call {type_} @llvm.masked.{name}({listed(arguments)}){w.module.alias_tags(op)}"
 
@@ -139,17 +194,14 @@ def load_lanes(w: BodyWriter, op: lanes.LoadLanesOp) -> None:
     type_ = _in_memory(llvm_type(op.result.type))
     count, zero = lanes_of(type_), Term(type_, "zeroinitializer")
     if _direction(op):
-        pointer, mask = _run(w, op, count)
-        if mask:
-            result = w.let(type_, _masked(w, op, "load", type_, _unaligned(pointer), mask, zero))
-        else:
-            result = _read(w, op, type_, pointer)
+        result = _read_run(w, op, type_, *_run(w, op, count))
         result = result if _direction(op) > 0 else _reversed(w, result)
+    elif (part := _part(op)) is not None:
+        run = _read_run(w, op, f"<{2 * count} x {lane_type(type_)}>", *_pairs(w, op, part))
+        result = _shuffled(w, run, run, range(part, 2 * count, 2))
     elif step := _short_step(op):
-        whole = f"<{(count - 1) * step + 1} x {lane_type(type_)}>"
-        picks = listed([f"i32 {lane * step}" for lane in range(count)])
-        run = _read(w, op, whole, _address(w, op))
-        result = w.let(type_, f"shufflevector {run}, {whole} poison, <{count} x i32> <{picks}>")
+        run = _read(w, op, f"<{(count - 1) * step + 1} x {lane_type(type_)}>", _address(w, op))
+        result = _shuffled(w, run, run, range(0, count * step, step))
     elif _is_even(op):
         result = zero
         for lane, pointer in enumerate(_each_pointer(w, op, count)):
@@ -166,12 +218,11 @@ def store_lanes(w: BodyWriter, op: lanes.StoreLanesOp) -> None:
     vector = _to_store(w, op)
     count = lanes_of(vector.type)
     if _direction(op):
-        pointer, mask = _run(w, op, count)
         vector = vector if _direction(op) > 0 else _reversed(w, vector)
-        if mask:
-            w.add(_masked(w, op, "store", "void", vector, _unaligned(pointer), mask))
-        else:
-            _write(w, op, vector, pointer)
+        _write_run(w, op, vector, *_run(w, op, count))
+    elif other := _other_store(op):
+        if _part(op):
+            _write_run(w, op, _interleaved(w, _to_store(w, other), vector), *_pairs(w, op, 1))
     elif _is_even(op):
         for lane, pointer in enumerate(_each_pointer(w, op, count)):
             _write(w, op, w.lane(vector, word(lane)), pointer)

@@ -41,7 +41,8 @@ def module_text(module: Symbols) -> str:
             *bodies,
             *catching.tables(module),
             *module.definitions.values(),
-            f"attributes #0 = {{ nounwind {widths} }}",
+            # A call of `memcpy` in place of a short loop is several times slower than the loop.
+            f'attributes #0 = {{ nounwind {widths} "no-builtin-memcpy" "no-builtin-memmove" }}',
             *(f"!{number} = {node}" for node, number in module.nodes.items()),
         ]
     )

@@ -36,8 +36,9 @@ class Descriptor:
     @classmethod
     def of(cls, type_: MemRefType, terms: Sequence[Term]) -> Descriptor:
         strides = list(terms[3 + type_.rank :])
-        if type_.unit_axis is not None:
-            strides[type_.unit_axis] = word(byte_size(type_.element))
+        for axis, count in ((type_.unit_axis, 1), (type_.pair_axis, 2)):
+            if axis is not None:
+                strides[axis] = word(count * byte_size(type_.element))
         return cls(terms[0], terms[1], terms[2], tuple(terms[3 : 3 + type_.rank]), tuple(strides))
 
     def __iter__(self) -> Iterator[Term]:

@@ -19,6 +19,7 @@ from loopwright.ir.types import (
     MemRefType,
     Type,
     array_type,
+    pairs_type,
 )
 from loopwright.runtime.boundary import (
     Array,
@@ -105,6 +106,8 @@ def element_type(dtype: np.dtype[Any]) -> Type:
 
 
 def memref_type(array: Array) -> MemRefType:
+    if array.dtype.kind == "c":
+        return pairs_type(array.ndim, element_type(array.dtype), array.unit_axis)
     if array.last_axis:
         return array_type(array.ndim + 1, element_type(array.dtype), array.ndim)
     return array_type(array.ndim, element_type(array.dtype), array.unit_axis)

@@ -74,6 +74,17 @@ class MemRefType(Type):
             return self.rank - 1 if self.rank and not self.layout else None
         return self.strides.index(1) if 1 in self.strides else None
 
+    @property
+    def pair_axis(self) -> int | None:
+        """The axis along which pairs, such as the parts of complex numbers, are adjacent."""
+        strides = self.strides or ()
+        return strides.index(2) if 2 in strides and strides[-1] == 1 else None
+
+    @property
+    def row_axis(self) -> int | None:
+        """The axis along which a loop walks straight through memory."""
+        return self.unit_axis if self.pair_axis is None else self.pair_axis
+
     def __str__(self) -> str:
         text = "".join(f"{_extent(size)}x" for size in self.shape) + str(self.element)
         if self.strides is not None:
@@ -142,6 +153,12 @@ def array_type(rank: int, element: Type, unit_axis: int | None) -> MemRefType:
     """The type of a NumPy array in compiled code: all is dynamic but one unit stride."""
     strides = tuple(1 if axis == unit_axis else None for axis in range(rank))
     return MemRefType((None,) * rank, element, strides)
+
+
+def pairs_type(rank: int, element: Type, pair_axis: int | None) -> MemRefType:
+    """That of a complex array, which has a last axis for the two parts."""
+    strides = tuple(2 if axis == pair_axis else None for axis in range(rank))
+    return MemRefType((None,) * (rank + 1), element, (*strides, 1))
 
 
 def element_of(type_: Type) -> Type:

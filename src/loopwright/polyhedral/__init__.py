@@ -14,11 +14,12 @@ from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.polyhedral import verdicts
 from loopwright.polyhedral.codegen.guards import Installer
 from loopwright.polyhedral.extraction.regions import Finder
+from loopwright.polyhedral.machine.gains import Gains
 from loopwright.polyhedral.machine.mapping import Mapper
 from loopwright.polyhedral.model.dependences import Dependences
 from loopwright.polyhedral.model.region import Region
 from loopwright.polyhedral.model.sets import GivenUp
-from loopwright.polyhedral.model.tree import Loop, Node, Strip, Tile, copied, walk
+from loopwright.polyhedral.model.tree import Loop, Node, Tile, copied, walk
 from loopwright.polyhedral.reasons import name_of, obstacle
 from loopwright.polyhedral.scalars import delicm, forwarding, privatising, simplifying
 from loopwright.polyhedral.schedule import directions, fusing
@@ -191,8 +192,8 @@ def _emit(work: _Work, context: PassContext, number: int, remarks: list[Remark])
 
 def _is_worth_it(work: _Work) -> bool:
     """Whether the new loops beat the written ones. Fusion alone does not pay for speculation."""
-    nodes = [node for node in walk(work.nodes or ()) if not isinstance(node, Strip)]
-    is_faster = any(isinstance(n, Tile) or (isinstance(n, Loop) and n.lanes) for n in nodes)
     if work.region.is_speculative:
-        return is_faster and work.is_mapped
+        return work.is_mapped and Gains(work.region, work.nodes or ()).exist
+    nodes = list(walk(work.nodes or ()))
+    is_faster = any(isinstance(n, Tile) or (isinstance(n, Loop) and n.lanes) for n in nodes)
     return is_faster or any(each.applied and each.pass_name == "fuse" for each in work.remarks)

@@ -22,6 +22,7 @@ from loopwright.frontend.types.kinds import category, is_complex, is_float, limi
 from loopwright.frontend.types.table import NotNative, implements
 from loopwright.frontend.types.values import FALSE, NONE, Array, Item, Scalar, is_none
 from loopwright.ir.core import Value
+from loopwright.ir.dialects.memref import type_of
 
 #: A search finds the best element of each block in vectors, and then its place in the best block.
 _BLOCK = 256
@@ -104,6 +105,7 @@ def _place_of_extreme(
         array = views.in_memory(b, array)
     if is_whole and isinstance(array, Array) and array.ndim > 1:
         array = array_like(b, reshaping.ravel(b, array))
+    is_whole = is_whole and not (isinstance(array, Array) and type_of(array.value).row_axis is None)
     r = Reduction(b, array, axis, out, keepdims)
     order = _Order(b, kind_of(array.dtype), least)
     r.require_elements("argmin" if least else "argmax")

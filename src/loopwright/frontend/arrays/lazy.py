@@ -20,7 +20,7 @@ from loopwright.ir.core import Value
 from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.dialects.memref import type_of
 from loopwright.ir.program import element_type
-from loopwright.ir.types import array_type
+from loopwright.ir.types import array_type, pairs_type
 from loopwright.runtime.boundary import SMALL_SIZES
 
 Reader = Callable[[Sequence[Value]], Scalar]
@@ -62,9 +62,11 @@ def allocate(
     if layout.ranks:
         return _allocate_by_ranks(b, sizes, dtype, layout)
     axes, order = layout.all_axes(len(sizes)), _without_single_axes(layout.order, sizes)
-    if dtype.kind == "c":
-        sizes, axes = [*sizes, b.constant(2)], (*axes, len(axes))
-    return Array(b.empty(sizes, element_type(dtype), axes), dtype, order)
+    if dtype.kind != "c":
+        return Array(b.empty(sizes, element_type(dtype), axes), dtype, order)
+    pairs = b.empty([*sizes, b.constant(2)], element_type(dtype), (*axes, len(axes)))
+    pairs.type = pairs_type(len(axes), element_type(dtype), axes[-1] if axes else None)
+    return Array(pairs, dtype, order)
 
 
 def _allocate_by_ranks(
@@ -85,10 +87,11 @@ def restrided(
 ) -> Array:
     """A view from the first element of `array`, with these strides in bytes."""
     kept = None if order is None else _without_single_axes(order, sizes)
-    if array.dtype.kind == "c":
-        unit_axis, half = len(sizes), b.constant(array.dtype.itemsize // 2)
-        sizes, strides = [*sizes, b.constant(2)], [*strides, half]
-    type_ = array_type(len(sizes), type_of(array.value).element, unit_axis)
+    is_complex = array.dtype.kind == "c"
+    make = pairs_type if is_complex else array_type
+    type_ = make(len(sizes), type_of(array.value).element, unit_axis)
+    if is_complex:
+        sizes, strides = [*sizes, b.constant(2)], [*strides, b.constant(array.dtype.itemsize // 2)]
     return Array(b.value("lw.restride", (array.value, *sizes, *strides), type_), array.dtype, kept)
 
 

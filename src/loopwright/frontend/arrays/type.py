@@ -250,7 +250,8 @@ def _common_order(first: _Order, second: _Order) -> _Order:
 
 @type_of.register(Array)
 def _type_of(item: Array) -> Type:
-    unit_axis = None if item.dtype.kind == "c" else memref.type_of(item.value).unit_axis
+    type_ = memref.type_of(item.value)
+    unit_axis = type_.pair_axis if item.dtype.kind == "c" else type_.unit_axis
     known = [integer_of(size) or 0 for size in item.given_sizes or ()] or item.small
     small = (size * (size in SMALL_SIZES) for size in known)
     return ArrayType(item.dtype, item.ndim, unit_axis, item.order, _if_any(small))

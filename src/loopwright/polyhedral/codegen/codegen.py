@@ -20,7 +20,7 @@ from loopwright.polyhedral.codegen.tasks import (
     first_strip,
     in_words,
     scaled_by_inner_loops,
-    task_size,
+    shares,
 )
 from loopwright.polyhedral.machine.peeling import interior
 from loopwright.polyhedral.model.expressions import Expressions, Span
@@ -311,12 +311,12 @@ class Generator:
         histograms = [part.sizes for part in parts if part.sizes]
         if node.grid:
             size = self._x.linear(node.grid.step)
+            span = b.binary("maxsi", b.sub(upper, lower), 0)
+            count = in_words(ceiling(b, span, size), "the tiles of this front")
         else:
             inner = self._inner_iterations(node, known)
-            size = task_size(b, node, (lower, upper), inner, histograms, self._options.stress)
-        count = ceiling(b, b.binary("maxsi", b.sub(upper, lower), 0), size)
+            size, count = shares(b, node, (lower, upper), inner, histograms, self._options.stress)
         size.name = "share"
-        in_words(count, "as many as cover the loop")
         self._x.values[name] = self.memory.tile_sizes[node] = size
 
         def share(start: Value) -> None:
@@ -341,6 +341,8 @@ class Generator:
         if histograms:
             choice = b.if_(b.compare("eq", count, 1), lambda: share(lower), all_tasks)
             choice.attributes[scf.MEANING] = "there is too little work for copies of the histogram"
+        elif parts:
+            b.if_(b.compare("slt", lower, upper), all_tasks)
         else:
             all_tasks()
         del self._x.values[name]

@@ -1,6 +1,6 @@
 """Puts the fast code in place, behind one test of all that it assumes.
 
-if the assumptions hold:
+if the assumptions hold, and the loops are long enough to gain:
     run fast; if a check depends on data, store to shadows, and commit them once it has passed
 if either went wrong:
     run the loops as they were written
@@ -22,6 +22,7 @@ from loopwright.polyhedral.codegen.codegen import Generator
 from loopwright.polyhedral.codegen.shadows import Shadows
 from loopwright.polyhedral.codegen.storage import Storage, plan_storage
 from loopwright.polyhedral.extraction.affine import SYMBOL_LIMIT
+from loopwright.polyhedral.machine.gains import Gains
 from loopwright.polyhedral.model.dependences import Dependences
 from loopwright.polyhedral.model.expressions import Expressions
 from loopwright.polyhedral.model.region import Buffer, Home, Region
@@ -52,7 +53,9 @@ class Installer:
         if nodes is not None and (loop := resumed_loop(region, nodes)):
             self._progress = on_stack(b, INDEX)
             b.store(loop.lower, self._progress, [])
-        fast = region.new_block()
+        pays, fast = b.boolean(True), region.new_block()
+        if nodes is not None and not self._context.options.stress:
+            pays = Gains(region, nodes).test(Expressions(b, region.symbols))
         with b.inside(fast):
             results, abandoned = self._in_order(b) if nodes is None else self._transformed(b, nodes)
         b.location = region.location
@@ -60,21 +63,18 @@ class Installer:
         for op in (*region.preamble, *b.block):
             op.move_before(first)
         b = Builder(first.block, first, region.location)
-        if abandoned is None:
-            choice = b.if_(
-                holds, lambda: _moved(b, fast, results), lambda: self._as_written(b, counted=True)
-            )
-        else:
-            tried = b.if_(
-                holds,
-                lambda: _moved(b, fast, [abandoned, *results]),
-                lambda: self._refused(b, results),
-            )
-            choice = b.if_(
-                tried.results[0],
-                lambda: self._as_written(b, counted=False),
-                lambda: tried.results[1:],
-            )
+        goes_fast = b.all_of([holds, pays])
+
+        def slow() -> list[Value]:
+            b.if_(b.negate(holds), lambda: b.insert(lw.GuardFailedOp()).results)
+            if abandoned is None:
+                return self._as_written(b)
+            return [b.boolean(True), *(b.value("lw.undefined", (), each.type) for each in results)]
+
+        outputs = results if abandoned is None else [abandoned, *results]
+        choice = tried = b.if_(goes_fast, lambda: _moved(b, fast, outputs), slow)
+        if abandoned is not None:
+            choice = b.if_(tried.results[0], lambda: self._as_written(b), lambda: tried.results[1:])
             choice.attributes[scf.UNLIKELY] = UNIT
         for old, new in zip(self._escaping, choice.results, strict=True):
             new.name = old.name
@@ -83,13 +83,7 @@ class Installer:
         for op in reversed(region.ops):
             op.erase()
 
-    def _refused(self, b: Builder, results: list[Value]) -> list[Value]:
-        b.insert(lw.GuardFailedOp())
-        return [b.boolean(True), *(b.value("lw.undefined", (), value.type) for value in results)]
-
-    def _as_written(self, b: Builder, counted: bool) -> list[Value]:
-        if counted:
-            b.insert(lw.GuardFailedOp())
+    def _as_written(self, b: Builder) -> list[Value]:
         values: dict[Value, Value] = {}
         for op in self._region.ops:
             copy = b.insert(op.clone(values))

@@ -15,6 +15,7 @@ from loopwright.ir.core import Value
 from loopwright.ir.dialects import scf
 from loopwright.ir.types import FloatType
 from loopwright.polyhedral.codegen.memory import Memory
+from loopwright.polyhedral.codegen.tasks import REDUCTION_TASKS
 from loopwright.polyhedral.model.region import Buffer, Home, Irregular
 from loopwright.polyhedral.model.tree import Tile, use_of
 from loopwright.transforms.memory.mem2reg import on_stack
@@ -28,7 +29,7 @@ class Partial:
 
     def __init__(self, b: Builder, memory: Memory, tile: Tile, buffer: Buffer) -> None:
         self._b, self._memory, self._buffer = b, memory, buffer
-        self._use = use_of(buffer, tile)
+        self._tile, self._use = tile, use_of(buffer, tile)
         self._kind = buffer.reduction or (
             "addf" if isinstance(buffer.element, FloatType) else "addi"
         )
@@ -40,8 +41,12 @@ class Partial:
         ]
 
     def allocate(self, count: Value) -> None:
-        padded = [*self.sizes[:-1], *(self._b.add(size, _PADDING) for size in self.sizes[-1:])]
-        self._parts = self._b.empty([count, *padded], self._buffer.element)
+        b, element = self._b, self._buffer.element
+        if self.sizes or self._tile.grid:
+            padded = [*self.sizes[:-1], *(b.add(size, _PADDING) for size in self.sizes[-1:])]
+            self._parts = b.empty([count, *padded], element)
+        else:
+            self._parts = on_stack(b, element, [REDUCTION_TASKS])
 
     def open(self, task: Value) -> None:
         b, element = self._b, self._buffer.element

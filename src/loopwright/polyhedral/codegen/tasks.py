@@ -10,52 +10,60 @@ from loopwright.ir.core import Value
 from loopwright.ir.dialects import scf
 from loopwright.ir.dialects.c_loops import GufuncOp
 from loopwright.ir.types import F64, INDEX
-from loopwright.polyhedral.model.tree import Tile, general_leaves, loops_in
+from loopwright.polyhedral.machine.costs import GRAIN, cost_of
+from loopwright.polyhedral.model.tree import Tile, general_leaves
 
-#: The least work, in scalar operations, that is worth handing to another thread.
-_GRAIN = 40_000
-#: Vector loops that cost less than this all go on threads at the same size. If only one of two
-#: neighbours did, their data would cross between the processors' caches every time.
-_BOUND_BY_MEMORY = 32
 #: Tasks beyond one for each thread let the threads balance uneven work.
 _TASKS_PER_THREAD = 8
 #: A reduction's tasks do not depend on the number of threads, so neither does its rounding.
-_REDUCTION_TASKS = 64
+REDUCTION_TASKS = 64
 #: The work that a task should have for each element of a histogram that it copies.
 _COPY_COST = 200
 #: The work in the first of some growing strips, and by what factor each exceeds the last.
 _FIRST_STRIP, STRIP_GROWTH = 2.0**24, 8
 
 
-def task_size(
+def shares(
     b: Builder,
     tile: Tile,
     span: tuple[Value, Value],
     inner: Value,
     histograms: Sequence[Sequence[Value]],
     stress: bool,
-) -> Value:
-    """`inner` is how often the costliest statement runs in one iteration.
+) -> list[Value]:
+    """The size of a task, and how many there are.
 
-    Each task pays for its own copy of the `histograms`, whose sizes these are.
+    `inner` is how often the costliest statement runs in one iteration. Each task pays for its own
+    copy of the `histograms`, whose sizes these are.
     """
     count = b.binary("maxsi", b.sub(span[1], span[0]), 1)
-    work = b.binary("mulf", b.binary("mulf", b.convert(count, F64), _cost(tile) / _GRAIN), inner)
+    work = b.binary("mulf", b.binary("mulf", b.convert(count, F64), cost_of(tile) / GRAIN), inner)
     for sizes in histograms:
         elements = reduce(partial(b.binary, "mulf"), [b.convert(size, F64) for size in sizes])
-        dearer = b.binary("mulf", elements, _COPY_COST / _GRAIN)
+        dearer = b.binary("mulf", elements, _COPY_COST / GRAIN)
         work = b.binary("divf", work, b.binary("addf", dearer, 1.0))
-    worth = b.constant(3) if stress else b.convert(b.binary("minnumf", work, 1e6), INDEX)
-    if tile.reductions:
-        wanted = b.constant(_REDUCTION_TASKS)
-    else:
-        threads = b.value("lw.thread_count", (), INDEX)
-        each = ceiling(b, count, b.mul(threads, tile.least))
-        wanted = b.mul(threads, b.binary("minsi", each, _TASKS_PER_THREAD))
-        wanted = wanted if stress else b.select(b.compare("eq", threads, 1), 1, wanted)
-    tasks = b.binary("maxsi", b.binary("minsi", worth, wanted), 1)
-    groups = in_words(ceiling(b, count, b.mul(tasks, tile.size)), "enough to be worth a task")
-    return b.mul(groups, tile.size)
+
+    def several() -> list[Value]:
+        worth = b.constant(3) if stress else b.convert(b.binary("minnumf", work, 1e6), INDEX)
+        if tile.reductions:
+            wanted = b.constant(REDUCTION_TASKS)
+        else:
+            threads = b.value("lw.thread_count", (), INDEX)
+            each = ceiling(b, count, b.mul(threads, tile.least))
+            wanted = b.mul(threads, b.binary("minsi", each, _TASKS_PER_THREAD))
+            wanted = wanted if stress else b.select(b.compare("eq", threads, 1), 1, wanted)
+        tasks = b.binary("minsi", worth, wanted)
+        groups = in_words(ceiling(b, count, b.mul(tasks, tile.size)), "enough to be worth a task")
+        size = b.mul(groups, tile.size)
+        return [size, in_words(ceiling(b, count, size), "as many as cover the loop")]
+
+    def single() -> list[Value]:
+        return [b.add(count, tile.size - 1), b.constant(1)]
+
+    is_worth = b.boolean(True) if stress else b.compare("oge", work, 2.0)
+    choice = b.if_(is_worth, several, single)
+    choice.attributes[scf.MEANING] = "there is work for two tasks"
+    return choice.results
 
 
 def scaled_by_inner_loops(b: Builder, tile: Tile, count: Value, beyond: Value | None) -> Value:
@@ -71,21 +79,11 @@ def scaled_by_inner_loops(b: Builder, tile: Tile, count: Value, beyond: Value | 
 
 
 def first_strip(b: Builder, tile: Tile, inner: Value, stress: bool) -> Value:
-    """The size with which growing strips begin. `inner` is as for `task_size`."""
+    """The size with which growing strips begin. `inner` is as for `shares`."""
     if stress:
         return b.constant(2)
-    size = b.binary("divf", _FIRST_STRIP / _cost(tile), b.binary("addf", inner, 1.0))
+    size = b.binary("divf", _FIRST_STRIP / cost_of(tile), b.binary("addf", inner, 1.0))
     return in_words(b.add(b.convert(size, INDEX), STRIP_GROWTH), "a few milliseconds' work")
-
-
-def _cost(tile: Tile) -> int:
-    """Of one instance of the innermost statements."""
-    statements = general_leaves(tile)
-    deepest = max(len(statement.variables) for statement in statements)
-    cost = sum({s.body: s.cost for s in statements if len(s.variables) == deepest}.values())
-    if any(loop.lanes for loop in loops_in(tile)):
-        return 1 if cost < _BOUND_BY_MEMORY else cost // 2
-    return max(cost, 1)
 
 
 def in_words(value: Value, meaning: str) -> Value:

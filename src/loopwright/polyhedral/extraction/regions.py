@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from loopwright.analysis.aliases import arrays_in
 from loopwright.analysis.context import LEFT_ALONE, PassContext
 from loopwright.analysis.effects import EffectAnalysis, trip_count
+from loopwright.analysis.orders import post_order
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import PURE, Block, Operation, Value
 from loopwright.ir.dialects import arith, c_loops, lw, memref, scf
@@ -17,7 +18,7 @@ from loopwright.polyhedral.extraction.cleaning import Cleaner
 from loopwright.polyhedral.extraction.invariants import is_movable
 from loopwright.polyhedral.extraction.statements import Cutter
 from loopwright.polyhedral.model.dependences import Dependences
-from loopwright.polyhedral.model.region import Home, Region, Unsuitable
+from loopwright.polyhedral.model.region import Home, Region, Statement, Unsuitable
 from loopwright.polyhedral.model.sets import GivenUp, Sets
 from loopwright.polyhedral.reasons import obstacle
 from loopwright.polyhedral.scalars.privatising import privatise
@@ -226,6 +227,8 @@ def _require_gain_around_inner_loops(region: Region) -> None:
     ]
     if not holders:
         return
+    if any(map(_holds_a_block, holders)):
+        raise Unsuitable("it steps from block to block, and each block is optimised by itself")
     before = {statement: statement.accesses for statement in region.statements}
     changed = privatise(region, may_guess=False)
     dependences = Dependences(region)
@@ -241,3 +244,18 @@ def _require_gain_around_inner_loops(region: Region) -> None:
         statement.accesses = accesses
     for buffer in changed:
         buffer.private = False
+
+
+def _holds_a_block(statement: Statement) -> bool:
+    """Whether three of its loops would be affine in a smaller region, as in a nest tiled by hand."""
+    loads = (op for op in statement.body.walk() if isinstance(op, memref.LoadOp))
+    loops = statement.loops
+    is_counted = all(isinstance(loop, scf.ForOp) and not loop.attributes for loop in loops)
+    if not is_counted or any(isinstance(op.result.type, IntegerType) for op in loads):
+        return False
+    bounds = [bound for loop in loops for bound in loop.operands[:3]]
+    sources = post_order(bounds, lambda value: value.op.operands if value.op else ())
+    counters = statement.body.arguments[::-1]
+    free = next((at for at, each in enumerate(counters) if each in sources), len(counters))
+    depth = max(1 + sum(op in loops for op in loop.ancestors()) for loop in loops)
+    return free < len(counters) and depth + free >= 3

@@ -10,8 +10,16 @@ from loopwright.ir.dialects import scf
 from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.types import INDEX, FloatType
 from loopwright.polyhedral.model.linear import Linear
-from loopwright.polyhedral.model.region import Access, Buffer, Home, Statement
-from loopwright.polyhedral.model.tree import Loop, Order, leaves, moves
+from loopwright.polyhedral.model.region import UNKNOWN_TRIPS, Access, Buffer, Home, Statement
+from loopwright.polyhedral.model.tree import (
+    Loop,
+    Order,
+    Tile,
+    general_leaves,
+    leaves,
+    loops_in,
+    moves,
+)
 from loopwright.runtime.target import Target
 from loopwright.transforms.math.library_results.brackets import has_bracket
 from loopwright.transforms.math.vector_math import has_formula
@@ -19,6 +27,11 @@ from loopwright.transforms.vector.vectorize import can_widen
 
 #: A body that costs less than this needs more lanes, or more rows, to keep the processor busy.
 LIGHT = 24
+#: The least work, in scalar operations, that is worth handing to another thread.
+GRAIN = 40_000
+#: Vector loops that cost less than this all go on threads at the same size. If only one of two
+#: neighbours did, their data would cross between the processors' caches every time.
+_BOUND_BY_MEMORY = 32
 _DIVISIONS = ("arith.remsi", "arith.remui", "arith.floordivsi", "arith.divui")
 
 
@@ -108,6 +121,26 @@ def saved_in_lanes(statement: Statement) -> int:
     """Its cost, less the checks and conversions to integers, which vectors hardly speed up."""
     ops = statement.body.walk()
     return statement.cost - 3 * sum(op.name in ("lw.check", "arith.fptosi") for op in ops)
+
+
+def cost_of(tile: Tile) -> int:
+    """Of one instance of the innermost statements."""
+    statements = general_leaves(tile)
+    deepest = max(len(statement.variables) for statement in statements)
+    hot = {s.body: s for s in statements if len(s.variables) == deepest}.values()
+    cost, inner = sum(s.cost for s in hot), [loop for s in hot for loop in s.loops]
+    if any(loop.lanes for loop in loops_in(tile)):
+        return 1 if cost < _BOUND_BY_MEMORY else cost // 2
+    is_scattered = any(access.is_scattered for s in hot for access in s.accesses)
+    if inner and all(map(_is_elementwise, inner)) and not is_scattered:
+        return UNKNOWN_TRIPS if cost < _BOUND_BY_MEMORY * UNKNOWN_TRIPS else cost // 2
+    return max(cost, 1)
+
+
+def _is_elementwise(loop: Operation) -> bool:
+    """Whether LLVM will vectorise a loop that the model does not look into."""
+    is_straight = not any(op.regions or op.effects().raises for op in loop.children())
+    return isinstance(loop, scf.ForOp) and not loop.results and is_straight
 
 
 def is_worth_threads(statements: Sequence[Statement]) -> bool:

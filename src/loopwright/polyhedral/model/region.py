@@ -85,8 +85,9 @@ class Buffer:
         return self.home is not Home.OUTSIDE and not self.escapes
 
     def unit_axis(self, rank: int) -> int | None:
+        """Complex numbers count as adjacent, since lanes take their parts apart cheaply."""
         type_ = memref.type_of(self.value)
-        return None if type_.unit_axis is None else rank - type_.rank + type_.unit_axis
+        return None if type_.row_axis is None else rank - type_.rank + type_.row_axis
 
 
 @dataclass(frozen=True)

@@ -63,6 +63,8 @@ class Triangles:
         lead, width = (own[0], _WIDE) if len(own) == 2 else (next(iter(summed), ""), _DEEP)
         if not lead or len(self._edges(hot, lead)) < len(own) - 1:
             return None
+        if not self._dependences.carried(found, own[0]):
+            return None
         leads = next(self._leads({hot: lead}, found), None)
         return leads and self._cut(leads, found, _STRESSED if stress else width)
 

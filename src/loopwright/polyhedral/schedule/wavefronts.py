@@ -75,7 +75,7 @@ class Wavefronts:
     def _steps(self, node: Node, fixed: tuple[str, ...]) -> Node:
         if not isinstance(node, Loop | Tile) or node.grid:
             return node
-        if isinstance(node, Loop) and (node.order is not Order.SEQUENTIAL or node.is_short):
+        if isinstance(node, Loop) and node.order is not Order.SEQUENTIAL:
             return node
         if self._is_candidate(node):
             shared = self._with_shared_temporaries(node)
@@ -89,7 +89,8 @@ class Wavefronts:
         statements = leaves(node)
         hot, inner = hottest(statements), loops_in(*node.children)
         is_plain = all(not s.loops and node.variable in s.variables for s in statements)
-        if not inner or not is_plain or len(statements) > _MOST_STATEMENTS:
+        is_short = isinstance(node, Loop) and node.is_short
+        if is_short or not inner or not is_plain or len(statements) > _MOST_STATEMENTS:
             return False
         around = [loop for loop in inner if hot in leaves(loop)]
         if not around or around[0].is_short or any(loop.grid for loop in inner):

@@ -95,7 +95,7 @@ def _lanes(probe: scf.ForOp, target: Target) -> int:
         return 0
     gathers = sum(
         any(
-            shapes.step(index) not in (0, axis == memref.type_of(op.array).unit_axis)
+            shapes.step(index) not in (0, axis == memref.type_of(op.array).row_axis)
             for axis, index in enumerate(op.indices)
         )
         for op in loads

@@ -138,7 +138,7 @@ def _llvm_vectorises(loop: scf.ForOp) -> bool:
         if op.regions or any(isinstance(result.type, VectorType) for result in op.results):
             return False
         if isinstance(op, memref.LoadOp | memref.StoreOp):
-            unit_axis = memref.type_of(op.array).unit_axis
+            unit_axis = memref.type_of(op.array).row_axis
             for axis, index in enumerate(op.indices):
                 if index in moving and not (moving[index] and axis == unit_axis):
                     return False
