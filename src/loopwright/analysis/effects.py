@@ -22,7 +22,7 @@ from loopwright.analysis.aliases import (
 from loopwright.analysis.call_graph import CallGraph
 from loopwright.analysis.orders import post_order
 from loopwright.ir.core import PURE, Block, Operation, Region, Resource, Value
-from loopwright.ir.dialects import c_loops, errors, lw, scf
+from loopwright.ir.dialects import c_loops, errors, lw, scf, tasks
 from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.dialects.math import MathOp
@@ -243,7 +243,7 @@ class EffectAnalysis:
             raises=summary.raises,
             traps=summary.traps,
             diverges=summary.diverges,
-            cost=math.inf if isinstance(call, lw.ForkOp) else summary.cost,
+            cost=math.inf if isinstance(call, tasks.ForkOp) else summary.cost,
         )
 
     def _memory_of(self, places: Iterable[Value | Resource]) -> Memory:

@@ -15,10 +15,10 @@ from loopwright.analysis.orders import post_order
 from loopwright.backend import accesses, arithmetic, arrays, boxing, c_loops, catching, objects, raw
 from loopwright.backend.body import FAILED, BodyWriter
 from loopwright.backend.symbols import Symbols
-from loopwright.backend.text import THREAD, Term, listed, term_types
+from loopwright.backend.text import NULL, THREAD, Term, listed, term_types
 from loopwright.backend.words import WORD
 from loopwright.ir.core import PURE, Block, Operation, Value
-from loopwright.ir.dialects import cf, errors, func, lw, scf
+from loopwright.ir.dialects import cf, errors, func, lw, scf, tasks
 from loopwright.ir.interfaces import Edge
 from loopwright.runtime.code import SITE_SHIFT
 from loopwright.runtime.layout import Thread
@@ -178,7 +178,7 @@ class FunctionWriter(BodyWriter):
             self.lines, self.label = main, label
         self.failed = self._cleanups[op.operands]
 
-    def _fork(self, op: lw.ForkOp) -> None:
+    def _fork(self, op: tasks.ForkOp) -> None:
         count, *arguments = self.operands(op)
         record, start = self.module.task(self.module.callee(op))
         packed = Term("ptr", self.fresh())
@@ -186,7 +186,13 @@ class FunctionWriter(BodyWriter):
         for at, term in enumerate(arguments):
             field = self.let("ptr", f"getelementptr {record}, {packed}, i32 0, i32 {at}")
             self.add(f"store {term}, {field}")
-        self.leave_if(self.call("i1", "lw_fork", THREAD, start, packed, count))
+        at = op.attributes.get(tasks.TURNS)
+        turns = self.array(op.operands[at]).data if isinstance(at, int) else NULL
+        self.leave_if(self.call("i1", "lw_fork", THREAD, start, packed, count, turns))
+
+    def _await_turn(self, op: tasks.AwaitTurnOp) -> None:
+        turns, number = self.array(op.operands[0]).data, self.term(op.operands[1])
+        self.add(f"call void @lw_await_turn({turns}, {number})")
 
     def _thread_count(self, op: Operation) -> None:
         self.define(op.result, self.load("i64", THREAD, Thread.thread_count.offset))
@@ -221,8 +227,9 @@ _RULES: dict[type, Callable[[FunctionWriter, Any], None]] = {
     errors.FailedOp: FunctionWriter._failed,
     errors.UnwindOp: FunctionWriter._unwind,
     lw.CheckOp: FunctionWriter._check,
-    lw.ForkOp: FunctionWriter._fork,
-    lw.ThreadCountOp: FunctionWriter._thread_count,
+    tasks.ForkOp: FunctionWriter._fork,
+    tasks.AwaitTurnOp: FunctionWriter._await_turn,
+    tasks.ThreadCountOp: FunctionWriter._thread_count,
     lw.GuardFailedOp: FunctionWriter._count_guard_failure,
     lw.FenceOp: FunctionWriter._fence,
     lw.ScopeOp: FunctionWriter._open_scope,

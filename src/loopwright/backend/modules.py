@@ -17,7 +17,8 @@ declare void @lw_clear(ptr, i64) nounwind
 declare void @lw_retain(ptr) nounwind
 declare void @lw_release(ptr, ptr) nounwind
 declare preserve_allcc i1 @lw_attend(ptr) cold nounwind memory(inaccessiblemem: readwrite)
-declare i1 @lw_fork(ptr, ptr, ptr, i64) nounwind
+declare i1 @lw_fork(ptr, ptr, ptr, i64, ptr) nounwind
+declare void @lw_await_turn(ptr, i64) nounwind
 declare i1 @lw_call_out(ptr, i64, i64, ptr, ptr, ptr, ptr) nounwind
 declare ptr @lw_new_object(ptr, ptr, i64) nounwind
 declare void @lw_collect_if_due(ptr) nounwind

@@ -10,14 +10,22 @@ from loopwright.analysis.effects import EffectAnalysis
 from loopwright.backend.tables import Tables
 from loopwright.backend.text import THREAD, Lines, Term, listed, term_types, word
 from loopwright.ir.core import INTERPRETER, Resource
-from loopwright.ir.dialects import errors, func, heap, lw, scf
+from loopwright.ir.dialects import errors, func, heap, lw, scf, tasks
 from loopwright.ir.interfaces import Call, Function
 from loopwright.ir.program import Program
 from loopwright.options import Options
 from loopwright.runtime.target import Target
 
 _FAILING = (
-    *(lw.CheckOp, lw.CheckedOp, lw.EmptyOp, lw.ExtendOp, lw.CalloutOp, lw.ForkOp, lw.GuardFailedOp),
+    *(
+        lw.CheckOp,
+        lw.CheckedOp,
+        lw.EmptyOp,
+        lw.ExtendOp,
+        lw.CalloutOp,
+        tasks.ForkOp,
+        lw.GuardFailedOp,
+    ),
     *(heap.NewOp, heap.GrowOp, errors.CatchOp, errors.RethrowOp, errors.UnwindOp),
 )
 

@@ -26,6 +26,7 @@ from loopwright.polyhedral.schedule import directions, fusing
 from loopwright.polyhedral.schedule.index_sets import split_at_pivots
 from loopwright.polyhedral.schedule.scheduling import Scheduler
 from loopwright.polyhedral.schedule.speculation import in_strips, phases
+from loopwright.polyhedral.schedule.streams import Streams
 from loopwright.polyhedral.schedule.wavefronts import Wavefronts
 from loopwright.polyhedral.schedule.windows import anchor_windows
 from loopwright.transforms.scalar.scoped_walk import defined_functions
@@ -139,7 +140,8 @@ def schedule_loops(work: _Work, context: PassContext) -> None:
 @_each_region
 def fuse_loops(work: _Work, context: PassContext) -> None:
     if work.nodes is not None:
-        _in_phases(work, fusing.Fuser(work.region, work.dependences, context).run)
+        for way in (fusing.Fuser, Streams):
+            _in_phases(work, way(work.region, work.dependences, context).run)
 
 
 @_each_region

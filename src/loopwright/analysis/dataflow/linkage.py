@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from loopwright.ir.attributes import Attribute, SymbolRef
 from loopwright.ir.core import Operation
-from loopwright.ir.dialects.lw import ForkOp
+from loopwright.ir.dialects.tasks import ForkOp
 from loopwright.ir.interfaces import Call, Function, Return
 
 

@@ -38,6 +38,7 @@ class Job(Structure):
         ("state", c_int64),
         ("task", c_void_p),
         ("arguments", c_void_p),
+        ("turns", c_void_p),
         ("team", c_int64),
         ("float_mode", c_int64),
         ("cancelled", c_int64),

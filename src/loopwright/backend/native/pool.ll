@@ -23,7 +23,8 @@ define internal void @reset_pool() cold {
 }
 
 ; Calls `task(thread, number, arguments)` for each number below `count`. Returns whether one failed.
-define i1 @lw_fork(ptr %thread, ptr %task, ptr %arguments, i64 %count) {
+; Unless `turns` is null, the tasks begin in order, and it counts those that have ended in order.
+define i1 @lw_fork(ptr %thread, ptr %task, ptr %arguments, i64 %count, ptr %turns) {
 start:
   %threads = load i64, ptr %thread[Thread.thread_count]
   %team = call i64 @llvm.smin(i64 %threads, i64 %count)
@@ -33,6 +34,7 @@ lock:
   %locked = call i1 @try_lock(ptr @pool[Pool.taken])
   br i1 %locked, label %together, label %alone
 together:
+  store ptr %turns, ptr @job[Job.turns]
   call void @publish(ptr %task, ptr %arguments, i64 %count, i64 %team)
   %failed = call i1 @drain(ptr %thread, i64 0)
   %any_failed = call i1 @join(ptr %thread, i1 %failed)
@@ -44,7 +46,7 @@ alone:
   br i1 %more, label %run, label %done
 run:
   %next = add i64 %number, 1
-  %stopped = call i1 @run_task(ptr %thread, ptr %task, i64 %number, ptr %arguments)
+  %stopped = call i1 @run_task(ptr %thread, ptr %task, i64 %number, ptr %arguments, ptr %turns)
   br i1 %stopped, label %fail, label %alone
 done:
   ret i1 false
@@ -52,14 +54,44 @@ fail:
   ret i1 true
 }
 
-define internal i1 @run_task(ptr %thread, ptr %task, i64 %number, ptr %arguments) {
+define internal i1 @run_task(ptr %thread, ptr %task, i64 %number, ptr %arguments, ptr %turns) {
+start:
   %stop = call i1 @poll(ptr %thread)
-  br i1 %stop, label %stopped, label %run
-stopped:
-  ret i1 true
+  br i1 %stop, label %ended, label %run
 run:
-  %failed = call i1 %task(ptr %thread, i64 %number, ptr %arguments)
+  %outcome = call i1 %task(ptr %thread, i64 %number, ptr %arguments)
+  br label %ended
+ended:
+  %failed = phi i1 [true, %start], [%outcome, %run]
+  %unordered = icmp eq ptr %turns, null
+  br i1 %unordered, label %done, label %pass_on
+pass_on:
+  call void @lw_await_turn(ptr %turns, i64 %number)
+  %next = add i64 %number, 1
+  store atomic i64 %next, ptr %turns release, align 8
+  br label %done
+done:
   ret i1 %failed
+}
+
+; Only a running thread holds an earlier task, so this always ends.
+define void @lw_await_turn(ptr %turns, i64 %number) {
+start:
+  br label %look
+look:
+  %try = phi i64 [0, %start], [%next, %wait], [%next, %yield]
+  %ended = load atomic i64, ptr %turns acquire, align 8
+  %ours = icmp eq i64 %ended, %number
+  br i1 %ours, label %done, label %wait
+wait:
+  %next = add i64 %try, 1
+  %spinning = icmp ult i64 %try, $SPINS
+  br i1 %spinning, label %look, label %yield
+yield:
+  call i32 @sched_yield()
+  br label %look
+done:
+  ret void
 }
 
 define internal ptr @share(i64 %index) {
@@ -77,8 +109,12 @@ grow:
   call void @start_workers(i64 %needed)
   br label %divide
 divide:
-  %each = udiv i64 %count, %team
-  %extra = urem i64 %count, %team
+  ; Tasks that take turns all go into the first share, from which the other threads steal.
+  %turns = load ptr, ptr @job[Job.turns]
+  %unordered = icmp eq ptr %turns, null
+  %shares = select i1 %unordered, i64 %team, i64 1
+  %each = udiv i64 %count, %shares
+  %extra = urem i64 %count, %shares
   br label %deal
 deal:
   %index = phi i64 [0, %divide], [%next, %deal]
@@ -86,7 +122,8 @@ deal:
   %longer = icmp ult i64 %index, %extra
   %one = zext i1 %longer to i64
   %length = add i64 %each, %one
-  %end = add i64 %first, %length
+  %beyond = add i64 %first, %length
+  %end = call i64 @llvm.smin(i64 %beyond, i64 %count)
   %share = call ptr @share(i64 %index)
   store i64 %first, ptr %share[Share.next]
   store i64 %end, ptr %share[Share.end]
@@ -138,6 +175,7 @@ start:
   %task = load ptr, ptr @job[Job.task]
   %arguments = load ptr, ptr @job[Job.arguments]
   %team = load i64, ptr @job[Job.team]
+  %turns = load ptr, ptr @job[Job.turns]
   br label %visit
 visit:
   %index = phi i64 [%first, %start], [%following, %move_on]
@@ -153,7 +191,7 @@ claim:
   %claimed = icmp slt i64 %number, %end
   br i1 %claimed, label %run, label %move_on
 run:
-  %failed = call i1 @run_task(ptr %thread, ptr %task, i64 %number, ptr %arguments)
+  %failed = call i1 @run_task(ptr %thread, ptr %task, i64 %number, ptr %arguments, ptr %turns)
   br i1 %failed, label %fail, label %peek
 move_on:
   %after = add i64 %index, 1

@@ -14,4 +14,5 @@ from loopwright.ir.dialects import (  # noqa: F401
     memref,
     raw,
     scf,
+    tasks,
 )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from loopwright.ir.attributes import DenseArray, SymbolRef
+from loopwright.ir.attributes import DenseArray
 from loopwright.ir.constraints import (
     ANY,
     expect_array,
@@ -18,7 +18,7 @@ from loopwright.ir.core import INTERPRETER, Block, Effects, Operation, Resource,
 from loopwright.ir.dialects.arith import Elementwise
 from loopwright.ir.dialects.memref import type_of
 from loopwright.ir.dialects.scf import YieldOp
-from loopwright.ir.interfaces import Call, Edge, Pure, RegionBranch, View
+from loopwright.ir.interfaces import Edge, Pure, RegionBranch, View
 from loopwright.ir.registry import register, register_family
 from loopwright.ir.types import (
     F64,
@@ -435,29 +435,6 @@ class CalloutOp(Operation):
     def verify(self) -> None:
         expect_counts(self, ANY, ANY)
         expect_attribute(self, "callout", int)
-
-
-@register
-class ThreadCountOp(Pure):
-    """How many threads the pool has, the caller included."""
-
-    NAME = "lw.thread_count"
-
-    def verify(self) -> None:
-        expect_counts(self, 0, 1)
-        expect_indices(self, "a result", self.results, 1)
-
-
-@register
-class ForkOp(Call):
-    """Calls `callee(task, *operands[1:])` for each task below the first operand, on the pool."""
-
-    NAME = "lw.fork"
-
-    def verify(self) -> None:
-        expect_counts(self, ANY, 0)
-        expect_indices(self, "a task count", self.operands[:1], 1)
-        expect_attribute(self, "callee", SymbolRef)
 
 
 class CountOp(Operation):

@@ -10,6 +10,8 @@ from loopwright.ir.attributes import UNIT
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Location, Value
 from loopwright.ir.dialects import scf
+from loopwright.ir.dialects.tasks import AwaitTurnOp
+from loopwright.ir.types import INDEX
 from loopwright.polyhedral.codegen.bodies import Bodies
 from loopwright.polyhedral.codegen.memory import Memory
 from loopwright.polyhedral.codegen.partials import Partial
@@ -58,6 +60,8 @@ class Generator:
         self.strip_limits: dict[Strip, Value] = {}
         #: Where such strips note the first iteration that they have not committed.
         self.progress: Value | None = None
+        #: For tasks that take turns: the count of those that have ended, and the task's number.
+        self._turn: list[Value] = []
         self._tiles: list[tuple[Tile, Set]] = []
 
     def sequence(self, nodes: Sequence[Node], known: Set) -> None:
@@ -250,7 +254,10 @@ class Generator:
 
     def _in_tile(self, node: Tile, start: Value, size: Linear, known: Set) -> None:
         self._tiles.append((node, self._sets.within(node.variable, node.start, size + node.start)))
-        self._bound(node.start, start, node.children, known)
+        if node.ahead:
+            self._bound(node.start, start, node.children[: node.ahead], known)
+            self._b.insert(AwaitTurnOp(self._turn))
+        self._bound(node.start, start, node.children[node.ahead :], known)
         self._tiles.pop()
 
     def _tile(self, node: Tile, lower: Value, upper: Value, known: Set) -> None:
@@ -323,6 +330,7 @@ class Generator:
             self._in_tile(node, start, Linear.of(name), known.intersect(self._sets.below(0, name)))
 
         def task(number: Value) -> None:
+            self._turn[1:] = [number] if node.ahead else []
             for part in parts:
                 part.open(number)
             share(b.add(lower, b.mul(number, size)))
@@ -330,6 +338,9 @@ class Generator:
                 part.close(number)
 
         def all_tasks() -> None:
+            self._turn = [on_stack(b, INDEX)] if node.ahead else []
+            for turns in self._turn:
+                b.store(b.constant(0), turns, [])
             for part in parts:
                 part.allocate(count)
             loop = b.for_(0, count, lambda number, _: self.bodies.attempt(lambda: task(number)))

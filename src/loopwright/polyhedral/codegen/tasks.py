@@ -19,6 +19,8 @@ _TASKS_PER_THREAD = 8
 REDUCTION_TASKS = 64
 #: The work that a task should have for each element of a histogram that it copies.
 _COPY_COST = 200
+#: The elements in the rows of a task that passes over them twice.
+_TURN_ELEMENTS = 2.0**15
 #: The work in the first of some growing strips, and by what factor each exceeds the last.
 _FIRST_STRIP, STRIP_GROWTH = 2.0**24, 8
 
@@ -43,6 +45,15 @@ def shares(
         dearer = b.binary("mulf", elements, _COPY_COST / GRAIN)
         work = b.binary("divf", work, b.binary("addf", dearer, 1.0))
 
+    def in_turns() -> list[Value]:
+        rows = b.convert(b.binary("divf", _TURN_ELEMENTS, b.binary("addf", inner, 1.0)), INDEX)
+        size = (
+            b.constant(3)
+            if stress
+            else b.mul(ceiling(b, b.add(rows, 1), b.constant(tile.size)), tile.size)
+        )
+        return [in_words(size, "rows that fit the cache"), ceiling(b, count, size)]
+
     def several() -> list[Value]:
         worth = b.constant(3) if stress else b.convert(b.binary("minnumf", work, 1e6), INDEX)
         if tile.reductions:
@@ -61,7 +72,7 @@ def shares(
         return [b.add(count, tile.size - 1), b.constant(1)]
 
     is_worth = b.boolean(True) if stress else b.compare("oge", work, 2.0)
-    choice = b.if_(is_worth, several, single)
+    choice = b.if_(is_worth, in_turns if tile.ahead else several, single)
     choice.attributes[scf.MEANING] = "there is work for two tasks"
     return choice.results
 

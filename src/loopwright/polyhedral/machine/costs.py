@@ -8,6 +8,8 @@ from loopwright.analysis.effects import calls_library
 from loopwright.ir.core import Operation
 from loopwright.ir.dialects import scf
 from loopwright.ir.dialects.arith import integer_of
+from loopwright.ir.dialects.c_loops import CLoopOp
+from loopwright.ir.interfaces import Call
 from loopwright.ir.types import INDEX, FloatType
 from loopwright.polyhedral.model.linear import Linear
 from loopwright.polyhedral.model.region import UNKNOWN_TRIPS, Access, Buffer, Home, Statement
@@ -176,6 +178,39 @@ def streams_down_columns(
             if all(any(index[name] for index in others) for name in around):
                 return True
     return False
+
+
+def share_rows(
+    early: Sequence[Statement], late: Sequence[Statement], rows: str, depth: int
+) -> bool:
+    """Whether `late` is little but a second pass over the rows of a matrix that `early` walks.
+
+    `depth` loops are around both.
+    """
+    ops = (op for statement in (*early, *late) for op in statement.body.walk())
+    if any(isinstance(op, CLoopOp | Call) for op in ops):
+        return False
+    deep = [statement for statement in late if len(statement.variables) > depth + 1]
+    is_light = sum(s.cost for s in deep) < LIGHT and not any(
+        s.loops or len(s.variables) > depth + 2 or any(a.is_scattered for a in s.accesses)
+        for s in late
+    )
+    return is_light and not streamed(early, rows).isdisjoint(streamed(deep, rows))
+
+
+def streamed(statements: Sequence[Statement], rows: str) -> set[Buffer]:
+    """The matrices of which each value of the variable has a row to itself."""
+    return {
+        access.buffer
+        for statement in statements
+        for access in statement.accesses
+        if access.linear and access.buffer.rank > 1 and not access.buffer.private
+        if _moving_axes(access, rows) and not is_along(access, rows)
+        if any(
+            _moving_axes(access, other) and is_along(access, other)
+            for other in (*statement.variables, *statement.inner)
+        )
+    }
 
 
 def waits_on_itself(statements: Sequence[Statement], inner: Sequence[Loop]) -> bool:

@@ -27,7 +27,7 @@ from loopwright.polyhedral.machine.costs import outwardness
 from loopwright.polyhedral.machine.peeling import interior
 from loopwright.polyhedral.machine.promoting import promote
 from loopwright.polyhedral.machine.running_ahead import lead, only_reads_ahead, separate
-from loopwright.polyhedral.model.dependences import Clashes
+from loopwright.polyhedral.model.dependences import Clashes, Dependences
 from loopwright.polyhedral.model.region import Home, Region, Statement
 from loopwright.polyhedral.model.tree import (
     Loop,
@@ -45,6 +45,8 @@ from loopwright.polyhedral.model.tree import (
 _COLUMN_BYTES = 16
 #: The most rows that share one packed panel.
 _PANEL_ROWS = 192
+#: Tasks that take turns have a multiple of this many rows.
+_TURN_ROWS = 8
 #: How far work runs ahead: if it has inner loops, if threads share it, and otherwise. The last is
 #: so near that the processor overlaps it with the rest.
 _DEEP_STRIP, _SHARED_STRIP, _NEAR_STRIP = 256, 8192, 64
@@ -70,6 +72,11 @@ class Mapper:
         return [mapped for node in nodes for mapped in self._node(node, outer, threaded)]
 
     def _node(self, node: Node, outer: tuple[str, ...], threaded: bool) -> list[Node]:
+        if isinstance(node, Tile) and not threaded and (count := self._sharers(node, outer)):
+            ahead, rest = node.children[:count], node.children[count:]
+            ahead, rest = self.run(ahead, outer, True), self.run(rest, outer, True)
+            size = 1 if self._options.stress else _TURN_ROWS
+            return [Tile(node.variable, node.start, size, ahead + rest, True, ahead=len(ahead))]
         if isinstance(node, Tile):
             node.children = self.run(node.children, outer, threaded)
         if not isinstance(node, Loop):
@@ -85,6 +92,20 @@ class Mapper:
             nodes, granule, least = self._parallel(node, outer)
             return nodes if threaded else [self._tasks(node, nodes, granule, least)]
         return self._sequential(node, outer, threaded)
+
+    def _sharers(self, strip: Tile, outer: tuple[str, ...]) -> int:
+        """How many children are parallel, if the rest then only pass over the same rows again."""
+        rows = strip.variable
+
+        def is_parallel(node: Node) -> bool:
+            return isinstance(node, Loop) and (node.variable, node.order) == (rows, Order.PARALLEL)
+
+        ahead = list(itertools.takewhile(is_parallel, strip.children))
+        early, late = leaves(*ahead), leaves(*strip.children[len(ahead) :])
+        if not costs.share_rows(early, late, rows, len(outer)):
+            return 0
+        dependences = Dependences(self._region)
+        return 0 if dependences.carried(dependences.among(early, outer), rows) else len(ahead)
 
     def _sequential(self, loop: Loop, outer: tuple[str, ...], threaded: bool) -> list[Node]:
         region, fastmath = self._region, self._options.fastmath

@@ -67,6 +67,8 @@ class Tile:
     least: int = 1
     #: With a grid, each task is one of its tiles.
     grid: Grid | None = None
+    #: If not 0, only so many children run side by side. For the others, the tasks take turns.
+    ahead: int = 0
 
     @property
     def has_fixed_size(self) -> bool:

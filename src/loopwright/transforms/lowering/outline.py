@@ -17,7 +17,7 @@ from loopwright.analysis.context import PassContext
 from loopwright.ir.attributes import UNIT, SymbolRef
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Value
-from loopwright.ir.dialects import arith, errors, func, lanes, lw, scf
+from loopwright.ir.dialects import arith, errors, func, lanes, lw, scf, tasks
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Loop
 from loopwright.ir.types import INDEX, FunctionType
@@ -115,10 +115,13 @@ def _outline(loop: scf.ForOp, symbol: str) -> func.FuncOp:
     index = task.builder.add(task.capture(loop.lower), offset)
     loop.induction_variable.replace_uses(index)
 
+    counts = [op.operands[0] for op in loop.walk() if isinstance(op, tasks.AwaitTurnOp)]
     task.take_over(loop.body, index)
 
     builder = Builder.before(loop)
-    tasks = builder.value("lw.range_length", loop.operands, INDEX)
-    builder.insert(lw.ForkOp((tasks, *task.passed), (), {"callee": SymbolRef(symbol)}))
+    operands = [builder.value("lw.range_length", loop.operands, INDEX), *task.passed]
+    fork = builder.insert(tasks.ForkOp(operands, (), {"callee": SymbolRef(symbol)}))
+    for turns in counts:
+        fork.attributes[tasks.TURNS] = operands.index(turns)
     loop.erase()
     return function
