@@ -20,6 +20,7 @@ from loopwright.runtime.boundary import BoundaryType, Path
 from loopwright.runtime.target import Target, host
 from loopwright.transforms.loops.collapse import collapse_rows
 from loopwright.transforms.loops.counters import find_counters
+from loopwright.transforms.loops.latches import simplify_latches
 from loopwright.transforms.loops.licm import hoist_invariants
 from loopwright.transforms.loops.rotations import unroll_rotations
 from loopwright.transforms.loops.spin_waits import protect_spin_waits
@@ -75,6 +76,7 @@ PIPELINE = (
     Pass("equalities", propagate_equalities),
     Pass("ranges", remove_proven_checks),
     Pass("counters", find_counters),
+    Pass("latches", simplify_latches),
     Pass("fold", fold),
     Pass("dce", eliminate_dead_code),
     Pass("rotations", unroll_rotations),

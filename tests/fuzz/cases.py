@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tests.fuzz.applications import APPLICATIONS
 from tests.fuzz.arguments import argument_makers
+from tests.fuzz.bands import BANDS
 from tests.fuzz.functions import FUNCTIONS
 from tests.fuzz.idioms import IDIOMS
 from tests.fuzz.numbers import NUMBERS
@@ -18,7 +19,7 @@ from tests.fuzz.writer import INPUT, Writer
 #: The passes that a run has to reach, and that some cases switch off.
 PASSES = ("licm", "forward", "delicm", "directions", "fuse", "schedule")
 
-NESTS = IDIOMS | APPLICATIONS | SPELLINGS
+NESTS = IDIOMS | APPLICATIONS | SPELLINGS | BANDS
 _SHAPES = NESTS | FUNCTIONS | NUMBERS | NUMPY_CALLS | OBJECTS
 
 _SCRIPT = '''\

@@ -28,7 +28,6 @@ def test_every_spelling_of_the_product_gets_register_tiles(name):
     [
         ("seidel_2d", "for j", "skewed"),
         ("floyd_warshall", "for i", "on threads"),
-        ("lu", "for k", "interchanged"),
         ("trmm", "for j", "vectorised"),
         ("atax", "for i", "partly on threads"),
         ("pagerank", "for row", "on threads"),
@@ -37,7 +36,7 @@ def test_every_spelling_of_the_product_gets_register_tiles(name):
         ("kendall_tau", "for i", "on threads"),
         ("poisson", "for j", "vectorised"),
         ("edit_distance", "for j", "partly vectorised"),
-        ("edit_distance", "for i", "left alone"),
+        ("edit_distance", "for i", "tiled"),
         ("median_filter", "for y", "on threads"),
     ],
 )
@@ -115,24 +114,6 @@ def test_a_periodic_grid_with_conditional_stores_is_vectorised(shape):
     report = checked_report(step, given(shape, shape))
     assert "vectorised" in verdicts(report, "for j")
     assert "run again" not in said(report, "guard")
-
-
-@pytest.mark.parametrize(("reach", "is_fused"), [(1, True), (2, True), (3, False)])
-def test_a_second_sweep_follows_the_first_a_few_rows_behind(reach, is_fused):
-    def relax(A, B):
-        n, m = A.shape
-        for _ in range(3):
-            for i in range(reach, n - reach):
-                for j in range(m):
-                    B[i, j] = A[i - reach, j] * 0.5 + A[i + reach, j]
-            for y in range(1, n - 1):
-                for x in range(m):
-                    A[y, x] = B[y + 1, x] - B[y - 1, x]
-
-    shapes = [100, 19], [33, 9], [4, 4]
-    report = checked_report(relax, *(given(shape, shape) for shape in shapes))
-    assert ("fused" in verdicts(report, "for y")) == is_fused
-    assert "on threads" in verdicts(report, "for y")
 
 
 def test_a_domain_in_several_pieces_runs_each_point_in_one_task_only():

@@ -297,3 +297,32 @@ def test_nothing_need_be_left_behind_the_function():
 
     report = checked_report(store, given([999], [999], -1.0), given([999], [999], 2.5))
     assert "partly vectorised" in verdicts(report, "for t")
+
+
+@pytest.mark.parametrize(
+    ("start", "dtype"), [(0, np.int64), (0.0, np.float64), (np.nan, np.float64)]
+)
+def test_an_extreme_that_begins_as_a_python_number_is_reduced_and_has_the_right_type(start, dtype):
+    def extremes(a, start):
+        most = least = start
+        for i in range(len(a)):
+            for j in range(a.shape[1]):
+                most = max(most, a[i, j])
+                if a[i, j] < least:
+                    least = a[i, j]
+        return most, least
+
+    zeros, rising = np.zeros((9, 20), dtype), np.arange(180, dtype=dtype).reshape(9, 20)
+    makers = (given(a, start) for a in (rising - 90, zeros, rising, -rising, zeros[:0]))
+    assert "on threads" in verdicts(checked_report(extremes, *makers), "for i")
+
+
+def test_a_flag_of_another_test_than_the_extremes_is_not_taken_for_it():
+    def reached(a):
+        most, is_reached = a[0], False
+        for x in a[1:]:
+            is_reached |= x >= most
+            most = max(most, x)
+        return most, is_reached
+
+    checked_report(reached, given(np.zeros(40, int)), given(-np.arange(40)))

@@ -6,7 +6,7 @@ import pytest
 from loopwright.dispatch.observing import observe
 from tests.support.data import given
 from tests.support.oracle import assert_agrees, compiled
-from tests.support.remarks import verdicts
+from tests.support.remarks import checked_report, verdicts
 
 
 def report_of(function, maker, **options):
@@ -147,3 +147,15 @@ def test_appending_grows_in_place_unless_the_old_array_lives_on():
 
     assert "consumes" in report_of(grows, given([500])).mlir("ownership")
     assert_agrees(keeps, given([50]))
+
+
+def test_a_short_table_of_offsets_is_compiled_in():
+    def cheapest(cost, moves):
+        for i in range(1, len(cost)):
+            for j in range(1, cost.shape[1]):
+                for m in range(len(moves)):
+                    cost[i, j] = min(cost[i, j], cost[i - moves[m, 0], j - moves[m, 1]] + 1)
+
+    moves = np.array([[1, 1], [0, 1], [1, 0]])
+    makers = (given([20, 20], each) for each in (moves, moves[:2], moves * 2, -moves))
+    assert verdicts(checked_report(cheapest, *makers), "for m") == {"unrolled"}

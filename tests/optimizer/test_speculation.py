@@ -374,3 +374,14 @@ def test_the_guard_stands_in_for_the_check_of_an_index_that_is_kept_in_range(fun
     makers = [given([300], [50], shifts, n) for n in (50, 20, 51, 1, 0, -7)]
     report = checked_report(function, *makers, given([300], [50], shifts * 2, 50))
     assert ("depends on data" in str(report)) == (function is half_clamped)
+
+
+def test_loops_too_short_to_gain_run_as_written_and_that_is_no_failure():
+    def roots(a, out):
+        for i in range(len(a)):
+            out[i] += math.sqrt(a[i])
+
+    fast = assert_agrees(roots, given(np.arange(5.0), [5]), given(np.arange(50.0), [50]))
+    report = fast.explain(np.ones(5), np.ones(5))
+    assert "arith.cmpf oge" in report.mlir("guard")
+    assert not report.to_dict()["guard_failures"]

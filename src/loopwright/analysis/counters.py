@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from loopwright.ir.core import Operation, Value
-from loopwright.ir.dialects import arith, lanes, lw, memref, scf
+from loopwright.ir.dialects import arith, lanes, memref, scf
 from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.interfaces import Access
+from loopwright.ir.patterns import mnemonic
 
 
 def traversals(loop: scf.ForOp | scf.WhileOp) -> list[Access]:
@@ -20,7 +21,7 @@ def traversals(loop: scf.ForOp | scf.WhileOp) -> list[Access]:
         elif isinstance(op, scf.IfOp):
             sides = [region.entry.terminator.operands for region in op.regions if op.results]
             moving.update(v for v in op.results if all(side[v.index] in moving for side in sides))
-        elif _arithmetic(op) in ("addi", "subi", "muli") and not moving.isdisjoint(op.operands):
+        elif mnemonic(op) in ("addi", "subi", "muli") and not moving.isdisjoint(op.operands):
             others = [value for value in op.operands if value not in moving]
             if others and _is_offset(others[0], loop):
                 moving.add(op.result)
@@ -46,18 +47,11 @@ def _counters(loop: scf.ForOp | scf.WhileOp) -> list[Value]:
     counters = []
     passed = dict(zip(loop.after.arguments, loop.before.terminator.operands[1:], strict=True))
     for argument, last in zip(loop.before.arguments, loop.after.terminator.operands, strict=True):
-        if last.op and _arithmetic(last.op) in ("addi", "subi"):
+        if last.op and mnemonic(last.op) in ("addi", "subi"):
             current, step = last.op.operands
             if passed.get(current) is argument and integer_of(step):
                 counters += [argument, current]
     return counters
-
-
-def _arithmetic(op: Operation) -> str:
-    """The kind of a binary operation, checked or not; empty for any other."""
-    if isinstance(op, lw.CheckedOp):
-        return op.unchecked.removeprefix("arith.")
-    return op.kind if isinstance(op, arith.BinaryOp) else ""
 
 
 def counter_of(loop: scf.WhileOp) -> tuple[Value, Value, Value] | None:

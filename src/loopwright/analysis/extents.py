@@ -86,9 +86,9 @@ def _is_constant(index: Value) -> bool:
 
 def _repeats(op: Operation) -> bool:
     """Whether it is in a loop of the user's, and not just in that of an array expression."""
-    loops = (each for each in op.ancestors() if isinstance(each, Loop))
-    is_users = not any(lw.LIBRARY in each.attributes for each in op.ancestors())
-    return is_users and any(not _sizes_of(loop) for loop in loops)
+    ours = [each for each in op.ancestors() if lw.LIBRARY in each.attributes]
+    loops = (each for each in op.ancestors() if isinstance(each, Loop) and each not in ours)
+    return all(isinstance(each, Loop) for each in ours) and any(not _sizes_of(e) for e in loops)
 
 
 class _Sources:

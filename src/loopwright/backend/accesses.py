@@ -8,7 +8,7 @@ from operator import attrgetter
 from loopwright.backend import text
 from loopwright.backend.body import BodyWriter
 from loopwright.backend.text import Term, alike, lane_type, lanes_of, listed, llvm_type, word
-from loopwright.ir.core import PURE
+from loopwright.ir.core import PURE, Operation
 from loopwright.ir.dialects import arith, lanes, memref
 from loopwright.ir.interfaces import Access
 from loopwright.ir.types import INDEX, byte_size
@@ -143,12 +143,19 @@ def _other_store(op: lanes.StoreLanesOp) -> lanes.StoreLanesOp | None:
     """That of the other parts, if nothing can tell that the two are made as one."""
     step = attrgetter("previous" if _part(op) else "next")
     other = step(op)
-    while other is not None and other.effects() is PURE and not other.regions:
+    while other is not None and _may_be_passed(other, op):
         other = step(other)
     if not isinstance(other, lanes.StoreLanesOp) or {_part(op), _part(other)} != {0, 1}:
         return None
     places = [(each.array, each.indices[:-1], each.mask) for each in (op, other)]
     return other if places[0] == places[1] else None
+
+
+def _may_be_passed(op: Operation, store: lanes.StoreLanesOp) -> bool:
+    """By the store of the first parts."""
+    if isinstance(op, lanes.LoadLanesOp):
+        return op.array is store.array and _part(op) == 1
+    return op.effects() is PURE and not op.regions
 
 
 def _shuffled(w: BodyWriter, first: Term, second: Term, picks: Sequence[int]) -> Term:

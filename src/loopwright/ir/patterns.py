@@ -49,3 +49,8 @@ def are_apart(first: Value, second: Value) -> bool:
 def _is_parameter(value: Value) -> bool:
     function = value.block.parent_op
     return isinstance(function, Function) and value in function.parameters
+
+
+def mnemonic(op: Operation) -> str:
+    """Its name without the dialect. Arithmetic that checks for overflow counts as the plain kind."""
+    return op.name.rpartition(".")[2].removeprefix("checked_")

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from loopwright.ir.core import PURE, Block, Operation, Value
 from loopwright.ir.dialects import arith, func, lw, memref, scf
 from loopwright.ir.dialects.builtin import ModuleOp
+from loopwright.ir.patterns import mnemonic
 
 #: For each operator, its symbol and how tightly it binds.
 _OPERATORS = {
@@ -205,7 +206,7 @@ class _Printer:
         return f"{self._text(first, strength)} {symbol} {right}", strength
 
     def _expression(self, op: Operation) -> tuple[str, int]:
-        kind, operands = op.name.rpartition(".")[2].removeprefix("checked_"), op.operands
+        kind, operands = mnemonic(op), op.operands
         if isinstance(op, arith.ConstantOp):
             number = arith.constant_of(op.result)
             return str(bool(number) if str(op.result.type) == "i1" else number), _ATOM

@@ -7,6 +7,7 @@ from loopwright.analysis.dataflow.ranges import Ranges
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith
 from loopwright.ir.interfaces import Call, ControlFlow, Loop
+from loopwright.ir.patterns import mnemonic
 from loopwright.ir.types import LONG, IntegerType
 
 #: More bits than the value's type has: the whole value matters.
@@ -31,7 +32,7 @@ class DemandedBits(BackwardAnalysis[int]):
 
     def transfer(self, op: Operation) -> None:
         demands = [ALL] * len(op.operands)
-        kind = op.name.rpartition(".")[2].removeprefix("checked_")
+        kind = mnemonic(op)
         if kind in _LOW_BITS_ONLY:
             demands = [self[op.result]] * 2
             if kind == "andi":

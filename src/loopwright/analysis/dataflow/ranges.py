@@ -10,6 +10,7 @@ from loopwright.analysis.dataflow.forward import ForwardSolver
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, lw, memref
 from loopwright.ir.interfaces import ControlFlow, Edge, Loop
+from loopwright.ir.patterns import mnemonic
 from loopwright.ir.types import I1, LONG, FloatType, IntegerType, MemRefType, Type, byte_size
 
 
@@ -108,7 +109,7 @@ def _compare(predicate: str, x: Range, y: Range) -> Range:
 
 def exact(op: Operation, operands: Sequence[Range]) -> Range:
     """The range of the result, were integers unbounded."""
-    kind = op.name.rpartition(".")[2].removeprefix("checked_")
+    kind = mnemonic(op)
     if isinstance(op, arith.BinaryOp | lw.CheckedOp | lw.FloorModOp) and kind in _BINARY:
         if op.result.type == I1 and kind not in ("andi", "ori", "xori"):
             return ANYTHING

@@ -23,6 +23,8 @@ from loopwright.ir.dialects import scf
 
 #: Up to this many multiplications, a product of float matrices is quicker than BLAS.
 _SMALL_PRODUCT = 2048
+#: The same for each of a stack of them, whose loops are too short for vectors.
+_SMALL_ITEM = 216
 
 
 @implements(np.matmul)
@@ -36,6 +38,8 @@ def matmul(b: Emitter, x1: Item, x2: Item, /) -> Item:
     left, right = array_like(b, x1), array_like(b, x2)
     if not (left.ndim and right.ndim):
         b.fail("ValueError", "matmul: an operand does not have enough dimensions")
+    if {left.ndim, right.ndim} in ({3}, {2, 3}):
+        return _stacked(b, views.in_memory(b, left), views.in_memory(b, right))
     if max(left.ndim, right.ndim) > 2:
         return ufuncs.apply(b, np.matmul, [left, right])
     # What is read many times is computed once.
@@ -61,7 +65,39 @@ def matmul(b: Emitter, x1: Item, x2: Item, /) -> Item:
     return choose(b, is_small, small, lambda: ufuncs.apply(b, np.matmul, [left, right]))
 
 
-def _as_loops(b: Emitter, left: ArrayLike, right: ArrayLike) -> Computed:
+def _stacked(b: Emitter, left: Array, right: Array) -> Item:
+    """A call of BLAS for each of many small matrices costs more than their product."""
+
+    def by_numpy() -> Item:
+        return ufuncs.apply(b, np.matmul, [left, right])
+
+    if not all(lazy.layout_of(b, each).is_row_major for each in (left, right)):
+        return by_numpy()
+    (*stack, rows, inner), (*others, other, columns) = b.shape(left), b.shape(right)
+    count, work = (stack + others)[0], b.mul(b.mul(rows, inner), columns)
+    tests = [b.compare("eq", inner, other), b.compare("eq", count, (stack + others)[-1])]
+    tests += [b.compare("ule", size, _SMALL_ITEM) for size in (rows, inner, columns, work)]
+
+    def in_loops() -> Item:
+        result = lazy.allocate(b, [count, rows, columns], np.result_type(left.dtype, right.dtype))
+
+        def one(at: Value, _: list[Value]) -> None:
+            x, y, target = (_item(b, each, at) for each in (left, right, result))
+            lazy.fill(b, target, _as_loops(b, x, y, pairwise=False).element)
+
+        b.for_(0, count, one).induction_variable.name = "matrix"
+        return result
+
+    return choose(b, b.all_of(tests), in_loops, by_numpy)
+
+
+def _item(b: Emitter, stack: Array, at: Value) -> Array:
+    if stack.ndim == 2:
+        return stack
+    return views.view(b, stack, views.whole_axes(b, stack)[1:], [at, *[b.constant(0)] * 2])
+
+
+def _as_loops(b: Emitter, left: ArrayLike, right: ArrayLike, pairwise: bool = True) -> Computed:
     dtype, rows = np.result_type(left.dtype, right.dtype), left.ndim - 1
     kind, location = kind_of(dtype), b.location
     read_left, read_right = lazy.reader(b, left), lazy.reader(b, right)
@@ -73,7 +109,7 @@ def _as_loops(b: Emitter, left: ArrayLike, right: ArrayLike) -> Computed:
             return arithmetic.binary(b, "*", *(casts.cast(b, x, kind) for x in factors))
 
         with b.at(location):
-            return total(b, b.shape(left)[-1:], term, kind, dense)
+            return total(b, b.shape(left)[-1:], term, kind, dense and pairwise)
 
     sizes = [*b.shape(left)[:-1], *b.shape(right)[1:]]
     return Computed(dtype, sizes, element, lazy.sources_of(left, right), depth=16)

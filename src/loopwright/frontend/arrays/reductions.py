@@ -28,9 +28,11 @@ from loopwright.frontend.types.table import NotNative, implements
 from loopwright.frontend.types.values import FALSE, NONE, Item, Scalar, is_none
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.core import Value
-from loopwright.ir.dialects import scf
+from loopwright.ir.dialects import lw, scf
 
 Step = Callable[[Scalar, Scalar], Scalar]
+#: The first block that `any` and `all` look at, and by what factor each exceeds the last.
+_FIRST_ROWS, _FIRST_ELEMENTS, _GROWTH = 4, 256, 8
 
 
 def fold(
@@ -171,7 +173,34 @@ def _logical(
     b: Emitter, a: Item, axis: Item = NONE, out: Item = NONE, keepdims: Item = FALSE, *, op: str
 ) -> Item:
     r = Reduction(b, a, axis, out, keepdims)
-    return _folded(r, np.bool_(op == "&"), partial(arithmetic.binary, b, op))
+    start, step = np.bool_(op == "&"), partial(arithmetic.binary, b, op)
+    if len(r.axes) < r.array.ndim or are_small(r.sizes):
+        return _folded(r, start, step)
+    return r.result(np.dtype(bool), partial(_until_settled, r, Scalar.literal(start), step))
+
+
+def _until_settled(r: Reduction, start: Scalar, step: Step, term: lazy.Reader) -> Scalar:
+    """In ever longer blocks of the outermost axis, up to the first that changes the answer."""
+    b, (length, *inner) = r.b, r.sizes
+
+    def goes_on(state: list[Value]) -> Value:
+        is_open = b.compare("eq", state[2], b.single(start))
+        return b.all_of([b.compare("slt", state[0], length), is_open])
+
+    def block(state: list[Value]) -> list[Value]:
+        first, size, _ = state
+        count = b.binary("minsi", size, b.sub(length, first))
+
+        def shifted(at: list[Value]) -> Scalar:
+            return casts.cast(b, term([b.add(first, at[0]), *at[1:]]), np.bool_)
+
+        answer = fold(b, [count, *inner], shifted, start, step)
+        return [b.add(first, count), b.mul(count, _GROWTH), b.single(answer)]
+
+    size = b.constant(_FIRST_ROWS if inner else _FIRST_ELEMENTS)
+    loop = b.while_([b.constant(0), size, b.single(start)], goes_on, block)
+    loop.attributes |= {scf.FINITE: UNIT, lw.LIBRARY: UNIT}
+    return Scalar.of(np.bool_, loop.results[2])
 
 
 implements(np.any, method="any")(partial(_logical, op="|"))

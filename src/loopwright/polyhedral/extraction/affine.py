@@ -10,6 +10,7 @@ from collections.abc import Callable
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, lw, memref
+from loopwright.ir.patterns import mnemonic
 from loopwright.ir.types import I1, I64, INDEX
 from loopwright.polyhedral.extraction.assumptions import Assumptions
 from loopwright.polyhedral.extraction.invariants import Invariants
@@ -111,7 +112,7 @@ class Affine(Invariants):
     def _of_operation(self, op: Operation, domain: Set) -> Form | None:
         if (number := arith.integer_of(op.results[0])) is not None:
             return Linear.of(number)
-        kind = op.name.rpartition(".")[2].removeprefix("checked_")
+        kind = mnemonic(op)
         if kind == "index_cast":
             return self.form(op.operands[0], domain)
         if isinstance(op, arith.SelectOp):

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import PURE, Block, Operation, Value
 from loopwright.ir.dialects import arith, lw, memref, scf
-from loopwright.ir.patterns import unwrapped
+from loopwright.ir.patterns import mnemonic, unwrapped
 from loopwright.polyhedral.extraction.affine import SYMBOL_LIMIT, Affine
 from loopwright.polyhedral.extraction.places import Place
 from loopwright.polyhedral.model.linear import Linear
@@ -56,7 +56,7 @@ def delinearise(
 
 
 def _kind(op: Operation | None) -> str:
-    return op.name.rpartition(".")[2].removeprefix("checked_") if op else ""
+    return mnemonic(op) if op else ""
 
 
 class _Splitter:

@@ -18,6 +18,8 @@ _BOOL = np.dtype(bool)
 _FEW = 32
 #: Integers are looked up in a table, if it has at most this many entries for each element.
 _SPARSEST = 6
+#: NumPy adds up the weights of so many values at a time, which decides their rounding.
+_WEIGHED_BLOCK = 65536
 
 
 def _vector(a: Any) -> Any:
@@ -168,18 +170,19 @@ def _bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
 
 
 @trusted
-def _in_even_bins(vector: Any, edges: Any, first: Any, last: Any) -> Any:
+def _in_even_bins(vector: Any, weights: Any, edges: Any, first: Any, last: Any) -> Any:
     """The edges have the last word, since the estimate may be off by one."""
     count, kind = len(edges) - 1, edges.dtype.type
-    counts, scale = np.zeros(count, np.intp), count / (np.float64(last) - np.float64(first))
-    for element in vector:
+    counts = np.zeros(count, np.intp if weights is None else np.float64)
+    scale = count / (np.float64(last) - np.float64(first))
+    for place, element in enumerate(vector):
         if first <= element <= last:
             x = kind(element)
             guess = ((np.float64(x) - np.float64(first)) * scale).astype(np.int64)
             at = min(max(int(guess), 0), count - 1)
             if seldom((x < edges[at]) | (x >= edges[at + 1])):
                 at = max(at - 1, 0) if x < edges[at] else min(at + 1, count - 1)
-            counts[at] += 1
+            counts[at] += 1 if weights is None else weights[place]
     return counts
 
 
@@ -193,7 +196,7 @@ def _in_bins(vector: Any, edges: Any) -> Any:
     return counts
 
 
-def _even_histogram(vector: Any, count: Any, bounds: Any) -> Any:
+def _even_histogram(vector: Any, weights: Any, count: Any, bounds: Any) -> Any:
     if count < 1:
         raise ValueError("`bins` must be positive, when an integer")
     if bounds is not None:
@@ -201,7 +204,7 @@ def _even_histogram(vector: Any, count: Any, bounds: Any) -> Any:
     elif len(vector):
         first, last = vector.min(), vector.max()
     elif vector.dtype == np.float32:
-        return _even_histogram(vector, count, (0, 1))
+        return _even_histogram(vector, weights, count, (0, 1))
     else:
         first, last = vector.dtype.type(0), vector.dtype.type(1)
     if not (first <= last and math.isfinite(first) and math.isfinite(last)):
@@ -210,16 +213,30 @@ def _even_histogram(vector: Any, count: Any, bounds: Any) -> Any:
     edges = np.linspace(low, high, count + 1, dtype=inexact(np.result_type(low, high, vector)))
     if BINS_MUST_DIFFER and np.any(edges[:-1] >= edges[1:]):
         raise ValueError("Too many bins for data range.")
-    return _in_even_bins(vector, edges, low, high), edges
+    if weights is None:
+        return _in_even_bins(vector, None, edges, low, high), edges
+    totals = np.zeros(count)
+    for start in range(0, len(vector), _WEIGHED_BLOCK):
+        block = slice(start, start + _WEIGHED_BLOCK)
+        totals += _in_even_bins(vector[block], weights[block], edges, low, high)
+    return totals, edges
 
 
 @replaces(np.histogram)
-def _histogram(a: Any, bins: Any = 10, range: Any = None, density: Any = None) -> Any:
-    vector = _vector(a)
+def _histogram(
+    a: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
+) -> Any:
+    vector, shares = _vector(a), None if weights is None else _vector(weights)
     if vector.dtype.kind not in "iuf" or isinstance(bins, str):
         return NotImplemented
+    if shares is not None:
+        given, other = np.asarray(a), np.asarray(weights)
+        if shares.dtype != np.float64 or not is_one_axis(bins) or given.ndim != other.ndim:
+            return NotImplemented
+        if given.shape != other.shape:
+            raise ValueError("the weights must have the shape of the values")
     if is_one_axis(bins):
-        counts, edges = _even_histogram(vector, bins, range)
+        counts, edges = _even_histogram(vector, shares, bins, range)
     else:
         edges = np.asarray(bins)
         if edges.ndim != 1 or edges.dtype.kind not in "iuf":

@@ -14,7 +14,7 @@ from loopwright.ir.core import PURE, Operation, Value
 from loopwright.ir.dialects import arith, scf
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Loop
-from loopwright.ir.patterns import operands_of
+from loopwright.ir.patterns import mnemonic, operands_of
 from loopwright.ir.types import INDEX
 from loopwright.runtime.code import TOO_WIDE
 
@@ -49,7 +49,7 @@ def _hoist(value: Value, loop: Loop) -> None:
 def _step_of(counter: Value, following: Value) -> tuple[int, Value] | None:
     """The sign and the size of what is added to the counter."""
     op = following.op
-    sign = op and _SIGNS.get(op.name.rpartition(".")[2].removeprefix("checked_"))
+    sign = op and _SIGNS.get(mnemonic(op))
     is_step = op and sign and op.operands[0] is counter and counter.type == INDEX
     return (sign, op.operands[1]) if op and sign and is_step else None
 

@@ -17,7 +17,7 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import PURE, Operation, Value
 from loopwright.ir.dialects import arith, lw, memref, scf
 from loopwright.ir.dialects.builtin import ModuleOp
-from loopwright.ir.patterns import unwrapped
+from loopwright.ir.patterns import mnemonic, unwrapped
 
 #: The most operations, checks included, that the body may become.
 _MOST_OPERATIONS = 900
@@ -67,7 +67,7 @@ def _is_near(index: Value) -> bool:
     op: Operation | None = unwrapped(index).op
     if op is None or isinstance(op, arith.ConstantOp | memref.DimOp):
         return True
-    is_sum = op.name in ("arith.addi", "arith.subi", "lw.checked_addi", "lw.checked_subi")
+    is_sum = mnemonic(op) in ("addi", "subi")
     return is_sum and all(map(_is_near, op.operands))
 
 

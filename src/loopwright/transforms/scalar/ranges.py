@@ -18,6 +18,7 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, lw, scf
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import ControlFlow
+from loopwright.ir.patterns import mnemonic
 from loopwright.ir.types import I1, I32, I64, FloatType
 
 _NO_SIGNED_WRAP = {"overflowFlags": arith.NO_SIGNED_WRAP}
@@ -72,7 +73,7 @@ def _split(value: Value, ranges: Ranges) -> tuple[Value, int]:
     op = value.op
     if op is None or len(op.operands) != 2 or (amount := arith.integer_of(op.operands[1])) is None:
         return value, 0
-    sign = {"addi": 1, "subi": -1}.get(op.name.rpartition(".")[2].removeprefix("checked_"))
+    sign = {"addi": 1, "subi": -1}.get(mnemonic(op))
     fits = sign and exact(op, [ranges.of(v) for v in op.operands]).within(limits(value.type))
     return (op.operands[0], sign * amount) if sign and fits else (value, 0)
 

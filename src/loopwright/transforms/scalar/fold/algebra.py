@@ -13,7 +13,7 @@ from collections.abc import Callable
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, lw
-from loopwright.ir.patterns import number_of, operands_of
+from loopwright.ir.patterns import mnemonic, number_of, operands_of
 from loopwright.ir.types import I1, I64, FloatType, IntegerType, MemRefType, element_of
 
 Rule = Callable[[Operation, Builder], Value | None]
@@ -84,7 +84,7 @@ def _is_modelled(value: Value) -> bool:
 
 def _binary(op: Operation, b: Builder) -> Value | None:
     left, right = op.operands
-    kind = op.name.rpartition(".")[2].removeprefix("checked_")
+    kind = mnemonic(op)
     if left is right and kind in _IDEMPOTENT:
         return left
     if left is right and kind in ("subi", "xori") and _is_modelled(left):

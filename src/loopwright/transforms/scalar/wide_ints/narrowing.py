@@ -15,6 +15,7 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.dialects import arith, lw
 from loopwright.ir.interfaces import ControlFlow
+from loopwright.ir.patterns import mnemonic
 from loopwright.ir.types import I64, INDEX, LONG, IntegerType, byte_size
 from loopwright.transforms.scalar.wide_ints import multiword
 
@@ -115,7 +116,7 @@ class _Narrower:
 
     def _narrowed(self, b: Builder, op: Operation) -> Value | None:
         """The result of `op`, in any type if that is a long int. `None` leaves `op` alone."""
-        kind = op.name.rpartition(".")[2].removeprefix("checked_")
+        kind = mnemonic(op)
         if isinstance(op, lw.UndefinedOp):
             return b.value(op.name, (), I64)
         if isinstance(op, arith.CastOp):

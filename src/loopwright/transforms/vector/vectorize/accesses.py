@@ -32,11 +32,15 @@ class LaneMemory(Lanes):
             self.bind(op.results, self._lane_access(op, indices, mask, stored))
 
     def _masks_cheaply(self, op: memref.LoadOp | memref.StoreOp) -> bool:
-        """Whether a masked store is as quick as a plain one: along a row, with AVX-512."""
-        unit_axis = memref.type_of(op.array).unit_axis
+        """Whether a masked store is as quick as a plain one: along a row, with AVX-512.
+
+        The two stores of a pair stay side by side anyway, since the back end makes them one.
+        """
+        type_ = memref.type_of(op.array)
         steps = [self.shape.step(index) for index in op.indices]
-        is_along = all(step == (axis == unit_axis) for axis, step in enumerate(steps))
-        return is_along and unit_axis is not None and self.target.has("avx512bw")
+        is_along = all(step == (axis == type_.row_axis) for axis, step in enumerate(steps))
+        is_quick = self.target.has("avx512bw") or type_.pair_axis is not None
+        return is_along and type_.row_axis is not None and is_quick
 
     def _masked_store(
         self, op: memref.LoadOp | memref.StoreOp, indices: list[Value], mask: Value, stored: Value
