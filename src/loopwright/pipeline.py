@@ -29,8 +29,10 @@ from loopwright.transforms.lowering.callouts import explain_callouts
 from loopwright.transforms.lowering.lower import lower_to_branches
 from loopwright.transforms.lowering.outline import outline_tasks, outline_tries
 from loopwright.transforms.lowering.polls import place_polls
+from loopwright.transforms.math.cutoffs import screen_cutoffs
 from loopwright.transforms.math.distances import spare_distances
 from loopwright.transforms.math.library_results import expand_functions, expand_powers
+from loopwright.transforms.math.quotients import expand_quotients
 from loopwright.transforms.math.vector_math import expand_approximate
 from loopwright.transforms.memory.arrays import simplify_arrays
 from loopwright.transforms.memory.mem2reg import promote_to_registers
@@ -105,6 +107,8 @@ PIPELINE = (
     Pass("skim", skim_loops),
     Pass("vectorize", vectorize, required=True),
     Pass("sums", expand_sums, required=True),
+    Pass("quotients", expand_quotients),
+    Pass("cutoffs", screen_cutoffs),
     Pass("squares", expand_powers),
     Pass("vector-math", expand_functions),
     Pass("vector-math", expand_approximate),

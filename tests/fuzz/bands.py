@@ -36,7 +36,7 @@ def time_steps(w):
     def sweep(target, source):
         with loops(w, axes, margin=reach) as indices:
             at = ", ".join(index.name for index in indices)
-            terms = _neighbours(w, source, indices, reach) + [f"{w.pick(*buffers)}[{at}]"]
+            terms = [*_neighbours(w, source, indices, reach), f"{w.pick(*buffers)}[{at}]"]
             with sometimes(w):
                 w.write(
                     f"{target}[{at}] = {_mixed(w, kind, terms + [f'{step} % 3'] * w.chance(20))}"

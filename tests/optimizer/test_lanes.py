@@ -186,3 +186,19 @@ def test_a_function_is_a_formula_in_a_sum_and_a_call_on_a_chain():
     total, chain = (checked_report(f, given([999]), tolerance=1e-12) for f in (summed, chained))
     assert "math.exp" not in total.mlir("lower")
     assert "math.exp" in chain.mlir("lower")
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.uint64, np.int32, np.uint8])
+def test_integers_are_divided_as_floats_until_one_is_too_long(dtype):
+    def divide(a, b):
+        return a // b, a % b, a // 7, a % 7
+
+    limits, rng = np.iinfo(dtype), np.random.default_rng(0)
+    makers = []
+    for bits in (6, 31, 49, 50, 51, 53, 64):
+        low, high = max(limits.min, -(2**bits)), min(limits.max, 2**bits)
+        a, b = rng.integers(low, high, (2, 200), dtype, endpoint=True)
+        b[::2] >>= min(bits, limits.bits) // 2
+        a[::3] = a[::3] // (b[::3] | 1) * (b[::3] | 1) - 1
+        makers.append(given(a, b | 1))
+    assert "arith.divf" in checked_report(divide, *makers).mlir("quotients").split("lw.splat", 1)[1]

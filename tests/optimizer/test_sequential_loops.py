@@ -326,3 +326,25 @@ def test_a_flag_of_another_test_than_the_extremes_is_not_taken_for_it():
         return most, is_reached
 
     checked_report(reached, given(np.zeros(40, int)), given(-np.arange(40)))
+
+
+@pytest.mark.parametrize("is_used_outside", [False, True])
+def test_squares_are_exact_only_near_a_cutoff_unless_they_are_used_beyond_it(is_used_outside):
+    def chase(x, y, links, limit):
+        at, total = 0, 0.0
+        while at >= 0:
+            r = np.sqrt(x[at] ** 2 + y[at] ** 2)
+            if r <= limit:
+                x[at] = r
+            if is_used_outside:
+                total -= 0.5 * r
+            at = links[at]
+        return total
+
+    angles = np.linspace(0, 6, 3000)
+    links = np.append(np.arange(1, 3000), -1)
+    makers = [
+        given(size * np.cos(angles), size * np.sin(angles), links, limit)
+        for size, limit in ((1.7, 1.7), (1e-160, 1e-160), (1e154, 1e154), (1, -2.0), (1, np.nan))
+    ]
+    assert bool(said(checked_report(chase, *makers), "cutoffs")) != is_used_outside

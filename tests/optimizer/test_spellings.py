@@ -250,3 +250,21 @@ def test_a_fixed_element_of_a_strided_array_may_be_tested_outside_the_loop_too()
             a[i * step] = a[step] + first
 
     checked_report(spread, given([999], 3), given([999], 0), given([50], 3))
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int64])
+def test_a_comprehension_for_numpy_fills_an_array(dtype):
+    def norms(rows):
+        return np.array([(row * row).max() + i for i, row in enumerate(rows)])
+
+    report = checked_report(
+        norms, given([50, 9, dtype]), given([0, 9, dtype]), given([2, 0, dtype])
+    )
+    assert "on threads" in verdicts(report, "np.array")
+
+
+def test_not_one_of_unknown_length_or_of_mixed_items():
+    def others(a):
+        return np.sum([x for x in a if x > 0]), np.array([x if x > 0 else 1 for x in a])
+
+    checked_report(others, given([9]), given(-np.ones(3)), tolerance=1e-12)

@@ -1,7 +1,8 @@
 """Which axes of the arguments give their lengths to the array expressions inside loops.
 
 Those are the lengths worth compiling in, if they are small: the temporaries become scalars. So is
-the length of the rows of a tall array, if any inner loop runs along them, and of a table of offsets.
+the length of the rows of a tall array, if any inner loop runs along them, and of a table of
+offsets.
 """
 
 from __future__ import annotations
@@ -66,7 +67,7 @@ def _sizes_of(op: Operation) -> tuple[_Extent, ...]:
 
 
 def _reads_offsets(loop: Operation) -> TypeGuard[scf.ForOp]:
-    """Whether it runs for each cell of a grid, through a table of ints such as a stencil's moves."""
+    """Whether it runs for each cell of a grid, through a table of ints such as its moves."""
     if not isinstance(loop, scf.ForOp) or sum(isinstance(op, Loop) for op in loop.ancestors()) < 2:
         return False
     ops = list(loop.body.walk())

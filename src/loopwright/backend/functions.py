@@ -186,8 +186,8 @@ class FunctionWriter(BodyWriter):
         for at, term in enumerate(arguments):
             field = self.let("ptr", f"getelementptr {record}, {packed}, i32 0, i32 {at}")
             self.add(f"store {term}, {field}")
-        at = op.attributes.get(tasks.TURNS)
-        turns = self.array(op.operands[at]).data if isinstance(at, int) else NULL
+        place = op.attributes.get(tasks.TURNS)
+        turns = self.array(op.operands[place]).data if isinstance(place, int) else NULL
         self.leave_if(self.call("i1", "lw_fork", THREAD, start, packed, count, turns))
 
     def _await_turn(self, op: tasks.AwaitTurnOp) -> None:

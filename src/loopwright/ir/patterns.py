@@ -52,5 +52,5 @@ def _is_parameter(value: Value) -> bool:
 
 
 def mnemonic(op: Operation) -> str:
-    """Its name without the dialect. Arithmetic that checks for overflow counts as the plain kind."""
+    """Its name without the dialect. Checked arithmetic counts as the plain kind."""
     return op.name.rpartition(".")[2].removeprefix("checked_")

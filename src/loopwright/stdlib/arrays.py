@@ -25,6 +25,24 @@ def from_sequence(items: Any, dtype: Any) -> Any:
     return result
 
 
+def from_items(items: Any, count: int, dtype: Any) -> Any:
+    if dtype != np.float64 and not count:
+        return np.empty(0)
+    result, at = np.empty(count, dtype), 0
+    for item in items:
+        result[at] = item
+        at += 1  # noqa: SIM113
+    return result
+
+
+def last_of(items: Any) -> Any:
+    """Its type covers them all."""
+    last = None
+    for item in items:
+        last = item
+    return last
+
+
 def _shape(item: Any) -> Any:
     if isinstance(item, _NUMBERS):
         return ()

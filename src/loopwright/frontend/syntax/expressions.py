@@ -12,6 +12,7 @@ from loopwright.frontend.containers.displays import display
 from loopwright.frontend.containers.keywords import KeywordArguments
 from loopwright.frontend.syntax.closures import GeneratorExpression, closure
 from loopwright.frontend.syntax.desugaring import Comprehension, as_generator
+from loopwright.frontend.syntax.filling import converted_by, filled
 from loopwright.frontend.syntax.frames import Frame, parameter_names
 from loopwright.frontend.syntax.narrowing import facts_about_types, narrow
 from loopwright.frontend.syntax.parsing import Node, as_definition
@@ -92,6 +93,8 @@ class Expressions:
     def __init__(self, b: Emitter, frame: Frame) -> None:
         self.b = b
         self.frame = frame
+        #: The comprehensions that are known to be passed to a function that makes an array.
+        self._converted: set[ast.expr | None] = set()
 
     def locate(self, node: Node) -> None:
         self.b.node, self.b.is_in_library = node, not self.frame.is_users
@@ -308,6 +311,8 @@ class Expressions:
         if isinstance(node, ast.GeneratorExp):
             return generator
         self.locate(node)
+        if node in self._converted and (array := filled(self.b, generator)):
+            return array
         return operations.call(self.b, Constant(_COLLECTED[type(node)]), [generator], {})
 
     def condition(self, node: ast.expr) -> Value:
@@ -388,6 +393,8 @@ class Expressions:
         head = (
             self._super(callee) if is_super and isinstance(callee, ast.Call) else self.value(callee)
         )
+        self._converted.difference_update(node.args)
+        self._converted.add(converted_by(node, head, method))
         head, *items = self.values([*node.args, *(each.value for each in node.keywords)], head)
         self.locate(node)
         count = len(items) - len(node.keywords)

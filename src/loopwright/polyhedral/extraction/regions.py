@@ -247,7 +247,7 @@ def _require_gain_around_inner_loops(region: Region) -> None:
 
 
 def _holds_a_block(statement: Statement) -> bool:
-    """Whether three of its loops would be affine in a smaller region, as in a nest tiled by hand."""
+    """Whether three of its loops would be affine in a smaller region, as if tiled by hand."""
     loads = (op for op in statement.body.walk() if isinstance(op, memref.LoadOp))
     loops = statement.loops
     is_counted = all(isinstance(loop, scf.ForOp) and not loop.attributes for loop in loops)

@@ -7,10 +7,9 @@ from collections.abc import Iterable, Sequence
 from loopwright.analysis.effects import calls_library
 from loopwright.ir.core import Operation
 from loopwright.ir.dialects import scf
-from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.dialects.c_loops import CLoopOp
 from loopwright.ir.interfaces import Call
-from loopwright.ir.types import INDEX, FloatType
+from loopwright.ir.types import FloatType
 from loopwright.polyhedral.model.linear import Linear
 from loopwright.polyhedral.model.region import UNKNOWN_TRIPS, Access, Buffer, Home, Statement
 from loopwright.polyhedral.model.tree import (
@@ -34,7 +33,6 @@ GRAIN = 40_000
 #: Vector loops that cost less than this all go on threads at the same size. If only one of two
 #: neighbours did, their data would cross between the processors' caches every time.
 _BOUND_BY_MEMORY = 32
-_DIVISIONS = ("arith.remsi", "arith.remui", "arith.floordivsi", "arith.divui")
 
 
 def _moving_axes(access: Access, variable: str) -> list[int]:
@@ -73,9 +71,7 @@ def can_vectorise(statements: Sequence[Statement]) -> bool:
 
 
 def _is_lane_by_lane(op: Operation, target: Target) -> bool:
-    is_call = calls_library(op) and not (has_formula(op) or has_bracket(op, target))
-    is_shift = op.name in _DIVISIONS and (integer_of(op.operands[1]) or 0).bit_count() == 1
-    return is_call or (op.name in _DIVISIONS and not is_shift)
+    return calls_library(op) and not (has_formula(op) or has_bracket(op, target))
 
 
 def is_costly_formula(op: Operation) -> bool:
@@ -108,14 +104,11 @@ def _is_apart(access: Access, variable: str, is_peeled: bool) -> bool:
 def is_worth_lanes(
     statements: Sequence[Statement], variable: str, is_peeled: bool, target: Target
 ) -> bool:
-    """Gathers, integer divisions and calls of the C library are no quicker in lanes."""
+    """Gathers and calls of the C library are no quicker in lanes."""
     accesses = (a for s in statements for a in s.accesses if a.buffer.home is not Home.SCALAR)
     apart = sum(_is_apart(access, variable, is_peeled) for access in accesses)
     ops = (op for statement in statements for op in statement.body.walk())
-    # In an interior, the remainders that wrap indices round are not computed.
-    slow = sum(
-        _is_lane_by_lane(op, target) and not (is_peeled and op.result.type == INDEX) for op in ops
-    )
+    slow = sum(_is_lane_by_lane(op, target) for op in ops)
     return sum(statement.cost for statement in statements) - 24 * slow > 4 * (apart + slow)
 
 
@@ -147,7 +140,8 @@ def _is_elementwise(loop: Operation) -> bool:
 
 def is_worth_threads(statements: Sequence[Statement]) -> bool:
     """Whether the work outweighs passing its results to another processor."""
-    return sum(statement.cost for statement in statements) >= 2 * LIGHT
+    passed = sum(access.buffer.private for each in statements for access in each.writes)
+    return sum(statement.cost for statement in statements) >= LIGHT * (1 + max(passed, 1))
 
 
 def walks_whole_rows(statements: Sequence[Statement], rows: str, columns: str) -> bool:

@@ -66,7 +66,7 @@ class Triangles:
         if not self._dependences.carried(found, own[0]):
             return None
         leads = next(self._leads({hot: lead}, found), None)
-        return leads and self._cut(leads, found, _STRESSED if stress else width)
+        return self._cut(leads, found, _STRESSED if stress else width) if leads else None
 
     def _own(self, statement: Statement) -> list[str]:
         return [variable for variable in statement.variables if variable not in self._fixed]
@@ -131,7 +131,7 @@ class Triangles:
     def _is_product(
         self, rectangle: Statement, statements: list[Statement], found: list[Dependence]
     ) -> bool:
-        """Whether it is on no cycle with the other parts, and all its loops but one are parallel."""
+        """Whether it is on no cycle with other parts, and all its loops but one are parallel."""
         own = self._dependences.among([rectangle], rectangle.variables[:1] + list(self._fixed))
         held = [v for v in self._own(rectangle)[1:] if self._dependences.carried(own, v)]
         is_alone = [statements.index(rectangle)] in components(statement_graph(statements, found))

@@ -55,7 +55,7 @@ class Wavefronts:
             if not _is_sweep(node):
                 result += [*self._together(sweeps, fixed), self._steps(node, fixed)]
                 sweeps = []
-            elif sweeps and not self._band(sweeps + [node], None, fixed):
+            elif sweeps and not self._band([*sweeps, node], None, fixed):
                 result += self._together(sweeps, fixed)
                 sweeps = [node]
             else:

@@ -118,11 +118,6 @@ class Pair(NamedTuple):
         high, error = exact_sum(self.high, other.high)
         return Pair(high, error + (self.low + other.low))
 
-    def times(self, other: Pair) -> Pair:
-        """Both pairs must be normalised."""
-        high, error = exact_product(self.high, other.high)
-        return Pair(high, self.high.fma(other.low, self.low.fma(other.high, error)))
-
     def over(self, divisor: Pair) -> Pair:
         """Both pairs must be normalised, and the divisor's reciprocal a normal number."""
         reciprocal = 1.0 / divisor.high

@@ -8,6 +8,7 @@ both. Only what is still in doubt after that goes to the library.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from loopwright.analysis.context import PassContext
 from loopwright.ir.attributes import UNIT
@@ -20,6 +21,7 @@ from loopwright.ir.types import I1, FloatType, VectorType, element_of
 from loopwright.transforms.loops.hoisting import describe
 from loopwright.transforms.math.exact_floats import Real
 from loopwright.transforms.math.library_results.brackets import (
+    Bracket,
     bracket,
     exponent_of,
     has_bracket,
@@ -84,7 +86,10 @@ def _chain(call: Operation) -> list[Operation]:
 
 
 def _expand(calls: list[Operation], steps: list[Operation], root: Operation) -> None:
-    """With one call in doubt, the root has one of two values. With more, all are asked."""
+    """With one call in doubt, the root has one of two values. With more, all are asked.
+
+    But a plain sum rises with each term, so it lies between those of the lesser and the greater.
+    """
     b = Builder.before(root)
     brackets = {call: bracket(b, call) for call in calls}
 
@@ -95,17 +100,21 @@ def _expand(calls: list[Operation], steps: list[Operation], root: Operation) -> 
         return values[root.result]
 
     one = through(lambda call: brackets[call].one.value)
-    other = through(lambda call: brackets[call].other.value)
-    torn = {call: _differ(b, each.one.value, each.other.value) for call, each in brackets.items()}
-    reasons, seen = [_differ(b, one, other), *(each.unusual for each in brackets.values())], None
-    for each in torn.values():
-        reasons += [b.all_of([seen, each])] if seen else []
-        seen = b.any_of([seen, each]) if seen else each
+    reasons = [each.unusual for each in brackets.values()]
+    if len(calls) > 1 and all(step.name == "arith.addf" for step in steps):
+        least, most = (through(partial(_end, brackets, side)) for side in ("olt", "ogt"))
+        reasons.append(b.compare("une", least, most))
+    else:
+        reasons.append(_differ(b, one, through(lambda call: brackets[call].other.value)))
+        seen = None
+        for each in (_is_torn(own) for own in brackets.values() if len(calls) > 1):
+            reasons += [b.all_of([seen, each])] if seen else []
+            seen = b.any_of([seen, each]) if seen else each
     doubtful = b.any_of(reasons)
 
     def from_library(call: Operation) -> Value:
         own = brackets[call]
-        wanted = b.all_of([doubtful, b.any_of([torn[call], own.unusual])])
+        wanted = b.all_of([doubtful, b.any_of([_is_torn(own), own.unusual])])
         name = library_name(call)
         exact = b.value("lw.libm", (*call.operands, wanted), call.result.type, {"function": name})
         return b.select(wanted, exact, own.one.value)
@@ -117,6 +126,15 @@ def _expand(calls: list[Operation], steps: list[Operation], root: Operation) -> 
     root.result.replace_uses(choice.result)
     for op in (*reversed(steps), *calls):
         op.erase()
+
+
+def _end(brackets: dict[Operation, Bracket], side: str, call: Operation) -> Value:
+    one, other, _ = brackets[call]
+    return other.unless(one.compare(side, other), one).value
+
+
+def _is_torn(own: Bracket) -> Value:
+    return own.one.compare("one", own.other)
 
 
 def _differ(b: Builder, one: Value, other: Value) -> Value:

@@ -82,15 +82,19 @@ def _power(x: Real, exponent: float) -> Bracket:
     b, (least, most, margin) = x.builder, _ORDINARY[x.is_double]
     factors = [_whole_power(x, int(abs(exponent)))] if abs(exponent) >= 1 else []
     factors += [] if exponent.is_integer() else [_root(x)]
-    exact = reduce(lambda left, right: left.times(right).normalised(), factors)
+    exact = reduce(_product, factors)
     if exponent < 0:
         exact = Pair(x.like(1.0), x.like(0.0)).over(exact).normalised()
     size = exact.high if exponent % 2 == 0 else abs(exact.high)
-    first, last = (x.like(end).bits() for end in (least, most))
-    unusual = b.compare("uge", b.sub(size.bits(), first), b.sub(last, first))
     if exponent > 0 and exponent.is_integer():
-        is_zero = x.compare("oeq", 0.0) if exponent == 2 else b.compare("eq", x.bits(), 0)
-        unusual = b.all_of([unusual, b.negate(is_zero)])
+        # Without its sign and less one, a zero is the largest of all, and so not too small.
+        own, first = (
+            b.sub(b.binary("shli", each.bits(), 1), 1)
+            for each in (x, x.like(least ** (1 / exponent)))
+        )
+        unusual = b.any_of([b.compare("ult", own, first), size.compare("uge", most)])
+    else:
+        unusual = b.any_of([size.compare("ult", least), size.compare("uge", most)])
     return Bracket(exact.high, exact.low.fma(margin, exact.high), unusual)
 
 
@@ -98,7 +102,19 @@ def _whole_power(x: Real, exponent: int) -> Pair:
     if exponent < 3:
         return exact_product(x, x) if exponent == 2 else Pair(x, x.like(0.0))
     left = _whole_power(x, exponent - 1 if exponent % 2 else exponent // 2)
-    return left.times(Pair(x, x.like(0.0)) if exponent % 2 else left).normalised()
+    if exponent % 2:
+        return _rounded_product(left.high, x, left.low * x)
+    return _rounded_product(left.high, left.high, left.low * (left.high + left.high))
+
+
+def _product(left: Pair, right: Pair) -> Pair:
+    return _rounded_product(left.high, right.high, left.low.fma(right.high, left.high * right.low))
+
+
+def _rounded_product(x: Real, y: Real, rest: Real) -> Pair:
+    """`x * y + rest`, for a tiny rest. Its high part, which later work waits for, comes first."""
+    high = x.fma(y, rest)
+    return Pair(high, x.fma(y, -high) + rest)
 
 
 def _root(x: Real) -> Pair:

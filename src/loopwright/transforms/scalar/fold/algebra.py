@@ -241,7 +241,8 @@ def _to_float(op: Operation, b: Builder) -> Value | None:
     whole = operands_of(op.operands[0], "arith.fptosi")
     if not whole or whole[0].type != op.result.type or op.operands[0].type != I64:
         return None
-    return b.binary("addf", b.math("trunc", whole[0]), 0.0)
+    is_whole = whole[0].op and whole[0].op.name in ("math.roundeven", "math.floor", "math.ceil")
+    return b.binary("addf", whole[0] if is_whole else b.math("trunc", whole[0]), 0.0)
 
 
 RULES: dict[str, Rule] = {
