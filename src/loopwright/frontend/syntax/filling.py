@@ -50,4 +50,4 @@ def filled(b: Emitter, items: GeneratorExpression) -> Item | None:
     steps = iterate(b, items.items[0])
     assert isinstance(steps, Steps)
     count = Scalar.of(int, from_zero(b, steps).upper)
-    return b.inline(arrays.from_items, items, count, Constant(*dtypes))
+    return b.inline(arrays.from_items, items, count, Constant(dtypes.pop()))
