@@ -1,4 +1,4 @@
-"""Nests that are tiled across their dependences, and near misses of those."""
+"""Nests that are tiled across their dependences or run in turns, and near misses of those."""
 
 from tests.fuzz.expressions import shifted
 from tests.fuzz.idioms import flaw, some_extents, sometimes
@@ -150,4 +150,27 @@ def complex_rows(w):
     w.results += [made, f"({test}).{w.pick('any', 'all')}()"]
 
 
-BANDS = {time_steps: 6, grid_recurrence: 3, triangle: 5, two_passes: 2, complex_rows: 2}
+def sealed_body(w):
+    """Each iteration has a recursion or a list of its own."""
+    kind, axes, helper = w.kind(), some_extents(w, 2), w.name("walk")
+    A, out = w.array(axes, kind, INPUT).name, _work_array(w, axes[:1], kind)
+    w.function(f"def {helper}(a, k):", [f"return a[0] if k < 1 else a[k] + {helper}(a, k // 2)"])
+    with loop(w, axes[0]) as i:
+        if w.chance(50):
+            source = w.pick(*[f"{A}[{i.name}]"] * 3, out)
+            value = f"{helper}({source}, {w.pick(i.name, f'{axes[1]} - 1')})"
+        else:
+            kept = w.define(kind, f"sorted(x for x in {A}[{i.name}] if x > {w.pick(0, -99)})").name
+            value = f"{kept}[len({kept}) // 2]"
+        flaw(w)
+        w.write(f"{out}[{i.name}] {w.pick('=', '+=')} {value}")
+
+
+BANDS = {
+    sealed_body: 3,
+    time_steps: 6,
+    grid_recurrence: 3,
+    triangle: 5,
+    two_passes: 2,
+    complex_rows: 2,
+}

@@ -188,7 +188,12 @@ class FunctionWriter(BodyWriter):
             self.add(f"store {term}, {field}")
         place = op.attributes.get(tasks.TURNS)
         turns = self.array(op.operands[place]).data if isinstance(place, int) else NULL
-        self.leave_if(self.call("i1", "lw_fork", THREAD, start, packed, count, turns))
+        failed = self.call("i1", "lw_fork", THREAD, start, packed, count, turns)
+        if op.results:
+            self.define(op.result, failed)
+            is_pythons = self.compare("slt", self.load("i64", THREAD, Thread.failure.offset), 0)
+            failed = self.binary("and", failed, is_pythons)
+        self.leave_if(failed)
 
     def _await_turn(self, op: tasks.AwaitTurnOp) -> None:
         turns, number = self.array(op.operands[0]).data, self.term(op.operands[1])

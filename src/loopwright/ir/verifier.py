@@ -18,6 +18,7 @@ from loopwright.ir.constraints import expect_types
 from loopwright.ir.core import Block, Operation, Region, Value, VerificationError
 from loopwright.ir.dialects import scf
 from loopwright.ir.dialects.builtin import ModuleOp
+from loopwright.ir.dialects.tasks import ForkOp
 from loopwright.ir.dominance import immediate_dominators
 from loopwright.ir.interfaces import Call, ControlFlow, Function, Return
 from loopwright.ir.types import FunctionType
@@ -182,7 +183,8 @@ def _check_call(call: Call, callee: Function | None) -> None:
     if signature := _signature(callee):
         arguments = [call.operands[position] for position in call.argument_positions]
         expect_types(call, "arguments", arguments, signature.inputs)
-        expect_types(call, "results", call.results, signature.results)
+        if not isinstance(call, ForkOp):
+            expect_types(call, "results", call.results, signature.results)
 
 
 def _signature(function: Operation) -> FunctionType | None:

@@ -34,7 +34,7 @@ def _sorted(items: Any, key: Any, reverse: bool) -> list[Any]:
     """Uses up `items`. Where a NaN lands depends on the algorithm, so that is left to CPython."""
     if reverse:
         items.reverse()
-    if seldom(len(items) > 1 and any(_holds_nan(key(item)) for item in items)):
+    if seldom(bool(len(items) > 1 and any(_holds_nan(key(item)) for item in items))):
         order = in_python(np.ndarray, _order_in_python, [key(item) for item in items])
         result = [items[at] for at in order]
     else:

@@ -31,6 +31,7 @@ _MIB = 1 << 20
 class Job(Structure):
     """What the pool is working on. `culprit` is the first worker whose task failed.
 
+    `owner` is the caller's thread, and `ring` tells its call from any that a signal handler makes.
     `float_mode` is the caller's rounding and flush-to-zero mode, as C's `femode_t`.
     """
 
@@ -43,6 +44,8 @@ class Job(Structure):
         ("float_mode", c_int64),
         ("cancelled", c_int64),
         ("culprit", c_void_p),
+        ("owner", c_void_p),
+        ("ring", c_void_p),
     )
 
 
@@ -123,7 +126,6 @@ _NUMBERS = {
     "FAILURE_BYTES": layout.Thread.failure.size + layout.Thread.details.size,
     "OPEN": 1 << 31,
     "NEXT_JOB_OPEN": (1 << 32) + (1 << 31),
-    "UNLIMITED": 2**63 - 1,
 }
 _FIELD = re.compile(r"([%@][\w.]+)\[(\w+\.\w+)\]")
 _NUMBER = re.compile(r"\$(\w+(?:\.\w+)?)")

@@ -23,21 +23,31 @@ done:
   ret i1 false
 }
 
-; A worker stops if its job is cancelled. Any other thread runs Python's signal handlers, stops if
-; one raises, and goes on without the GIL.
+; A worker stops if its job is cancelled, and the job's caller if a worker has failed. Otherwise a
+; thread runs Python's signal handlers, stops if one raises, and goes on without the GIL.
 define internal i1 @attend(ptr %thread) noinline cold {
   store atomic i64 0, ptr %thread[Thread.pending] monotonic, align 8
   %is_worker = load i64, ptr %thread[Thread.is_worker]
   %worker = icmp ne i64 %is_worker, 0
-  br i1 %worker, label %in_pool, label %in_python
+  br i1 %worker, label %in_pool, label %outside
 in_pool:
   %flag = load atomic i64, ptr @job[Job.cancelled] seq_cst, align 8
   %cancelled = icmp ne i64 %flag, 0
   ret i1 %cancelled
+outside:
+  %ring = load ptr, ptr %thread[Thread.blocks]
+  %forking = load atomic ptr, ptr @job[Job.ring] monotonic, align 8
+  %is_caller = icmp eq ptr %forking, %ring
+  %culprit = load atomic ptr, ptr @job[Job.culprit] acquire, align 8
+  %blamed = icmp ne ptr %culprit, null
+  %is_lost = and i1 %is_caller, %blamed
+  br i1 %is_lost, label %inherit, label %in_python
+inherit:
+  call void @llvm.memcpy(ptr %thread[Thread.failure], ptr %culprit[Thread.failure], i64 $FAILURE_BYTES, i1 false)
+  ret i1 true
 in_python:
   call i1 @take_gil(ptr %thread)
   %entry = load ptr, ptr %thread[Thread.entry]
-  %ring = load ptr, ptr %thread[Thread.blocks]
   %heap = load ptr, ptr %thread[Thread.heap]
   store i64 -1, ptr %entry[Entry.quick_work]
   %error = call i32 @PyErr_CheckSignals()

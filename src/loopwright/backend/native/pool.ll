@@ -35,9 +35,13 @@ lock:
   br i1 %locked, label %together, label %alone
 together:
   store ptr %turns, ptr @job[Job.turns]
+  store ptr %thread, ptr @job[Job.owner]
+  %ring = load ptr, ptr %thread[Thread.blocks]
+  store atomic ptr %ring, ptr @job[Job.ring] monotonic, align 8
   call void @publish(ptr %task, ptr %arguments, i64 %count, i64 %team)
   %failed = call i1 @drain(ptr %thread, i64 0)
   %any_failed = call i1 @join(ptr %thread, i1 %failed)
+  store atomic ptr null, ptr @job[Job.ring] monotonic, align 8
   store atomic i64 0, ptr @pool[Pool.taken] release, align 8
   ret i1 %any_failed
 alone:
@@ -290,6 +294,7 @@ done:
 define internal ptr @work(ptr %own) {
 start:
   %ring = alloca [$sizeof.Block x i8], align 8
+  %heap = alloca [$sizeof.Heap x i8], align 8
   %index = ptrtoint ptr %own to i64
   %thread = call ptr @register_thread()
   %registered = icmp ne ptr %thread, null
@@ -298,7 +303,6 @@ quit:
   ret ptr null
 ready:
   store atomic i64 1, ptr %thread[Thread.is_worker] monotonic, align 8
-  store i64 $UNLIMITED, ptr %thread[Thread.depth_limit]
   br label %wait
 wait:
   %served = phi i64 [0, %ready], [%number, %wait], [%number, %leave]
@@ -309,13 +313,19 @@ wait:
 serve:
   %threads = load i64, ptr @lw_process[Process.thread_count]
   store i64 %threads, ptr %thread[Thread.thread_count]
+  %owner = load ptr, ptr @job[Job.owner]
+  %depth_limit = load i64, ptr %owner[Thread.depth_limit]
+  store i64 %depth_limit, ptr %thread[Thread.depth_limit]
   call ptr @open_ring(ptr %thread, ptr %ring)
+  call ptr @open_heap(ptr %thread, ptr %heap)
   call i32 @fesetmode(ptr @job[Job.float_mode])
   %failed = call i1 @drain(ptr %thread, i64 %index)
+  call void @close_heap(ptr %thread, ptr null)
   call void @close_ring(ptr %thread, ptr null)
   br i1 %failed, label %report, label %leave
 report:
-  cmpxchg ptr @job[Job.culprit], ptr null, ptr %thread monotonic monotonic
+  cmpxchg ptr @job[Job.culprit], ptr null, ptr %thread release monotonic
+  store atomic i64 1, ptr %owner[Thread.pending] seq_cst, align 8
   br label %leave
 leave:
   atomicrmw sub ptr @job[Job.state], i64 1 release

@@ -21,6 +21,8 @@ from loopwright.ir.types import I1, IntegerType
 
 #: Marks an `scf.for` that carries no values and whose iterations are tasks for the thread pool.
 THREADS = "lw.threads"
+#: Beside `THREADS`: an error in a task only sets the flag of the `lw.attempt` around the loop.
+CATCHES = "lw.catches"
 #: Marks an `scf.for` whose iterations may run in any order.
 INDEPENDENT = "lw.independent"
 #: Marks an `scf.for` whose carried floats are sums, to be added in any order but as accurately

@@ -31,12 +31,15 @@ class ThreadCountOp(Pure):
 
 @register
 class ForkOp(Call):
-    """Calls `callee(task, *operands[1:])` for each task below the first operand, on the pool."""
+    """Calls `callee(task, *operands[1:])` for each task below the first operand, on the pool.
+
+    If it has a result, that says whether a task failed, and only an interrupt is passed on.
+    """
 
     NAME = "lw.fork"
 
     def verify(self) -> None:
-        expect_counts(self, ANY, 0)
+        expect_counts(self, ANY, min(len(self.results), 1))
         expect_indices(self, "a task count", self.operands[:1], 1)
         expect_attribute(self, "callee", SymbolRef)
 

@@ -1,7 +1,7 @@
 """Copies the bodies of statements into the new loops.
 
 A check that depends on data abandons the attempt instead of raising. The loops then run again, in
-order, and raise what Python would.
+order, and raise what Python would. A sealed statement does raise, and its fork catches that.
 """
 
 from __future__ import annotations
@@ -74,7 +74,7 @@ class Bodies:
         b.block, b.anchor = place
         for name in statement.inner:
             del x.values[name]
-        for op in copies.values() if self.flag else ():
+        for op in copies.values() if self.flag and not statement.is_sealed else ():
             _make_speculative(op)
 
     def _creeps(self, access: Access, lanes: str) -> bool:

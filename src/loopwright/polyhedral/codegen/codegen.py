@@ -345,6 +345,8 @@ class Generator:
                 part.allocate(count)
             loop = b.for_(0, count, lambda number, _: self.bodies.attempt(lambda: task(number)))
             loop.attributes[scf.THREADS], loop.induction_variable.name = UNIT, "task"
+            if any(statement.is_sealed for statement in leaves(node)):
+                loop.attributes[scf.CATCHES] = UNIT
             self.bodies.leave_if_abandoned()
             for part in parts:
                 part.gather(count)

@@ -41,8 +41,8 @@ from loopwright.polyhedral.model.tree import (
 )
 from loopwright.polyhedral.schedule.speculation import needs_shadow, sliced_axis
 
-#: The work, in scalar operations, that pays for an element of a shadow: if the loops say which
-#: they touch, and if data do. A few elements are free.
+#: The work, in scalar operations, that pays for an element of a shadow: if the loops touch all
+#: of it, and if they take steps or data say where. A few elements are free.
 _ELEMENT_COST, _SCATTERED_COST, _FREE_WORK = 0.5, 4, 1024
 #: Shadows may take this many bytes, and one more for each so many operations.
 _FREE_BYTES, _BYTE_COST = 2**28, 32
@@ -110,7 +110,11 @@ class Shadows:
 
         sliced = sliced_axis(region, moved, strip.variable) if strip else None
         spans = [Span.overall(region, box, f"e{axis}") for axis in range(buffer.rank)]
-        cost = _SCATTERED_COST if any(access.is_scattered for access in moved) else _ELEMENT_COST
+        has_gaps = any(
+            abs(f) > 1 for a in moved for index in a.linear or () for _, f in index.terms
+        )
+        is_sparse = has_gaps or any(access.is_scattered for access in moved)
+        cost = _SCATTERED_COST if is_sparse else _ELEMENT_COST
         size = byte_size(buffer.element) * (1 if is_certain else 2)
         self._sizes.append(_Size(spans, size, cost, strip, sliced))
 

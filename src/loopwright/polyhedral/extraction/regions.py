@@ -13,9 +13,15 @@ from loopwright.ir.core import PURE, Block, Operation, Value
 from loopwright.ir.dialects import arith, c_loops, lw, memref, scf
 from loopwright.ir.interfaces import Call, Loop
 from loopwright.ir.patterns import origin_of
-from loopwright.ir.types import I64, INDEX, REF, IntegerType
+from loopwright.ir.types import I64, INDEX, IntegerType
 from loopwright.polyhedral.extraction.cleaning import Cleaner
 from loopwright.polyhedral.extraction.invariants import is_movable
+from loopwright.polyhedral.extraction.sealing import (
+    SEALED,
+    is_seldom,
+    needs_seal,
+    obstacle_to_sealing,
+)
 from loopwright.polyhedral.extraction.statements import Cutter
 from loopwright.polyhedral.model.dependences import Dependences
 from loopwright.polyhedral.model.region import Home, Region, Statement, Unsuitable
@@ -44,7 +50,8 @@ class Finder:
         run: list[Operation] = []
         for op in (*block.without_terminator(), None):
             reason = self._obstacle(op) if op else "the block ends"
-            if reason or (op and not _continues(run, op)):
+            is_apart = op and run and not reason and (self._seal(op) or self._seal(run[0]))
+            if reason or is_apart or (op and not _continues(run, op)):
                 yield from self._modelled(_trimmed(run))
                 run = []
             if op and reason:
@@ -70,16 +77,19 @@ class Finder:
             is_loop and _iterations(op) < _FEW_ITERATIONS and not self._context.options.stress
         ):
             return "it has only a few iterations"
+        if cause := self._seal(op):
+            if reason := obstacle_to_sealing(op, cause, self._effects):
+                return reason
+            if not self._context.options.parallel:
+                return "only threads could speed it up"
         for inner in op.walk():
             if isinstance(inner, Loop | c_loops.ArrayLoopOp) and not is_loop:
                 return "it holds loops"
-            if isinstance(inner, lw.CalloutOp) and not _is_seldom(inner):
+            has_arrays = not cause and arrays_in([*inner.operands, *inner.results])
+            if isinstance(inner, lw.CalloutOp) and (has_arrays or not is_seldom(inner)):
                 return f"line {inner.location.line} calls into Python"
-            if any(value.type == REF for value in (*inner.operands, *inner.results)):
-                return f"line {inner.location.line} uses a container, which is not modelled"
-            if isinstance(inner, Call) and not self._is_pure(inner):
-                return f"the call on line {inner.location.line} was not inlined"
-            if not isinstance(inner, _MODELLED) and inner.effects() is not PURE:
+            is_known = isinstance(inner, _MODELLED) or (cause and isinstance(inner, SEALED))
+            if not is_known and inner.effects() is not PURE:
                 return f"line {inner.location.line} has effects that are not modelled"
             if inner.regions and not isinstance(inner, scf.ForOp | scf.WhileOp | scf.IfOp):
                 return f"line {inner.location.line} has control flow that is not modelled"
@@ -88,15 +98,15 @@ class Finder:
         is_view = bool(arrays_in(op.results)) and not isinstance(op, lw.EmptyOp)
         return "it is a view" if is_view else ""
 
-    def _is_pure(self, call: Call) -> bool:
-        summary = self._effects.of(call)
-        return summary.no_throw and summary.terminates and not (summary.reads or summary.writes)
+    def _seal(self, op: Operation) -> Operation | None:
+        return next((inner for inner in op.walk() if needs_seal(inner, self._effects)), None)
 
     def _modelled(self, run: list[Operation]) -> Iterator[Region]:
         if not run:
             return
         run = _without_fixed_sizes(run)
         region = Region(_with_allocations(run), self._sets, self._effects, self._taken)
+        region.is_sealed = self._seal(run[0]) is not None
         try:
             with self._sets.budget():
                 self._extract(region)
@@ -137,16 +147,6 @@ def _iterations(op: Operation) -> float:
         return float("inf")
     # However they nest, the loops over small arrays are LLVM's to unroll.
     return max(inner, trips) if trips < SMALL_SIZES.stop else trips * max(inner, 1)
-
-
-def _is_seldom(callout: Operation) -> bool:
-    parent = callout.parent_op
-    is_rare = isinstance(parent, scf.IfOp) and scf.UNLIKELY in parent.attributes
-    return (
-        is_rare
-        and not arrays_in([*callout.operands, *callout.results])
-        and "fresh" in callout.attributes
-    )
 
 
 def _continues(run: list[Operation], op: Operation) -> bool:
@@ -218,7 +218,8 @@ def _require_gain_around_inner_loops(region: Region) -> None:
     holders = [
         statement
         for statement in region.statements
-        if any(
+        if statement.is_sealed
+        or any(
             isinstance(loop, scf.ForOp)
             and scf.PAIRWISE not in loop.attributes
             and _iterations(loop) >= _FEW_ITERATIONS
@@ -250,7 +251,9 @@ def _holds_a_block(statement: Statement) -> bool:
     """Whether three of its loops would be affine in a smaller region, as if tiled by hand."""
     loads = (op for op in statement.body.walk() if isinstance(op, memref.LoadOp))
     loops = statement.loops
-    is_counted = all(isinstance(loop, scf.ForOp) and not loop.attributes for loop in loops)
+    is_counted = loops and all(
+        isinstance(loop, scf.ForOp) and not loop.attributes for loop in loops
+    )
     if not is_counted or any(isinstance(op.result.type, IntegerType) for op in loads):
         return False
     bounds = [bound for loop in loops for bound in loop.operands[:3]]

@@ -43,7 +43,7 @@ class Cutter:
         region = self.region
         self._block(region.cleaned, {}, (), [], [])
         inner = [each for piece in self._pieces for op in piece.ops for each in op.walk()]
-        require_steady_sources(inner, self.cleaner)
+        require_steady_sources(inner, self.cleaner, region.effects)
         copies = [region.copies[value] for value in escaping]
         for piece in self._pieces:
             used = [v for op in piece.ops for inner in op.walk() for v in inner.operands]
@@ -58,6 +58,10 @@ class Cutter:
         if len(self._pieces) > MAX_STATEMENTS:
             raise Unsuitable(f"it has over {MAX_STATEMENTS} statements")
         region.statements = [Writer(self, piece).statement() for piece in self._pieces]
+        for statement in region.statements:
+            statement.is_sealed = region.is_sealed and bool(statement.origin)
+        if region.is_sealed and not any(each.is_sealed for each in region.statements):
+            raise Unsuitable("its bounds depend on data")
 
     def is_recomputed(self, value: Value) -> bool:
         """Whether it is an integer made of counters alone, which each statement computes anew."""
@@ -112,9 +116,10 @@ class Cutter:
     ) -> None:
         """`ends` are stored when the block ends."""
         tokens, run = list(tokens), list[Operation]()
+        is_sealed = self.region.is_sealed and bool(counters)
 
         def flush(stores: list[tuple[Value, Slot]]) -> None:
-            for ops in _cut(run, [value for value, _ in stores]):
+            for ops in [run[:]] if is_sealed else _cut(run, [value for value, _ in stores]):
                 is_last = not ops or ops[-1] is run[-1]
                 self._serial += 1
                 domain = self.cleaner.places[block].domain
@@ -124,7 +129,7 @@ class Cutter:
             run.clear()
 
         for op in block.without_terminator():
-            if isinstance(op, lw.EmptyOp) and not is_opaque(op.result, self.cleaner):
+            if isinstance(op, lw.EmptyOp) and not (is_sealed or is_opaque(op.result, self.cleaner)):
                 self._allocate(op, counters)
             elif isinstance(op, scf.ForOp) and self._is_open(op):
                 slots = [self._carrier(op, at, counters) for at in range(len(op.inits))]

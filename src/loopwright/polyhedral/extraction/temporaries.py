@@ -10,10 +10,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from loopwright.analysis.aliases import arrays_in, forwarded_arrays
+from loopwright.analysis.effects import EffectAnalysis
 from loopwright.analysis.orders import post_order
-from loopwright.ir.core import Block, Operation, Value
+from loopwright.ir.core import Block, Effects, Operation, Value
 from loopwright.ir.dialects import lw, memref
-from loopwright.ir.interfaces import ControlFlow
+from loopwright.ir.interfaces import Call, ControlFlow
 from loopwright.ir.patterns import origin_of
 from loopwright.polyhedral.extraction.cleaning import Cleaner
 from loopwright.polyhedral.model.region import Region, Unsuitable
@@ -21,7 +22,8 @@ from loopwright.polyhedral.model.region import Region, Unsuitable
 
 def glued_operations(region: Region, cleaner: Cleaner) -> set[Operation]:
     """All from where such an array is made to its last use. No statement may end among them."""
-    glued: set[Operation] = set()
+    bodies = (inner for op in region.cleaned for inner in op.children())
+    glued = set(bodies if region.is_sealed else ())
     for block in cleaner.places:
         ops = list(block)
         order = {op: at for at, op in enumerate(ops)}
@@ -46,12 +48,16 @@ def _inside(block: Block, op: Operation) -> Operation:
     return next(each for each in (op, *op.ancestors()) if each.parent is block)
 
 
-def require_steady_sources(ops: list[Operation], cleaner: Cleaner) -> None:
+def require_steady_sources(
+    ops: list[Operation], cleaner: Cleaner, analysis: EffectAnalysis
+) -> None:
     """An outside array that these `ops` use behind the model's back must not change meanwhile."""
     sources: dict[Value, list[Value]] = defaultdict(list)
     for op in ops:
         for source, receiver in forwarded_arrays(op) if isinstance(op, ControlFlow) else ():
             sources[receiver].append(source)
+        for result in arrays_in(op.results) if isinstance(op, Call) else ():
+            sources[result] += arrays_in(op.operands)
 
     def outside(array: Value) -> Iterator[Value]:
         origins = post_order([origin_of(array)], lambda each: map(origin_of, sources[each]))
@@ -61,6 +67,10 @@ def require_steady_sources(ops: list[Operation], cleaner: Cleaner) -> None:
         if isinstance(op, memref.LoadOp | memref.StoreOp) and cleaner.affine.is_fixed(op.array):
             continue
         effects, line = op.effects(), op.location.line
+        if isinstance(op, Call):
+            callee = next(each for each in analysis.calls.functions if each.symbol == op.callee)
+            changed = (at for at in analysis.of_function(callee).writes if isinstance(at, int))
+            effects = Effects((*arrays_in(op.operands),), (*(op.operands[at] for at in changed),))
         read, written = (
             [each for array in used if isinstance(array, Value) for each in outside(array)]
             for used in (effects.reads, effects.writes)

@@ -37,16 +37,16 @@ class Gains:
         if is_harmless or not self.exist or any(n.grid for _, each in self._paths for n in each):
             return b.boolean(True)
         tests = []
-        for statement, around in self._paths:
+        for statement, loops in self._paths:
             spans = {v: Span.overall(region, statement.domain, v) for v in statement.variables}
-            for node in around:
-                if isinstance(node, Tile) and node.threads and statement.loops:
-                    return b.boolean(True)
-                if isinstance(node, Tile) and node.threads:
-                    work = x.volume(spans.values(), cost_of(node))
-                    tests.append(b.compare("oge", work, 2.0 * GRAIN))
-                elif node.variable in spans and (isinstance(node, Tile) or node.lanes):
-                    tests.append(b.compare("oge", x.volume([spans[node.variable]]), _FEW))
+            around = tuple(node for node in loops if node.variable in spans)
+            for tasks in (node for node in around if isinstance(node, Tile) and node.threads):
+                work = x.volume(spans.values(), cost_of(tasks))
+                tests.append(b.compare("oge", work, 0.0 if statement.loops else 2.0 * GRAIN))
+            vectors = [node for node in around if isinstance(node, Loop) and node.lanes]
+            strips = [node for node in around if isinstance(node, Tile) and not node.threads]
+            lengths = (x.volume([spans[node.variable]]) for node in vectors or strips)
+            tests += [b.compare("oge", length, _FEW) for length in lengths]
         return b.any_of(tests)
 
 

@@ -20,6 +20,8 @@ _WHOLE = 2.0**39
 _DIAMOND, _PARALLELOGRAM = 60_000.0, 8192.0
 #: A diamond of fewer rows would hardly use any of them twice.
 _FEWEST_ROWS = 16.0
+#: With fewer elements than this across, its loops would be too short for vectors.
+_SHORTEST_RUN = 2048.0
 #: A diamond may fill this many first-level caches, which is a part of the second.
 _CACHES = 16
 #: How many tiles a front should have for each thread, and in a recurrence.
@@ -64,7 +66,7 @@ class TileSizes:
         least = self._most(
             b.math("sqrt", b.binary("mulf", each, 2.0)), self._over(each, self._steps)
         )
-        width = self._most(width, least)
+        width = self._most(self._most(width, least), self._over(_SHORTEST_RUN, self._row))
         return self._half(width, b.compare("olt", width, self._rows))
 
     def half_parallelogram(self) -> Value:

@@ -26,7 +26,7 @@ from loopwright.polyhedral.model.sets import Set, Sets, names_in, only, renamed
 #: What the value of an irregular index is called in its relation.
 INDEX_VALUE = "at"
 #: Guesses for the cost model, in plain operations, and in iterations of a loop of unknown length.
-_FUNCTION_COST, _DIVISION_COST, _C_LOOP_COST, UNKNOWN_TRIPS = 24, 4, 200, 16
+_FUNCTION_COST, _DIVISION_COST, _CALL_COST, UNKNOWN_TRIPS = 24, 4, 200, 16
 
 
 class Unsuitable(Exception):
@@ -177,6 +177,8 @@ class Statement:
     inner: dict[str, Value] = field(default_factory=dict)
     #: Whether it repeats another statement's work, so as to save memory.
     is_recomputed: bool = False
+    #: Whether it is the whole body of a loop, with calls or containers; see `sealing`.
+    is_sealed: bool = False
 
     @property
     def writes(self) -> list[Access]:
@@ -194,7 +196,7 @@ class Statement:
     def must_run(self) -> bool:
         """Whether it may raise or never end."""
         checks = (isinstance(op, lw.CheckOp | lw.CheckedOp) for op in self.body.walk())
-        return any(checks) or not all(loop.always_ends for loop in self.loops)
+        return self.is_sealed or any(checks) or not all(loop.always_ends for loop in self.loops)
 
     @property
     def location(self) -> Location:
@@ -248,9 +250,9 @@ def _cost(block: Block) -> int:
         inner = sum(_cost(each) for region in op.regions for each in region.blocks)
         if isinstance(op, Loop):
             total += UNKNOWN_TRIPS * inner
-        elif isinstance(op, c_loops.CLoopOp):
-            total += _C_LOOP_COST
-        elif isinstance(op, lw.LibmOp | Call) or (isinstance(op, MathOp) and op.kind != "absf"):
+        elif isinstance(op, c_loops.CLoopOp | Call):
+            total += _CALL_COST
+        elif isinstance(op, lw.LibmOp) or (isinstance(op, MathOp) and op.kind != "absf"):
             total += _DIVISION_COST if op.name == "math.sqrt" else _FUNCTION_COST
         elif isinstance(op, arith.BinaryOp) and op.kind in arith.DIVISIONS:
             total += _DIVISION_COST
@@ -304,6 +306,8 @@ class Region:
     may_retry: bool = False
     #: Whether an affine index may be out of bounds in parts of its domain that data keep it from.
     has_loose_bounds: bool = False
+    #: Whether it is one loop, whose body is a sealed statement.
+    is_sealed: bool = False
     _blocks: list[Block] = field(default_factory=list)
     _numbers: itertools.count[int] = field(default_factory=itertools.count)
 
@@ -322,7 +326,7 @@ class Region:
     def is_speculative(self) -> bool:
         """Whether some checks depend on data, so that the guard cannot make them."""
         ops = (op for statement in self.statements for op in statement.body.walk())
-        return any(isinstance(op, lw.CheckOp | lw.CheckedOp) for op in ops)
+        return self.is_sealed or any(isinstance(op, lw.CheckOp | lw.CheckedOp) for op in ops)
 
     def context_of(self, points: Set) -> Set:
         """What the guard says of the symbols in `points`; isl is slow with all the others."""

@@ -20,7 +20,7 @@ from loopwright.ir.core import Block, Value
 from loopwright.ir.dialects import arith, errors, func, lanes, lw, scf, tasks
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Loop
-from loopwright.ir.types import INDEX, FunctionType
+from loopwright.ir.types import I1, INDEX, FunctionType
 
 #: The most operations that are worth having twice.
 _SHORT_BODY = 100
@@ -61,7 +61,8 @@ def outline_tries(module: ModuleOp, context: PassContext) -> None:
 
 def _keep_single_task_inline(loop: scf.ForOp) -> None:
     """A short body that is reached over and over should not pay for a needless fork."""
-    if not loop.is_inside(Loop) or sum(1 for _ in loop.walk()) > _SHORT_BODY:
+    is_short = sum(1 for _ in loop.walk()) <= _SHORT_BODY
+    if not (is_short and loop.is_inside(Loop)) or scf.CATCHES in loop.attributes:
         return
     b, copy = Builder.before(loop), loop.clone()
     del copy.attributes[scf.THREADS]
@@ -120,7 +121,11 @@ def _outline(loop: scf.ForOp, symbol: str) -> func.FuncOp:
 
     builder = Builder.before(loop)
     operands = [builder.value("lw.range_length", loop.operands, INDEX), *task.passed]
-    fork = builder.insert(tasks.ForkOp(operands, (), {"callee": SymbolRef(symbol)}))
+    attempt = loop.enclosing(lw.AttemptOp) if scf.CATCHES in loop.attributes else None
+    attributes = {"callee": SymbolRef(symbol)}
+    fork = builder.insert(tasks.ForkOp(operands, [I1] if attempt else [], attributes))
+    if attempt:
+        builder.store(fork.result, attempt.flag, [])
     for turns in counts:
         fork.attributes[tasks.TURNS] = operands.index(turns)
     loop.erase()
