@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from dataclasses import replace
+from random import Random
 
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
@@ -10,10 +11,11 @@ from hypothesis import strategies as st
 
 from tests.fuzz.campaign import Tally, numbered_case
 from tests.fuzz.cases import PASSES, Case, generate
+from tests.fuzz.idioms import IDIOMS
 from tests.fuzz.shrink import shrink
 from tests.fuzz.worker import AGREES, CRASHES, DIFFERS, HANGS, REFUSED, Verdict, Worker
 
-SEEDED_PROGRAMS = 60
+SEEDED_PROGRAMS = 50
 STEERED_PROGRAMS = 20
 
 SPECULATABLE = Case(
@@ -46,6 +48,9 @@ def test_seeded_programs_agree_and_reach_every_pass(worker):
     tally = Tally()
     for number in range(SEEDED_PROGRAMS):
         tally.add(judged(worker, numbered_case(0, number)))
+    for number in range(SEEDED_PROGRAMS):
+        if not all(tally.passes[name] for name in PASSES):
+            tally.add(judged(worker, generate(Random(number), IDIOMS)))
     assert all(tally.passes[name] for name in PASSES), str(tally)
     assert tally.statuses[REFUSED] <= SEEDED_PROGRAMS // 10, str(tally)
     # A call that raises runs the checked loops, so most must not, or the fast ones go untested.

@@ -253,7 +253,7 @@ def test_products_of_large_and_of_stacked_matrices():
         lambda a, b: a @ b,
         (numbers(40, 30), numbers(30, 20)),
         (numbers(30, 40).T, numbers(30, 20, dtype=np.complex64)),
-        *((numbers(k, 3, 4), numbers(n, 4, 2)) for k, n in ((5, 5), (1, 5), (2, 5))),
+        *((numbers(k, 8, 9), numbers(n, 9, 7)) for k, n in ((5, 5), (1, 5), (2, 5))),
         *((numbers(5, 3, 4, dtype=int), numbers(n, dtype=int)) for n in (4, 3)),
         (numbers(3), numbers(5, 3, 4)),
     )

@@ -38,7 +38,7 @@ np.stack((A.T, B.T), 1), np.dstack((A.T, B.T)), np.block([[A, B], [B, A]]), np.b
 np.insert(v, [1, 3], x), np.delete(A, [0, 2], 1), np.tile(A.T, 2), v.compress(c > 0)
 np.partition(A, 1), v.argpartition(k), np.lexsort((v, c)), np.sort(A, kind='heapsort'), np.argsort(A, None, 'heapsort')
 np.unique(A, axis=0, return_counts=True), np.unique(v, equal_nan=False), np.intersect1d(v, w), np.setxor1d(v, c), np.setdiff1d(v, w)
-np.histogram(v, 3, weights=w), np.histogram(v, 'sturges'), np.histogram2d(v, w, 3), np.histogram2d(v, w, (s, s))
+np.histogram(v, 3, weights=w * 1j, density=True), np.histogram(v, 'sturges'), np.histogram2d(v, w, 3), np.histogram2d(v, w, (s, s))
 np.unravel_index(c, A.shape), np.ravel_multi_index((c, c), A.shape), np.packbits(A != 0), np.diff(A, 2), np.diff(v, prepend=0.5)
 np.gradient(A), np.gradient(v, s[2:]), np.ediff1d(v, to_end=x), np.dot(T, v), np.dot(x, v), np.inner(T, A)
 np.tensordot(A, B), np.tensordot(T, A, ([2], [1])), np.einsum('ij->ji', A), np.einsum('ij,ij', A, B, optimize=True)

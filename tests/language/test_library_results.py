@@ -83,3 +83,14 @@ def test_a_distance_that_is_only_compared_gives_the_librarys_verdict():
     makers = [given(np.append(circle * r, odd), r) for r in (2.0, 0.3, 1e-165, 1e170, 0.0)]
     assert said(checked_report(inside, *makers), "distances")
     assert not said(checked_report(kept, *makers), "distances")
+
+
+def test_whole_powers_that_overflow_have_the_right_sign():
+    def powers(a):
+        out = np.empty((len(a), 5))
+        for i, x in enumerate(a):
+            out[i] = x**3, x**4, x**6, x**7, x**12
+        return out
+
+    sizes = np.geomspace(1e20, 1e160, 500)
+    assert_agrees(powers, given(np.concatenate([sizes, -sizes])))

@@ -70,6 +70,20 @@ def test_a_stack_of_small_products_runs_as_loops(shapes):
     assert "on threads" in verdicts(checked_report(product, *makers, tolerance=1e-12), "a @ b")
 
 
+def test_a_product_with_a_small_matrix_fuses_with_its_neighbours():
+    def moved(points, rotation, shift):
+        return np.maximum(points @ rotation.T + shift, 0.0)
+
+    small, large = (given([500, n], [n, n], [n]) for n in (3, 30))
+    assert "lw.gufunc" not in checked_report(moved, small, tolerance=1e-12).mlir()
+    assert "lw.gufunc" in checked_report(moved, large, tolerance=1e-12).mlir()
+
+
+def test_a_long_sum_is_packed_a_tile_at_a_time():
+    maker = given(1.5, 1.2, [7, 33], [7, 1100], [1100, 33])
+    assert "tiled" in verdicts(checked_report(LOOPS["gemm"][0], maker), "for k")
+
+
 def test_slices_that_begin_at_the_diagonal_make_a_matrix_product():
     def gram(data):
         out = np.zeros((data.shape[1], data.shape[1]))

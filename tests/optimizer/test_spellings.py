@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from loopwright import UnsupportedError
 from tests.support.data import given
-from tests.support.oracle import compiled
+from tests.support.oracle import assert_agrees, compiled
 from tests.support.remarks import checked_report, said, verdicts
 
 WIDTH = 40
@@ -268,3 +269,20 @@ def test_not_one_of_unknown_length_or_of_mixed_items():
         return np.sum([x for x in a if x > 0]), np.array([x if x > 0 else 1 for x in a])
 
     checked_report(others, given([9]), given(-np.ones(3)), tolerance=1e-12)
+
+
+def test_a_comprehension_over_a_number_still_raises():
+    def total(a, is_summed):
+        if is_summed:
+            return np.sum([2 * x for x in a])
+        return 7.0
+
+    assert_agrees(total, given(2.5, True), given(2.5, False))
+
+
+def test_none_among_the_items_does_not_become_nan():
+    def positives(a):
+        return np.array([x if x > 0 else None for x in a])
+
+    with pytest.raises(UnsupportedError):
+        compiled(positives)(np.array([1.0, -1.0]))

@@ -2,7 +2,7 @@
 
 Those are the lengths worth compiling in, if they are small: the temporaries become scalars. So is
 the length of the rows of a tall array, if any inner loop runs along them, and of a table of
-offsets.
+offsets. The loops of a matrix product, which are marked plain, count wherever they are.
 """
 
 from __future__ import annotations
@@ -37,7 +37,8 @@ def sizing_axes(program: Program) -> frozenset[tuple[int, int]]:
         size
         for function in calls.functions
         for op in sized[function]
-        if (sizes := _sizes_of(op)) and (function in repeated or _repeats(op))
+        if (sizes := _sizes_of(op))
+        and (function in repeated or _repeats(op) or scf.PLAIN in op.attributes)
         for size in sizes
     ]
     roots += [op.upper for each in sized.values() for op in each if _reads_offsets(op)]

@@ -61,7 +61,8 @@ def _in_order(nodes: Sequence[Node], shared: str = "") -> Iterator[str]:
         is_ordered = isinstance(node, Loop) and node.order is Order.SEQUENTIAL and not node.lanes
         if isinstance(node, Loop) and is_ordered and node.variable != shared and not node.grid:
             yield from _counters(node)
-        divided = node.variable if isinstance(node, Tile) and node.threads else shared
+        is_divided = isinstance(node, Tile) and node.threads and not node.ahead
+        divided = node.variable if isinstance(node, Tile) and is_divided else shared
         yield from _in_order(children_of(node), divided)
 
 

@@ -36,10 +36,10 @@ def from_items(items: Any, count: int, dtype: Any) -> Any:
 
 
 def last_of(items: Any) -> Any:
-    """Its type covers them all."""
+    """In a tuple, if there is one. Its type covers them all."""
     last = None
     for item in items:
-        last = item
+        last = (item,)
     return last
 
 

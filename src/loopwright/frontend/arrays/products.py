@@ -1,4 +1,7 @@
-"""Products of matrices and vectors. Those with a vector are bound by memory, so they are loops."""
+"""Products of matrices and vectors.
+
+Those with a vector or a small matrix are bound by memory, so they are loops, and fuse.
+"""
 
 from __future__ import annotations
 
@@ -49,7 +52,11 @@ def matmul(b: Emitter, x1: Item, x2: Item, /) -> Item:
     message = "matmul: the inner sizes differ ({} and {})"
     b.check(b.compare("eq", inner, other), "ValueError", message, inner, other)
     product = _as_loops(b, left, right)
-    if product.ndim < 2 or product.dtype.kind not in "fc":
+    if (
+        product.ndim < 2
+        or product.dtype.kind not in "fc"
+        or lazy.are_small([inner, product.shape[-1]])
+    ):
         return lazy.or_scalar(product)
 
     def small() -> Item:

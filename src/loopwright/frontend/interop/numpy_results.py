@@ -298,7 +298,8 @@ def _unique(ar: Any, *flags: Any, axis: Any = None, **named: Any) -> BoundaryTyp
 def _histogram(
     a: Any, bins: Any = None, range: Any = None, density: Any = None, weights: Any = None
 ) -> Any:
-    dtype = float if known(density) else np.intp if weights is None else weights.dtype
+    dtype = np.intp if weights is None else weights.dtype
+    dtype = np.result_type(dtype, float) if known(density) else dtype
     edges = [bins.dtype] if getattr(bins, "ndim", 0) else [inexact(a.dtype), double(a.dtype)]
     return several(array(dtype, 1), either(*(array(each, 1) for each in edges)))
 

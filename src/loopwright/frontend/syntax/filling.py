@@ -6,11 +6,13 @@ Its loop is then like any other, and may run on threads and in vectors.
 from __future__ import annotations
 
 import ast
+from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from loopwright.frontend.syntax.closures import GeneratorExpression
-from loopwright.frontend.types.emitter import Emitter
+from loopwright.frontend.types.emitter import Diverges, Emitter
 from loopwright.frontend.types.iteration import from_zero, iterate
 from loopwright.frontend.types.protocol import Steps
 from loopwright.frontend.types.values import Constant, Item, Scalar, Union, is_none, members_of
@@ -38,12 +40,13 @@ def filled(b: Emitter, items: GeneratorExpression) -> Item | None:
     """`None` unless their number is known ahead, and they are numbers of one dtype."""
     if isinstance(items.items[0], Union):
         return None
-    with b.aside() as trial:
-        is_counted = isinstance(iterate(b, items.items[0]), Steps)
-        last = members_of(b.inline(arrays.last_of, items)) if is_counted else ()
+    last: Sequence[Item] = ()
+    with b.aside() as trial, suppress(Diverges):
+        if isinstance(iterate(b, items.items[0]), Steps):
+            last = members_of(b.inline(arrays.last_of, items))
     for op in reversed(list(trial)):
         op.erase()
-    numbers = [each for each in last if not is_none(each)]
+    numbers = [x for each in last if not is_none(each) for x in members_of(each.parts[0])]
     dtypes = {np.dtype(each.kind) if isinstance(each, Scalar) else None for each in numbers}
     if len(dtypes) != 1 or None in dtypes:
         return None

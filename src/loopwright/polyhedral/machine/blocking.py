@@ -248,12 +248,7 @@ class Blocker:
         body = promote_within(self._region, nodes, (*outer, variable))
         return Loop(variable, body, Order.PARALLEL, self.lanes(leaves(*body), 4), "masked rest")
 
-    def block(self, rows: str, loops: list[Node], outer: tuple[str, ...]) -> tuple[list[Node], int]:
-        """The code for a panel of rows, and how many of them are unrolled."""
-        blocks = [self._block(rows, loop, outer) for loop in loops if isinstance(loop, Loop)]
-        return [node for node, _ in blocks], blocks[0][1]
-
-    def _block(self, rows: str, loop: Loop, outer: tuple[str, ...]) -> tuple[Node, int]:
+    def block(self, rows: str, loop: Loop, outer: tuple[str, ...]) -> tuple[Node, int]:
         region, lanes = self._region, loop.variable
         body = promote_within(region, loop.children, (*outer, rows, lanes))
         fills = self._packs(body, lanes, outer, rows)

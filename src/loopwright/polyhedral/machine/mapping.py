@@ -45,6 +45,8 @@ from loopwright.polyhedral.model.tree import (
 _COLUMN_BYTES = 16
 #: The most rows that share one packed panel.
 _PANEL_ROWS = 192
+#: The most terms of a sum for which an operand is packed at a time.
+_SUMMED = 1024
 #: Tasks that take turns have a multiple of this many rows.
 _TURN_ROWS = 8
 #: How far work runs ahead: if it has inner loops, if threads share it, and otherwise. The last is
@@ -191,11 +193,37 @@ class Mapper:
                 nodes.append(lanes := self._blocker.ragged(variable, children, outer))
                 granule, span = max(granule, lanes.lanes), max(span, lanes.lanes)
             else:
-                block, rows = self._blocker.block(variable, children, outer)
+                block, rows = self._blocks(variable, children, outer)
                 size = rows * (2 if self._options.stress else _PANEL_ROWS // rows)
                 nodes.append(self._tile(variable, size, block))
                 granule, least, span = max(granule, rows), max(least, size // 4), max(span, size)
         return ([self._tile(variable, span, nodes)] if len(nodes) > 1 else nodes), granule, least
+
+    def _blocks(
+        self, rows: str, loops: list[Node], outer: tuple[str, ...]
+    ) -> tuple[list[Node], int]:
+        """The code for a panel of rows, and how many of them are unrolled.
+
+        A sum is cut into tiles, so that the panel and the packed operand stay in the cache.
+        """
+        nodes: list[Node] = []
+        for loop in (each for each in loops if isinstance(each, Loop)):
+            sums = [child for child in loop.children if isinstance(child, Loop)]
+            if len(sums) > 1 or loops_in(*sums[0].children):
+                node, height = self._blocker.block(rows, loop, outer)
+                nodes.append(node)
+                continue
+            at = loop.children.index(sums[0])
+            before, after = (
+                [Loop(rows, [self._vectorised(replace(loop, children=part))], Order.PARALLEL)]
+                if part
+                else []
+                for part in (loop.children[:at], loop.children[at + 1 :])
+            )
+            node, height = self._blocker.block(rows, replace(loop, children=[*sums]), outer)
+            size = 5 if self._options.stress else _SUMMED
+            nodes += [*before, self._tile(sums[0].variable, size, [node]), *after]
+        return nodes, height
 
     def _short_row(self, loop: Loop, outer: tuple[str, ...]) -> Loop | None:
         """A short inner loop that gets lanes all the same, since `collapse` may lengthen it."""

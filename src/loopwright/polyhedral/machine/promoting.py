@@ -45,6 +45,7 @@ def promote(
         ):
             continue
         scalar = region.new_buffer(store.buffer.element, store.buffer.name)
+        scalar.transient = True
         held = replace(store, buffer=scalar, indices=tuple(map(Linear.of, outer)))
         domain = region.sets.any_of(only(access.domain, fixed) for access in same)
         for statement in statements:
@@ -57,7 +58,9 @@ def promote(
         if not region.is_shared(store.buffer) or _always_stores(region, writes, domain, fixed):
             after.append(region.copy(held, store, outer, domain))
         else:
-            initial = replace(held, buffer=region.new_buffer(scalar.element, None))
+            initial = replace(
+                held, buffer=replace(region.new_buffer(scalar.element, None), transient=True)
+            )
             before.append(region.copy(held, initial, outer, domain))
             after.append(region.copy_if_changed(held, initial, store, outer, domain))
     return before, after

@@ -62,7 +62,7 @@ class Buffer:
     private: bool = False
     escapes: bool = False
     reduction: str = ""
-    #: For scratch memory: it is dead after each iteration of the innermost loop around all uses.
+    #: Whether it is dead after each iteration of the innermost loop around all uses.
     transient: bool = False
     #: The variables of loops over tiles, from none of which it passes a value to another.
     local_to: set[str] = field(default_factory=set)

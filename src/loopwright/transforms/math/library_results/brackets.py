@@ -85,7 +85,7 @@ def _power(x: Real, exponent: float) -> Bracket:
     exact = reduce(_product, factors)
     if exponent < 0:
         exact = Pair(x.like(1.0), x.like(0.0)).over(exact).normalised()
-    size = exact.high if exponent % 2 == 0 else abs(exact.high)
+    size = exact.high if exponent == 2 else abs(exact.high)
     if exponent > 0 and exponent.is_integer():
         # Without its sign and less one, a zero is the largest of all, and so not too small.
         own, first = (
