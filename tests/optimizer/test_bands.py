@@ -182,3 +182,14 @@ def test_a_nest_that_is_tiled_by_hand_has_each_block_optimised():
     assert "vectorised" in verdicts(
         checked_report(NESTS["blocked_product"][0], *makers), "for j in"
     )
+
+
+def test_no_tiles_that_would_keep_each_steps_own_row():
+    def smoothed(a, b, out):
+        for i in range(len(a)):
+            row = np.empty(len(b))
+            for j in range(len(b)):
+                row[j] = a[i] * b[j] + out[j] + (row[j - 1] if j else 0.0)
+                out[j] = 0.1 * row[j]
+
+    assert "on threads" not in said(checked_report(smoothed, given([30], [40], [40])), "schedule")

@@ -16,6 +16,8 @@ from loopwright.polyhedral.model.tree import Choice, Loop, Node, Strip, Tile
 
 #: A loop of fewer iterations spends them all outside its vectors.
 _FEW = 12.0
+#: Beside deepest loops that short, a shallower nest of so many iterations is what counts.
+_MANY = 4096.0
 _Around = tuple[Loop | Tile, ...]
 
 
@@ -25,10 +27,12 @@ class Gains:
         paths = [path for path in _paths(nodes, ()) if path[0].origin]
         deepest = max((_depth(statement) for statement, _ in paths), default=0)
         self._paths = [path for path in paths if _depth(path[0]) == deepest]
+        faster = (path for path in paths if _depth(path[0]) < deepest and _is_faster(path[1]))
+        self._others = {around[0]: statement for statement, around in faster}.values()
 
     @property
     def exist(self) -> bool:
-        return any(isinstance(n, Tile) or n.lanes for _, around in self._paths for n in around)
+        return any(_is_faster(around) for _, around in self._paths)
 
     def test(self, x: Expressions) -> Value:
         """For the guard. Loops that keep their order and need no shadows lose nothing if short."""
@@ -36,9 +40,9 @@ class Gains:
         is_harmless = all(_is_in_order(*path) for path in self._paths) and not region.is_speculative
         if is_harmless or not self.exist or any(n.grid for _, each in self._paths for n in each):
             return b.boolean(True)
-        tests = []
+        tests = [b.compare("oge", x.volume(self._spans(s).values()), _MANY) for s in self._others]
         for statement, loops in self._paths:
-            spans = {v: Span.overall(region, statement.domain, v) for v in statement.variables}
+            spans = self._spans(statement)
             around = tuple(node for node in loops if node.variable in spans)
             for tasks in (node for node in around if isinstance(node, Tile) and node.threads):
                 work = x.volume(spans.values(), cost_of(tasks))
@@ -48,6 +52,13 @@ class Gains:
             lengths = (x.volume([spans[node.variable]]) for node in vectors or strips)
             tests += [b.compare("oge", length, _FEW) for length in lengths]
         return b.any_of(tests)
+
+    def _spans(self, statement: Statement) -> dict[str, Span]:
+        return {v: Span.overall(self._region, statement.domain, v) for v in statement.variables}
+
+
+def _is_faster(around: _Around) -> bool:
+    return any(isinstance(node, Tile) or node.lanes for node in around)
 
 
 def _paths(nodes: Sequence[Node], around: _Around) -> Iterator[tuple[Statement, _Around]]:

@@ -12,7 +12,7 @@ from dataclasses import replace
 from loopwright.analysis.statements.graph import Kind
 from loopwright.polyhedral.model.dependences import Dependence, Dependences
 from loopwright.polyhedral.model.linear import Linear
-from loopwright.polyhedral.model.region import Statement
+from loopwright.polyhedral.model.region import Buffer, Statement
 from loopwright.polyhedral.model.sets import Set
 
 Row = Mapping[Statement, Linear]
@@ -29,15 +29,22 @@ def in_tile(statement: Statement, variables: Sequence[str], points: Set) -> Stat
     return replace(statement.restricted(points), variables=[*variables, *statement.variables])
 
 
+def crossing(
+    dependences: Dependences, found: Sequence[Dependence], band: Sequence[Row]
+) -> set[Buffer]:
+    """The private buffers that may pass a value from one tile to another."""
+    return {
+        each.buffer
+        for each in found
+        if each.buffer.private and each.kind is Kind.RAW
+        if any(dependences.differs(each, row[each.source], row[each.target]) for row in band)
+    }
+
+
 def keep_in_tiles(
     dependences: Dependences, found: Sequence[Dependence], band: Sequence[Row], names: Iterable[str]
 ) -> None:
-    """Note the private buffers whose values never leave a tile, and so need room for only one."""
-    flows = [each for each in found if each.buffer.private and each.kind is Kind.RAW]
-    crossing = {
-        each.buffer
-        for each in flows
-        if any(dependences.differs(each, row[each.source], row[each.target]) for row in band)
-    }
-    for buffer in {each.buffer for each in flows} - crossing:
+    """Note that the other private buffers need room for only one tile."""
+    private = {each.buffer for each in found if each.buffer.private}
+    for buffer in private - crossing(dependences, found, band):
         buffer.local_to = {*buffer.local_to, *names}

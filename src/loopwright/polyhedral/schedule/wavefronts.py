@@ -3,9 +3,9 @@
 The sweeps of a stencil get diamonds, in rows and time, each of which stays in the cache for several
 steps. A recurrence over a grid gets parallelograms. Within a tile, the loops run as they did.
 
-    time ^   /\\  /\\  /\\        rows v   1 2 3 4
-         |  /3 \\/3 \\/3 \\            2 3 4 5
-         |  \\2 /\\2 /\\2 /            3 4 5 6
+    time ^   3   3   3          rows |  1 2 3 4
+         | 2   2   2   2             |  2 3 4 5
+         |   1   1   1               v  3 4 5 6
 
 The size of the tiles is chosen at run time. Where they would not pay, one tile takes everything.
 """
@@ -20,7 +20,7 @@ from loopwright.polyhedral.machine.costs import outwardness
 from loopwright.polyhedral.machine.tile_sizes import ASPECT, TileSizes
 from loopwright.polyhedral.model.dependences import Dependence, Dependences
 from loopwright.polyhedral.model.linear import Linear, in_later, later
-from loopwright.polyhedral.model.region import Access, Buffer, Home, Region, Statement
+from loopwright.polyhedral.model.region import Access, Buffer, Region, Statement
 from loopwright.polyhedral.model.tree import (
     Grid,
     Loop,
@@ -35,7 +35,7 @@ from loopwright.polyhedral.model.tree import (
     rebuilt,
     walk,
 )
-from loopwright.polyhedral.schedule.bands import Row, in_tile, keep_in_tiles, never_falls
+from loopwright.polyhedral.schedule.bands import Row, crossing, in_tile, keep_in_tiles, never_falls
 from loopwright.polyhedral.schedule.fusing import remark_on_fusion
 
 #: The most rows by which a step, or a sweep, may trail the one before.
@@ -79,7 +79,8 @@ class Wavefronts:
             return node
         if self._is_candidate(node):
             shared = self._with_shared_temporaries(node)
-            if band := self._band(shared.children, node.variable, fixed):
+            band = self._band(shared.children, node.variable, fixed)
+            if band and not self._needs_a_table(band, fixed):
                 return self._tiled([shared], band, fixed)
         if isinstance(node, Loop):
             node.children = self.run(node.children, (*fixed, node.variable))
@@ -104,6 +105,15 @@ class Wavefronts:
         has_threads = self._context.options.parallel and not self._region.is_speculative
         return is_space and is_serial and has_threads
 
+    def _needs_a_table(self, band: _Band, fixed: tuple[str, ...]) -> bool:
+        """Whether a row that each step has for itself would have to be kept for all steps."""
+        leaving = crossing(self._dependences, band.found, band.rows)
+        for write in (each.pairs[0][0] for each in band.found if each.buffer in leaving):
+            moving = [i for i in write.indices if not isinstance(i, Linear) or i.names - {*fixed}]
+            if len(moving) > 1 and any(moves(index, band.time or "") for index in moving):
+                return True
+        return False
+
     def _with_shared_temporaries(self, node: Loop | Tile) -> Loop | Tile:
         """A copy in which all steps use the same array, where one sweep passes it to another."""
         users = [{b for s in leaves(child) for b in s.buffers} for child in node.children]
@@ -111,12 +121,12 @@ class Wavefronts:
 
         def shared(access: Access) -> Access:
             buffer, count = access.buffer, len(access.indices) - access.buffer.rank
-            if buffer.home is not Home.SCRATCH or sum(buffer in each for each in users) < 2:
+            if not buffer.private or buffer.reduction or sum(buffer in each for each in users) < 2:
                 return access
             scope = (Linear() if index == step else index for index in access.indices[:count])
             return replace(access, indices=(*scope, *access.own_indices))
 
-        if not any(b.private and b.home is Home.SCRATCH for each in users for b in each):
+        if len(users) < 2 or not any(buffer.private for each in users for buffer in each):
             return node
         result = replace(node, children=copied(node.children, self._sets.everything))
         for statement in leaves(result):
