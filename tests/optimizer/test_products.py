@@ -135,3 +135,13 @@ def test_a_weighted_histogram_rounds_as_numpys_does():
 
     report = checked_report(bins, given([150_000], [150_000]), given([5], [6]), given([0], [0]))
     assert not said(report, "callouts", applied=False)
+
+
+def test_the_first_extreme_of_each_row_is_found_by_skimming():
+    def places(a):
+        return a.argmax(axis=1), np.argmin(a, axis=-1, keepdims=True)
+
+    ties = np.round(array(9, 700))
+    ties[4, 600] = np.nan
+    report = checked_report(places, given(ties), given(ties[:, :30].copy()), given([0, 300]))
+    assert said(report, "skim")

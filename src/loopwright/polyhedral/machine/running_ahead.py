@@ -10,7 +10,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from loopwright.ir.core import Operation
-from loopwright.polyhedral.machine.costs import is_costly_formula, saved_in_lanes
+from loopwright.ir.patterns import mnemonic
+from loopwright.polyhedral.machine.costs import LIGHT, is_costly_formula, saved_in_lanes
 from loopwright.polyhedral.model.dependences import Clashes
 from loopwright.polyhedral.model.linear import Linear
 from loopwright.polyhedral.model.recurrences import Recurrence
@@ -21,6 +22,7 @@ from loopwright.polyhedral.model.tree import Loop, Node, Order, Tile, copied, le
 #: The least work that is worth a loop of its own, beyond that of passing its results on.
 _WORTH, _PASSING = 6, 3
 _MOST_CALLS = 12
+_CHOOSING = ("load", "store", "cmpi", "cmpf", "select", "maxsi", "minsi", "maxui", "minui")
 
 
 def separate(
@@ -51,7 +53,15 @@ def separate(
     passed = {a.buffer for s in leaves(*ahead) for a in s.writes if a.buffer.private}
     is_deep = any(not each.is_short for each in loops_in(*ahead))
     work = sum(map(saved_in_lanes, leaves(*ahead))) - _PASSING * len(passed)
-    return (ahead, rest) if ahead and (is_deep or work >= _WORTH) else None
+    least = LIGHT if _only_chooses(leaves(*rest)) else _WORTH
+    return (ahead, rest) if ahead and (is_deep or work >= least) else None
+
+
+def _only_chooses(statements: list[Statement]) -> bool:
+    """As a running extreme does, which mostly changes nothing: `skim` is quicker at that."""
+    ops = (op for statement in statements for op in statement.body.walk())
+    is_scalar = all(not access.buffer.rank for each in statements for access in each.writes)
+    return is_scalar and all(mnemonic(op) in _CHOOSING for op in ops)
 
 
 def lead(region: Region, loop: Loop) -> tuple[list[Node], list[Node]] | None:

@@ -10,12 +10,14 @@ from loopwright.analysis.effects import calls_library
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import PURE, Block, Operation, Value
 from loopwright.ir.dialects import arith, lw, memref, scf
+from loopwright.ir.patterns import mnemonic
 from loopwright.ir.types import I1
 from loopwright.transforms.vector.vectorize import can_widen
 
 #: What is known when compiling is a `bool`.
 _Truth = Value | bool
 _MOST_OPERATIONS = 400
+_EXTREMES = ("maxsi", "minsi", "maxui", "minui")
 
 
 class _Unfit(Exception):
@@ -99,8 +101,12 @@ class _Prober:
             found = [self._changes(old, side.terminator.operands[new.index]) for side in sides]
             self._events.update(s for s, each in zip(sides, found, strict=True) if each is True)
             return self._chosen(op.condition, *found)
+        # An extreme that is not compared for its place is a reduction, which vectors do whole.
+        is_extreme = op and mnemonic(op) in _EXTREMES and old in op.operands and len(old.users) > 1
         try:
-            return old.type != I1 or self._b.compare("ne", self._value(new), self._value(old))
+            return (old.type != I1 and not is_extreme) or self._b.compare(
+                "ne", self._value(new), self._value(old)
+            )
         except _Unfit:
             return True
 
