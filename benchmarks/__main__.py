@@ -17,6 +17,7 @@ suites:
   hoisting   loop-invariant code motion
   latency    the time to compile, to start and to call
   stdlib     `jit` on functions of the standard library, beside CPython
+  mlir       `loopwright opt` on affine loop nests, beside MLIR's own passes
 """
 
 import argparse
@@ -40,7 +41,7 @@ _TABLES = (
     "library",
 )
 #: These are modules with a `main()` of their own.
-_SCRIPTS = ("scaling", "hoisting", "latency", "stdlib")
+_SCRIPTS = ("scaling", "hoisting", "latency", "stdlib", "mlir")
 
 
 def _parser():

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import itertools
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from types import FunctionType
 
@@ -120,25 +119,6 @@ PIPELINE = (
     Pass("lower", lower_to_branches, required=True),
     Pass("licm", hoist_invariants),
 )
-
-
-def passes_named(names: Sequence[str]) -> list[Pass]:
-    """Those that work on the model of a region come with the others that they need."""
-    rows = {step.name: step for step in PIPELINE}
-    if unknown := [name for name in names if name not in rows]:
-        raise ValueError(f"there is no pass {unknown[0]!r}; choose from {', '.join(rows)}")
-    on_model = PIPELINE[PIPELINE.index(rows["regions"]) : PIPELINE.index(rows["guard"]) + 1]
-    modelled = {step.name for step in on_model}
-    chosen = []
-    for is_modelled, group in itertools.groupby(names, key=modelled.__contains__):
-        given = list(group)
-        if is_modelled:
-            chosen += [
-                step for step in on_model if step.name in (*given, "regions", "schedule", "guard")
-            ]
-        else:
-            chosen += [rows[name] for name in given]
-    return chosen
 
 
 @dataclass(frozen=True)

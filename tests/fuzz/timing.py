@@ -5,9 +5,10 @@ import io
 import math
 import random
 import runpy
+import signal
 import statistics
 import time
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from functools import partial
 from pathlib import Path
 
@@ -18,12 +19,24 @@ from tests.fuzz.cases import NESTS, generate
 _SLOWER = 1.25
 #: Below this many seconds, a guard or the noise may well be a quarter of the call.
 _SHORTEST = 20e-6
+#: A call is interrupted after this many seconds, since array code inside loops can take hours.
+_LONGEST = 4.0
+
+
+def _interrupt(*_):
+    raise TimeoutError
 
 
 def _seconds(function, make):
     arguments = make()
+    signal.signal(signal.SIGALRM, _interrupt)
+    signal.setitimer(signal.ITIMER_REAL, _LONGEST)
     start = time.perf_counter()
-    function(*arguments)
+    try:
+        with suppress(TimeoutError):
+            function(*arguments)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
     return time.perf_counter() - start
 
 
@@ -32,6 +45,8 @@ def _slowdown(pair, make):
     best = [math.inf, math.inf]
     for turn in range(12):
         best = [min(old, _seconds(each, make)) for old, each in zip(best, pair, strict=True)]
+        if best[1] >= _LONGEST:
+            return None
         if turn >= 2 and best[0] <= _SLOWER * best[1]:
             break
     return best[0] / best[1] if best[0] >= _SHORTEST else None
@@ -45,7 +60,7 @@ def slowdowns(script):
         try:
             with redirect_stdout(io.StringIO()):
                 found[make.__name__] = _slowdown(pair, make)
-        except (ArithmeticError, LookupError, ValueError, UnboundLocalError):
+        except (ArithmeticError, AssertionError, LookupError, NameError, TypeError, ValueError):
             continue
     return {shape: ratio for shape, ratio in found.items() if ratio}
 

@@ -1,13 +1,15 @@
 """Our reading, printing and analyses of MLIR agree with MLIR's own."""
 
 import re
+from pathlib import Path
 
 import pytest
 
 from benchmarks.kernels import LOOPS
+from benchmarks.mlir_runner import mlir_opt
 from loopwright.ir.text import parse, print_module
 from loopwright.report.mlir_dataflow import liveness_text, written_to_text
-from tests.support.mlir_opt import generic_form, mlir_opt, needs_mlir_opt
+from tests.support.mlir_opt import generic_form, needs_mlir_opt
 from tests.support.oracle import compiled
 from tests.support.random_mlir import random_module
 
@@ -36,9 +38,12 @@ def test_random_programs_get_the_same_answers(seed):
     ) == states(local)
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_both_of_our_forms_mean_what_was_read(seed):
-    text = random_module(seed)
+FORMS = Path(__file__).with_name("inputs") / "forms.mlir"
+
+
+@pytest.mark.parametrize("source", [*range(5), FORMS], ids=lambda each: Path(str(each)).name)
+def test_both_of_our_forms_mean_what_was_read(source):
+    text = FORMS.read_text(encoding="utf-8") if source is FORMS else random_module(source)
     expected = generic_form(text)
     for module in (parse(text), parse(expected), parse(mlir_opt(text))):
         assert generic_form(print_module(module)) == expected

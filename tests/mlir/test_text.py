@@ -65,6 +65,16 @@ BAD = {
     "return": (function("return %x : i32"), 2),
     "unknown callee": (function("func.call @g() : () -> ()", "return"), 2),
     "unknown custom form": (function("my.op %x", "return"), 2),
+    "a product of dimensions": ("#m = affine_map<(i, j) -> (i * j)>", 1),
+    "an unknown dimension": ("#m = affine_map<(i) -> (j)>", 1),
+    "a deep map": (f"#m = affine_map<(i) -> ({'(' * 5000}i{')' * 5000})>", 1),
+    "a long map": (f"#m = affine_map<(i) -> ({' + '.join(['i'] * 5000)})>", 1),
+    "a bound that is no index": (function("affine.for %i = 0 to %x {", "}", "return"), 2),
+    "no step": (function("affine.for %i = 0 to 9 step 0 {", "}", "return"), 2),
+    "too few indices": (
+        function("%m = memref.alloc() : memref<2xi32>", "affine.store %x, %m[] : memref<2xi32>"),
+        3,
+    ),
     "cut short": ("func.func @f(", 1),
     "too deep": (function(*["scf.if %c {"] * 5000), 101),
 }

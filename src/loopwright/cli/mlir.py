@@ -93,16 +93,17 @@ def opt(
 ) -> None:
     """Run passes on each part of an MLIR file, and print the result."""
     from loopwright.analysis.context import PassContext
+    from loopwright.cli.passes import PASSES, passes_for
     from loopwright.ir.text import print_module
-    from loopwright.pipeline import passes_named, run_passes
+    from loopwright.pipeline import run_passes
 
-    try:
-        chosen = passes_named([name.strip() for name in passes.split(",") if name.strip()])
-    except ValueError as error:
-        raise typer.BadParameter(str(error), param_hint="--passes") from None
+    names = [name.strip() for name in passes.split(",") if name.strip()]
+    if unknown := [name for name in names if name not in PASSES]:
+        cause = f"there is no pass {unknown[0]!r}; choose from {', '.join(PASSES)}"
+        raise typer.BadParameter(cause, param_hint="--passes")
 
     def text(module: ModuleOp) -> str:
-        run_passes(chosen, context := PassContext(module))
+        run_passes(passes_for(module, names), context := PassContext(module))
         for remark in dict.fromkeys(context.remarks) if remarks else ():
             place = f"{remark.location.file}:{remark.location.line}:{remark.location.column}"
             typer.echo(f"{place}: remark: {remark.pass_name}: {remark.message}", err=True)
@@ -144,13 +145,13 @@ def _parts(file: str) -> list[Source]:
 
 def _answer(part: Source, text: Callable[[ModuleOp], str]) -> str:
     """Whatever goes wrong is a `ParseError` that points into `part`."""
-    from loopwright.ir.core import LimitError
+    from loopwright.ir.core import VerificationError
     from loopwright.ir.text import parse_source
 
     module = parse_source(part)
     try:
         return text(module)
-    except LimitError as error:
+    except VerificationError as error:
         raise part.error(error.op.location, str(error)) from None
     except Exception as error:
         cause = f"Loopwright failed on this module, which is a fault of its own: {error!r}"

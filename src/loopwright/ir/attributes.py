@@ -10,6 +10,7 @@ import struct
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from loopwright.ir.affine_maps import AffineMap, AffineSet
 from loopwright.ir.types import Type
 
 
@@ -62,6 +63,7 @@ UNIT = Unit()
 
 Attribute: TypeAlias = (
     "bool | int | str | Unit | Number | SymbolRef | DenseArray | Opaque | Type"
+    " | AffineMap | AffineSet"
     " | tuple[Attribute, ...] | dict[str, Attribute]"
 )
 

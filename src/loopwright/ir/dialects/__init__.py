@@ -1,6 +1,7 @@
 """The operations that we know. Importing this package registers them."""
 
 from loopwright.ir.dialects import (  # noqa: F401
+    affine,
     arith,
     builtin,
     c_loops,

@@ -19,6 +19,11 @@ from loopwright.ir.types import MemRefType
 
 #: On a load: another thread may change the element, so each iteration must read it again.
 VOLATILE = "lw.volatile"
+#: How an atomic update or a reduction may combine two values, in the order of MLIR's numbers.
+COMBINERS = (
+    *("addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu"),
+    *("minimumf", "minnumf", "mins", "minu", "mulf", "muli", "ori", "xori"),
+)
 
 
 @register
@@ -103,6 +108,20 @@ class CastOp(View):
             self.require(alike, "may change neither the rank nor the element type")
 
 
+class ReshapingOp(View):
+    """MLIR's other views. Nothing is assumed of where their elements lie in the base."""
+
+    INHERENT = (
+        *("alignment", "operandSegmentSizes", "permutation", "reassociation", "static_offsets"),
+        *("static_output_shape", "static_sizes", "static_strides"),
+    )
+
+    def verify(self) -> None:
+        expect_counts(self, ANY, 1)
+        expect_any_array(self, expect_operand(self, 0))
+        expect_any_array(self, self.result)
+
+
 class AllocOp(Operation):
     INHERENT = ("alignment", "operandSegmentSizes")
 
@@ -142,6 +161,8 @@ class CopyOp(Operation):
             expect_any_array(self, operand)
 
 
+_VIEWS = ("subview", "collapse_shape", "expand_shape", "transpose", "reinterpret_cast", "view")
+register_family(ReshapingOp, [f"memref.{name}" for name in (*_VIEWS, "assume_alignment")])
 register_family(AllocOp, ["memref.alloc", "memref.alloca"])
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import struct
+from collections.abc import Callable
 
 from loopwright.ir.attributes import (
     UNIT,
@@ -14,7 +15,8 @@ from loopwright.ir.attributes import (
     SymbolRef,
     wrap_integer,
 )
-from loopwright.ir.text.scanner import INTEGER, WORD
+from loopwright.ir.text.affine_reader import read_map, read_set
+from loopwright.ir.text.scanner import INTEGER, WORD, Scanner
 from loopwright.ir.text.spelling import FLOAT_FORMATS, quoted, round_float, spell
 from loopwright.ir.text.type_reader import TypeReader
 from loopwright.ir.types import F64, I64, FloatType, IntegerType, OpaqueType, Type
@@ -27,7 +29,11 @@ METADATA = "\ud800metadata"
 _NUMBER = re.compile(r"-?(?:0x[0-9a-fA-F]+|[0-9]+(?:\.[0-9]*(?:[eE][-+]?[0-9]+)?)?)")
 _CONSTANTS: dict[str, Attribute] = {"true": True, "false": False, "unit": UNIT}
 _TYPED_LITERALS = ("dense", "dense_resource", "sparse")
-_UNTYPED_LITERALS = ("affine_map", "affine_set", "strided", "loc")
+_UNTYPED_LITERALS = ("strided", "loc")
+_AFFINE: dict[str, Callable[[Scanner], Attribute]] = {
+    "affine_map": read_map,
+    "affine_set": read_set,
+}
 
 
 class AttributeReader(TypeReader):
@@ -78,6 +84,13 @@ class AttributeReader(TypeReader):
             return int(self.token(WORD, "a boolean") == "true")
         return self._fitted(self.integer(), type_, start)
 
+    def elements(self) -> str:
+        """`dense<...>` and its kin, where the type goes without saying."""
+        word = self.peek(WORD)
+        if word not in _TYPED_LITERALS or not (self.take(word) and self.at("<")):
+            raise self.expected("elements such as dense<[1, 2]>")
+        return word + self.bracketed()
+
     def skip_location(self) -> None:
         if self.take("loc"):
             if not self.at("("):
@@ -94,18 +107,30 @@ class AttributeReader(TypeReader):
         return path[0] if len(path) == 1 else Opaque("::".join(map(spell, path)))
 
     def _named_attribute(self, word: str) -> Attribute:
-        if word not in (*_CONSTANTS, *_TYPED_LITERALS, *_UNTYPED_LITERALS, "array", "distinct"):
+        if word not in (
+            *_CONSTANTS,
+            *_TYPED_LITERALS,
+            *_UNTYPED_LITERALS,
+            *_AFFINE,
+            "array",
+            "distinct",
+        ):
             return self.type()
         self.expect(word)
         if word in _CONSTANTS:
             return _CONSTANTS[word]
         if word == "array":
             return self._array()
+        if word in _AFFINE:
+            self.expect("<")
+            value = _AFFINE[word](self)
+            self.expect(">")
+            return value
         text = word
         for bracket in {"loc": "(", "distinct": "[<"}.get(word, "<"):
             if not self.at(bracket):
                 raise self.expected(f"'{bracket}'")
-            text += self.bracketed(comparisons=word == "affine_set")
+            text += self.bracketed()
         if word not in _TYPED_LITERALS:
             return Opaque(text)
         self.expect(":")

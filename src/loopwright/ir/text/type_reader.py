@@ -30,7 +30,7 @@ _OPAQUE_SCALAR = re.compile(r"[su]?i[0-9]{1,8}|bf16|tf32|f80|f128|f[468]E[0-9]M[
 _SIGNLESS = re.compile(r"i[1-9][0-9]{0,3}")
 _DIMENSION = re.compile(r"([0-9]+|\?|\*|\[[0-9]+\])[ \t]*x")
 _CLOSING = {"<": ">", "(": ")", "[": "]", "{": "}"}
-_LANDMARK = re.compile(rf'{STRING.pattern}|//[^\n]*|->|>=|<=|[#!]{SUFFIX}|[][<>(){{}}"]')
+_LANDMARK = re.compile(rf'{STRING.pattern}|//[^\n]*|->|[#!]{SUFFIX}|[][<>(){{}}"]')
 
 
 @dataclass(frozen=True)
@@ -115,19 +115,15 @@ class TypeReader(Scanner):
             raise self.error(f"the alias {name} is not defined", start)
         return self._expand(name, start)
 
-    def bracketed(self, *, comparisons: bool = False, expand: bool = True) -> str:
-        """The text up to the bracket that closes the next one, with its aliases written out.
-
-        With `comparisons`, `<=` and `>=` are not brackets.
-        """
+    def bracketed(self, *, expand: bool = True) -> str:
+        """The text up to the bracket that closes the next one, with its aliases written out."""
         pieces, copied, open_ = [], self.position, list[str]()
         for match in _LANDMARK.finditer(self.text, self.position):
             token = match[0]
-            bracket = token[0] if token in ("<=", ">=") and not comparisons else token
-            if bracket in _CLOSING:
-                open_.append(_CLOSING[bracket])
-            elif bracket in (">", ")", "]", "}", '"') and bracket != open_.pop():
-                raise self.error(f"this '{bracket}' has no partner", match.start())
+            if token in _CLOSING:
+                open_.append(_CLOSING[token])
+            elif token in (">", ")", "]", "}", '"') and token != open_.pop():
+                raise self.error(f"this '{token}' has no partner", match.start())
             elif token.startswith("//") or (expand and token in self._aliases):
                 value = "" if token[0] == "/" else spell(self._expand(token, match.start()))
                 pieces += [self.text[copied : match.start()], value]

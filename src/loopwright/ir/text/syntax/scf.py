@@ -46,12 +46,29 @@ def bind(parser: Parser, draft: Draft, names: list[Name], types: Sequence[Type])
     return list(zip(names, types, strict=True))
 
 
+def read_carried(parser: Parser, draft: Draft) -> list[Argument]:
+    """`iter_args(%argument = %operand, ...) -> types`, if that comes next."""
+    if not parser.take("iter_args"):
+        return []
+    names = read_assignments(parser, draft)
+    parser.expect("->")
+    draft.result_types = parser.result_types()
+    return bind(parser, draft, names, draft.result_types)
+
+
+def write_carried(
+    printer: Printer, loop: Operation, carried: Sequence[Value], inits: Sequence[Value]
+) -> str:
+    assignments = _write_assignments(printer, carried, inits)
+    return f" iter_args{assignments}{write_results(loop)}" if inits else ""
+
+
 def _write_assignments(printer: Printer, names: Sequence[Value], values: Sequence[Value]) -> str:
     pairs = zip(map(printer.value, names), map(printer.value, values), strict=True)
     return f"({', '.join(f'{name} = {value}' for name, value in pairs)})"
 
 
-def _write_results(op: Operation) -> str:
+def write_results(op: Operation) -> str:
     return f" -> ({type_list(result.type for result in op.results)})" if op.results else ""
 
 
@@ -62,15 +79,11 @@ def _write_body(printer: Printer, region: Region) -> str:
 def _read_for(parser: Parser, draft: Draft) -> None:
     if parser.take("unsigned"):
         draft.attributes["unsignedCmp"] = UNIT
-    variable, carried = parser.name(), []
+    variable = parser.name()
     for token in ("=", "to", "step"):
         parser.expect(token)
         draft.operands.append(parser.operand())
-    if parser.take("iter_args"):
-        names = read_assignments(parser, draft)
-        parser.expect("->")
-        draft.result_types = parser.result_types()
-        carried = bind(parser, draft, names, draft.result_types)
+    carried = read_carried(parser, draft)
     type_ = parser.type() if parser.take(":") else INDEX
     parser.check_types(draft.operands[:3], [type_] * 3, draft.position)
     read_body(parser, draft, [(variable, type_), *carried])
@@ -83,8 +96,7 @@ def _write_for(printer: Printer, op: scf.ForOp) -> str | None:
     variable, lower, upper, step = map(printer.value, (op.induction_variable, *op.operands[:3]))
     text = " unsigned" if "unsignedCmp" in op.attributes else ""
     text += f" {variable} = {lower} to {upper} step {step}"
-    if op.inits:
-        text += f" iter_args{_write_assignments(printer, op.carried, op.inits)}{_write_results(op)}"
+    text += write_carried(printer, op, op.carried, op.inits)
     if op.lower.type != INDEX:
         text += f" : {op.lower.type}"
     return f"{text} {_write_body(printer, op.regions[0])}{printer.attributes(op, 'unsignedCmp')}"
@@ -102,7 +114,7 @@ def _read_if(parser: Parser, draft: Draft) -> None:
 
 
 def _write_if(printer: Printer, op: scf.IfOp) -> str:
-    head = f" {printer.value(op.condition)}{_write_results(op)}"
+    head = f" {printer.value(op.condition)}{write_results(op)}"
     sides = [_write_body(printer, region) for region in op.regions if region.blocks]
     return f"{head} {' else '.join(sides)}{printer.attributes(op)}"
 
@@ -168,6 +180,15 @@ def _write_switch(printer: Printer, op: scf.IndexSwitchOp) -> str:
     return f"\n{printer.indent}".join(lines)
 
 
+def _read_execute(parser: Parser, draft: Draft) -> None:
+    draft.result_types = parser.arrow_types()
+    if parser.take("no_inline"):
+        draft.attributes["no_inline"] = UNIT
+    parser.region(draft)
+    parser.attributes(draft)
+
+
+register_syntax("scf.execute_region", Syntax(_read_execute))
 register_syntax("scf.for", Syntax(_read_for, _write_for))
 register_syntax("scf.if", Syntax(_read_if, _write_if))
 register_syntax("scf.while", Syntax(_read_while, _write_while))
