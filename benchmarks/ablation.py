@@ -22,9 +22,25 @@ def rescale(x, order):
         x[i] = 1.0 / harmonic(order) * x[i]
 
 
+def bisected(x, low, high, order):
+    """The total of a range, and a measure of its spread."""
+    if high - low <= 64:
+        part = x[low:high]
+        return part.sum(), np.abs(part - part[0]) ** order
+    middle = (low + high) // 2
+    left, spread = bisected(x, low, middle, order)
+    right, _ = bisected(x, middle, high, order)
+    return left + right, spread
+
+
+def tree_sum(x):
+    return bisected(x, 0, len(x), 1.5)[0]
+
+
 #: For each pass, a kernel of the kind that it is there for, in the format of LOOPS.
 KERNELS = {
     "licm": (rescale, lambda n: (np.linspace(0.0, 1.0, n), 50), 2_000_000, 101),
+    "signatures": (tree_sum, lambda n: (np.linspace(0.0, 1.0, n),), 2_000_000, 301),
     "forward": SPELLINGS["hoisted_operand"],
     "delicm": LOOPS["matmul"],
     "directions": ARRAYS["two_way_smooth"],

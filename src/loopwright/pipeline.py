@@ -45,6 +45,7 @@ from loopwright.transforms.scalar.fold import fold
 from loopwright.transforms.scalar.indices import cheapen_checks
 from loopwright.transforms.scalar.inline import inline_calls
 from loopwright.transforms.scalar.ranges import remove_proven_checks
+from loopwright.transforms.scalar.signatures import prune_signatures
 from loopwright.transforms.scalar.wide_ints import widen_integers
 from loopwright.transforms.vector.skimming import skim_loops
 from loopwright.transforms.vector.sums import expand_sums
@@ -71,6 +72,7 @@ PIPELINE = (
     Pass("wide-ints", widen_integers, required=True),
     Pass("fold", fold),
     Pass("dce", eliminate_dead_code),
+    Pass("signatures", prune_signatures),
     Pass("objects", simplify_objects),
     Pass("unroll", unroll_short_loops),
     Pass("arrays", simplify_arrays),

@@ -166,7 +166,21 @@ def sealed_body(w):
         w.write(f"{out}[{i.name}] {w.pick('=', '+=')} {value}")
 
 
+def unused_results(w):
+    """A recursion with two results, of which the caller may use either or both."""
+    kind, axes, helper = w.kind(), some_extents(w, 1), w.name("pair")
+    A, out = w.array(axes, kind, INPUT).name, _work_array(w, axes, kind)
+    ends = [w.pick("a[k]", "c", "a[k - 1] - c", "a[k + 1]", "a[:k + 1].max()") for _ in range(2)]
+    steps = [w.pick("x + a[k]", "y + a[k]", "x - y", "x", "y", "c") for _ in range(2)]
+    lines = ["if k < 1:", f"    return {', '.join(ends)}", f"x, y = {helper}(a, k // 2, c)"]
+    w.function(f"def {helper}(a, k, c):", [*lines, f"return {', '.join(steps)}"])
+    with loop(w, axes[0]) as i:
+        call = f"{helper}({A}, {i.name}, {A}[0])"
+        w.write(f"{out}[{i.name}] = {w.pick(f'{call}[0]', f'{call}[1]', f'max({call})')}")
+
+
 BANDS = {
+    unused_results: 2,
     sealed_body: 3,
     time_steps: 6,
     grid_recurrence: 3,

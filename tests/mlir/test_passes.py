@@ -201,3 +201,35 @@ def test_fold_repeats_a_load_only_after_a_store_that_may_overlap():
             "-> i64",
         ),
     )
+
+
+RECURSION = """
+func.func {} @g(%n: index, %kept: i64, %passed: i64, %trap: i64) -> (i64, i64) {{
+  %one = arith.constant 1 : index
+  %less = arith.subi %n, %one : index
+  %more = arith.cmpi sgt, %n, %one : index
+  %q = arith.divsi %kept, %trap : i64
+  %r:2 = scf.if %more -> (i64, i64) {{
+    %s:2 = func.call @g(%less, %kept, %passed, %trap) : (index, i64, i64, i64) -> (i64, i64)
+    %t = arith.muli %s#1, %passed : i64
+    scf.yield %s#0, %t : i64, i64
+  }} else {{
+    scf.yield %kept, %passed : i64, i64
+  }}
+  return %r#0, %r#1 : i64, i64
+}}
+func.func @f(%n: index, %x: i64) -> i64 {{
+  %r:2 = func.call @g(%n, %x, %x, %x) : (index, i64, i64, i64) -> (i64, i64)
+  return %r#0 : i64
+}}
+"""
+
+
+def test_signatures_lose_what_only_goes_round_a_recursion():
+    checks = "// CHECK: @g(%n: index, %kept: i64, %trap: i64) -> i64\n// CHECK-NOT: arith.muli"
+    check_pass("signatures", RECURSION.format("private") + checks)
+
+
+def test_the_signature_of_a_public_function_stays():
+    checks = "// CHECK: %passed: i64, %trap: i64) -> (i64, i64)\n// CHECK: arith.muli"
+    check_pass("signatures", RECURSION.format("") + checks)

@@ -16,7 +16,16 @@ pytestmark = needs_mlir_opt
 
 PASSES = (
     *("inline", "fold", "dce", "licm", "unroll", "equalities", "ranges", "counters", "latches"),
-    *("rotations", "sroa", "registers", "lower,licm", "privatise", "forward", "delicm"),
+    *(
+        "signatures",
+        "rotations",
+        "sroa",
+        "registers",
+        "lower,licm",
+        "privatise",
+        "forward",
+        "delicm",
+    ),
     *("directions", "fuse", "wavefronts", "tile", OURS, "tile,tile"),
     "inline,privatise,forward,delicm,directions,fuse,wavefronts,tile,lower",
 )

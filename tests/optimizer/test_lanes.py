@@ -202,3 +202,32 @@ def test_integers_are_divided_as_floats_until_one_is_too_long(dtype):
         a[::3] = a[::3] // (b[::3] | 1) * (b[::3] | 1) - 1
         makers.append(given(a, b | 1))
     assert "arith.divf" in checked_report(divide, *makers).mlir("quotients").split("lw.splat", 1)[1]
+
+
+def add_to_rows(totals, labels, x):
+    for i in range(len(x)):
+        for j in range(x.shape[1]):
+            totals[labels[i], j] += x[i, j]
+
+
+def add_to_cells(totals, labels, x):
+    for i in range(len(x)):
+        for j in range(x.shape[1]):
+            totals[labels[j], j] += x[i, j]
+
+
+def add_to_first_column(totals, labels, x):
+    for i in range(len(x)):
+        for j in range(x.shape[1]):
+            totals[labels[i], 0] += x[i, j]
+
+
+@pytest.mark.parametrize("function", [add_to_rows, add_to_cells, add_to_first_column])
+def test_a_row_that_data_choose_is_walked_in_lanes(function):
+    def labelled(stray):
+        labels = np.arange(90) % 7 - 2
+        labels[50] = stray
+        return lambda: (array(5, 70), labels, array(90, 70))
+
+    report = checked_report(function, labelled(1), labelled(5))
+    assert ("vectorised" in verdicts(report, "for j")) == (function is add_to_rows)

@@ -163,11 +163,29 @@ def damped_by_change(u):
     return change
 
 
+def summed_area(u):
+    for i in range(1, len(u)):
+        for j in range(1, u.shape[1]):
+            u[i, j] = u[i, j] + u[i - 1, j] - u[i - 1, j - 1] + u[i, j - 1]
+
+
+def total_of_paths(u):
+    total = 0.0
+    for i in range(1, len(u)):
+        for j in range(1, u.shape[1]):
+            u[i, j] += min(u[i - 1, j], u[i, j - 1], u[i - 1, j - 1])
+            total += u[i, j]
+    return total
+
+
 @pytest.mark.parametrize(
     ("sweep", "is_skewed"),
-    [(largest_change, True), (total_change, True), (damped_by_change, False)],
+    [
+        *((largest_change, True), (total_change, True), (damped_by_change, False)),
+        *((summed_area, False), (total_of_paths, False)),
+    ],
 )
-def test_a_sweep_that_measures_its_change_is_still_skewed(sweep, is_skewed):
+def test_a_sweep_is_skewed_if_each_element_waits_long_for_its_neighbour(sweep, is_skewed):
     report = checked_report(sweep, given([37, 41]), given([3, 3]))
     assert ("skewed" in verdicts(report, "for j")) == is_skewed
 

@@ -42,8 +42,8 @@ from loopwright.polyhedral.model.tree import (
 from loopwright.polyhedral.schedule.speculation import needs_shadow, sliced_axis
 
 #: The work, in scalar operations, that pays for an element of a shadow: if the loops touch all
-#: of it, and if they take steps or data say where. A few elements are free.
-_ELEMENT_COST, _SCATTERED_COST, _FREE_WORK = 0.5, 4, 1024
+#: of it, if they take steps, and if data say where. A few elements are free.
+_ELEMENT_COST, _STEPPED_COST, _SCATTERED_COST, _FREE_WORK = 0.5, 4, 16, 1024
 #: Shadows may take this many bytes, and one more for each so many operations.
 _FREE_BYTES, _BYTE_COST = 2**28, 32
 #: A strip's shadows should fit the last cache, but it needs iterations to share among threads.
@@ -113,8 +113,8 @@ class Shadows:
         has_gaps = any(
             abs(f) > 1 for a in moved for index in a.linear or () for _, f in index.terms
         )
-        is_sparse = has_gaps or any(access.is_scattered for access in moved)
-        cost = _SCATTERED_COST if is_sparse else _ELEMENT_COST
+        is_scattered = any(access.is_scattered for access in moved)
+        cost = _SCATTERED_COST if is_scattered else _STEPPED_COST if has_gaps else _ELEMENT_COST
         size = byte_size(buffer.element) * (1 if is_certain else 2)
         self._sizes.append(_Size(spans, size, cost, strip, sliced))
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from loopwright.analysis.effects import calls_library
-from loopwright.ir.core import Operation
+from loopwright.analysis.orders import post_order
+from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import scf
 from loopwright.ir.dialects.c_loops import CLoopOp
 from loopwright.ir.interfaces import Call
@@ -56,7 +57,28 @@ def outwardness(statements: Iterable[Statement], variable: str) -> int:
     return score
 
 
-def can_vectorise(statements: Sequence[Statement]) -> bool:
+def _walks_chosen_row(statement: Statement, access: Access, variable: str) -> bool:
+    """Whether data only choose a row, the same for all lanes, as in `totals[label[i], j]`."""
+    loads = {each.op: each for each in statement.accesses}
+    counters = dict(zip(statement.body.arguments, statement.origin.values(), strict=True))
+
+    def sources(value: Value) -> Sequence[Value]:
+        return value.op.operands if value.op and value.op.block is statement.body else ()
+
+    def varies(value: Value) -> bool:
+        if value.op is None:
+            return value in counters and moves(counters[value], variable)
+        if load := loads.get(value.op):
+            return load.linear is None or bool(_moving_axes(load, variable))
+        return value.op.block is statement.body and bool(value.op.regions)
+
+    chosen = [index.value for index in access.indices if not isinstance(index, Linear)]
+    is_along_row = any(isinstance(index, Linear) and index[variable] for index in access.indices)
+    is_straight = access.op.block is statement.body
+    return is_along_row and is_straight and not any(map(varies, post_order(chosen, sources)))
+
+
+def can_vectorise(statements: Sequence[Statement], variable: str = "") -> bool:
     """Not an inner loop that is left for LLVM to vectorise, nor one over scattered data."""
     for statement in statements:
         ops = list(statement.body.walk())
@@ -64,6 +86,8 @@ def can_vectorise(statements: Sequence[Statement]) -> bool:
         if not all(map(can_widen, ops)) or marks & {scf.PAIRWISE, scf.UNGUARDED}:
             return False
         for access in (each for each in statement.accesses if each.is_scattered):
+            if _walks_chosen_row(statement, access, variable):
+                continue
             around = access.op.ancestors()
             if access.is_write or any(isinstance(op, scf.ForOp | scf.WhileOp) for op in around):
                 return False
@@ -88,9 +112,10 @@ def vectors_for(statements: Sequence[Statement], totals: Sequence[Buffer], targe
     return 2 if is_light or any(statement.loops for statement in statements) else 1
 
 
-def _is_apart(access: Access, variable: str, is_peeled: bool) -> bool:
+def _is_apart(statement: Statement, access: Access, variable: str, is_peeled: bool) -> bool:
     """Whether the lanes must be loaded or stored one by one."""
-    if access.is_scattered or not is_along(access, variable):
+    is_scattered = access.is_scattered and not _walks_chosen_row(statement, access, variable)
+    if is_scattered or not is_along(access, variable):
         return True
     if not access.domain.is_equal(access.domain.remove_divs()):
         return True  # Every other element, say, which would take a mask in every vector.
@@ -105,8 +130,8 @@ def is_worth_lanes(
     statements: Sequence[Statement], variable: str, is_peeled: bool, target: Target
 ) -> bool:
     """Gathers and calls of the C library are no quicker in lanes."""
-    accesses = (a for s in statements for a in s.accesses if a.buffer.home is not Home.SCALAR)
-    apart = sum(_is_apart(access, variable, is_peeled) for access in accesses)
+    uses = ((s, a) for s in statements for a in s.accesses if a.buffer.home is not Home.SCALAR)
+    apart = sum(_is_apart(*use, variable, is_peeled) for use in uses)
     ops = (op for statement in statements for op in statement.body.walk())
     slow = sum(_is_lane_by_lane(op, target) for op in ops)
     return sum(statement.cost for statement in statements) - 24 * slow > 4 * (apart + slow)

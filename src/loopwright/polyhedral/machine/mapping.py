@@ -299,7 +299,7 @@ class Mapper:
         if ties_matter or (shared and any(s.is_pairwise for s in source_loops(self._region, loop))):
             return loop
         is_peeled = interior(self._region, statements, loop.variable) is not None
-        if costs.can_vectorise(statements) and costs.is_worth_lanes(
+        if costs.can_vectorise(statements, loop.variable) and costs.is_worth_lanes(
             statements, loop.variable, is_peeled, self._target
         ):
             vectors = costs.vectors_for(statements, shared, self._target)

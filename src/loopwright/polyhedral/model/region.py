@@ -245,20 +245,22 @@ class Statement:
 
 
 def _cost(block: Block) -> int:
-    total = 0
-    for op in block:
-        inner = sum(_cost(each) for region in op.regions for each in region.blocks)
-        if isinstance(op, Loop):
-            total += UNKNOWN_TRIPS * inner
-        elif isinstance(op, c_loops.CLoopOp | Call):
-            total += _CALL_COST
-        elif isinstance(op, lw.LibmOp) or (isinstance(op, MathOp) and op.kind != "absf"):
-            total += _DIVISION_COST if op.name == "math.sqrt" else _FUNCTION_COST
-        elif isinstance(op, arith.BinaryOp) and op.kind in arith.DIVISIONS:
-            total += _DIVISION_COST
-        elif scf.UNLIKELY not in op.attributes and not isinstance(op, lw.UndefinedOp):
-            total += inner + (not op.results or op.results[0].type != INDEX)
-    return total
+    return sum(map(operation_cost, block))
+
+
+def operation_cost(op: Operation) -> int:
+    inner = sum(_cost(each) for region in op.regions for each in region.blocks)
+    if isinstance(op, Loop):
+        return UNKNOWN_TRIPS * inner
+    if isinstance(op, c_loops.CLoopOp | Call):
+        return _CALL_COST
+    if isinstance(op, lw.LibmOp) or (isinstance(op, MathOp) and op.kind != "absf"):
+        return _DIVISION_COST if op.name == "math.sqrt" else _FUNCTION_COST
+    if isinstance(op, arith.BinaryOp) and op.kind in arith.DIVISIONS:
+        return _DIVISION_COST
+    if scf.UNLIKELY in op.attributes or isinstance(op, lw.UndefinedOp):
+        return 0
+    return inner + (not op.results or op.results[0].type != INDEX)
 
 
 def _bits(b: Builder, value: Value) -> Value:

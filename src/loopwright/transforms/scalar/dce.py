@@ -22,7 +22,7 @@ def eliminate_dead_code(module: ModuleOp, context: PassContext) -> None:
     for op in module.walk():
         for region in op.regions:
             erase_unreachable_blocks(region)
-    needed = _Needed(module).run()
+    needed = Needed(module).run()
     survivors = _erase_operations(module, needed, context)
     _erase_inputs([op for op in survivors if isinstance(op, ControlFlow)], needed)
     _erase_unused_functions(module, survivors)
@@ -39,14 +39,14 @@ def erase_unreachable_blocks(region: Region) -> None:
     region.blocks = [block for block in region.blocks if block in reachable]
 
 
-class _Needed(Liveness):
-    """Liveness within each function, where raising, trapping and not ending count as effects.
+class Needed(Liveness):
+    """Liveness, where raising, trapping and not ending count as effects.
 
     Invariant: the inputs that share a forwarded operand are all live or all dead.
     """
 
-    def __init__(self, module: ModuleOp) -> None:
-        super().__init__(module, interprocedural=False, prune=False)
+    def __init__(self, module: ModuleOp, *, interprocedural: bool = False) -> None:
+        super().__init__(module, interprocedural=interprocedural, prune=False)
         self._module = module
 
     @cached_property
@@ -78,7 +78,7 @@ class _Needed(Liveness):
             self.update(receiver, position in live)
 
 
-def _erase_operations(module: ModuleOp, needed: _Needed, context: PassContext) -> list[Operation]:
+def _erase_operations(module: ModuleOp, needed: Needed, context: PassContext) -> list[Operation]:
     survivors = []
     for op in module.walk():
         if op.IS_TERMINATOR or needed.is_needed(op):
@@ -92,7 +92,7 @@ def _erase_operations(module: ModuleOp, needed: _Needed, context: PassContext) -
     return survivors
 
 
-def _erase_inputs(ops: list[ControlFlow], needed: _Needed) -> None:
+def _erase_inputs(ops: list[ControlFlow], needed: Needed) -> None:
     """Erase dead block arguments and region results, and the operands that fed them."""
     dead: dict[Operation | Block, list[Value]] = {}
     for op in ops:
