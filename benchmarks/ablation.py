@@ -37,25 +37,38 @@ def tree_sum(x):
     return bisected(x, 0, len(x), 1.5)[0]
 
 
+def advantages(reward, value, out):
+    delta = reward + 0.99 * value - 0.5
+    running = 0.0
+    for t in range(len(delta) - 1, -1, -1):
+        running = delta[t] + 0.95 * running
+        out[t] = running
+
+
 #: For each pass, a kernel of the kind that it is there for, in the format of LOOPS.
 KERNELS = {
     "licm": (rescale, lambda n: (np.linspace(0.0, 1.0, n), 50), 2_000_000, 101),
     "signatures": (tree_sum, lambda n: (np.linspace(0.0, 1.0, n),), 2_000_000, 301),
     "forward": SPELLINGS["hoisted_operand"],
     "delicm": LOOPS["matmul"],
-    "directions": ARRAYS["two_way_smooth"],
+    "directions": (
+        advantages,
+        lambda n: (*np.random.default_rng(0).random((3, n)),),
+        20_000_000,
+        99,
+    ),
     "fuse": ARRAYS["layer_norm"],
     "schedule": SPELLINGS["in_place_jki"],
 }
 
 
 def _cells(name):
-    function, make_arguments, timed, checked = kernel = KERNELS[name]
+    function, make_arguments, timed, checked = KERNELS[name]
     arguments, small = make_arguments(timed), make_arguments(checked)
     settings = {}, {"disable": [name]}
     versions = [compiled(function, **options) for options in settings]
     enabled, disabled = (measure(version, arguments, small) for version in versions)
-    check(enabled, disabled, ARRAY_TOLERANCE if kernel in ARRAYS.values() else 0.0)
+    check(enabled, disabled, ARRAY_TOLERANCE if name in ("fuse", "signatures") else 0.0)
     remarks = versions[0].explain(*small).to_dict()["remarks"]
     applied = any(remark["pass"] == name and remark["applied"] for remark in remarks)
     return (

@@ -195,6 +195,8 @@ def test_a_producer_turns_round_for_its_sweep_unless_it_is_a_recurrence():
 
     assert "reversed" in verdicts(checked_report(backward, given([50], [50])), "squares =")
     assert not said(checked_report(pinned, given([50], [50])), "directions")
+    assert not said(checked_report(backward, given([50, 40], [50, 40])), "directions")
+    assert not said(report_on(ARRAYS["two_way_smooth"]), "directions")
 
 
 @pytest.mark.parametrize(

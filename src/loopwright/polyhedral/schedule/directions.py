@@ -1,6 +1,9 @@
 """Turns loops round, and repeats producers, so that each can be fused with the sweep that reads it.
 
 A temporary array that a forward and a backward recurrence both read is computed in each of them.
+
+It pays only for a sweep along memory, which waits for itself and so has time to spare. One across
+rows runs in lanes already. Repeating pays only for a vector: a few rows of a matrix fit the cache.
 """
 
 from __future__ import annotations
@@ -17,7 +20,7 @@ from loopwright.polyhedral.reasons import name_of
 
 @dataclass(frozen=True)
 class _Flow:
-    """Two loops that move along one axis of a temporary array, each up (1) or down (-1)."""
+    """Two loops that move along the rows of a temporary array, each up (1) or down (-1)."""
 
     buffer: Buffer
     producer: tuple[str, int]
@@ -48,6 +51,8 @@ def direct_loops(region: Region, context: PassContext) -> None:
     for counter in sorted(nodes, key=lambda c: _under(region, c)[0].position, reverse=True):
         statements, where = _under(region, counter), region.loops[counter].location
         if wanted[counter] is Direction.BOTH:
+            if all(flow.buffer.rank > 1 for flow in flows if flow.producer[0] == counter):
+                continue
             if counter in pinned or not _can_repeat(region, statements):
                 context.declined(
                     where, "both sweeps read what this loop writes, but it cannot be repeated"
@@ -82,14 +87,15 @@ def _flows(region: Region) -> list[_Flow]:
         writes = [use for use in uses if use[1].is_write]
         for writer, write in writes if len(writes) == 1 else ():
             for reader, read in (use for use in uses if use[0].position > writer.position):
-                for first, second in zip(write.indices, read.indices, strict=True):
-                    producer, consumer = _mover(writer, first), _mover(reader, second)
-                    if producer and consumer and producer[0] not in reader.origin:
-                        flows.append(_Flow(buffer, producer, consumer))
+                producer, consumer = _mover(writer, write), _mover(reader, read)
+                if producer and consumer and producer[0] not in reader.origin:
+                    flows.append(_Flow(buffer, producer, consumer))
     return flows
 
 
-def _mover(statement: Statement, index: object) -> tuple[str, int] | None:
+def _mover(statement: Statement, access: Access) -> tuple[str, int] | None:
+    axis = access.buffer.unit_axis(len(access.indices))
+    index = None if axis is None else access.indices[axis]
     terms = (
         [term for term in index.terms if term[0] in statement.origin]
         if isinstance(index, Linear)
