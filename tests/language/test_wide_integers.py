@@ -289,3 +289,15 @@ def test_long_ints_meet_floats():
 def test_the_length_of_a_range_may_not_fit():
     bounds = [(0, 2**63 - 1), (-1, 2**63 - 1), (2**63 - 1, 5), (3, 9)]
     assert_agrees(lambda start, stop: len(range(start, stop)), *(lambda b=b: b for b in bounds))
+
+
+def test_a_small_multiple_is_reduced_exactly_wherever_the_state_comes_from():
+    def lehmer(seed, skipped, n):
+        state = seed
+        for i in range(n):
+            if i < skipped:
+                state = state * 48271 % 2147483647
+            state = state * 48271 % 2147483647
+        return state, seed * 16807 % 2147483647
+
+    assert_agrees(lehmer, *(lambda k=k: (88172645463325252, k, 3) for k in (0, 1)))

@@ -366,3 +366,19 @@ def test_squares_are_exact_only_near_a_cutoff_unless_they_are_used_beyond_it(is_
         for size, limit in ((1.7, 1.7), (1e-160, 1e-160), (1e154, 1e154), (1, -2.0), (1, np.nan))
     ]
     assert bool(said(checked_report(chase, *makers), "cutoffs")) != is_used_outside
+
+
+def test_a_total_that_passes_between_the_stages_of_a_strip_is_kept_for_each_step():
+    def stages(rows, weights, terms, out, n):
+        for i in range(1, n):
+            for j in range(2, n - 1):
+                rows[j - 2, :] *= weights[j, :]
+                total = 0.0
+                for k in range(1, n):
+                    total += terms[j, k] - 0.5 * total / (1.5 + abs(terms[i, k - 1]))
+                for k in range(1, len(weights) - 1):
+                    out[i, j, k - 1] -= max(total, terms[i, j]) * math.sqrt(k) / (k + 0.5)
+                    out[i, j, k + 1] = total - k
+                rows[i, j] = total + total
+
+    checked_report(stages, given([16, 16], [16, 16], [16, 16], [16, 16, 16], 16))

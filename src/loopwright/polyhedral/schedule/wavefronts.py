@@ -78,7 +78,8 @@ class Wavefronts:
         if isinstance(node, Loop) and node.order is not Order.SEQUENTIAL:
             return node
         if self._is_candidate(node):
-            shared = self._with_shared_temporaries(node)
+            # In a strip, one stage takes several steps before the next, so they can share nothing.
+            shared = self._with_shared_temporaries(node) if isinstance(node, Loop) else node
             band = self._band(shared.children, node.variable, fixed)
             if band and not self._needs_a_table(band, fixed):
                 return self._tiled([shared], band, fixed)
@@ -114,7 +115,7 @@ class Wavefronts:
                 return True
         return False
 
-    def _with_shared_temporaries(self, node: Loop | Tile) -> Loop | Tile:
+    def _with_shared_temporaries(self, node: Loop) -> Loop:
         """A copy in which all steps use the same array, where one sweep passes it to another."""
         users = [{b for s in leaves(child) for b in s.buffers} for child in node.children]
         step = Linear.of(node.variable)

@@ -17,18 +17,20 @@ from loopwright.analysis.orders import post_order
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, lw
-from loopwright.ir.interfaces import Loop
+from loopwright.ir.interfaces import Loop, RegionBranch
 from loopwright.ir.patterns import operands_of
 from loopwright.ir.types import I128, INDEX, LONG
 
 BITWISE = ("arith.andi", "arith.ori", "arith.xori")
 REDUCING = ("arith.remsi", "arith.floordivsi", "arith.shrsi", "arith.andi")
-#: A product with a factor this small is taken for a subscript, and left to raise if it overflows.
+#: A loop's counter times a factor this small is taken for a subscript, and raises if it overflows.
 _SMALL_FACTOR = Range(-(2**16), 2**16)
+#: So is a fixed int times one this small, as in `(i + 2 * n) % n`.
+_TINY_FACTOR = Range(-16, 16)
 
 
 class _Cause(IntEnum):
-    """Why a value may overflow. `ROLLING` is a small multiple of what a loop carries: a hash."""
+    """Why a value may overflow. `ROLLING` is a small multiple of no counter, as in a hash."""
 
     SUM = 0
     ROLLING = 1
@@ -130,9 +132,20 @@ def _own_cause(op: Operation, operands: list[Range]) -> _Cause:
         return _Cause.SUM
     if not any(factor.within(_SMALL_FACTOR) for factor in operands):
         return _Cause.PRODUCT
-    return _Cause.ROLLING if any(map(_is_carried, op.operands)) else _Cause.SUM
+    return _Cause.SUM if _is_subscript(op.result, operands) else _Cause.ROLLING
 
 
-def _is_carried(value: Value) -> bool:
-    loop = None if value.op else value.block.parent_op
-    return isinstance(loop, Loop) and value is not loop.induction_variable
+def _is_subscript(product: Value, factors: list[Range]) -> bool:
+    """Never if it follows anything but counters that a loop or a branch updates."""
+
+    def terms(value: Value) -> tuple[Value, ...]:
+        return value.op.operands if value.op and not value.op.regions else ()
+
+    def maker(value: Value) -> Operation | None:
+        return value.op or value.block.parent_op
+
+    merged = [v for v in post_order([product], terms) if isinstance(maker(v), RegionBranch)]
+    loops = (maker(value) for value in merged)
+    counters = {loop.induction_variable for loop in loops if isinstance(loop, Loop)}
+    is_small = merged or any(factor.within(_TINY_FACTOR) for factor in factors)
+    return bool(is_small) and counters.issuperset(merged)
