@@ -42,11 +42,12 @@ def _seconds(function, make):
 
 def _slowdown(pair, make):
     """The two take turns. What looks slower gets more of them."""
+    if _seconds(pair[1], make) >= _LONGEST:
+        return None
+    pair[0](*make())  # It compiles, which must not be interrupted.
     best = [math.inf, math.inf]
     for turn in range(12):
         best = [min(old, _seconds(each, make)) for old, each in zip(best, pair, strict=True)]
-        if best[1] >= _LONGEST:
-            return None
         if turn >= 2 and best[0] <= _SLOWER * best[1]:
             break
     return best[0] / best[1] if best[0] >= _SHORTEST else None
