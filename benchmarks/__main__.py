@@ -10,6 +10,7 @@ suites:
   calls      awkward array code, beside NumPy
   spellings  five ways to write the matrix product
   ablation   time and memory with each pass and without it
+  passes     the gain or cost of the five ideas' passes on every kernel
   cliffs     other sizes, and Fortran order, beside @njit
   blas       the matrix product beside OpenBLAS
   library    NumPy's functions in loops beside @njit, and on large arrays beside NumPy
@@ -36,6 +37,7 @@ _TABLES = (
     "calls",
     "spellings",
     "ablation",
+    "passes",
     "cliffs",
     "blas",
     "library",

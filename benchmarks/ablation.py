@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.kernels import ARRAYS, LOOPS
+from benchmarks.kernels import ARRAYS
 from benchmarks.memory import peak_megabytes
 from benchmarks.speed import ARRAY_TOLERANCE
 from benchmarks.spellings import SPELLINGS
@@ -45,12 +45,48 @@ def advantages(reward, value, out):
         out[t] = running
 
 
+def relax(u, sweeps):
+    """The field, and how it got there."""
+    history = np.empty((sweeps, len(u)))
+    for sweep in range(sweeps):
+        for i in range(1, len(u) - 1, 2):
+            u[i] = 0.5 * (u[i - 1] + u[i + 1])
+        for i in range(2, len(u) - 1, 2):
+            u[i] = 0.5 * (u[i - 1] + u[i + 1])
+        history[sweep] = u
+    return u, history
+
+
+def final_field(u):
+    return relax(u, 200)[0]
+
+
+def doolittle(A):
+    n = len(A)
+    for i in range(n):
+        for j in range(i):
+            s = A[i, j]
+            for k in range(j):
+                s -= A[i, k] * A[k, j]
+            A[i, j] = s / A[j, j]
+        for j in range(i, n):
+            s = A[i, j]
+            for k in range(i):
+                s -= A[i, k] * A[k, j]
+            A[i, j] = s
+
+
+def _dominant(n):
+    return (np.random.default_rng(0).random((n, n)) + n * np.eye(n),)
+
+
 #: For each pass, a kernel of the kind that it is there for, in the format of LOOPS.
 KERNELS = {
     "licm": (rescale, lambda n: (np.linspace(0.0, 1.0, n), 50), 2_000_000, 101),
+    "arrays": (final_field, lambda n: (np.linspace(0.0, 1.0, n) ** 2,), 100_000, 101),
     "signatures": (tree_sum, lambda n: (np.linspace(0.0, 1.0, n),), 2_000_000, 301),
     "forward": SPELLINGS["hoisted_operand"],
-    "delicm": LOOPS["matmul"],
+    "delicm": (doolittle, _dominant, 1500, 41),
     "directions": (
         advantages,
         lambda n: (*np.random.default_rng(0).random((3, n)),),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
-from benchmarks import ablation, blas, cliffs, library, speed
+from benchmarks import ablation, blas, cliffs, library, passes, speed
 from benchmarks.awkward import CALLS, NESTS
 from benchmarks.fields import FIELDS
 from benchmarks.kernels import ARRAYS, LOOPS
@@ -30,6 +30,7 @@ SUITES = {
     "calls": Suite(partial(speed.awkward, CALLS, "NumPy"), CALLS),
     "spellings": Suite(speed.spellings, SPELLINGS),
     "ablation": Suite(ablation.run, ablation.KERNELS),
+    "passes": Suite(passes.run, passes.KERNELS),
     "cliffs": Suite(cliffs.run, cliffs.KERNELS),
     "library": Suite(library.run, library.CALLS),
     "blas": Suite(blas.run, blas.SIZES),

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from types import FunctionType
 
 from loopwright import polyhedral
-from loopwright.analysis.context import PassContext, Remark
+from loopwright.analysis.context import PassContext, RegionGraph, Remark
 from loopwright.frontend import translate
 from loopwright.ir.core import UNKNOWN_LOCATION
 from loopwright.ir.dialects.builtin import ModuleOp
@@ -134,7 +134,7 @@ class Stage:
 
 @dataclass
 class Compilation:
-    """`program` is fully lowered. `stages` is empty unless they were asked for."""
+    """`program` is fully lowered. `stages` and `graphs` are empty unless they were asked for."""
 
     function: FunctionType
     program: Program
@@ -142,6 +142,7 @@ class Compilation:
     target: Target
     remarks: list[Remark]
     stages: list[Stage] = field(default_factory=list)
+    graphs: list[RegionGraph] = field(default_factory=list)
 
 
 def run_passes(
@@ -182,7 +183,8 @@ def optimize(
     stages = [Stage(FRONT_END, program.module.clone(), seconds)] if keep_stages else None
     run_passes(PIPELINE, context, stages)
     remarks = [each for each in dict.fromkeys(context.remarks) if each.location != UNKNOWN_LOCATION]
-    return Compilation(function, program, options, context.target, remarks, stages or [])
+    shown = stages or [], context.graphs
+    return Compilation(function, program, options, context.target, remarks, *shown)
 
 
 def with_variables(compilation: Compilation) -> Program:

@@ -81,12 +81,71 @@ def may_raise(y, A, x):
         y[i] = s
 
 
+def may_raise_later(y, A, x):
+    total = 0.0
+    for i in range(len(y)):
+        s = 0.0
+        for j in range(len(x)):
+            s += math.sqrt(A[i, j] + 3.99)
+        y[i] = s
+        total = max(total, A[i, 0])
+    return total
+
+
+def test_speculative_code_leaves_no_partial_sum_behind():
+    def failing():
+        y, A, x = given([99], [99, 23], [23])()
+        A[50, 11] = -5.0
+        return y, A, x
+
+    report = checked_report(may_raise, given([99], [99, 23], [23]), failing)
+    assert "`s` now lives in `y[i]`" in said(report, "delicm")
+
+
+def test_a_value_and_the_total_that_it_starts_are_mapped_one_by_one():
+    def chained(y, A, x):
+        for i in range(len(y)):
+            first = 0.0
+            for j in range(len(x)):
+                first += A[i, j]
+            root = first / 3.0
+            for j in range(len(x)):
+                A[i, j] = x[j]
+            second = root / 7.0
+            for j in range(len(x)):
+                second += A[i, j]
+            y[i] = second
+
+    words = said(checked_report(chained, *PRODUCT), "delicm")
+    assert all(f"`{name}` now lives in `y[i]`" in words for name in ("first", "root", "second")), (
+        words
+    )
+
+
+@pytest.mark.parametrize(("other", "is_mapped"), [(1.5, True), (2.5, False)])
+def test_an_element_may_hold_the_same_invariant_as_the_scalar(other, is_mapped):
+    def same(y, z, A):
+        for i in range(len(y)):
+            y[i] = other
+            for j in range(A.shape[1]):
+                z[i, j] = 0.0
+            s = 1.5
+            for j in range(A.shape[1]):
+                if j == 0:
+                    z[i, j] = y[i]
+                s += A[i, j]
+            y[i] = s
+
+    report = checked_report(same, given([19], [19, 23], [19, 23]))
+    assert bool(said(report, "delicm")) == is_mapped
+
+
 @pytest.mark.parametrize(
     ("function", "arguments", "reason"),
     [
         (reads_the_element, PRODUCT[0], "still needed"),
         (stores_conditionally, PRODUCT[0], "not stored in every iteration"),
-        (may_raise, given([99], [99, 23], [23]), "may raise"),
+        (may_raise_later, given([99], [99, 23], [23]), "may raise"),
         (accumulates, given([19, np.float32], [19, 23], [23]), "types differ"),
     ],
 )
@@ -152,6 +211,42 @@ def test_a_costly_value_is_reloaded_from_the_element_that_holds_it():
 
     report = checked_report(reloads, given([9, 21], [21]))
     assert "`t` is read from `y[j]` where it is used" in said(report, "forward")
+
+
+@pytest.mark.parametrize(("overwritten", "is_reloaded"), [(False, True), (True, False)])
+def test_a_total_is_reloaded_from_where_another_statement_stored_it(overwritten, is_reloaded):
+    def shares(B, y):
+        for j in range(B.shape[1]):
+            s = 0.0
+            for i in range(B.shape[0]):
+                s += B[i, j]
+            y[j] = s
+            for i in range(B.shape[0]):
+                B[i, j] /= s
+                if overwritten:
+                    y[j] = B[i, j]
+
+    report = checked_report(shares, given([9, 21], [21]))
+    assert ("`s` is read from `y[j]`" in said(report, "forward")) == is_reloaded
+
+
+def test_a_long_formula_is_forwarded_only_into_a_longer_one():
+    def into_long(B, y):
+        for j in range(B.shape[1]):
+            t = (((0.1 * y[j] + 0.2) * y[j] + 0.3) * y[j] + 0.4) * y[j]
+            for i in range(B.shape[0]):
+                x = B[i, j]
+                B[i, j] = ((((t * x + 0.5) * x + 0.6) * x + 0.7) * x + 0.8) * x + 0.9
+
+    def into_short(B, y):
+        for j in range(B.shape[1]):
+            t = (((0.1 * y[j] + 0.2) * y[j] + 0.3) * y[j] + 0.4) * y[j]
+            for i in range(B.shape[0]):
+                B[i, j] *= t
+
+    assert "`t` is computed" in said(checked_report(into_long, given([9, 21], [21])), "forward")
+    report = checked_report(into_short, given([9, 21], [21]))
+    assert "costs more" in said(report, "forward", applied=False)
 
 
 def test_a_value_whose_element_is_overwritten_is_not_forwarded():

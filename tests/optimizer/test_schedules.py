@@ -182,6 +182,39 @@ def test_a_temporary_of_two_sweeps_is_recomputed_and_never_stored():
     assert "`drive`" not in said(without, "fuse")
 
 
+def test_no_producer_turns_round_for_a_sweep_that_it_cannot_join():
+    def in_a_time_loop(x, out):
+        squares = x * x
+        for _ in range(len(x)):
+            for k in range(len(x) - 2, -1, -1):
+                out[k] = 0.9 * out[k + 1] + squares[k]
+
+    def costly(x, out):
+        waves = np.sin(x) * np.cos(x)
+        for k in range(len(x) - 2, -1, -1):
+            out[k] = 0.9 * out[k + 1] + waves[k]
+
+    for function in (in_a_time_loop, costly):
+        assert not said(checked_report(function, given([50], [50])), "directions")
+
+
+def test_a_clone_keeps_the_conflicts_of_its_original():
+    def overwrites_the_source(x):
+        n = len(x)
+        drive, ahead, behind = np.empty(n), np.zeros(n), np.zeros(n)
+        for i in range(n):
+            drive[i] = x[i] * x[i] + 0.5
+        for j in range(1, n):
+            ahead[j] = 0.9 * ahead[j - 1] + drive[j]
+            x[j - 1] = ahead[j]
+        for k in range(n - 2, -1, -1):
+            behind[k] = 0.9 * behind[k + 1] + drive[k]
+        return behind
+
+    report = checked_report(overwrites_the_source, given([50]), given([2]))
+    assert "`drive` is computed once for the forward" in said(report, "directions")
+
+
 def test_a_producer_turns_round_for_its_sweep_unless_it_is_a_recurrence():
     def backward(x, out):
         squares = x * x

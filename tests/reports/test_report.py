@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from benchmarks.kernels import LOOPS, matmul
+from loopwright import jit
+from loopwright.report.drawing import draw
 from tests.support.data import array
 from tests.support.oracle import compiled
 from tests.support.remarks import said, verdicts
@@ -139,3 +141,22 @@ def test_an_expression_is_not_said_to_move_when_only_an_operand_does():
         return a.T @ out
 
     assert not said(compiled(scaled).explain(array(9, 9), array(9), array(9)), "licm")
+
+
+def test_the_graph_of_a_region_has_only_the_dependences_that_exist():
+    def own_element(a):
+        for i in range(1, len(a)):
+            a[i] = a[i] * 2.0
+
+    def neighbour(a):
+        for i in range(1, len(a)):
+            a[i] = a[i - 1] * 2.0
+
+    def carried(function):
+        report = jit(function).explain(np.ones(9))
+        made = report.compilation
+        module = next(stage.module for stage in made.stages if stage.name == "regions")
+        return [arc.kind for arc in draw(module, made.graphs, report.listing).arcs if arc.carried]
+
+    assert carried(own_element) == []
+    assert carried(neighbour) == ["RAW"]

@@ -31,6 +31,14 @@ class Remark:
     advice: str = ""
 
 
+@dataclass(frozen=True)
+class RegionGraph:
+    """A region's statement graph, for reports: its code, and `(source, target, kind, carried)`."""
+
+    places: frozenset[Location]
+    edges: tuple[tuple[Location, Location, str, bool], ...]
+
+
 @dataclass
 class PassContext:
     """A pass is a function `(module, context) -> None`."""
@@ -40,6 +48,7 @@ class PassContext:
     target: Target = field(default_factory=host)
     pass_name: str = ""
     remarks: list[Remark] = field(default_factory=list)
+    graphs: list[RegionGraph] = field(default_factory=list)
     _analyses: dict[object, Any] = field(default_factory=dict)
 
     def analysis(self, compute: Callable[[ModuleOp], _Result]) -> _Result:

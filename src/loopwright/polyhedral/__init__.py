@@ -7,7 +7,7 @@ them back into IR. A region for which isl runs out of operations stays as it was
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from loopwright.analysis.context import LEFT_ALONE, PassContext, Remark
 from loopwright.ir.dialects.builtin import ModuleOp
@@ -20,7 +20,7 @@ from loopwright.polyhedral.model.dependences import Dependences
 from loopwright.polyhedral.model.region import Region
 from loopwright.polyhedral.model.sets import GivenUp
 from loopwright.polyhedral.model.tree import Loop, Node, Tile, copied, walk
-from loopwright.polyhedral.reasons import name_of, obstacle
+from loopwright.polyhedral.reasons import name_of, obstacle, region_graph
 from loopwright.polyhedral.scalars import delicm, forwarding, privatising, simplifying
 from loopwright.polyhedral.schedule import directions, fusing
 from loopwright.polyhedral.schedule.index_sets import split_at_pivots
@@ -57,9 +57,7 @@ def _each_region(
     def run(module: ModuleOp, context: PassContext) -> None:
         pending = context.analysis(_Pending)
         for work in list(pending):
-            own = PassContext(
-                module, context.options, context.target, context.pass_name, work.remarks
-            )
+            own = replace(context, remarks=work.remarks)
             try:
                 with work.region.sets.budget():
                     step(work, own)
@@ -103,6 +101,7 @@ def explain_dependences(work: _Work, context: PassContext) -> None:
         work.obstacles = {
             counter: obstacle(region, work.dependences, counter) for counter in region.loops
         }
+        context.graphs.append(region_graph(region, work.dependences))
 
 
 @_each_region

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from loopwright.analysis.statements.graph import Kind
+from loopwright.analysis.context import RegionGraph
+from loopwright.analysis.statements.graph import Kind, all_edges
 from loopwright.ir.dialects import memref
 from loopwright.ir.types import FloatType
-from loopwright.polyhedral.model.dependences import Dependence, Dependences
+from loopwright.polyhedral.model.dependences import Dependence, Dependences, statement_graph
 from loopwright.polyhedral.model.linear import in_later
 from loopwright.polyhedral.model.region import Access, Buffer, Home, Region, Statement
 from loopwright.polyhedral.model.sets import meets
@@ -106,3 +107,21 @@ def _advice(found: list[Dependence], worst: Dependence, counter: str) -> str:
     if worst.kind is Kind.WAR and not flows:
         return f"read from a copy of {name}, or write to another array"
     return ""
+
+
+def region_graph(region: Region, dependences: Dependences) -> RegionGraph:
+    """The graph that the scheduler cuts up, with an edge for each pair of accesses."""
+    edges = []
+    graph = statement_graph(region.statements, dependences.among(region.statements))
+    for _, _, _, data in all_edges(graph):
+        each: Dependence = data["dependence"]
+        shared = [counter for counter in each.source.origin if counter in each.target.origin]
+        modes = [True] * any(meets(each.points, dependences.first_apart(each, c)) for c in shared)
+        modes += [False] * bool(dependences.within([each], shared))
+        edges += [
+            (first.op.location, second.op.location, str(each.kind), carried)
+            for first, second in each.pairs
+            for carried in modes
+        ]
+    places = frozenset(inner.location for op in region.ops for inner in op.walk())
+    return RegionGraph(places, tuple(edges))

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from loopwright.analysis.context import RegionGraph
 from loopwright.analysis.effects import EffectAnalysis
-from loopwright.analysis.statements.dependence import Mode, dependency_graph
+from loopwright.analysis.statements.dependence import Mode, Occurrence, dependency_graph
 from loopwright.analysis.statements.from_ir import occurrences_of
-from loopwright.ir.dialects import lw
+from loopwright.analysis.statements.graph import Kind, all_edges
+from loopwright.ir.core import Location, Operation
+from loopwright.ir.dialects import lw, memref
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.report.listing import Listing
 
@@ -39,17 +43,16 @@ class Drawing:
         return ROW * len(self.nodes) + BOX
 
 
-def draw(module: ModuleOp, listing: Listing) -> Drawing | None:
+def draw(module: ModuleOp, regions: list[RegionGraph], listing: Listing) -> Drawing | None:
     """Edges within an iteration bend to the right, and carried ones to the left."""
     entry = next(function for function in module.functions().values() if function.is_public)
     found = occurrences_of(entry, EffectAnalysis(module))
     kept = {op: each for op, each in found.items() if not isinstance(op, lw.CheckOp | lw.CheckedOp)}
     if len(kept) > MAX_STATEMENTS:
         return None
-    places = [(op.location.file, op.location.line) for op in kept]
-    graph = dependency_graph(list(kept.values()), Mode.INCLUDE)
     links = {
-        (places[s], places[t], str(d["kind"]), d["carried"]) for s, t, d in graph.edges(data=True)
+        ((source.file, source.line), (target.file, target.line), kind, carried)
+        for source, target, kind, carried in _edges(kept, regions)
     }
     links = {link for link in links if link[3] or link[0] != link[1]}
     texts = {(line.file or listing.file, line.number): line.text.strip() for line in listing.lines}
@@ -67,6 +70,21 @@ def draw(module: ModuleOp, listing: Listing) -> Drawing | None:
             for s, t, kind, carried in sorted(links)
         ],
     )
+
+
+def _edges(
+    occurrences: dict[Operation, Occurrence], regions: list[RegionGraph]
+) -> Iterator[tuple[Location, Location, str, bool]]:
+    """Inside a region, the edges through memory are the exact ones that the optimizer used."""
+    ops = list(occurrences)
+    graph = dependency_graph(list(occurrences.values()), Mode.INCLUDE)
+    for s, t, _, data in all_edges(graph):
+        ends = ops[s].location, ops[t].location
+        is_value = data["kind"] is Kind.RAW and isinstance(ops[s], memref.LoadOp)
+        if is_value or not any(region.places.issuperset(ends) for region in regions):
+            yield *ends, str(data["kind"]), data["carried"]
+    for region in regions:
+        yield from region.edges
 
 
 def _label(number: int, text: str) -> str:

@@ -8,9 +8,9 @@ from loopwright.analysis.dataflow.dependencies import Dependencies
 from loopwright.analysis.dominators import Dominators
 from loopwright.analysis.effects import EffectAnalysis
 from loopwright.analysis.loops import LoopNest
-from loopwright.analysis.statements.dependence import Mode, dependency_graph
+from loopwright.analysis.statements.dependence import Mode, dependency_graph, live
 from loopwright.analysis.statements.from_ir import is_statement, occurrences_of
-from loopwright.analysis.statements.graph import Graph, all_edges, reaching
+from loopwright.analysis.statements.graph import Graph, all_edges
 from loopwright.ir.core import Block, LimitError, Operation, Value
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Function, Loop
@@ -103,9 +103,8 @@ def graph_text(module: ModuleOp, mode: Mode, *, dot: bool) -> str:
         _check_count(statements, MAX_STATEMENTS, "statements")
         found = occurrences_of(function, effects)
         occurrences = list(found.values())
-        outputs = [at for at, each in enumerate(occurrences) if each.is_output]
-        live = reaching(dependency_graph(occurrences, Mode.INCLUDE), outputs)
-        labels = [_label(op) + " (dead)" * (at not in live) for at, op in enumerate(found)]
+        needed = live(occurrences)
+        labels = [_label(op) + " (dead)" * (at not in needed) for at, op in enumerate(found)]
         lines += (_as_dot if dot else _as_text)(
             function.symbol, labels, dependency_graph(occurrences, mode)
         )

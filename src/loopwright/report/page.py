@@ -53,12 +53,12 @@ def _section(report: Report) -> dict[str, object]:
     stages, texts = report.compilation.stages, [""]
     for stage in stages:
         texts.append(print_module(stage.module))
-    names = [stage.name for stage in stages]
+    names, graphs = [stage.name for stage in stages], report.compilation.graphs
     return {
         "listing": report.listing,
         "depends": _lines_by_variable(report),
         "code": pseudocode(stages[names.index("vectorize") - 1].module),
-        "graph": drawing.draw(stages[names.index("guard") - 1].module, report.listing),
+        "graph": drawing.draw(stages[names.index("guard") - 1].module, graphs, report.listing),
         "stages": [
             _Stage(stage.name, 1000 * stage.seconds, "" if text == before else text)
             for stage, before, text in zip(stages, texts, texts[1:], strict=False)

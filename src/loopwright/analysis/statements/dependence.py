@@ -9,7 +9,7 @@ from enum import StrEnum
 
 import networkx as nx
 
-from loopwright.analysis.statements.graph import Graph, Kind, add_edge, add_node
+from loopwright.analysis.statements.graph import Graph, Kind, add_edge, add_node, reaching
 
 
 class Mode(StrEnum):
@@ -46,6 +46,12 @@ class Occurrence:
 def dependency_graph(occurrences: Sequence[Occurrence], mode: Mode) -> Graph:
     """Node `n` is `occurrences[n]`. Unless the mode is `INCLUDE`, the graph has no cycle."""
     return _Builder(occurrences, mode).build()
+
+
+def live(occurrences: Sequence[Occurrence]) -> set[int]:
+    """The numbers of those that are not dead."""
+    outputs = [at for at, each in enumerate(occurrences) if each.is_output]
+    return reaching(dependency_graph(occurrences, Mode.INCLUDE), outputs)
 
 
 class _Builder:

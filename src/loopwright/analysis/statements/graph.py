@@ -6,6 +6,7 @@ An edge's key is its number. It runs from the statement that must go first, and 
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -48,6 +49,13 @@ def reaching(graph: Graph, outputs: list[int]) -> set[int]:
     flow.add_edges_from((t, s) for s, t, _, data in all_edges(graph) if data["kind"] is Kind.RAW)
     flow.add_edges_from((-1, output) for output in outputs)
     return nx.descendants(flow, -1) if outputs else set()
+
+
+def lifted(graph: Graph, parts: Iterable[Iterable[int]]) -> list[tuple[int, int]]:
+    """The edges between different parts of the graph, by the parts' numbers."""
+    part_of = {node: at for at, part in enumerate(parts) for node in part}
+    ends = ((part_of[source], part_of[target]) for source, target in graph.edges())
+    return list(dict.fromkeys(pair for pair in ends if pair[0] != pair[1]))
 
 
 def components(graph: Graph) -> list[list[int]]:

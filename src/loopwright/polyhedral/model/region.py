@@ -175,8 +175,6 @@ class Statement:
     accesses: list[Access]
     position: tuple[int, ...] = ()
     inner: dict[str, Value] = field(default_factory=dict)
-    #: Whether it repeats another statement's work, so as to save memory.
-    is_recomputed: bool = False
     #: Whether it is the whole body of a loop, with calls or containers; see `sealing`.
     is_sealed: bool = False
 

@@ -6,7 +6,9 @@
             s += A[i, j] * x[j]               y[i] += A[i, j] * x[j]
         y[i] = s
 
-The statements can then be separated and reordered without any extra memory.
+The statements can then be separated and reordered without any extra memory. Each value and each
+loop-carried value is a scalar of its own, and is mapped or kept by itself. In speculative code the
+element is the shadow's, so a failed check leaves no temporary behind.
 """
 
 from __future__ import annotations
@@ -18,6 +20,7 @@ from functools import cached_property, partial, reduce
 import islpy as isl
 
 from loopwright.analysis.context import PassContext
+from loopwright.ir.core import Value
 from loopwright.polyhedral.model.linear import Linear
 from loopwright.polyhedral.model.region import Access, Buffer, Home, Region, Statement
 from loopwright.polyhedral.model.sets import Map, without
@@ -25,6 +28,7 @@ from loopwright.polyhedral.reasons import name_of, place_of
 from loopwright.polyhedral.scalars import zones
 from loopwright.polyhedral.scalars.knowledge import Knowledge, named
 from loopwright.polyhedral.scalars.simplifying import simplify
+from loopwright.polyhedral.schedule.speculation import may_be_read_back
 
 _Use = tuple[Statement, Access]
 _NEEDED = "that element holds something that is still needed"
@@ -61,6 +65,7 @@ class _Collapse:
         self._level = len(statement.origin)
         self._nest = [s for s in region.statements if statement.origin.keys() <= s.origin.keys()]
         self._depth = max(len(s.origin) for s in self._nest) - self._level
+        self._invariants: dict[Value, int] = {}
 
     def run(self) -> None:
         pending, tried = _scalars_read(self._statement), set()
@@ -71,7 +76,8 @@ class _Collapse:
                 continue
             tried.add(scalar)
             where, element = self._store.op.location, place_of(self._store)
-            if reason := self._obstacle(scalar) or self._propose(uses):
+            differs = "their types differ" * (scalar.element != self._store.buffer.element)
+            if reason := differs or self._obstacle or self._propose(uses):
                 self._context.declined(
                     where, f"{name_of(scalar)} cannot live in {element}: {reason}"
                 )
@@ -87,19 +93,18 @@ class _Collapse:
         return replace(access, buffer=self._store.buffer, indices=self._store.indices)
 
     def _is_candidate(self, scalar: Buffer, uses: list[_Use]) -> bool:
-        """Only a scalar that lives across an inner loop ties statements together."""
+        """A value, or a loop-carried one, that has an instance for each of the store's."""
         own = tuple(map(Linear.of, self._statement.variables))
-        spans_loop = any(len(owner.variables) > len(own) for owner, _ in uses)
-        return spans_loop and uses[0][1].indices == own and str(scalar.element) != "i1"
+        return uses[0][1].indices == own and not scalar.is_token
 
-    def _obstacle(self, scalar: Buffer) -> str:
+    @cached_property
+    def _obstacle(self) -> str:
+        """Found before the first scalar moves in, whose accesses would count as the array's."""
         store = self._store
-        if scalar.element != store.buffer.element:
-            return "their types differ"
         if not store.is_exact or store.domain is not self._statement.domain:
             return "that is not stored in every iteration"
-        if self._region.is_speculative:
-            return "the loops may raise, which would leave it there"
+        if self._region.is_speculative and not may_be_read_back(self._region, store.buffer):
+            return "the loops may raise, so all of the array would have to be copied first"
         loads = (a for a in self._statement.accesses if a.buffer is store.buffer and not a.is_write)
         if any(access.linear == store.linear for access in loads):
             return _NEEDED
@@ -165,12 +170,19 @@ class _Collapse:
         return reduce(isl.Map.union, maps).coalesce()
 
     def _values(self, writes: list[_Use]) -> Map:
-        """`[element -> timepoint] -> value`. A value that is stored twice is named by its time."""
+        """`[element -> timepoint] -> value`.
+
+        An invariant has one name everywhere. A value that is stored twice is named by its time.
+        """
         maps = []
         for owner, access in writes:
             events, value = self._times([(owner, access)]), access.op.operands[0]
             twins = [a for a in owner.writes if a.op.operands[0] is value and a.is_exact]
-            if len(twins) > 1 and access.is_exact:
+            if access.is_exact and value.block is not owner.body:
+                name = f"invariant_{self._invariants.setdefault(value, len(self._invariants))}"
+                anonymous = isl.Map.from_domain(events.wrap())
+                maps.append(anonymous.set_tuple_name(isl.dim_type.out, name))
+            elif len(twins) > 1 and access.is_exact:
                 name = f"value_{owner.position[-1]}_{owner.writes.index(twins[0])}"
                 maps.append(events.range_map().set_tuple_name(isl.dim_type.out, name))
             else:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from loopwright.analysis.statements.graph import Graph, Kind, add_edge, add_node, reaching
+from loopwright.analysis.statements.dependence import Occurrence, Scope, live
 from loopwright.ir.core import PURE
 from loopwright.ir.dialects import memref
 from loopwright.polyhedral.model.region import Access, Irregular, Region, Statement
@@ -17,24 +17,18 @@ def simplify(region: Region) -> None:
     read = {a.buffer for s in region.statements for a in s.accesses if not a.is_write}
     for statement in region.statements:
         _drop(statement, [a for a in statement.writes if a.buffer.is_ours and a.buffer not in read])
-    outputs = [
-        at
-        for at, statement in enumerate(region.statements)
-        if statement.must_run or not all(access.buffer.is_ours for access in statement.writes)
-    ]
-    region.statements = [region.statements[at] for at in sorted(reaching(_flows(region), outputs))]
+    occurrences = [_occurrence(statement) for statement in region.statements]
+    region.statements = [region.statements[at] for at in sorted(live(occurrences))]
 
 
-def _flows(region: Region) -> Graph:
-    graph = Graph()
-    for statement in region.statements:
-        add_node(graph, statement=statement)
-    for source, writer in enumerate(region.statements):
-        written = {access.buffer for access in writer.writes}
-        for target, reader in enumerate(region.statements):
-            if any(a.buffer in written and not a.is_write for a in reader.accesses):
-                add_edge(graph, source, target, kind=Kind.RAW)
-    return graph
+def _occurrence(statement: Statement) -> Occurrence:
+    return Occurrence(
+        statement.body,
+        reads=tuple(access.buffer for access in statement.accesses if not access.is_write),
+        writes=tuple(access.buffer for access in statement.writes),
+        scopes=tuple(map(Scope, statement.origin)),
+        is_output=statement.must_run or not all(a.buffer.is_ours for a in statement.writes),
+    )
 
 
 def _drop(statement: Statement, stores: list[Access]) -> None:

@@ -2,7 +2,7 @@
 
 A temporary array that a forward and a backward recurrence both read is computed in each of them.
 
-It pays only for a sweep along memory, which waits for itself and so has time to spare. One across
+It pays only for a cheap producer and a sweep along memory, which has time to spare. One across
 rows runs in lanes already. Repeating pays only for a vector: a few rows of a matrix fit the cache.
 """
 
@@ -16,6 +16,7 @@ from loopwright.polyhedral.model.dependences import Dependences
 from loopwright.polyhedral.model.linear import Linear
 from loopwright.polyhedral.model.region import Access, Buffer, Home, Region, Statement
 from loopwright.polyhedral.reasons import name_of
+from loopwright.polyhedral.schedule.fusing import is_cheap
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ def direct_loops(region: Region, context: PassContext) -> None:
     ]
     for counter in sorted(nodes, key=lambda c: _under(region, c)[0].position, reverse=True):
         statements, where = _under(region, counter), region.loops[counter].location
+        if not is_cheap(statements):
+            continue
         if wanted[counter] is Direction.BOTH:
             if all(flow.buffer.rank > 1 for flow in flows if flow.producer[0] == counter):
                 continue
@@ -88,9 +91,20 @@ def _flows(region: Region) -> list[_Flow]:
         for writer, write in writes if len(writes) == 1 else ():
             for reader, read in (use for use in uses if use[0].position > writer.position):
                 producer, consumer = _mover(writer, write), _mover(reader, read)
-                if producer and consumer and producer[0] not in reader.origin:
+                if producer and consumer and _are_siblings(writer, reader, producer, consumer):
                     flows.append(_Flow(buffer, producer, consumer))
     return flows
+
+
+def _are_siblings(
+    writer: Statement, reader: Statement, producer: tuple[str, int], consumer: tuple[str, int]
+) -> bool:
+    """Whether two loops are equally deep, so that they could become one.
+
+    No flow links other loops, so the network falls into a part for each scope and loop variable.
+    """
+    depths = list(writer.origin).index(producer[0]), list(reader.origin).index(consumer[0])
+    return producer[0] != consumer[0] and depths[0] == depths[1]
 
 
 def _mover(statement: Statement, access: Access) -> tuple[str, int] | None:
@@ -124,7 +138,6 @@ def _repeat(
 
     copies = []
     for statement in statements:
-        statement.is_recomputed = True
         copies.append(replace(statement, position=(*statement.position, 1)))
         region.statements.insert(region.statements.index(statement) + 1, copies[-1])
     for statement in (*copies, *readers):

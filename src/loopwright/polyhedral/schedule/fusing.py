@@ -6,8 +6,9 @@ import itertools
 from collections.abc import Hashable, Sequence
 
 from loopwright.analysis.context import PassContext
+from loopwright.analysis.statements.graph import lifted
 from loopwright.analysis.statements.groups import GroupCycle, schedule_groups
-from loopwright.polyhedral.model.dependences import Dependences
+from loopwright.polyhedral.model.dependences import Dependences, statement_graph
 from loopwright.polyhedral.model.linear import Linear
 from loopwright.polyhedral.model.region import Home, Region, Statement
 from loopwright.polyhedral.model.sets import Set, inequalities, only
@@ -83,11 +84,14 @@ class Fuser:
         """Greedily, first along the temporaries that fusion would shrink."""
         statements = [leaves(node) for node in nodes]
         pairs = list(itertools.combinations(range(len(nodes)), 2))
-        edges = [
-            (a, b)
+        found = [
+            each
             for a, b in pairs
-            if self._dependences.between(statements[a], statements[b], fixed)
+            for each in self._dependences.between(statements[a], statements[b], fixed)
         ]
+        members = leaves(*nodes)
+        graph = statement_graph(members, found)
+        edges = sorted(lifted(graph, (map(members.index, part) for part in statements)))
         group_of: dict[Hashable, Hashable] = {at: ("group", at) for at in range(len(nodes))}
         fused: dict[Hashable, Node] = {("group", at): node for at, node in enumerate(nodes)}
         related = [(a, b) for a, b in pairs if _shared(statements[a], statements[b])]
@@ -220,6 +224,11 @@ def _is_fed(early: Sequence[Statement], late: Sequence[Statement]) -> bool:
     return any(a.buffer in written and not a.is_write for s in late for a in s.accesses)
 
 
+def is_cheap(producers: Sequence[Statement]) -> bool:
+    """Whether a recurrence has the time to compute them as it goes."""
+    return sum(statement.cost for statement in producers) <= _CHEAP
+
+
 def _joint_order(first: Loop, second: Loop) -> Order | None:
     """What the fused loop would be; `None` if fusing would lose more than it gains."""
     early, late = leaves(first), leaves(second)
@@ -235,12 +244,11 @@ def _joint_order(first: Loop, second: Loop) -> Order | None:
         return None
     if Order.SEQUENTIAL not in (first.order, second.order):
         return Order.REDUCING
-    is_worth = sum(s.cost for s in early) <= _CHEAP or all(s.is_recomputed for s in early)
     feeds_only = all(a.buffer.is_ours for statement in early for a in statement.writes)
     if (
         is_flat
         and second.order is Order.SEQUENTIAL
-        and (first.order is Order.SEQUENTIAL or (is_worth and feeds_only))
+        and (first.order is Order.SEQUENTIAL or (is_cheap(early) and feeds_only))
     ):
         return Order.SEQUENTIAL
     return None

@@ -11,7 +11,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from loopwright.analysis.statements.graph import add_edge, components
+from loopwright.analysis.statements.graph import add_edge, components, lifted
 from loopwright.analysis.statements.groups import schedule_groups
 from loopwright.polyhedral.machine.costs import outwardness
 from loopwright.polyhedral.model.dependences import Dependence, Dependences, statement_graph
@@ -69,10 +69,7 @@ class Scheduler:
             for first, second in itertools.pairwise([*users, users[0]]):
                 add_edge(graph, statements.index(first), statements.index(second))
         parts = components(graph)
-        part_of = {node: at for at, part in enumerate(parts) for node in part}
-        order = schedule_groups(
-            range(len(parts)), ((part_of[s], part_of[t]) for s, t in graph.edges()), {}
-        )
+        order = schedule_groups(range(len(parts)), lifted(graph, parts), {})
         return [[statements[node] for node in parts[at]] for at in order]
 
     def _ties(

@@ -143,6 +143,13 @@ def _committed_early(
     return [buffer for buffer in sliced if not _is_read(region, buffer)]
 
 
+def may_be_read_back(region: Region, buffer: Buffer) -> bool:
+    """Whether speculative code can load what it stores there, and need no larger shadow for it."""
+    if buffer.home is not Home.OUTSIDE:
+        return True
+    return needs_shadow(region, buffer) and (_is_read(region, buffer) or _can_resume(region))
+
+
 def _is_read(region: Region, buffer: Buffer) -> bool:
     return not all(access.is_write for _, access in region.uses(buffer))
 
