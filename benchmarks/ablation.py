@@ -54,6 +54,8 @@ def relax(u, sweeps):
         for i in range(2, len(u) - 1, 2):
             u[i] = 0.5 * (u[i - 1] + u[i + 1])
         history[sweep] = u
+        if abs(u[1] - u[0]) < 1e-14:
+            break
     return u, history
 
 

@@ -87,3 +87,93 @@ def test_dce_alone_keeps_the_affine_dialect():
     text = in_affine(function, make_arguments(size))
     assert "affine.load" in optimized(text, "dce")
     assert "affine." not in optimized(text, "dce,fold")
+
+
+def kernel(body, signature="%a: memref<?x?xf64>"):
+    return f"func.func @kernel({signature}) {{\n{body}\nreturn\n}}"
+
+
+STRIDED = kernel(
+    """affine.for %i = 0 to %n { affine.for %j = 0 to %n { affine.for %k = 0 to %n {
+      %x = affine.load %a[%i * symbol(%n) + %k] : memref<?xf64>
+      %y = affine.load %a[%k * symbol(%n) + %j] : memref<?xf64>
+      %old = affine.load %out[%i * symbol(%n) + %j] : memref<?xf64>
+      %product = arith.mulf %x, %y : f64
+      %new = arith.addf %old, %product : f64
+      affine.store %new, %out[%i * symbol(%n) + %j] : memref<?xf64> } } }""",
+    "%a: memref<?xf64>, %out: memref<?xf64>, %n: index",
+)
+VARIABLE_AXES = kernel(
+    """%one = arith.constant 1.0 : f64
+    %rows = memref.dim %a, %p : memref<?x?xf64>
+    %columns = memref.dim %a, %q : memref<?x?xf64>
+    affine.for %j = 0 to %columns { affine.for %i = 0 to %rows {
+      affine.store %one, %a[%i, %j] : memref<?x?xf64> } }""",
+    "%a: memref<?x?xf64>, %p: index, %q: index",
+)
+CHOSEN = kernel(
+    """affine.for %j = 0 to 40 { affine.for %i = 0 to 40 {
+      %is_early = arith.cmpi slt, %j, %n : index
+      %source = arith.select %is_early, %a, %b : memref<?x?xf64>
+      %x = affine.load %source[%j, %i] : memref<?x?xf64>
+      affine.store %x, %b[%i, %j] : memref<?x?xf64> } }""",
+    "%a: memref<?x?xf64>, %b: memref<?x?xf64>, %n: index",
+)
+SWAPPED = kernel(
+    """%last:2 = affine.for %t = 0 to %n iter_args(%u = %a, %v = %b)
+        -> (memref<?x?xf64>, memref<?x?xf64>) {
+      affine.for %i = 1 to 39 { affine.for %j = 1 to 39 {
+        %x = affine.load %u[%i - 1, %j] : memref<?x?xf64>
+        %y = affine.load %u[%i, %j + 1] : memref<?x?xf64>
+        %difference = arith.subf %x, %y : f64
+        affine.store %difference, %v[%i, %j] : memref<?x?xf64> } }
+      affine.yield %v, %u : memref<?x?xf64>, memref<?x?xf64> }""",
+    "%a: memref<?x?xf64>, %b: memref<?x?xf64>, %n: index",
+)
+IN_VECTORS = kernel(
+    """affine.for %j = 0 to 38 { affine.for %i = 0 to 38 {
+      %v = "affine.vector_load"(%a, %i, %j) <{map = affine_map<(x, y) -> (x + 1, y)>}>
+        : (memref<?x?xf64>, index, index) -> vector<2xf64>
+      "affine.vector_store"(%v, %a, %j, %i) <{map = affine_map<(x, y) -> (x, y)>}>
+        : (vector<2xf64>, memref<?x?xf64>, index, index) -> () } }"""
+)
+ON_THE_STACK = """func.func private @helper(%a: memref<?x?xf64>) {
+      %room = memref.alloca() : memref<64xf64>
+      %x = affine.load %a[0, 0] : memref<?x?xf64>
+      affine.for %i = 0 to 64 { affine.store %x, %room[%i] : memref<64xf64> }
+      %y = affine.load %room[7] : memref<64xf64>
+      affine.store %y, %a[1, 1] : memref<?x?xf64>
+      return
+    }
+    """ + kernel("affine.for %i = 0 to 100000 { func.call @helper(%a) : (memref<?x?xf64>) -> () }")
+
+
+@pytest.mark.parametrize(
+    ("text", "shapes", "numbers"),
+    [
+        (STRIDED, [(1600,), (1600,)], [40]),
+        (VARIABLE_AXES, [(50, 40)], [0, 1]),
+        (CHOSEN, [(40, 40)] * 2, [17]),
+        (SWAPPED, [(40, 40)] * 2, [5]),
+        (IN_VECTORS, [(40, 40)], []),
+        (ON_THE_STACK, [(2, 2)], []),
+    ],
+    ids=["strided", "variable axes", "chosen", "swapped", "in vectors", "on the stack"],
+)
+def test_an_awkward_nest_keeps_its_results(text, shapes, numbers):
+    arguments = (*map(np.random.default_rng(0).random, shapes), *numbers)
+    module = optimized(text, f"rotations,{OURS}", verify=True)
+    assert "lw." not in module
+    assert results(module, arguments) == results(mlir_opt(text), arguments)
+
+
+@pytest.mark.parametrize(
+    ("element", "has_lanes"),
+    [("f32", True), *((each, False) for each in ("i4", "i24", "f80", "bf16", "vector<4xf32>"))],
+)
+def test_only_elements_that_lie_as_in_a_vector_get_lanes(element, has_lanes):
+    array = f"memref<128x128x{element}>"
+    body = f"""affine.for %j = 0 to 128 {{ affine.for %i = 0 to 128 {{
+      affine.store %x, %a[%i, %j] : {array} }} }}"""
+    module = optimized(kernel(body, f"%a: {array}, %x: {element}"), verify=True)
+    assert ("vector.store" in mlir_opt(module)) == has_lanes

@@ -160,3 +160,11 @@ def test_the_graph_of_a_region_has_only_the_dependences_that_exist():
 
     assert carried(own_element) == []
     assert carried(neighbour) == ["RAW"]
+
+
+def test_strings_and_times_are_named_in_the_signature():
+    def count(texts, when):
+        return len(texts[0]), when
+
+    report = jit(count).explain(["ACGT"], np.datetime64("2020-01-01"))
+    assert report.to_dict()["signature"].endswith("count(texts: list[str], when: datetime64[D])")

@@ -179,6 +179,13 @@ def byte_size(type_: Type) -> int:
     return (type_.width + 7) // 8
 
 
+def is_machine_number(type_: Type) -> bool:
+    """Whether it is a number that lies in an array as it does in the lanes of a vector."""
+    return isinstance(type_, IntegerType | FloatType) and (
+        type_.width == 1 or (type_.width >= 8 and type_.width.bit_count() == 1)
+    )
+
+
 def _extent(size: int | None) -> str:
     return "?" if size is None else str(size)
 

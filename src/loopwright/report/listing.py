@@ -18,6 +18,8 @@ from loopwright.runtime.boundary import (
     LongInt,
     Object,
     Scalar,
+    Text,
+    Time,
     Tuple,
 )
 from loopwright.runtime.code import Site
@@ -110,6 +112,10 @@ def _describe(type_: BoundaryType) -> str:
             return f"{kind.__name__}[{', '.join(map(_describe, cells))}]"
         case Either(members):
             return " | ".join(map(_describe, members))
+        case Text(kind):
+            return kind.__name__
+        case Time(dtype):
+            return str(dtype)
         case LongInt():
             return "long int"
         case Array(dtype, ndim, unit_axis, single_axes):
@@ -118,7 +124,7 @@ def _describe(type_: BoundaryType) -> str:
                 for at in range(ndim)
             )
             return f"{dtype}[{', '.join(axes) or '()'}]"
-        case Tuple(items) | Either(items):
+        case Tuple(items):
             return f"({', '.join(map(_describe, items))})"
     assert isinstance(type_, Constant)
     return printable(str(getattr(type_.value, "__name__", None) or repr(type_.value)))

@@ -40,11 +40,8 @@ class Affine(Invariants):
     def _symbol(self, value: Value) -> Linear:
         outer, op = self.fixed(value), value.op
         is_size = isinstance(op, memref.DimOp)
-        key = (
-            (self.fixed(op.operands[0]), arith.integer_of(op.operands[1]))
-            if op and is_size
-            else outer
-        )
+        axis = arith.integer_of(op.operands[1]) if op and is_size else None
+        key = outer if op is None or axis is None else (self.fixed(op.operands[0]), axis)
         if key not in self._names:
             name = self._names[key] = self._region.fresh("p")
             self._region.symbols[name] = Builder(self._region.preamble).convert(outer, INDEX)

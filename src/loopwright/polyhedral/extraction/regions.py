@@ -11,9 +11,9 @@ from loopwright.analysis.orders import post_order
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import PURE, Block, Operation, Value
 from loopwright.ir.dialects import arith, c_loops, lw, memref, scf
-from loopwright.ir.interfaces import Call, Loop
+from loopwright.ir.interfaces import Access, Call, Loop
 from loopwright.ir.patterns import origin_of
-from loopwright.ir.types import I64, INDEX, IntegerType
+from loopwright.ir.types import I64, INDEX, IntegerType, is_machine_number
 from loopwright.polyhedral.extraction.cleaning import Cleaner
 from loopwright.polyhedral.extraction.invariants import is_movable
 from loopwright.polyhedral.extraction.sealing import (
@@ -85,6 +85,10 @@ class Finder:
         for inner in op.walk():
             if isinstance(inner, Loop | c_loops.ArrayLoopOp) and not is_loop:
                 return "it holds loops"
+            if isinstance(inner, arith.SelectOp) and arrays_in(inner.results):
+                return f"line {inner.location.line} chooses between arrays"
+            if isinstance(inner, Access) and not _has_numbers(inner.array):
+                return f"line {inner.location.line} has elements of a type that is not modelled"
             has_arrays = not cause and arrays_in([*inner.operands, *inner.results])
             if isinstance(inner, lw.CalloutOp) and (has_arrays or not is_seldom(inner)):
                 return f"line {inner.location.line} calls into Python"
@@ -136,6 +140,10 @@ class Finder:
         Cutter(region, cleaner, self._context.options.fastmath).run(escaping)
         _require_separate_arrays(region)
         _require_gain_around_inner_loops(region)
+
+
+def _has_numbers(array: Value) -> bool:
+    return is_machine_number(memref.type_of(array).element)
 
 
 def _iterations(op: Operation) -> float:

@@ -38,6 +38,7 @@ class _Body:
         ops = list(function.walk())
         self.size = len(ops)
         self.has_loop = any(isinstance(op, Loop) for op in ops)
+        self.uses_stack = any(op.name == "memref.alloca" for op in ops)
         self.touches_arrays = any(managed_in(op.operands) for op in ops)
 
 
@@ -74,6 +75,8 @@ class _Inliner:
         if callee not in self._bodies:
             self._bodies[callee] = _Body(callee)
         body = self._bodies[callee]
+        if body.uses_stack and (call.is_inside(Loop) or _is_in_unknown_loop(call)):
+            return "each copy of its `alloca` would take more stack in every iteration"
         if not body.touches_arrays and body.size > SMALL and lw.LIBRARY not in callee.attributes:
             return "the function is long and touches no array"
         if not body.touches_arrays and body.has_loop and _is_invariant(call):
@@ -120,6 +123,13 @@ def _symbols_in(op: Operation) -> list[str]:
             case dict(entries):
                 pending.extend(entries.values())
     return names
+
+
+def _is_in_unknown_loop(call: Operation) -> bool:
+    """Any unknown operation may be a loop, and so may the branches between blocks."""
+    around = list(call.ancestors())
+    has_branches = any(len(region.blocks) > 1 for op in around for region in op.regions)
+    return has_branches or any(type(op) is Operation for op in around)
 
 
 def _is_invariant(call: Operation) -> bool:

@@ -93,6 +93,15 @@ def _access(b: Builder, op: affine.AccessOp) -> list[Value]:
     return _instead(b, op, memref.StoreOp if op.is_store else memref.LoadOp, operands)
 
 
+def _unmodelled_access(b: Builder, op: Operation, *, name: str, ahead: int) -> list[Value]:
+    """One that is only read in the generic form. `ahead` operands come before those of its map."""
+    map_ = expect_attribute(op, "map", AffineMap)
+    expect_indices(op, "operands of its map", op.operands[ahead:], len(map_.inputs))
+    operands = (*op.operands[:ahead], *_results(b, (map_, op.operands[ahead:])))
+    kept = {key: each for key, each in op.attributes.items() if key != "map"}
+    return b.insert(Operation(operands, [v.type for v in op.results], kept, name=name)).results
+
+
 def _bounds(
     b: Builder, op: Operation, side: str, operands: Sequence[Value], count: int
 ) -> list[Value]:
@@ -155,4 +164,7 @@ _RULES: dict[str, Callable[..., list[Value]]] = {
     "affine.parallel": _parallel,
     **dict.fromkeys(("affine.apply", "affine.min", "affine.max"), _map),
     **dict.fromkeys(("affine.load", "affine.store"), _access),
+    "affine.vector_load": partial(_unmodelled_access, name="vector.load", ahead=1),
+    "affine.vector_store": partial(_unmodelled_access, name="vector.store", ahead=2),
+    "affine.prefetch": partial(_unmodelled_access, name="memref.prefetch", ahead=1),
 }

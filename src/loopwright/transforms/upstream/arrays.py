@@ -4,14 +4,25 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 from loopwright.ir.attributes import DenseArray
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import lw, memref
-from loopwright.ir.types import I32, INDEX, FloatType, IntegerType, MemRefType, byte_size
+from loopwright.ir.types import (
+    I32,
+    I64,
+    INDEX,
+    MemRefType,
+    array_type,
+    byte_size,
+    is_machine_number,
+)
+
+#: What MLIR writes for a size, stride or offset that is an operand.
+_DYNAMIC = -(2**63)
 
 
 def until_block_ends(b: Builder, sizes: Sequence[Value], type_: MemRefType) -> Value:
@@ -54,9 +65,7 @@ class _Layout:
 def _is_plain(array: Value) -> bool:
     """Of any other array, the guard assumes the worst."""
     type_ = memref.type_of(array)
-    element = type_.element
-    is_number = isinstance(element, IntegerType | FloatType) and byte_size(element).bit_count() == 1
-    return is_number and not type_.layout
+    return is_machine_number(type_.element) and not type_.layout
 
 
 def _byte_range(b: Builder, array: Value) -> tuple[Value, Value]:
@@ -95,8 +104,29 @@ def _self_overlap(b: Builder, op: Operation) -> list[Value]:
     return [b.any_of(meets)]
 
 
+def _view(b: Builder, op: lw.ViewOp) -> list[Value]:
+    layout, type_ = _Layout.of(b, op.base), memref.type_of(op.result)
+    offset = reduce(b.add, map(b.mul, op.offsets, layout.strides), layout.offset)
+    strides = [
+        b.mul(step, 0 if axis == lw.NEW_AXIS else layout.strides[axis])
+        for step, axis in zip(op.steps, op.axes, strict=True)
+    ]
+    unknown = DenseArray(I64, (_DYNAMIC,) * type_.rank)
+    attributes = {
+        "operandSegmentSizes": DenseArray(I32, (1, 1, type_.rank, type_.rank)),
+        "static_offsets": DenseArray(I64, (_DYNAMIC,)),
+        "static_sizes": unknown,
+        "static_strides": unknown,
+    }
+    general = replace(array_type(type_.rank, type_.element, None), space=type_.space)
+    operands = (op.base, offset, *op.sizes, *strides)
+    view = b.value("memref.reinterpret_cast", operands, general, attributes)
+    return [b.value("memref.cast", [view], replace(type_, space=general.space))]
+
+
 RULES: dict[str, Callable[..., list[Value]]] = {
     "lw.empty": _empty,
+    "lw.view": _view,
     "lw.overlap": _overlap,
     "lw.self_overlap": _self_overlap,
 }

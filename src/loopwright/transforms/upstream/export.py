@@ -78,10 +78,17 @@ def _undefined(b: Builder, op: Operation) -> list[Value]:
     return [zero if element is type_ else b.value("vector.broadcast", [zero], type_)]
 
 
+def _range_length(b: Builder, op: Operation) -> list[Value]:
+    """Only the bounds of a loop come here, whose step is positive."""
+    start, stop, step = op.operands
+    return [b.binary("ceildivui", b.sub(b.binary("maxsi", start, stop), start), step)]
+
+
 _RULES: dict[str, Callable[..., Sequence[Value]]] = {
     **dict.fromkeys(("lw.scope", "lw.guard_failed", "lw.abandon_if"), lambda *_: ()),
     "lw.await_turn": lambda *_: (),
     "lw.attempt": _attempt,
+    "lw.range_length": _range_length,
     "lw.undefined": _undefined,
     "lw.thread_count": lambda b, _: [b.constant(default_thread_count())],
     **arrays.RULES,
