@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from types import FunctionType
 
 from loopwright import polyhedral
@@ -12,6 +13,7 @@ from loopwright.analysis.context import PassContext, RegionGraph, Remark
 from loopwright.frontend import translate
 from loopwright.ir.core import UNKNOWN_LOCATION
 from loopwright.ir.dialects.builtin import ModuleOp
+from loopwright.ir.dialects.derivatives import RequestOp
 from loopwright.ir.program import Program
 from loopwright.ir.verifier import verify
 from loopwright.options import Options
@@ -65,11 +67,23 @@ class Pass:
     changes_ir: bool = True
 
 
-PIPELINE = (
-    Pass("try", outline_tries, required=True),
-    Pass("inline", inline_calls),
-    Pass("spin-waits", protect_spin_waits, required=True),
-    Pass("wide-ints", widen_integers, required=True),
+def _differentiate(module: ModuleOp, context: PassContext) -> None:
+    if any(isinstance(op, RequestOp) for op in module.walk()):
+        from loopwright.autodiff import answer_requests
+
+        own = replace(context, remarks=[])
+        answer_requests(context, partial(_clean_up, own))
+
+
+def _clean_up(context: PassContext) -> None:
+    context.drop_analyses()
+    if context.options.verify:
+        verify(context.module)
+    run_passes((_INLINE, *_CLEAN_UP), context)
+
+
+_INLINE = Pass("inline", inline_calls)
+_CLEAN_UP = (
     Pass("fold", fold),
     Pass("dce", eliminate_dead_code),
     Pass("signatures", prune_signatures),
@@ -82,6 +96,14 @@ PIPELINE = (
     Pass("latches", simplify_latches),
     Pass("fold", fold),
     Pass("dce", eliminate_dead_code),
+)
+PIPELINE = (
+    Pass("try", outline_tries, required=True),
+    _INLINE,
+    Pass("spin-waits", protect_spin_waits, required=True),
+    Pass("wide-ints", widen_integers, required=True),
+    *_CLEAN_UP,
+    Pass("derivatives", _differentiate, required=True),
     Pass("rotations", unroll_rotations),
     Pass("sroa", replace_by_scalars),
     Pass("distances", spare_distances),
@@ -180,6 +202,7 @@ def optimize(
     seconds = time.perf_counter() - start
     options = replace(options, explain=keep_stages)
     context = PassContext(program.module, options, target or host())
+    context.callouts = program.interface.callouts
     stages = [Stage(FRONT_END, program.module.clone(), seconds)] if keep_stages else None
     run_passes(PIPELINE, context, stages)
     remarks = [each for each in dict.fromkeys(context.remarks) if each.location != UNKNOWN_LOCATION]

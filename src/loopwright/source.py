@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from types import CodeType, FunctionType
 
 _ATTRIBUTE = "__loopwright_source__"
+_DERIVATIVES = "loopwright.stdlib.derivatives.transforms"
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,14 @@ def read(function: FunctionType) -> Source:
     file = function.__code__.co_filename
     linecache.checkcache(file)
     return Source(file, linecache.getlines(file, function.__globals__))
+
+
+def innermost(function: FunctionType) -> FunctionType:
+    """The user's function, if this one is our own derivative of it."""
+    inner = function
+    while getattr(inner, "__module__", "") == _DERIVATIVES and hasattr(inner, "__wrapped__"):
+        inner = inner.__wrapped__
+    return inner if isinstance(inner, FunctionType) else function
 
 
 def digest(code: CodeType) -> str:

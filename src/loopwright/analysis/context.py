@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 from loopwright.ir.core import Location
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.options import Options
+from loopwright.runtime.boundary import Callout
 from loopwright.runtime.target import Target, host
 
 _Result = TypeVar("_Result")
@@ -49,6 +50,8 @@ class PassContext:
     pass_name: str = ""
     remarks: list[Remark] = field(default_factory=list)
     graphs: list[RegionGraph] = field(default_factory=list)
+    #: The program's own list, to which `lw.callout` refers.
+    callouts: list[Callout] = field(default_factory=list)
     _analyses: dict[object, Any] = field(default_factory=dict)
 
     def analysis(self, compute: Callable[[ModuleOp], _Result]) -> _Result:

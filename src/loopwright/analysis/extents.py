@@ -16,6 +16,7 @@ from loopwright.analysis.dataflow.dependencies import Inputs
 from loopwright.analysis.orders import post_order
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, lw, memref, scf
+from loopwright.ir.dialects.derivatives import RequestOp
 from loopwright.ir.interfaces import Call, Loop
 from loopwright.ir.patterns import unwrapped
 from loopwright.ir.program import Program
@@ -99,7 +100,13 @@ class _Sources:
 
     @cached_property
     def _direct(self) -> dict[Value, list[Value]]:
-        return Inputs(self._module).direct
+        direct, functions = Inputs(self._module).direct, self._module.functions()
+        for op in (each for each in self._module.walk() if isinstance(each, RequestOp)):
+            for parameter, value in zip(
+                functions[op.function].parameters, op.arguments, strict=False
+            ):
+                direct[parameter].append(value)
+        return direct
 
     def of(self, extent: _Extent) -> list[_Extent]:
         if isinstance(extent, tuple):

@@ -49,7 +49,7 @@ def reduction_of(loop: scf.ForOp, position: int, fastmath: bool) -> str:
     if len(kinds) != 1 or not (is_closed and is_single) or loop.yielded[position] not in inside:
         return ""
     (kind,) = kinds
-    is_open = fastmath or scf.PAIRWISE in loop.attributes
+    is_open = fastmath or not {scf.PAIRWISE, scf.UNORDERED}.isdisjoint(loop.attributes)
     return kind if kind in _EXACT + _FIRST_WINS or (is_open and kind in ("addf", "mulf")) else ""
 
 

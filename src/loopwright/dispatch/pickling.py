@@ -87,7 +87,7 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(value, CodeType):
             # cloudpickle would drop the file's name, by which the source is matched to the code.
             return marshal.loads, (marshal.dumps(value),)
-        if isinstance(value, Dispatcher):
+        if type(value) is Dispatcher:
             name = _name_of(value, self._share_main)
             return _dispatcher, (name, value.py_func, value.options, value.cache, value.declared)
         if isinstance(value, FunctionType) and _is_users(value.__globals__):

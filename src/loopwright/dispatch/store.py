@@ -46,7 +46,10 @@ class Request:
             fingerprints.of_compiler(),
             host(),
             [sorted(value) if isinstance(value, frozenset) else value for value in options],
-            source.digest(self.function.__code__),
+            [
+                source.digest(x.__code__)
+                for x in {self.function: 0, source.innermost(self.function): 0}
+            ],
             [fingerprints.of_type(type_) for type_ in self.types],
             [array.small for array in arrays_of(self.types)],
             sorted(map(repr, self.changing)),

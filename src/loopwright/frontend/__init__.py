@@ -19,6 +19,7 @@ def translate(
     *,
     variables: bool = False,
     all_causes: bool = False,
+    is_differentiated: bool = False,
 ) -> Program:
     """The numbers at `changing` become inputs. `variables` adds `lw.variable` at each return.
 
@@ -32,7 +33,9 @@ def translate(
         nonlocal inputs, finds_data
         while True:
             try:
-                return Translation(function, inputs, variables, finds_data).run(types)
+                translation = Translation(function, inputs, variables, finds_data)
+                translation.is_differentiated = is_differentiated
+                return translation.run(types)
             except IsData as data:
                 inputs |= {data.which}
             except UnsupportedError as refusal:

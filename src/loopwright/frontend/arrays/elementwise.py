@@ -116,7 +116,9 @@ def power_or_root(b: Emitter, x: Scalar, y: Scalar) -> Scalar:
     is_half = casts.truth(b, arithmetic.binary(b, "==", y, Scalar.literal(0.5)))
     result = choose(b, is_half, lambda: _rounding(b, x, name="sqrt"), lambda: _power(b, x, y))
     assert isinstance(result, Scalar)
-    return result
+    if y.constant is not None or not b.unit.is_differentiated:
+        return result
+    return Scalar.of(x.kind, b.derived(b.single(result), b.single(_power(b, x, y))))
 
 
 @_rule("f", np.reciprocal)
@@ -143,6 +145,19 @@ for _ufunc, _name in ((np.floor, "floor"), (np.ceil, "ceil"), (np.trunc, "trunc"
 
 
 def extreme(b: Emitter, x: Scalar, y: Scalar, *, least: bool, skip_nan: bool = False) -> Scalar:
+    """Of two that are equal, each has half the derivative."""
+    result = _extreme(b, x, y, least, skip_nan)
+    if not (b.unit.is_differentiated and is_float(x.kind)):
+        return result
+    first, second, value = map(b.single, (x, y, result))
+    mean = b.binary("mulf", b.binary("addf", first, second), 0.5)
+    chosen = b.select(b.compare("oeq", value, first), first, second)
+    return Scalar.of(
+        x.kind, b.derived(value, b.select(b.compare("oeq", first, second), mean, chosen))
+    )
+
+
+def _extreme(b: Emitter, x: Scalar, y: Scalar, least: bool, skip_nan: bool) -> Scalar:
     first, second = b.single(x), b.single(y)
     if not is_inexact(x.kind):
         sign = "si" if category(x.kind) == "i" else "ui"
@@ -163,7 +178,8 @@ def _sign(b: Emitter, x: Scalar) -> Scalar:
     if is_float(x.kind):
         unit = b.math("copysign", b.constant(1.0, value.type), value)
         zero_or_nan = b.binary("addf", value, 0.0)
-        return Scalar.of(x.kind, b.select(b.compare("one", value, 0.0), unit, zero_or_nan))
+        sign = b.select(b.compare("one", value, 0.0), unit, zero_or_nan)
+        return Scalar.of(x.kind, b.derived(sign, unit))
     if category(x.kind) == "u":
         return Scalar.of(x.kind, b.binary("minui", value, 1))
     return Scalar.of(x.kind, b.binary("maxsi", b.binary("minsi", value, 1), -1))

@@ -16,6 +16,7 @@ from loopwright.frontend.arrays.arguments import array_like, kind_of
 from loopwright.frontend.arrays.gufuncs import unguarded_loops
 from loopwright.frontend.arrays.lazy import Computed
 from loopwright.frontend.arrays.reductions import Reduction, Step, fold
+from loopwright.frontend.scalars import arithmetic
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import category, is_complex, is_float, limits
@@ -81,11 +82,30 @@ def _extreme(
     r.require_elements("minimum" if least else "maximum")
 
     def compute(term: lazy.Reader) -> Scalar:
-        return order.number(
+        best = order.number(
             fold(b, r.sizes, lambda at: order.key(term(at)), order.worst, order.better)
         )
+        is_active = b.unit.is_differentiated and is_float(best.kind)
+        return _shared_by_ties(b, best, r.sizes, term) if is_active else best
 
     return r.result(r.array.dtype, compute)
+
+
+def _shared_by_ties(b: Emitter, best: Scalar, sizes: list[Value], term: lazy.Reader) -> Scalar:
+    """The extreme, with the derivatives of the mean of the elements that equal it."""
+    value = b.single(best)
+
+    def over_ties(part: Callable[[Value], Value]) -> Value:
+        def if_tied(at: list[Value]) -> Scalar:
+            x = b.single(term(at))
+            return Scalar.of(best.kind, b.select(b.compare("oeq", x, value), part(x), 0.0))
+
+        zero = Scalar.literal(best.kind(0))
+        return b.single(fold(b, sizes, if_tied, zero, partial(arithmetic.binary, b, "+")))
+
+    one = b.constant(1.0, value.type)
+    mean = b.binary("divf", over_ties(lambda x: x), over_ties(lambda _: one))
+    return Scalar.of(best.kind, b.derived(value, mean))
 
 
 implements(np.min, np.amin, method="min")(partial(_extreme, least=True))

@@ -58,7 +58,8 @@ def operator(b: Emitter, symbol: str, left: Item, right: Item, out: Item = NONE)
 def _power(b: Emitter, base: Array | LazyArray, exponent: Item, out: Item) -> Item:
     def shortcuts(number: Item) -> Sequence[powers.Shortcut]:
         assert isinstance(number, Scalar)
-        return powers.shortcuts(base.dtype, number.kind)
+        may_vary = b.unit.is_differentiated and is_inexact(number.kind) and number.constant is None
+        return () if may_vary else powers.shortcuts(base.dtype, number.kind)
 
     def trying(left: Sequence[powers.Shortcut], number: Item) -> Item:
         if not left:

@@ -225,7 +225,7 @@ def _partial(b: Emitter, function: Item, /, *arguments: Item, **keywords: Item) 
 
 @implements(print, takes_unions=True)
 def _print(b: Emitter, *items: Item, **keywords: Item) -> Item:
-    return call_python(b, builtins.print, items, keywords)
+    return call_python(b, builtins.print, items, keywords, observes=True)
 
 
 def _extreme(b: Emitter, first: Item, second: Item, /, *others: Item, op: str) -> Item:

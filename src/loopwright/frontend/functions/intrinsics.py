@@ -128,7 +128,7 @@ def _may_overlap(b: Emitter, first: Array, second: Array, /) -> Item:
 def _is_carried(b: Emitter, array: Array, /) -> Item:
     """While a loop's body is translated it has no parent, whereas a function's has."""
     is_argument = array.value.op is None and array.value.block.parent_op is None
-    return Scalar.literal(is_argument and not any(array.small[:1]))
+    return Scalar.literal(is_argument and not any(array.small[:1]) and not b.unit.is_differentiated)
 
 
 @implements(intrinsics.extended)

@@ -22,7 +22,15 @@ from loopwright.frontend.containers import (  # noqa: F401
     ranges,
     records,
 )
-from loopwright.frontend.functions import builtins, constants, intrinsics, math, outsiders  # noqa: F401
+from loopwright.frontend.functions import (  # noqa: F401
+    builtins,
+    constants,
+    derivatives,
+    intrinsics,
+    math,
+    outsiders,
+    trees,
+)
 from loopwright.frontend.text import builtins as _of_text  # noqa: F401
 from loopwright.stdlib import builtins as _builtins  # noqa: F401
 from loopwright.stdlib import complex_math, hashing, heaps, integers, reals  # noqa: F401

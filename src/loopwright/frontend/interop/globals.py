@@ -112,7 +112,7 @@ class Globals:
             inner = self.look_up(b, known.value, known.path, Step("attribute", "py_func"))
             assert isinstance(inner, Constant)
             known = inner
-        if known.path is None:
+        if known.path is None or (is_builtin(known.value) and not known.value.__closure__):
             return known.value, None
         return known.value, self.functions.setdefault(known.value, known.path)
 

@@ -154,7 +154,8 @@ def _whole_power(b: Emitter, base: Scalar, count: int) -> Scalar:
         b.check(fits, "OverflowError", "complex exponentiation")
         return result
     nonzero = truth(b, base)
-    return Scalar.of(kind, *(b.select(nonzero, part, 0.0) for part in b.parts(result)))
+    parts = b.parts(result)
+    return Scalar.of(kind, *(b.derived(b.select(nonzero, part, 0.0), part) for part in parts))
 
 
 def _any_infinite(b: Emitter, parts: Parts) -> Value:

@@ -44,7 +44,7 @@ def _floored_division(b: Emitter, op: str, x: Value, y: Value) -> Value:
     adjust = b.both(inexact, signs)
     if op == "%":
         adjusted = b.select(adjust, b.binary("addf", remainder, y), remainder)
-        return b.select(inexact, adjusted, b.math("copysign", zero, y))
+        return b.derived(b.select(inexact, adjusted, b.math("copysign", zero, y)), adjusted)
     quotient = b.binary("divf", b.binary("subf", x, remainder), y)
     quotient = b.select(adjust, b.binary("subf", quotient, 1.0), quotient)
     floor = b.math("floor", quotient)

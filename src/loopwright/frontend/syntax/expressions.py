@@ -10,6 +10,7 @@ from typing import TypeVar
 from loopwright.frontend.containers import classes
 from loopwright.frontend.containers.displays import display
 from loopwright.frontend.containers.keywords import KeywordArguments
+from loopwright.frontend.functions.observers import call_or_observe
 from loopwright.frontend.syntax.closures import GeneratorExpression, closure
 from loopwright.frontend.syntax.desugaring import Comprehension, as_generator
 from loopwright.frontend.syntax.filling import converted_by, filled
@@ -95,6 +96,8 @@ class Expressions:
         self.frame = frame
         #: The comprehensions that are known to be passed to a function that makes an array.
         self._converted: set[ast.expr | None] = set()
+        #: The expression that is a statement by itself.
+        self.discarded: ast.expr | None = None
 
     def locate(self, node: Node) -> None:
         self.b.node, self.b.is_in_library = node, not self.frame.is_users
@@ -412,9 +415,12 @@ class Expressions:
             if method != "__new__":
                 return classes.call_on_base(b, own.value, receiver, method, items[:count], keywords)
             head = next(Constant(base) for base in own.value.__mro__[1:] if method in vars(base))
+        call = partial(operations.call, b, head, items[:count], keywords)
         if method:
-            return operations.call_method(b, head, method, items[:count], keywords)
-        return operations.call(b, head, items[:count], keywords)
+            call = partial(operations.call_method, b, head, method, items[:count], keywords)
+        if node is self.discarded and b.unit.is_differentiated and self.frame.is_users:
+            return call_or_observe(b, call, head, method, items[:count], keywords)
+        return call()
 
     def _is_super(self, node: ast.Call) -> bool:
         return isinstance(node.func, ast.Name) and node.func.id == "super"

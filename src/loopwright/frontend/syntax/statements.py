@@ -66,6 +66,7 @@ class Body(Blocks):
                     self, node, operations.keep(self.b, self.value(yielded)) if yielded else NONE
                 )
             case ast.Expr(value):
+                self.discarded = value
                 self.value(value)
             case ast.For():
                 loops.for_loop(self, node)

@@ -36,7 +36,7 @@ from loopwright.frontend.types.emitter import MAX_OPERATIONS, Diverges, Emitter
 from loopwright.frontend.types.protocol import Type, type_of
 from loopwright.frontend.types.states import Layout, State
 from loopwright.frontend.types.unions import join
-from loopwright.frontend.types.unit import Unit
+from loopwright.frontend.types.unit import Outlined, Unit
 from loopwright.frontend.types.values import Constant, Item, members_of
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.core import Value
@@ -47,6 +47,8 @@ from loopwright.ir.types import is_managed
 from loopwright.runtime import boundary
 from loopwright.runtime.boundary import BoundaryType, Interface, Path, Step
 from loopwright.stdlib import iterators
+from loopwright.stdlib.derivatives.formulas import FORMULAS
+from loopwright.stdlib.derivatives.primitives import with_derivatives
 from loopwright.stdlib.intrinsics import COLD
 
 #: How often the result of a recursive function may change its type while it is inferred.
@@ -179,7 +181,11 @@ class Translation(Unit):
         if is_generator:
             given = {name: frame.variables[name] for name in parameter_names(node)}
             return make_generator(b, callee, node, given)
-        return self._run(b, frame, in_place or isinstance(callee, Closure))
+        result = self._run(b, frame, in_place or isinstance(callee, Closure))
+        if self.is_differentiated and (formula := FORMULAS.get(frame.function)):
+            smooth = self.call(b, Constant(formula), arguments, keywords, in_place=True)
+            return operations.call(b, Constant(with_derivatives), [result, smooth], {})
+        return result
 
     def resume(self, b: Emitter, generator: Item) -> Item:
         assert isinstance(generator, Generator)
@@ -242,12 +248,31 @@ class Translation(Unit):
         finally:
             b.location, b.lines, b.caller, b.calls, b.node, b.is_in_library, b.is_trusted = saved
 
+    def outline(self, b: Emitter, callee: Item, arguments: Sequence[Item]) -> Outlined:
+        frame = self._frame(b, callee, [operations.keep(b, item) for item in arguments], {})
+        helper, operands = self._helper_for(b, frame)
+        if helper.result is None:
+            b.call(func.FuncOp.define(helper.symbol, ()), operands)
+            raise Diverges
+        b.writes += 1
+        return Outlined(helper.symbol, operands, helper.result)
+
     def _call_helper(self, b: Emitter, frame: Frame) -> Item:
+        helper, operands = self._helper_for(b, frame)
+        results = helper.result.slots if helper.result else []
+        values = b.call(func.FuncOp.define(helper.symbol, (), results), operands)
+        b.writes += frame.is_users or any(is_managed(value.type) for value in operands)
+        if helper.result is None:
+            raise Diverges
+        return helper.result.unpack(iter(values))
+
+    def _helper_for(self, b: Emitter, frame: Frame) -> tuple[_Helper, list[Value]]:
         given = _handed_over(frame)
         layout = {name: type_of(item) for name, item in given.items()}
         if frame.definition.node in self._active:
             layout = {name: type_.without_literals() for name, type_ in layout.items()}
-        key = frame.function, frame.definition.node, frame.parent, tuple(layout.values())
+        setting = frame.parent, self.is_differentiated, self.level
+        key = frame.function, frame.definition.node, setting, tuple(layout.values())
         if (helper := self._helpers.get(key)) is None:
             helper = self._helpers[key] = _Helper(self._symbol(frame.definition), layout)
             self._define(helper, frame, b)
@@ -255,12 +280,7 @@ class Translation(Unit):
         operands = states.pack(b, given, layout)
         for path in helper.inputs:
             operands += b.input(path, self._globals.inputs[path], str(path[-1].key))
-        results = helper.result.slots if helper.result else []
-        values = b.call(func.FuncOp.define(helper.symbol, (), results), operands)
-        b.writes += frame.is_users or any(is_managed(value.type) for value in operands)
-        if helper.result is None:
-            raise Diverges
-        return helper.result.unpack(iter(values))
+        return helper, operands
 
     def _define(self, helper: _Helper, frame: Frame, caller: Emitter) -> None:
         """A recursive call sees the result found so far, so translate until that is settled.

@@ -48,10 +48,11 @@ def call_python(
     result: BoundaryType = _NOTHING,
     fresh: bool = False,
     name: str = "",
+    observes: bool = False,
 ) -> Item:
     """Have Python call `function` at run time. If `fresh`, it only computes a new result.
 
-    A report mentions the call if it has a `name`.
+    A report mentions the call if it has a `name`. See `lw.OBSERVES` for `observes`.
     """
     exported = [export(b, item) for item in (*arguments, *keywords.values())]
     callout = Callout(function, tuple(type_ for type_, _ in exported), tuple(keywords), result)
@@ -60,6 +61,8 @@ def call_python(
     attributes: dict[str, Attribute] = {"callout": b.unit.callouts.index(callout)}
     if fresh:
         attributes["fresh"] = UNIT
+    if observes:
+        attributes[lw.OBSERVES] = UNIT
     if name:
         attributes["function"] = name
     b.writes += not fresh

@@ -194,6 +194,11 @@ class Emitter(Builder):
     def undefined(self, type_: Type) -> Value:
         return self.boolean(False) if type_ == I1 else self.value("lw.undefined", (), type_)
 
+    def derived(self, value: Value, formula: Value) -> Value:
+        """`value`, whose derivatives are those of `formula`, and not of the way it was found."""
+        is_wanted = self.unit.is_differentiated
+        return self.value("lw.derived", (value, formula), value.type) if is_wanted else value
+
     def libm(self, function: str, *operands: Value) -> Value:
         """The C library's `function` for the operands' precision."""
         suffix = "f" if str(operands[0].type) == "f32" else ""

@@ -5,16 +5,26 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from loopwright.errors import UnsupportedError
 from loopwright.frontend.types.values import Item
+from loopwright.ir.core import Value
 from loopwright.runtime.boundary import BoundaryType, Callout
 
 if TYPE_CHECKING:
     from loopwright.frontend.types.emitter import Emitter
+    from loopwright.frontend.types.protocol import Type
 
 _Table = TypeVar("_Table")
+
+
+class Outlined(NamedTuple):
+    """A helper, what a call hands to it, and the type of what it gives."""
+
+    symbol: str
+    operands: list[Value]
+    result: Type
 
 
 class Unit(ABC):
@@ -32,6 +42,9 @@ class Unit(ABC):
         self.may_roll, self.has_rolled = True, False
         #: If this is a list, a refused statement is noted in it and skipped.
         self.causes: list[UnsupportedError] | None = None
+        #: Whether a derivative of the code being built is wanted, and for how many of those it
+        #: must still follow users' rules.
+        self.is_differentiated, self.level = False, 0
         self.callouts: list[Callout] = []
         self.converted: list[BoundaryType] = []
         self._tables: dict[object, Any] = {}
@@ -50,6 +63,19 @@ class Unit(ABC):
             yield
         finally:
             self.is_converting = was_converting
+
+    @contextmanager
+    def differentiating(self, levels: int = 1) -> Iterator[None]:
+        saved = self.is_differentiated, self.level
+        self.is_differentiated, self.level = True, self.level + levels
+        try:
+            yield
+        finally:
+            self.is_differentiated, self.level = saved
+
+    @abstractmethod
+    def outline(self, b: Emitter, callee: Item, arguments: Sequence[Item]) -> Outlined:
+        """Make a helper for this call, and leave it to the caller to call that."""
 
     @abstractmethod
     def resume(self, b: Emitter, generator: Item) -> Item:

@@ -6,6 +6,7 @@ from loopwright.ir.dialects import (  # noqa: F401
     builtin,
     c_loops,
     cf,
+    derivatives,
     errors,
     func,
     heap,

@@ -41,6 +41,8 @@ ALIAS_CLASS = "lw.class"
 LIBRARY = "lw.library"
 #: On a function: it uses Python's objects, so it must not poll, which gives up the GIL.
 HOLDS_GIL = "lw.holds_gil"
+#: On a call-out: it only looks at its operands, as `print` does.
+OBSERVES = "lw.observes"
 _COUNTS = Resource("reference counts")
 
 

@@ -28,6 +28,10 @@ INDEPENDENT = "lw.independent"
 #: Marks an `scf.for` whose carried floats are sums, to be added in any order but as accurately
 #: as by pairwise summation.
 PAIRWISE = "lw.pairwise"
+#: Marks an `scf.for` whose carried floats, where they are sums, may be added in any fixed order.
+UNORDERED = "lw.unordered"
+#: Marks an `scf.for` over segments of another loop, which is optimised by itself.
+SEGMENTS = "lw.segments"
 #: Marks an `scf.if` that tests whether the loop inside it runs at all.
 ENTRY_TEST = "lw.entry_test"
 #: Marks a loop that LLVM should neither unroll nor vectorise: it is cold, or is so already.

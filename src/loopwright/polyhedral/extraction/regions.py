@@ -72,6 +72,8 @@ class Finder:
         if isinstance(op, scf.WhileOp):
             how = "it may end early" if op.always_ends else "it is a `while`"
             return f"{how}, so each iteration decides whether there is a next"
+        if scf.SEGMENTS in op.attributes:
+            return "it runs in segments, between checkpoints"
         is_loop = isinstance(op, scf.ForOp)
         if not {scf.PLAIN, scf.UNGUARDED}.isdisjoint(op.attributes) or (
             is_loop and _iterations(op) < _FEW_ITERATIONS and not self._context.options.stress

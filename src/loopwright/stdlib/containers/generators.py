@@ -15,6 +15,7 @@ import numpy as np
 
 from loopwright.stdlib import cpython
 from loopwright.stdlib.containers.borrowed import Borrowed, addresses, reseed
+from loopwright.stdlib.derivatives.primitives import is_differentiated
 from loopwright.stdlib.intrinsics import (
     by_python,
     c_address,
@@ -114,19 +115,37 @@ def _routine(name: str, *checks: Any) -> Callable[..., Any]:
     return draws
 
 
+def _scalable(name: str, *checks: Any) -> Callable[..., Any]:
+    """For a routine whose last parameter is a scale. One before that is a location.
+
+    To be differentiated, it draws a standard number and then does the routine's own arithmetic.
+    """
+
+    def draws(source: Any, size: Any, *given: Any) -> Any:
+        if not is_differentiated():
+            return routine(source, size, *given)
+        *others, scale = _checked(checks, given)
+        if not others:
+            return routine(source, size, 1.0) * scale
+        return others[0] + routine(source, size, 0.0, 1.0) * scale
+
+    routine = _routine(name, *checks)
+    return draws
+
+
 def _checked(checks: Any, given: Any) -> Any:
     return (checks[0](given[0]), *_checked(checks[1:], given[1:])) if given else ()
 
 
-_uniform, _normal = _routine("uniform", float, float), _routine("normal", _real, _unsigned)
-_standard_normal, _exponential = _routine("standard_normal"), _routine("exponential", _unsigned)
+_uniform, _normal = _scalable("uniform", float, float), _scalable("normal", _real, _unsigned)
+_standard_normal, _exponential = _routine("standard_normal"), _scalable("exponential", _unsigned)
 _gamma, _beta = _routine("gamma", _unsigned, _unsigned), _routine("beta", _positive, _positive)
 _lognormal, _laplace = (
     _routine("lognormal", _real, _unsigned),
-    _routine("laplace", _real, _unsigned),
+    _scalable("laplace", _real, _unsigned),
 )
 _chisquare, _student = _routine("chisquare", _positive), _routine("standard_t", _positive)
-_cauchy, _rayleigh = _routine("standard_cauchy"), _routine("rayleigh", _unsigned)
+_cauchy, _rayleigh = _routine("standard_cauchy"), _scalable("rayleigh", _unsigned)
 
 
 class _Source(Borrowed, Generic[T]):
@@ -273,12 +292,16 @@ class Generator(_Source[T]):
         return _gamma(self, size, shape, 1.0)
 
     def gamma(self, shape: Any, scale: Any = 1.0, size: Any = None) -> Any:
+        if is_differentiated():
+            return _unsigned(scale) * _gamma(self, size, shape, 1.0)
         return _gamma(self, size, shape, scale)
 
     def beta(self, a: Any, b: Any, size: Any = None) -> Any:
         return _beta(self, size, a, b)
 
     def lognormal(self, mean: Any = 0.0, sigma: Any = 1.0, size: Any = None) -> Any:
+        if is_differentiated():
+            return _draws(size, float, lambda: math.exp(_normal(self, None, mean, sigma)))
         return _lognormal(self, size, mean, sigma)
 
     def chisquare(self, df: Any, size: Any = None) -> Any:

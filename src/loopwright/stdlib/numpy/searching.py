@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from loopwright.stdlib.derivatives.primitives import with_derivatives
 from loopwright.stdlib.intrinsics import seldom, trusted
 from loopwright.stdlib.numpy.axes import is_real, mapped
 from loopwright.stdlib.overloads import replaces
@@ -89,7 +90,7 @@ def _interpolated(x: Any, xs: Any, ys: Any, left: Any, right: Any) -> Any:
     y = slope * (x - x0) + y0
     other = slope * (x - x1) + y1
     y = y if y == y else y0 if other != other and y0 == y1 else other
-    y = y0 if at == last or x == x0 else y
+    y = y0 if at == last else with_derivatives(y0, y) if x == x0 else y
     y = x if x != x and last else y
     return right if x > np.float64(xs[last]) else left if x < np.float64(xs[0]) else y
 

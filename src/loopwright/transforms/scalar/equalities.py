@@ -17,6 +17,7 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.dialects import arith
 from loopwright.ir.dialects.builtin import ModuleOp
+from loopwright.ir.dialects.derivatives import RequestOp
 from loopwright.ir.interfaces import Function
 from loopwright.ir.types import I1
 from loopwright.transforms.scalar.scoped_walk import (
@@ -29,13 +30,16 @@ _SAYS_EQUAL = {("eq", True), ("ne", False), ("oeq", True), ("une", False)}
 
 
 def propagate_equalities(module: ModuleOp, context: PassContext) -> None:
+    """A float that equals a constant at one point still has a derivative there."""
+    has_requests = any(isinstance(op, RequestOp) for op in module.walk())
     for function in defined_functions(module):
-        _Propagator(function).run()
+        _Propagator(function, not has_requests).run()
 
 
 class _Propagator(ScopedWalk):
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, replaces_floats: bool) -> None:
         super().__init__(function)
+        self._replaces_floats = replaces_floats
         self._better: dict[Value, Value] = {}
         self._rank: dict[Value, int] = {}
 
@@ -59,7 +63,9 @@ class _Propagator(ScopedWalk):
                 number, other = arith.constant_of(first), arith.constant_of(second)
                 if other is not None and number != other:
                     cause.set_operand(0, Builder.before(cause).boolean(not truth))
-                elif first is not second and (test.kind == "cmpi" or _is_unique(number)):
+                elif first is not second and (
+                    test.kind == "cmpi" or (self._replaces_floats and _is_unique(number))
+                ):
                     self.learn(self._better, second, first)
 
     def _number(self, values: Sequence[Value]) -> None:

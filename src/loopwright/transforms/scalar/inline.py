@@ -97,6 +97,8 @@ class _Inliner:
         self._references[callee.symbol] -= 1
         for parameter, argument in zip(source.parameters, call.operands, strict=True):
             parameter.replace_uses(argument)
+            if lw.LIBRARY in (argument.block.parent_op or call).attributes and not argument.op:
+                argument.name = argument.name or parameter.name
         body = source.regions[0].entry
         for op in body.walk() if lw.LIBRARY in source.attributes else ():
             op.location = call.location if op.location == source.location else op.location

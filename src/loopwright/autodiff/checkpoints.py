@@ -1,0 +1,200 @@
+"""Runs a long loop in segments, so that its tapes need only hold one segment.
+
+    for each segment:                       for each segment, last first:
+        save the state                          restore its state, and run it again
+        run it, filling the tapes               reverse it
+
+With tapes that fit the budget there is one segment, and nothing is saved or run twice. Otherwise a
+segment is as long as makes the saved states and the tapes equally large.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+
+from loopwright.analysis.aliases import arrays_in
+from loopwright.autodiff.library import Library
+from loopwright.autodiff.structure import add_to, bytes_of, clear, copy, like, undefined
+from loopwright.autodiff.tapes import Table, trips
+from loopwright.ir.attributes import UNIT
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Operation, Value
+from loopwright.ir.dialects import lw, scf
+from loopwright.ir.types import F64, I1, INDEX
+from loopwright.polyhedral.conflicts import unchecked
+
+#: The most bytes that the tapes of one loop take before it is cut into segments.
+BUDGET = 128 * 2**20
+#: A segment's tapes need be no smaller than this, which fits the cache.
+_LEAST_BYTES = 2 * 2**20
+#: What is guessed for each entry of a table, and at least for an array that it holds.
+_ENTRY_BYTES, _HELD_BYTES = 64, 1024
+
+_Reader = Callable[[Builder, Value, Value], Value]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`reverse` is the twin of `loop`, among the `group` of operations that are for its range.
+
+    `state` are the arrays, from outside or carried, that must be saved. `renewed` are the positions
+    of the carried shadows that an iteration may allocate. `rooms` are as in `Tapes`, and an
+    iteration adds `held` arrays to those.
+    """
+
+    loop: scf.ForOp
+    reverse: scf.ForOp
+    group: Sequence[Operation]
+    state: Sequence[Value]
+    renewed: Sequence[int]
+    rooms: Sequence[tuple[Operation, int]]
+    held: int
+
+
+class Checkpoints:
+    def __init__(self, plan: Plan, library: Library) -> None:
+        self._plan, self._library = plan, library
+        self._loop = loop = plan.loop
+        self._lower, self._upper, self._inits = loop.lower, loop.upper, loop.inits
+        b = Builder.before(loop)
+        count = trips(b, loop)
+        self._length = b.constant(2) if library.context.options.stress else self._fitting(b, count)
+        self._count = b.binary("floordivsi", b.add(count, b.sub(self._length, 1)), self._length)
+        self._is_cut = b.compare("sgt", self._count, 1)
+        for op, at in plan.rooms:
+            op.set_operand(at, self._length)
+            op.move_before(loop)
+        self._table = Table(b, library)
+        self._table.grow(b, self._count)
+        self._carried: list[_Reader] = []
+        self._contents: list[_Reader] = []
+        self._ends: list[_Reader] = []
+
+    def _arrays(self, carried: Sequence[Value]) -> list[Value]:
+        own = dict(zip(self._loop.carried, carried, strict=True))
+        return [own.get(array, array) for array in self._plan.state]
+
+    def _fitting(self, b: Builder, count: Value) -> Value:
+        def total(terms: Sequence[Value], start: float) -> Value:
+            return reduce(partial(b.binary, "addf"), terms, b.constant(start, F64))
+
+        states = [
+            bytes_of(b, x)
+            for x in dict.fromkeys([*self._arrays(self._inits), *arrays_in(self._inits)])
+        ]
+        largest = reduce(partial(b.binary, "maxnumf"), states, b.constant(_HELD_BYTES, F64))
+        made = [op for op, _ in self._plan.rooms if isinstance(op, lw.EmptyOp)]
+        each = [bytes_of(b, op.result, op.operands[1:]) for op in made]
+        each.append(b.binary("mulf", largest, self._plan.held))
+        step = total(each, 1 + _ENTRY_BYTES * (len(self._plan.rooms) - len(made)))
+        steps = b.convert(count, F64)
+        balanced = b.math(
+            "sqrt", b.binary("divf", b.binary("mulf", steps, total(states, _ENTRY_BYTES)), step)
+        )
+        short = b.binary("maxnumf", balanced, b.binary("divf", _LEAST_BYTES, step))
+        fits = b.compare("ole", b.binary("mulf", steps, step), BUDGET)
+        length = b.select(fits, steps, b.binary("minnumf", short, steps))
+        return b.binary("maxsi", b.convert(length, INDEX), 1)
+
+    def _bounds(self, b: Builder, segment: Value) -> tuple[Value, Value]:
+        first = b.add(self._lower, b.mul(segment, self._length))
+        return first, b.binary("minsi", b.add(first, self._length), self._upper)
+
+    def _segments(
+        self, b: Builder, body: Callable[[Value, list[Value]], Sequence[Value]], inner: scf.ForOp
+    ) -> scf.ForOp:
+        """A loop that takes the place of `inner`, and carries what that does."""
+        uses = [each.uses() for each in inner.results]
+        outer = b.for_(0, self._count, body, inner.inits)
+        outer.attributes[scf.SEGMENTS] = UNIT
+        for old, new, places in zip(inner.results, outer.results, uses, strict=True):
+            new.name = old.name
+            for user, at in places:
+                user.set_operand(at, new)
+        return outer
+
+    def run(self) -> scf.ForOp:
+        """The result is the new loop of the reverse sweep."""
+        b = Builder.after(self._loop)
+        self._segments(b, partial(self._forward, b), self._loop)
+        b = Builder.after(self._plan.group[-1])
+        return self._segments(b, partial(self._reverse, b), self._plan.reverse)
+
+    def _forward(self, b: Builder, segment: Value, carried: list[Value]) -> Sequence[Value]:
+        loop, put = self._loop, partial(self._table.put, b, segment)
+
+        def save() -> None:
+            self._carried = [*map(put, carried)]
+            self._contents = [put(_copied(b, array)) for array in self._arrays(carried)]
+
+        def save_ends() -> None:
+            self._ends = [put(loop.results[at]) for at in self._plan.renewed]
+
+        b.if_(self._is_cut, save)
+        bounds = self._bounds(b, segment)
+        b.insert(loop.detach())
+        _replace([loop], dict(zip((self._lower, self._upper), bounds, strict=True)))
+        loop.set_operands((*loop.operands[:3], *carried))
+        b.if_(self._is_cut, save_ends)
+        return loop.results
+
+    def _reverse(self, b: Builder, segment: Value, carried: list[Value]) -> Sequence[Value]:
+        plan, bounds = self._plan, self._bounds(b, segment)
+        models = [*self._arrays(self._inits)] * 2
+        displaced = b.if_(
+            self._is_cut,
+            partial(self._replay, b, segment, bounds),
+            lambda: [undefined(b, each) for each in models],
+        ).results
+        for op in plan.group:
+            b.insert(op.detach())
+        _replace(plan.group, dict(zip(plan.reverse.operands, bounds, strict=False)))
+        plan.reverse.set_operands((*plan.reverse.operands[:3], *carried))
+        count = len(plan.state)
+        b.if_(self._is_cut, partial(_restore, b, displaced[count:], displaced[:count]))
+        return plan.reverse.results
+
+    def _replay(self, b: Builder, segment: Value, bounds: Sequence[Value]) -> list[Value]:
+        """The arrays of the state, and then what they held before."""
+        loop, table = self._loop, self._table.object
+        carried, contents, ends = (
+            [read(b, table, segment) for read in readers]
+            for readers in (self._carried, self._contents, self._ends)
+        )
+        arrays = self._arrays(carried)
+        present = [_copied(b, array) for array in arrays]
+        _restore(b, contents, arrays)
+        given = zip((*loop.operands[:2], *loop.inits), (*bounds, *carried), strict=True)
+        again = b.insert(loop.clone(dict(given)))
+        _quieten(again)
+        for at, old in zip(self._plan.renewed, ends, strict=True):
+            adjoint = _copied(b, old)
+            clear(b, old)
+            add_to(b, adjoint, again.results[at])
+        return [*arrays, *present]
+
+
+def _replace(ops: Sequence[Operation], values: dict[Value, Value]) -> None:
+    for op in (inner for each in ops for inner in each.walk()):
+        op.set_operands([values.get(each, each) for each in op.operands])
+
+
+def _copied(b: Builder, array: Value) -> Value:
+    return copy(b, array, like(b, array), is_cold=True)
+
+
+def _restore(b: Builder, contents: Sequence[Value], arrays: Sequence[Value]) -> None:
+    for saved, array in zip(contents, arrays, strict=True):
+        with b.inside(b.if_(b.value("lw.writable", [array], I1), lambda: None).then_block):
+            copy(b, saved, array, is_cold=True)
+
+
+def _quieten(loop: Operation) -> None:
+    """It has passed its checks, and said what it had to say."""
+    for op in loop.walk():
+        if isinstance(op, lw.CheckOp) or lw.OBSERVES in op.attributes:
+            op.erase()
+        elif isinstance(op, lw.CheckedOp):
+            op.replace_with(unchecked(Builder.before(op), op, op.operands).results)

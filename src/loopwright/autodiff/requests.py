@@ -1,0 +1,218 @@
+"""Builds the functions that answer one request, from private copies of its function and callees."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+
+from loopwright.analysis.aliases import arrays_in
+from loopwright.autodiff import remarks
+from loopwright.autodiff.activity import Activity
+from loopwright.autodiff.adjoints import Adjoints, Sweep
+from loopwright.autodiff.library import Library
+from loopwright.autodiff.overwrites import Overwrites
+from loopwright.autodiff.preparing import add_else, counted, sink_scratch
+from loopwright.autodiff.reversal import Reversal, reverse_helper
+from loopwright.autodiff.structure import add_to, append, clear, copy, like, retype
+from loopwright.autodiff.summaries import Summary, can_summarise, summarise
+from loopwright.autodiff.tangents import Tangents
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Operation, Value
+from loopwright.ir.dialects import derivatives, func, heap, memref, scf
+from loopwright.ir.dialects.derivatives import RequestOp
+from loopwright.ir.interfaces import Call
+from loopwright.ir.types import I1, REF, Type, is_managed
+
+_OVERLAP = (
+    "an array that the function changes overlaps itself or another of its arrays, so the "
+    "derivative is not defined: pass a copy"
+)
+
+
+class Derivation:
+    def __init__(self, request: RequestOp, family: Sequence[func.FuncOp], library: Library) -> None:
+        """`family` is the request's function, and then all that it calls."""
+        self._request, self._library = request, library
+        self._functions = library.add_copies(family)
+        self._root, *self._helpers = self._functions.values()
+        self._inputs = self._root.parameters[: request.number("inputs")]
+        for op in (op for function in self._functions.values() for op in function.walk()):
+            add_else(op)
+
+    @property
+    def _outputs(self) -> Sequence[Value]:
+        return self._root.entry.terminator.operands[: self._request.number("outputs")]
+
+    def _analyse(self) -> Activity:
+        ends, level = (self._inputs, self._outputs), self._request.number("level")
+        return Activity(self._functions, ends, level, self._library)
+
+    def _start(self) -> Builder:
+        assert self._root.entry.first is not None
+        return Builder(self._root.entry, self._root.entry.first, self._root.location)
+
+    def _shadows(self, activity: Activity, overwrites: Overwrites, *, numbers: bool) -> Tangents:
+        """With those of the root's parameters, which it makes itself."""
+        remarks.on_activity(self._library.context, activity)
+        tangents, b = Tangents(activity, self._library, numbers=numbers), self._start()
+        self._check_overlaps(b, overwrites)
+        for parameter in self._root.parameters:
+            if is_managed(parameter.type) and parameter in activity:
+                blamed = next(iter(parameter.users), self._root)
+                tangents.of[parameter] = tangents.zeros(b, blamed, parameter)
+        return tangents
+
+    def _check_overlaps(self, b: Builder, overwrites: Overwrites) -> None:
+        """All else relies on each of the root's arrays being changed through itself alone."""
+        sharing = overwrites.sharing
+        used = (
+            x
+            for x in self._root.parameters
+            if not all(isinstance(op, memref.DimOp) for op in x.users)
+        )
+        arrays = arrays_in(used)
+        written = [each for each in arrays if overwrites.is_written(each)]
+        pairs = [
+            pair for pair in itertools.combinations(arrays, 2) if any(x in written for x in pair)
+        ]
+        _require_none(b, [*pairs, *((each,) for each in written)])
+        given = {sharing.of(each) for each in self._root.parameters if each.type == REF}
+        for op in self._root.walk():
+            if isinstance(op, heap.GetOp) and sharing.of(op.object) in given:
+                given.add(sharing.of(op.result))
+                for held in arrays_in(op.results):
+                    others = arrays if overwrites.is_written(held) else written
+                    _require_none(Builder.after(op), [(held, other) for other in others])
+
+    def forward_mode(self, directions: Sequence[Type]) -> func.FuncOp:
+        activity, root = self._analyse(), self._root
+        first = root.entry.first
+        tangents = self._shadows(activity, Overwrites(activity, ()), numbers=True)
+        b = Builder(root.entry, first, root.location)
+        for value, type_ in zip(self._inputs, directions, strict=True):
+            direction = root.entry.add_argument(type_)
+            if not is_managed(type_):
+                tangents.of[value] = direction
+                continue
+            _require_same_shape(b, direction, value, "tangent")
+            if value in activity:
+                copy(b, direction, tangents.of[value])
+        for helper in self._helpers:
+            tangents.helper(helper)
+        tangents.block(root.entry)
+        b = Builder.before(end := root.entry.terminator)
+        changes = (
+            like(b, each, zeroed=True)
+            if is_managed(each.type) and each not in activity
+            else tangents.or_zero(b, each)
+            for each in self._outputs
+        )
+        append(end, *changes)
+        retype(root)
+        self._finish([*self._functions.values()])
+        return root
+
+    def reverse_mode(self, seeds: Sequence[Type]) -> tuple[func.FuncOp, func.FuncOp]:
+        activity, root = self._prepare(), self._root
+        end = root.entry.terminator
+        is_kept = "kept" in self._request.attributes
+        outside = (
+            *root.parameters,
+            *end.operands,
+            *(op.result for op in activity.sharing.slot_ops if op.results),
+        )
+        overwrites = Overwrites(
+            activity, [x for x in outside if is_managed(x.type)] if is_kept else ()
+        )
+        summaries = self._summaries(activity)
+        tangents = self._shadows(activity, overwrites, numbers=False)
+        helpers = [each for each in self._helpers if any(activity.signature(each))]
+        for helper in helpers:
+            tangents.helper(helper)
+        tangents.block(root.entry)
+        for op in activity.sharing.ops:
+            if isinstance(op, Call) and any(activity.signature(op)):
+                op.add_result(REF)
+        reversals = [
+            Reversal(each, activity, self._library, overwrites, tangents.of, summaries)
+            for each in (root, *helpers)
+        ]
+        for reversal, helper in zip(reversals[1:], helpers, strict=True):
+            reverse_helper(reversal, helper, activity)
+        self._reverse_root(reversals[0], tangents.of, seeds)
+        self._finish([*self._functions.values(), *(each.reverse for each in reversals)])
+        return root, reversals[0].reverse
+
+    def _prepare(self) -> Activity:
+        for function in self._functions.values():
+            sink_scratch(function)
+        activity = self._analyse()
+        loops = [op for op in self._unsummarised(activity) if isinstance(op, scf.WhileOp)]
+        for loop in loops:
+            counted(loop)
+        return self._analyse() if loops else activity
+
+    def _unsummarised(self, activity: Activity) -> list[Operation]:
+        """The operations with work to do. It also notes the loops that are left out."""
+        self._summarised: list[Operation] = []
+        found, pending = [], [*self._functions.values()][::-1]
+        while pending:
+            op: Operation = pending.pop()
+            if can_summarise(op, activity):
+                self._summarised.append(op)
+            elif activity.has_work(op):
+                found.append(op)
+                pending += op.children()  # type: ignore[arg-type]
+        return found
+
+    def _summaries(self, activity: Activity) -> dict[Operation, Summary]:
+        for loop in self._summarised:
+            remarks.on_summary(self._library.context, loop)
+        return {loop: summarise(loop, activity, self._library) for loop in self._summarised}
+
+    def _reverse_root(
+        self, reversal: Reversal, shadows: dict[Value, Value], seeds: Sequence[Type]
+    ) -> None:
+        outputs = self._outputs
+
+        def begin(b: Builder, adjoints: Adjoints, sweep: Sweep) -> None:
+            for output, type_ in zip(outputs, seeds, strict=True):
+                seed = b.block.add_argument(type_)
+                if not is_managed(type_):
+                    sweep.add(b, adjoints, output, seed)
+                    continue
+                _require_same_shape(b, seed, output, "cotangent")
+                if output in shadows:
+                    add_to(b, seed, shadows[output])
+
+        def gradient(b: Builder, adjoints: Adjoints, value: Value) -> Value:
+            if not is_managed(value.type):
+                return adjoints.get(value) or b.constant(0, value.type)
+            if (shadow := shadows.get(value)) is None:
+                return like(b, value, zeroed=True)
+            if reversal.is_late(shadow) and shadow.op and shadow.op.name != "lw.restride":
+                return shadow
+            result = copy(b, shadow, like(b, value))
+            clear(b, shadow)
+            return result
+
+        reversal.run(begin, lambda b, adjoints, _: [gradient(b, adjoints, x) for x in self._inputs])
+
+    def _finish(self, functions: Sequence[func.FuncOp]) -> None:
+        """What only this level needed becomes ordinary code."""
+        level = self._request.number("level")
+        for op in [op for function in functions for op in function.walk()]:
+            if isinstance(op, derivatives.DerivedOp) and op.attributes.get("level") == level:
+                op.replace_with(op.operands[:1])
+
+
+def _require_none(b: Builder, groups: Sequence[Sequence[Value]]) -> None:
+    for arrays in groups:
+        overlaps = b.value("lw.overlap" if arrays[1:] else "lw.self_overlap", arrays, I1)
+        b.check(b.negate(overlaps), "ValueError", _OVERLAP)
+
+
+def _require_same_shape(b: Builder, given: Value, model: Value, what: str) -> None:
+    for size, wanted in zip(b.sizes(given), b.sizes(model), strict=True):
+        message = f"a {what} has length {{}} along an axis where its value has {{}}"
+        b.check(b.compare("eq", size, wanted), "ValueError", message, size, wanted)

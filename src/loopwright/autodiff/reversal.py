@@ -1,0 +1,244 @@
+"""Reverse mode for a function and its callees. Each becomes two functions.
+
+The first does the work, and returns a *tape* as its last result: an object with all that the second
+needs. The second takes that and the adjoints of the results, and gives those of the parameters.
+Where both are inlined side by side, `objects` dissolves the tape.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from loopwright.analysis.aliases import arrays_in
+from loopwright.analysis.orders import post_order
+from loopwright.autodiff import remarks
+from loopwright.autodiff.activity import Activity
+from loopwright.autodiff.adjoints import Adjoints, Sweep, reverse_symbol
+from loopwright.autodiff.checkpoints import Checkpoints, Plan
+from loopwright.autodiff.library import Library
+from loopwright.autodiff.overwrites import Overwrites
+from loopwright.autodiff.preparing import give_own_bounds
+from loopwright.autodiff.reordering import Reordering, inner_loops, run_backward
+from loopwright.autodiff.residuals import Node, Residuals, snapshot_of
+from loopwright.autodiff.structure import append, free_values, retype
+from loopwright.autodiff.summaries import Summary
+from loopwright.autodiff.tapes import Tapes
+from loopwright.ir.attributes import UNIT, Attribute
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import PURE, Operation, Value
+from loopwright.ir.dialects import arith, c_loops, derivatives, func, heap, lw, memref, scf
+from loopwright.ir.interfaces import Access, View
+from loopwright.ir.patterns import origin_of
+from loopwright.ir.types import REF, FloatType, MemRefType, is_managed
+from loopwright.polyhedral.conflicts import is_arithmetic, loops_around
+
+#: Tapes with this many numbers for each element of the data are not worth checkpoints.
+_FEW_TAPES = 4
+_REPEATABLE = (Access, lw.EmptyOp, lw.CheckOp, lw.CheckedOp, arith.BinaryOp, c_loops.CLoopOp)
+
+#: Given a builder, the adjoints and the sweep, it builds one end of a reverse function.
+End = Callable[[Builder, Adjoints, Sweep], Sequence[Value] | None]
+
+
+class Reversal:
+    """Of one function, whose shadows exist already."""
+
+    def __init__(
+        self,
+        function: func.FuncOp,
+        activity: Activity,
+        library: Library,
+        overwrites: Overwrites,
+        shadows: dict[Value, Value],
+        summaries: dict[Operation, Summary],
+    ) -> None:
+        self._function, self._library, self._overwrites = function, library, overwrites
+        self._activity, self._shadows = activity, shadows
+        self._primals = {shadow: primal for primal, shadow in shadows.items()}
+        self._sweep = Sweep(activity, library, overwrites, shadows, summaries)
+        self._late = self._late_shadows()
+        self.reverse = func.FuncOp.define(
+            reverse_symbol(function.symbol), [REF], location=function.location
+        )
+        self.reverse.attributes[lw.LIBRARY] = UNIT
+
+    def _late_shadows(self) -> set[Value]:
+        """Those that the forward code never hands on. The reverse sweep can make them itself."""
+
+        def views(array: Value) -> list[Value]:
+            return [user.result for user in array.users if isinstance(user, View)]
+
+        made = (op.result for op in self._function.walk() if derivatives.ZEROED in op.attributes)
+        families = (post_order([array], views) for array in made)
+        return {
+            array
+            for family in families
+            if all(isinstance(user, View) for each in family for user in each.users)
+            for array in family
+        }
+
+    def is_late(self, shadow: Value) -> bool:
+        return shadow in self._late
+
+    def run(self, begin: End, finish: End) -> None:
+        entry, block, sweep = self._function.entry, self.reverse.entry, self._sweep
+        for loop in inner_loops(entry):
+            give_own_bounds(loop)
+        b, adjoints = Builder(block, location=self._function.location), Adjoints()
+        b.constant(0)
+        begin(b, adjoints, sweep)
+        sweep.block(entry, b, adjoints)
+        b.location = self._function.location
+        b.insert(func.ReturnOp(finish(b, adjoints, sweep) or ()))
+        residuals = Residuals(
+            self._library, sweep.mirror.originals, entry, self._inputs, self.is_late
+        )
+        residuals.provide(block)
+        remarks.on_residuals(self._library.context, residuals)
+        self._rearrange(residuals)
+        for loop in sweep.mirror.backward:
+            run_backward(loop)
+        self._hand_over()
+        self._function.block.insert(self.reverse)
+
+    def _inputs(self, value: Value) -> Sequence[Node] | None:
+        op = value.op
+        if isinstance(op, memref.LoadOp):
+            return self._of_load(op)
+        if isinstance(op, heap.GetOp):
+            return op.operands if self._overwrites.is_constant_field(op) else None
+        can_repeat = is_arithmetic(op) or isinstance(op, arith.BinaryOp) or value in self._late
+        return op.operands if op and can_repeat else None
+
+    def _of_load(self, load: memref.LoadOp) -> Sequence[Node] | None:
+        array, overwrites = load.array, self._overwrites
+        stays = memref.VOLATILE not in load.attributes and overwrites.stays(load, array)
+        origin = origin_of(array)
+        if stays and not (isinstance(origin.op, lw.EmptyOp) and loops_around(origin.op)):
+            return load.operands
+        steady = (
+            x
+            for x in loops_around(load)
+            if not x.defines(array) and not overwrites.is_written_in(x, array)
+        )
+        if (nest := next(steady, None)) and (snapshot := snapshot_of(load, nest)):
+            return [snapshot, *load.indices]
+        return load.operands if stays else None
+
+    def _rearrange(self, residuals: Residuals) -> None:
+        def primal_of(array: Value) -> Value | None:
+            return self._primals.get(residuals.origins.get(array, array))
+
+        mirror = self._sweep.mirror
+        reordering = Reordering(self._library, mirror, self._activity.sharing, primal_of)
+        for twin in inner_loops(self.reverse.entry):
+            original = mirror.originals.get(twin.body)
+            previous, following = twin.previous, twin.next
+            if original:
+                reordering.run(twin)
+            loop = original.parent_op if original else None
+            if isinstance(loop, scf.ForOp) and self._needs_checkpoints(loop, residuals.tapes):
+                group = _between(previous.next if previous else twin.block.first, following)
+                plan = self._plan(loop, twin, group, residuals.tapes)
+                mirror.backward[segments := Checkpoints(plan, self._library).run()] = None
+                remarks.on_checkpoints(self._library.context, loop)
+                residuals.provide([segments])
+
+    def _needs_checkpoints(self, loop: scf.ForOp, tapes: Tapes) -> bool:
+        """Only if it can be run again, and its tapes outgrow both its state and its data."""
+        rooms = [op for op, _ in tapes.rooms.get(loop, ())]
+        if not rooms or arith.integer_of(loop.step) != 1 or loop.attributes:
+            return False
+        own = [op for op in loop.walk() if self._overwrites.knows(op)]
+        if not all(map(self._is_repeatable, own)):
+            return False
+        if self._library.context.options.stress or not all(
+            isinstance(x, lw.EmptyOp) for x in rooms
+        ):
+            return True
+        rank = max(len(op.operands) for op in rooms)
+        counter = loop.induction_variable
+        data = [op.array for op in own if isinstance(op, Access) and counter in op.indices]
+        large = [*self._state(loop), *(data if len(rooms) <= _FEW_TAPES else ())]
+        return all(memref.type_of(array).rank < rank for array in large)
+
+    def _is_repeatable(self, op: Operation) -> bool:
+        if isinstance(op, lw.CalloutOp):
+            is_plain = all(each.type != REF for each in op.operands)
+            return lw.OBSERVES in op.attributes or ("fresh" in op.attributes and is_plain)
+        if isinstance(op, heap.GetOp):
+            return self._overwrites.is_constant_field(op) and not is_managed(op.result.type)
+        return isinstance(op, _REPEATABLE) or op.effects() is PURE
+
+    def _state(self, loop: scf.ForOp) -> list[Value]:
+        overwrites = self._overwrites
+        arrays = arrays_in([*free_values(loop.body), *loop.carried])
+        primals = (x for x in dict.fromkeys(arrays) if overwrites.sharing.knows(x))
+        return [x for x in primals if overwrites.changes_from(loop, x)]
+
+    def _plan(self, loop: scf.ForOp, twin: scf.ForOp, group: list[Operation], tapes: Tapes) -> Plan:
+        def is_made_inside(array: Value) -> bool:
+            primal, sharing = self._primals.get(array, array), self._activity.sharing
+            return not sharing.knows(primal) or any(map(loop.defines, sharing.roots(primal)))
+
+        shadows = [(at, x) for at, x in enumerate(loop.carried) if x in self._primals]
+        renewed = [at for at, x in shadows if isinstance(x.type, MemRefType) and is_made_inside(x)]
+        held = [
+            x for x in tapes.kept if is_managed(x.type) and loop.defines(x) and is_made_inside(x)
+        ]
+        return Plan(loop, twin, group, self._state(loop), renewed, tapes.rooms[loop], len(held))
+
+    def _hand_over(self) -> None:
+        """Put into the tape what the reverse function uses of the forward one."""
+        block, end = self.reverse.entry, self._function.entry.terminator
+        assert block.first is not None
+        forward, back, kind = (
+            Builder.before(end),
+            Builder.before(block.first),
+            self._library.fresh(),
+        )
+        used = [each for each in free_values(block) if each.owner is not block]
+        passed = [x for x in used if not isinstance(x.op, arith.ConstantOp | lw.UndefinedOp)]
+        types = tuple(each.type for each in passed)
+        tape = forward.value("lw.new", (), REF, {"kind": kind, "record": types, "tables": ()})
+        values: dict[Value, Value] = {}
+        for value, offset in zip(passed, heap.slot_offsets(types), strict=False):
+            place: dict[str, Attribute] = {"field": f"tape{kind}", "tables": 0, "offset": offset}
+            forward.insert(heap.SetOp((tape, value), (), place))
+            values[value] = back.value("lw.get", block.arguments[:1], value.type, place)
+        for value in used:
+            if value.op and value not in values:
+                back.insert(value.op.clone(values))
+        for op in block.walk():
+            op.set_operands([values.get(each, each) for each in op.operands])
+        append(end, tape)
+        retype(self._function)
+        retype(self.reverse)
+
+
+def _between(first: Operation | None, end: Operation | None) -> list[Operation]:
+    ops = []
+    while first is not None and first is not end:
+        ops.append(first)
+        first = first.next
+    return ops
+
+
+def reverse_helper(reversal: Reversal, function: func.FuncOp, activity: Activity) -> None:
+    parameters, results = activity.signature(function)
+    sides = (function.parameters, parameters), (function.entry.terminator.operands, results)
+    inputs, outputs = (
+        [values[at] for at in positions if isinstance(values[at].type, FloatType)]
+        for values, positions in sides
+    )
+
+    def begin(b: Builder, adjoints: Adjoints, sweep: Sweep) -> None:
+        for output in outputs:
+            sweep.add(b, adjoints, output, b.block.add_argument(output.type))
+
+    reversal.run(begin, partial(_adjoints_of, inputs))
+
+
+def _adjoints_of(inputs: list[Value], b: Builder, adjoints: Adjoints, _: Sweep) -> list[Value]:
+    return [adjoints.get(each) or b.constant(0, each.type) for each in inputs]

@@ -1,0 +1,156 @@
+"""Which arrays and objects of a function and its callees may be the same memory.
+
+Those that can ever meet are one *class* (Steensgaard's analysis). A class has a shadow as a whole,
+or has none. Within a function, sharper answers follow from where each array was made.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping
+
+from loopwright.analysis.aliases import managed_in
+from loopwright.analysis.orders import post_order
+from loopwright.autodiff.structure import Junction, blocks_of, junctions
+from loopwright.ir.core import Operation, Value
+from loopwright.ir.dialects import arith, func, heap, lw
+from loopwright.ir.interfaces import Access, Call, View
+from loopwright.ir.patterns import origin_of
+from loopwright.ir.types import is_managed
+
+
+def handed_over(
+    op: Operation, functions: Mapping[str, func.FuncOp]
+) -> Iterator[tuple[Value, Value]]:
+    """(source, receiver) for each value that control flow or a call passes on unchanged."""
+    for junction in junctions(op):
+        for sources, receivers in zip(junction.sources, junction.receivers, strict=True):
+            yield from ((source, receiver) for source in sources for receiver in receivers)
+    if isinstance(op, arith.SelectOp):
+        yield from ((source, op.result) for source in op.operands[1:])
+    if isinstance(op, Call) and (callee := functions.get(op.callee or "")):
+        yield from zip(op.operands, callee.parameters, strict=True)
+        yield from zip(callee.entry.terminator.operands, op.results, strict=True)
+
+
+def held_by(op: heap.SlotOp) -> Value:
+    return op.value if isinstance(op, heap.SetOp) else op.result
+
+
+class Sharing:
+    """The first function is the root. No argument that it writes overlaps another."""
+
+    def __init__(self, functions: Mapping[str, func.FuncOp]) -> None:
+        self._root = next(iter(functions.values()))
+        self.ops = [op for function in functions.values() for op in function.walk()]
+        self._parents: dict[Value, Value] = {}
+        self._merges: dict[Value, tuple[Hashable, tuple[Value, ...]]] = {}
+        defined = (
+            value
+            for op in self.ops
+            for value in (*op.results, *(x for block in blocks_of(op) for x in block.arguments))
+        )
+        self._ranks = {value: rank for rank, value in enumerate(defined)}
+        for op in self.ops:
+            self._link(op, functions)
+        self.slot_ops = [op for op in self.ops if isinstance(op, heap.SlotOp)]
+        while self._link_slots():
+            pass
+
+    def of(self, value: Value) -> Value:
+        """The member that stands for its class."""
+        while (parent := self._parents.get(value, value)) is not value:
+            self._parents[value] = value = self._parents.get(parent, parent)
+        return value
+
+    def knows(self, value: Value) -> bool:
+        return value in self._ranks
+
+    def slot(self, op: heap.SlotOp) -> tuple[Value, str, int]:
+        return self.of(op.object), op.field.name, op.number("offset")
+
+    def _unite(self, first: Value, second: Value) -> bool:
+        first, second = self.of(first), self.of(second)
+        if first is not second:
+            self._parents[second] = first
+        return first is not second
+
+    def _link(self, op: Operation, functions: Mapping[str, func.FuncOp]) -> None:
+        for source, receiver in handed_over(op, functions):
+            if is_managed(source.type):
+                self._unite(source, receiver)
+        may_return_operand = isinstance(op, lw.CalloutOp) and "fresh" not in op.attributes
+        if isinstance(op, View | Access) or (may_return_operand and managed_in(op.results)):
+            first, *others = managed_in((*op.operands, *op.results))
+            for other in others:
+                self._unite(first, other)
+        for junction in junctions(op):
+            self._note_merges(junction)
+
+    def _note_merges(self, junction: Junction) -> None:
+        for sources, receivers in zip(junction.sources, junction.receivers, strict=True):
+            for receiver in managed_in(receivers):
+                self._merges[receiver] = receiver.owner, sources
+
+    def _link_slots(self) -> bool:
+        held: dict[Hashable, Value] = {}
+        pairs = ((self.slot(op), held_by(op)) for op in self.slot_ops)
+        linked = [
+            self._unite(held.setdefault(slot, x), x) for slot, x in pairs if is_managed(x.type)
+        ]
+        return any(linked)
+
+    def roots(self, array: Value) -> list[Value]:
+        """The allocations, parameters and other first values in which the array may lie."""
+
+        def sources(value: Value) -> Iterator[Value]:
+            return map(origin_of, self._merges[value][1] if value in self._merges else ())
+
+        return [
+            each for each in post_order([origin_of(array)], sources) if each not in self._merges
+        ]
+
+    def _is_own(self, root: Value) -> bool:
+        """Whether no other root lies in the same memory."""
+        is_new = (
+            root.op is not None and root.op.effects().allocates and not isinstance(root.op, Call)
+        )
+        is_shared = isinstance(root.op, lw.CalloutOp) and "fresh" not in root.op.attributes
+        return (is_new and not is_shared) or root.owner is self._root.entry
+
+    def may_ever_meet(self, first: Value, second: Value) -> bool:
+        """At whichever times they are taken."""
+        if self.of(first) is not self.of(second):
+            return False
+        left, right = (
+            {each for each in self.roots(array) if not isinstance(each.op, lw.UndefinedOp)}
+            for array in (first, second)
+        )
+        return not (left.isdisjoint(right) and all(map(self._is_own, left | right)))
+
+    def are_apart(self, first: Value, second: Value) -> bool:
+        """Whether two arrays share no element at a place where both are in scope."""
+        seen: set[tuple[Value, ...]] = set()
+        pending = [(first, second)]
+        while pending:
+            pair = tuple(sorted(map(origin_of, pending.pop()), key=self._ranks.__getitem__))
+            early, late = pair
+            if pair in seen or not self.may_ever_meet(early, late):
+                continue
+            seen.add(pair)
+            if early is late or not self._is_in_scope(early, late):
+                return False
+            if late in self._merges:
+                owner, sources = self._merges[late]
+                is_together = early in self._merges and self._merges[early][0] is owner
+                others = self._merges[early][1] if is_together else [early] * len(sources)
+                pending += zip(others, sources, strict=True)
+            elif not isinstance(late.op, lw.EmptyOp):
+                return False
+        return True
+
+    def _is_in_scope(self, early: Value, late: Value) -> bool:
+        """A loop's results come before its body in rank, but are not in scope there."""
+        inner = late.op or late.block.terminator
+        around = [inner, *inner.ancestors()]
+        is_visible = any(op.parent is early.block for op in around)
+        return is_visible and not (early.op is not None and early.op in around[1:])

@@ -1,0 +1,49 @@
+"""For each function, its slope by each operand, given the operands and then the result.
+
+They hold for complex operands too. `None` stands for an operand that has no rule.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+_LN2, _LN10, _ERF = math.log(2.0), math.log(10.0), 2.0 / math.sqrt(math.pi)
+
+SLOPES: dict[str, tuple[Any, ...]] = {
+    "sqrt": (lambda x, y: 0.5 / y,),
+    "cbrt": (lambda x, y: 1.0 / (3.0 * y * y),),
+    "reciprocal": (lambda x, y: -y * y,),
+    "exp": (lambda x, y: y,),
+    "exp2": (lambda x, y: _LN2 * y,),
+    "expm1": (lambda x, y: np.exp(x),),
+    "log": (lambda x, y: 1.0 / x,),
+    "log2": (lambda x, y: 1.0 / (_LN2 * x),),
+    "log10": (lambda x, y: 1.0 / (_LN10 * x),),
+    "log1p": (lambda x, y: 1.0 / (1.0 + x),),
+    "sin": (lambda x, y: np.cos(x),),
+    "cos": (lambda x, y: -np.sin(x),),
+    "tan": (lambda x, y: 1.0 + y * y,),
+    "arcsin": (lambda x, y: 1.0 / np.sqrt((1.0 - x) * (1.0 + x)),),
+    "arccos": (lambda x, y: -1.0 / np.sqrt((1.0 - x) * (1.0 + x)),),
+    "arctan": (lambda x, y: 1.0 / (1.0 + x * x),),
+    "sinh": (lambda x, y: np.cosh(x),),
+    "cosh": (lambda x, y: np.sinh(x),),
+    "tanh": (lambda x, y: (1.0 - y) * (1.0 + y),),
+    "arcsinh": (lambda x, y: 1.0 / np.sqrt(1.0 + x * x),),
+    "arccosh": (lambda x, y: 1.0 / (np.sqrt(x - 1.0) * np.sqrt(x + 1.0)),),
+    "arctanh": (lambda x, y: 1.0 / ((1.0 - x) * (1.0 + x)),),
+    "erf": (lambda x, y: _ERF * np.exp(-x * x),),
+    "erfc": (lambda x, y: -_ERF * np.exp(-x * x),),
+    "arctan2": (lambda a, b, y: b / (a * a + b * b), lambda a, b, y: -a / (a * a + b * b)),
+    "hypot": (lambda a, b, y: a / y if y != 0 else a, lambda a, b, y: b / y if y != 0 else b),
+    "power": (
+        lambda a, b, y: b * np.power(a, b - 1.0 if b != 0 or a != 0 else b),
+        lambda a, b, y: y * np.log(a) if a != 0 else a,
+    ),
+    "logaddexp": (lambda a, b, y: np.exp(a - y), lambda a, b, y: np.exp(b - y)),
+    "logaddexp2": (lambda a, b, y: np.exp2(a - y), lambda a, b, y: np.exp2(b - y)),
+    "ldexp": (lambda a, b, y: np.ldexp(type(a)(1), b), None),
+}

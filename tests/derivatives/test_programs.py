@@ -1,0 +1,240 @@
+"""Derivatives through each kind of control flow and memory, in both modes."""
+
+import cmath
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+from tests.support.data import array
+from tests.support.differences import check_both, check_gradient
+
+X, Y, A = array(6) / 4, array(6, seed=1) / 4, array(4, 4) / 4
+ORDER = np.array([3, 0, 3, 5, 1])
+
+
+def branches(x, y):
+    total = 0.0
+    for i in range(len(x)):
+        if x[i] > 0.3:
+            total += x[i] * y[i]
+        elif y[i] > 0:
+            continue
+        else:
+            total *= math.cos(x[i]) + max(x[i], y[i])
+    return total
+
+
+def leaves_early(x, y):
+    total = 1.0
+    for i in range(len(x)):
+        for j in range(len(y)):
+            if x[i] + y[j] > 0.9:
+                break
+            total = math.sin(total) + x[i] * y[j]
+        if total < -0.4:
+            return total * x[0]
+    return total
+
+
+def newton(a):
+    root = a
+    while abs(root * root - a) > 1e-14:
+        root = 0.5 * (root + a / root)
+    return root
+
+
+def relaxes(x, y):
+    steps = 0
+    while steps < 5 and x[0] < 50:
+        for i in range(1, len(x)):
+            x[i] = 0.5 * x[i] * y[i] + math.sin(x[i - 1])
+        x[0] += y[steps]
+        steps += 1
+    return (x * x).sum()
+
+
+def swaps(x, y):
+    u, v = x.copy(), np.zeros(len(x))
+    for _ in range(5):
+        for i in range(1, len(u) - 1):
+            v[i] = u[i] + y[i] * (u[i - 1] * u[i + 1] - u[i])
+        u, v = v, u
+    return u @ u
+
+
+def rebinds(x, y):
+    for _ in range(5):
+        x = np.tanh(x * y) + 0.1 * np.roll(x, 1)
+    return np.sum(x * y)
+
+
+def views(a):
+    row, corner = a[1], a[::-2, 1:]
+    row *= a[:, 2]
+    corner += corner[0] * corner[1]
+    return np.sum(a.T.reshape(-1) * np.arange(16.0)) + np.sum(a.ravel()[::3] ** 2)
+
+
+def indirect(x, order):
+    out = np.zeros(6)
+    for k in range(len(order)):
+        out[order[k]] += x[order[k - 1]] * x[k]
+    x[order] = out[:5]
+    return (x[x > 0] ** 2).sum() + out.prod() + out[3]
+
+
+def steps_and_triangles(a):
+    total = 0.0
+    for i in range(3, -1, -1):
+        for j in range(0, i + 1, 2):
+            a[i, j] = a[i, j] * a[j, i] + total
+            total += math.sin(a[i, j])
+    return total
+
+
+def ragged(x, order):
+    total = 0.0
+    for k in range(len(order)):
+        product = 1.0
+        for j in range(order[k]):
+            product *= x[j] + product
+        total += product
+    return total
+
+
+def tree(x, low, high):
+    if high - low == 1:
+        x[low] *= x[low]
+        return x[low]
+    middle = (low + high) // 2
+    return math.sin(tree(x, low, middle)) * (1 + tree(x, middle, high))
+
+
+def recursion(x):
+    return tree(x, 0, len(x)) + x[2]
+
+
+def halved(x, depth):
+    return x if depth == 0 else np.sin(halved(x * x[0], depth - 1))
+
+
+def recursion_on_arrays(x):
+    return halved(x, 3).sum()
+
+
+def lists(x, y):
+    history, arrays = [x[0]], []
+    for i in range(len(x)):
+        history.append(history[-1] * y[i] + x[i])
+        arrays.append(x * history[i // 2])
+    history[1] = history.pop() ** 2
+    return sum(sorted(history)[1:]) + sum(each @ y for each in arrays)
+
+
+def dictionary(x, order):
+    totals = {}
+    for k in range(len(order)):
+        totals[order[k]] = totals.get(order[k], 1.0) * x[k]
+    return sum(value**2 for value in totals.values())
+
+
+@dataclass
+class Body:
+    position: float
+    speed: float
+
+    def push(self, force):
+        self.speed += force * math.cos(self.position)
+        self.position += 0.1 * self.speed
+
+
+def instances(x):
+    bodies = [Body(x[0], x[1]), Body(x[2], 0.0)]
+    for force in x:
+        for body in bodies:
+            body.push(force)
+    return bodies[0].position * bodies[1].position
+
+
+def pairs(x):
+    for i in range(1, len(x)):
+        yield x[i] * x[i - 1]
+
+
+def generators(x):
+    scale = x[0]
+    return sum(map(lambda each: math.exp(scale * each), pairs(x)))
+
+
+def complex_numbers(x, y):
+    z = x + 1j * y
+    w = cmath.exp(z[0]) / z[1] + cmath.sqrt(z[2]) * z[3] ** 2 + cmath.log(complex(x[4], 0.5))
+    return (
+        abs(w) + np.sum(np.abs(np.exp(z) + np.sin(z)) ** 2) + np.angle(z[5]) + (z[0] ** z[1]).real
+    )
+
+
+def appends(x):
+    grown = np.zeros(1)
+    for each in x:
+        grown = np.append(grown, grown[-1] * each + each)
+    return grown.sum()
+
+
+def catches(a):
+    try:
+        factor = np.linalg.cholesky(a @ a.T + a[0, 0] * np.eye(4))
+    except np.linalg.LinAlgError:
+        return a[1, 1] ** 2
+    return factor.sum()
+
+
+def equal_to_a_constant(a):
+    return a * a if a == 1.5 else a * a + 0.0
+
+
+def small_vectors(x):
+    p, v = x[:3].copy(), x[3:].copy()
+    for _ in range(5):
+        v = v + 0.1 * np.cross(v, p)
+        p = p + v / np.linalg.norm(v)
+    return p[0] * p[2]
+
+
+def parameters_in_an_array(x, y):
+    total = 0.0
+    for i in range(len(y)):
+        total += (x[0] * math.exp(-x[1] * y[i]) - y[i]) ** 2
+    for i in range(0):
+        total += x[99]
+    return total
+
+
+PROGRAMS = [
+    *((each, X, Y) for each in (branches, leaves_early, relaxes, swaps, rebinds, lists)),
+    *((each, X, Y) for each in (complex_numbers, parameters_in_an_array)),
+    *((each, X) for each in (recursion, recursion_on_arrays, instances, generators, appends)),
+    *((each, X, ORDER) for each in (indirect, ragged, dictionary)),
+    *((each, A) for each in (views, steps_and_triangles, catches)),
+    (small_vectors, X),
+    (catches, A - 9 * np.eye(4) * np.array([1, 0, 0, 0])),
+    (views, np.asfortranarray(A)),
+    (newton, 2.0),
+    (equal_to_a_constant, 1.5),
+]
+
+
+@pytest.mark.parametrize("case", PROGRAMS, ids=lambda case: case[0].__name__)
+def test_both_modes_agree_with_differences(case):
+    check_both(*case)
+
+
+@pytest.mark.parametrize("function", [swaps, rebinds, branches], ids=lambda each: each.__name__)
+def test_tiny_segments_and_tiles_give_the_same(function):
+    check_gradient(function, X, Y, stress=True)
+
+
+def test_helpers_that_stay_calls_give_the_same():
+    check_both(views, A, disable=["inline", "fold", "objects"])
