@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import hashlib
 import linecache
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from types import CodeType, FunctionType
@@ -49,6 +50,10 @@ def read(function: FunctionType) -> Source:
     file = function.__code__.co_filename
     linecache.checkcache(file)
     return Source(file, linecache.getlines(file, function.__globals__))
+
+
+def is_ours(file: str) -> bool:
+    return file.startswith(os.path.dirname(__file__) + os.sep)
 
 
 def innermost(function: FunctionType) -> FunctionType:

@@ -136,7 +136,7 @@ def test_the_same_calls_need_no_rule_where_the_result_does_not_depend_on_them():
         spread = np.linalg.eigvalsh(np.outer(data, data)).sum()
         return (x[0] * spread if special.jv(x[1], 2.0) > -9 else 0.0) + x[np.argsort(x)[0]]
 
-    expected = differenced(function, [X, X], 0)
+    expected = differenced(function, [X, X.copy()], 0)
     assert_close(grad(compiled(function))(X, X), expected)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tests.support.data import array
-from tests.support.differences import check_both, check_gradient
+from tests.support.differences import check_both, check_gradient, check_tangent
 
 X, Y, A = array(6) / 4, array(6, seed=1) / 4, array(4, 4) / 4
 ORDER = np.array([3, 0, 3, 5, 1])
@@ -165,7 +165,7 @@ def pairs(x):
 
 def generators(x):
     scale = x[0]
-    return sum(map(lambda each: math.exp(scale * each), pairs(x)))
+    return sum(math.exp(scale * each) for each in pairs(x))
 
 
 def complex_numbers(x, y):
@@ -219,7 +219,6 @@ PROGRAMS = [
     *((each, X, ORDER) for each in (indirect, ragged, dictionary)),
     *((each, A) for each in (views, steps_and_triangles, catches)),
     (small_vectors, X),
-    (catches, A - 9 * np.eye(4) * np.array([1, 0, 0, 0])),
     (views, np.asfortranarray(A)),
     (newton, 2.0),
     (equal_to_a_constant, 1.5),
@@ -234,6 +233,14 @@ def test_both_modes_agree_with_differences(case):
 @pytest.mark.parametrize("function", [swaps, rebinds, branches], ids=lambda each: each.__name__)
 def test_tiny_segments_and_tiles_give_the_same(function):
     check_gradient(function, X, Y, stress=True)
+
+
+def test_a_try_that_has_failed_has_a_tangent_but_no_gradient():
+    failing = A - 9 * np.diag([1, 0, 0, 0])
+    failing[0, 1:], failing[1] = 0.0, 0.1
+    check_tangent(catches, failing)
+    with pytest.raises(NotImplementedError, match="failed"):
+        check_gradient(catches, failing)
 
 
 def test_helpers_that_stay_calls_give_the_same():

@@ -2,11 +2,12 @@
 
 Those are the lengths worth compiling in, if they are small: the temporaries become scalars. So is
 the length of the rows of a tall array, if any inner loop runs along them, and of a table of
-offsets. The loops of a matrix product, which are marked plain, count wherever they are.
+offsets, and the size of a matrix that a long loop keeps updating. The loops of a matrix product, which are marked plain, count wherever they are.
 """
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from functools import cached_property
 from typing import TypeGuard
 
@@ -28,8 +29,11 @@ _SIZED = (scf.ForOp, lw.EmptyOp)
 _Extent = Value | tuple[Value, int]
 
 
-def sizing_axes(program: Program) -> frozenset[tuple[int, int]]:
-    """Each axis comes after its array's position among the arrays that the entry takes."""
+def sizing_axes(program: Program, small: Collection[tuple[int, int]]) -> frozenset[tuple[int, int]]:
+    """Each axis comes after its array's position among the arrays that the entry takes.
+
+    `small` are those that are small in this call.
+    """
     calls = CallGraph(program.module)
     sized = {each: [op for op in each.walk() if isinstance(op, _SIZED)] for each in calls.functions}
     in_loops = (callee for callee in calls.functions if any(map(_repeats, calls.calls_to[callee])))
@@ -50,8 +54,12 @@ def sizing_axes(program: Program) -> frozenset[tuple[int, int]]:
         if isinstance(op, scf.ForOp) and (function in repeated or op.is_inside(Loop))
     ]
     sources, found = _Sources(program), set[tuple[int, int]]()
+    arrays = arrays_in(program.entry.parameters)
+    short = {(arrays[at], axis) for at, axis in small if at < len(arrays)}
+    states = (op for each in sized.values() for op in each if isinstance(op, lw.EmptyOp))
+    roots += [size for op in states if _is_small_state(op, sources, short) for size in op.operands]
     reached, in_rows = (set(post_order(each, sources.of)) for each in (roots, list[_Extent](inner)))
-    for number, array in enumerate(arrays_in(program.entry.parameters)):
+    for number, array in enumerate(arrays):
         ranks = range(memref.type_of(array).rank)
         found.update((number, axis) for axis in ranks if (array, axis) in reached)
         if any(
@@ -66,6 +74,19 @@ def _sizes_of(op: Operation) -> tuple[_Extent, ...]:
     if isinstance(op, scf.ForOp) and not op.induction_variable.name:
         return (op.upper,)
     return op.operands if isinstance(op, lw.EmptyOp) else ()
+
+
+def _is_small_state(made: lw.EmptyOp, sources: _Sources, short: set[tuple[Value, int]]) -> bool:
+    """Whether it is a small matrix that each iteration of a long loop goes over, as in a filter."""
+
+    def is_short(size: Value) -> bool:
+        return not short.isdisjoint(post_order([size], sources.of))
+
+    if len(made.operands) < 2 or not all(map(is_short, made.operands)):
+        return False
+    nests = ([x for x in user.ancestors() if isinstance(x, Loop)] for user in made.result.users)
+    outermost = (nest[-1] for nest in nests if len(nest) > len(made.operands))
+    return any(not (isinstance(x, scf.ForOp) and is_short(x.upper)) for x in outermost)
 
 
 def _reads_offsets(loop: Operation) -> TypeGuard[scf.ForOp]:

@@ -12,17 +12,17 @@ from loopwright.analysis.effects import EffectAnalysis
 from loopwright.analysis.orders import post_order
 from loopwright.autodiff.library import Library
 from loopwright.autodiff.requests import Derivation
-from loopwright.autodiff.structure import clear, refuse
+from loopwright.autodiff.structure import clear, clear_at_once, refuse
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import derivatives, func, memref, scf
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.dialects.derivatives import JvpOp, PullbackOp, RecordOp, RepeatableOp, RequestOp
-from loopwright.ir.interfaces import Call, View
+from loopwright.ir.interfaces import Access, Call, View
 from loopwright.ir.types import array_type
 from loopwright.transforms.memory.mem2reg import promote_to_registers
-from loopwright.transforms.memory.small_arrays import replace_by_scalars
+from loopwright.transforms.memory.small_arrays import replace_by_scalars, small_shape
 
 
 def answer_requests(context: PassContext, clean_up: Callable[[], None]) -> None:
@@ -104,7 +104,11 @@ def _record(request: RequestOp, library: Library) -> None:
     for at, type_ in enumerate(seeds):
         given = {op.operands[1 + at].type for op in pulls} or {type_}
         seeds[at] = given.pop() if len(given) == 1 else array_type(type_.rank, type_.element, None)  # type: ignore[attr-defined]
-    forward, reverse = Derivation(request, _family(module, request), library).reverse_mode(seeds)
+    tapes = [op.results[-1] for op in ops if isinstance(op, RecordOp)]
+    is_swept_once = all([user.block for user in tape.users] == [tape.block] for tape in tapes)
+    is_swept_once &= all(isinstance(user, PullbackOp) for tape in tapes for user in tape.users)
+    derivation = Derivation(request, _family(module, request), library)
+    forward, reverse = derivation.reverse_mode(seeds, is_swept_once)
     for op in ops:
         b = Builder.before(op)
         if isinstance(op, RecordOp):
@@ -118,7 +122,10 @@ def _record(request: RequestOp, library: Library) -> None:
 def _lower(module: ModuleOp, is_last: bool) -> None:
     for op in list(module.walk()):
         if op.attributes.pop(derivatives.ZEROED, None) and _is_used(op.result):
-            clear(Builder.after(op), op.result)
+            is_temporary = all(isinstance(user, Access) for user in op.result.users)
+            (clear if is_temporary or small_shape(op.result) else clear_at_once)(
+                Builder.after(op), op.result
+            )
         elif isinstance(op, derivatives.AccumulateOp):
             b = Builder.before(op)
             b.store(

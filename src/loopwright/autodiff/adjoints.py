@@ -13,7 +13,7 @@ from loopwright.autodiff.array_rules import CLoop, is_linear_callout, transpose_
 from loopwright.autodiff.library import Library
 from loopwright.autodiff.overwrites import Overwrites
 from loopwright.autodiff.slopes import negated, slopes, times
-from loopwright.autodiff.structure import accumulate, append, copy, free_values, like, refuse
+from loopwright.autodiff.structure import accumulate, append, copy, free_values, like
 from loopwright.autodiff.summaries import Summary
 from loopwright.ir.attributes import SymbolRef
 from loopwright.ir.builder import Builder
@@ -22,6 +22,7 @@ from loopwright.ir.dialects import c_loops, errors, func, heap, memref, scf
 from loopwright.ir.interfaces import Call
 from loopwright.ir.types import I1, REF, is_managed
 
+_FAILED = "what a `try` did before it failed cannot be reversed: test for the error beforehand"
 #: The adjoints of numbers. One that is missing is zero.
 Adjoints = dict[Value, Value]
 
@@ -233,23 +234,18 @@ class Sweep:
             return b.insert(func.CallOp([op.results[-1], *seeds], types, callee)).results
 
         if isinstance(op, errors.InvokeOp):
-            self._require_no_changes(op)
             failed = Builder.after(op).value("lw.failed", (), I1)
+            if self._may_change(op):
+                b.check(b.negate(failed), "NotImplementedError", _FAILED)
             found = b.if_(failed, lambda: [b.constant(0, x.type) for x in targets], call).results
         else:
             found = [*call()]
         for target, adjoint in zip(targets, found, strict=True):
             self.add(b, adjoints, target, adjoint)
 
-    def _require_no_changes(self, op: errors.InvokeOp) -> None:
-        """What a `try` had done before it failed could not be reversed."""
+    def _may_change(self, op: errors.InvokeOp) -> bool:
         given = [each for each in op.operands if is_managed(each.type) and each in self._activity]
-        if any(x.type == REF or self._overwrites.is_written_in(op, x) for x in given):
-            refuse(
-                op,
-                "A `try` changes an array or a variable that is differentiated",
-                "test for the error beforehand, or make the `try` return a helper's result",
-            )
+        return any(x.type == REF or self._overwrites.is_written_in(op, x) for x in given)
 
 
 def _without_passengers(loop: scf.ForOp) -> list[Value]:

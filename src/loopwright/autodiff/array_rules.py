@@ -9,7 +9,7 @@ from functools import partial
 
 from loopwright.autodiff.library import Library, array_boundary
 from loopwright.autodiff.slopes import no_rule
-from loopwright.autodiff.structure import add_to, clear
+from loopwright.autodiff.structure import add_to, clear_at_once
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import c_loops, lw, memref
@@ -75,7 +75,7 @@ class CLoop:
         else:
             call(arrays)
         for shadow in filter(None, map(shadows, self.results if is_adjoint else ())):
-            clear(b, shadow)
+            clear_at_once(b, shadow)
 
 
 def _item(b: Builder, stack: Value, index: Value, is_complex: bool) -> Value:
@@ -123,4 +123,4 @@ def transpose_callout(
     attributes = op.attributes | {"callout": library.add_callout(back)}
     operands = (result, source, *op.operands[1:])
     add_to(b, b.value(op.name, operands, memref_type(dense), attributes), source)
-    clear(b, result)
+    clear_at_once(b, result)

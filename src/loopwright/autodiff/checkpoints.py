@@ -16,14 +16,14 @@ from functools import partial, reduce
 
 from loopwright.analysis.aliases import arrays_in
 from loopwright.autodiff.library import Library
-from loopwright.autodiff.structure import add_to, bytes_of, clear, copy, like, undefined
+from loopwright.autodiff.structure import add_to, bytes_of, copy, like, undefined
 from loopwright.autodiff.tapes import Table, trips
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.builder import Builder
-from loopwright.ir.core import Operation, Value
-from loopwright.ir.dialects import lw, scf
-from loopwright.ir.types import F64, I1, INDEX
-from loopwright.polyhedral.conflicts import unchecked
+from loopwright.ir.core import Block, Operation, Value
+from loopwright.ir.dialects import func, lw, scf
+from loopwright.ir.types import F64, I1, INDEX, Type
+from loopwright.transforms.lowering.outline import Outlined
 
 #: The most bytes that the tapes of one loop take before it is cut into segments.
 BUDGET = 128 * 2**20
@@ -71,6 +71,7 @@ class Checkpoints:
         self._carried: list[_Reader] = []
         self._contents: list[_Reader] = []
         self._ends: list[_Reader] = []
+        self._copiers: dict[Type, func.FuncOp] = {}
 
     def _arrays(self, carried: Sequence[Value]) -> list[Value]:
         own = dict(zip(self._loop.carried, carried, strict=True))
@@ -127,18 +128,54 @@ class Checkpoints:
 
         def save() -> None:
             self._carried = [*map(put, carried)]
-            self._contents = [put(_copied(b, array)) for array in self._arrays(carried)]
+            self._contents = [put(self._copied(b, array)) for array in self._arrays(carried)]
 
         def save_ends() -> None:
-            self._ends = [put(loop.results[at]) for at in self._plan.renewed]
+            self._ends = [put(results[at]) for at in self._plan.renewed]
 
         b.if_(self._is_cut, save)
         bounds = self._bounds(b, segment)
-        b.insert(loop.detach())
         _replace([loop], dict(zip((self._lower, self._upper), bounds, strict=True)))
         loop.set_operands((*loop.operands[:3], *carried))
+        self._starts = [*bounds, *carried]
+        self._outline(loop)
+        results = self._call(b, self._starts, is_first=True)
         b.if_(self._is_cut, save_ends)
-        return loop.results
+        return results
+
+    def _outline(self, loop: scf.ForOp) -> None:
+        """So that it is compiled once. A first parameter says whether it may print."""
+        self._work = work = Outlined(self._library.define("segment", [I1], loop.location))
+        (is_first,), body = work.function.parameters, Builder(Block())
+        body.yield_(body.insert(loop.detach()).results)
+        for op in [op for op in loop.walk() if lw.OBSERVES in op.attributes]:
+            op.move_before(Builder.before(op).if_(is_first, lambda: None).then_block.terminator)
+        work.take_over(body.block, is_first)
+
+    def _call(self, b: Builder, starts: Sequence[Value], is_first: bool) -> list[Value]:
+        own = dict(zip(self._starts, starts, strict=True))
+        operands = [own.get(each, each) for each in self._work.passed]
+        return b.call(self._work.function, [b.boolean(is_first), *operands])
+
+    def _assign(self, b: Builder, source: Value, target: Value) -> None:
+        """One function for each type keeps the code short. What is read-only has not changed."""
+        if target.type not in self._copiers:
+            function = self._library.define("copy", [target.type] * 2, b.location)
+            inner, (old, new) = Builder(function.entry, location=b.location), function.parameters
+            is_writable = inner.value("lw.writable", [new], I1)
+            with inner.inside(inner.if_(is_writable, lambda: None).then_block):
+                copy(inner, old, new, is_cold=True)
+            inner.insert(func.ReturnOp())
+            self._copiers[target.type] = function
+        b.call(self._copiers[target.type], [source, target])
+
+    def _copied(self, b: Builder, array: Value) -> Value:
+        self._assign(b, array, made := like(b, array))
+        return made
+
+    def _restore(self, b: Builder, contents: Sequence[Value], arrays: Sequence[Value]) -> None:
+        for saved, array in zip(contents, arrays, strict=True):
+            self._assign(b, saved, array)
 
     def _reverse(self, b: Builder, segment: Value, carried: list[Value]) -> Sequence[Value]:
         plan, bounds = self._plan, self._bounds(b, segment)
@@ -153,48 +190,27 @@ class Checkpoints:
         _replace(plan.group, dict(zip(plan.reverse.operands, bounds, strict=False)))
         plan.reverse.set_operands((*plan.reverse.operands[:3], *carried))
         count = len(plan.state)
-        b.if_(self._is_cut, partial(_restore, b, displaced[count:], displaced[:count]))
+        b.if_(self._is_cut, partial(self._restore, b, displaced[count:], displaced[:count]))
         return plan.reverse.results
 
     def _replay(self, b: Builder, segment: Value, bounds: Sequence[Value]) -> list[Value]:
         """The arrays of the state, and then what they held before."""
-        loop, table = self._loop, self._table.object
+        table = self._table.object
         carried, contents, ends = (
             [read(b, table, segment) for read in readers]
             for readers in (self._carried, self._contents, self._ends)
         )
         arrays = self._arrays(carried)
-        present = [_copied(b, array) for array in arrays]
-        _restore(b, contents, arrays)
-        given = zip((*loop.operands[:2], *loop.inits), (*bounds, *carried), strict=True)
-        again = b.insert(loop.clone(dict(given)))
-        _quieten(again)
+        present = [self._copied(b, array) for array in arrays]
+        self._restore(b, contents, arrays)
+        results = self._call(b, [*bounds, *carried], is_first=False)
         for at, old in zip(self._plan.renewed, ends, strict=True):
-            adjoint = _copied(b, old)
-            clear(b, old)
-            add_to(b, adjoint, again.results[at])
+            adjoint, zero = self._copied(b, old), like(b, old, zeroed=True)
+            self._assign(b, zero, old)
+            add_to(b, adjoint, results[at])
         return [*arrays, *present]
 
 
 def _replace(ops: Sequence[Operation], values: dict[Value, Value]) -> None:
     for op in (inner for each in ops for inner in each.walk()):
         op.set_operands([values.get(each, each) for each in op.operands])
-
-
-def _copied(b: Builder, array: Value) -> Value:
-    return copy(b, array, like(b, array), is_cold=True)
-
-
-def _restore(b: Builder, contents: Sequence[Value], arrays: Sequence[Value]) -> None:
-    for saved, array in zip(contents, arrays, strict=True):
-        with b.inside(b.if_(b.value("lw.writable", [array], I1), lambda: None).then_block):
-            copy(b, saved, array, is_cold=True)
-
-
-def _quieten(loop: Operation) -> None:
-    """It has passed its checks, and said what it had to say."""
-    for op in loop.walk():
-        if isinstance(op, lw.CheckOp) or lw.OBSERVES in op.attributes:
-            op.erase()
-        elif isinstance(op, lw.CheckedOp):
-            op.replace_with(unchecked(Builder.before(op), op, op.operands).results)

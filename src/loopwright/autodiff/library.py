@@ -13,11 +13,11 @@ from loopwright.analysis.context import PassContext
 from loopwright.frontend import translate
 from loopwright.ir.attributes import UNIT, SymbolRef
 from loopwright.ir.builder import Builder
-from loopwright.ir.core import Operation, Value
+from loopwright.ir.core import Location, Operation, Value
 from loopwright.ir.dialects import func, heap, lw, memref
 from loopwright.ir.interfaces import Call
 from loopwright.ir.program import Program
-from loopwright.ir.types import FloatType
+from loopwright.ir.types import FloatType, Type
 from loopwright.runtime import boundary
 from loopwright.runtime.boundary import BoundaryType, Callout
 
@@ -45,6 +45,12 @@ class Library:
     def fresh(self) -> int:
         """A number for a kind of object, or for a symbol."""
         return next(self._numbers)
+
+    def define(self, name: str, inputs: Sequence[Type], location: Location) -> func.FuncOp:
+        """A new function that stays a call."""
+        function = func.FuncOp.define(f"{name}.d{self.fresh()}", inputs, location=location)
+        function.attributes |= {"no_inline": UNIT, lw.LIBRARY: UNIT}
+        return self._module.body.insert(function)
 
     def callout(self, op: Operation) -> Callout:
         position = op.attributes["callout"]

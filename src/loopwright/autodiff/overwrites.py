@@ -38,11 +38,13 @@ class Overwrites:
     `exposed` arrays may be changed by the root's caller before the reverse sweep.
     """
 
-    def __init__(self, activity: Activity, exposed: Iterable[Value]) -> None:
+    def __init__(
+        self, activity: Activity, exposed: Iterable[Value] = (), is_swept_once: bool = False
+    ) -> None:
         self.sharing = sharing = activity.sharing
         self.conflicts = Conflicts(Forms())
         self._root = next(iter(activity.functions.values()))
-        self._exposed = list(exposed)
+        self._exposed, self._is_swept_once = list(exposed), is_swept_once
         self._ranks = {op: rank for rank, op in enumerate(sharing.ops)}
         self._writes: dict[Value, list[tuple[Operation, Value]]] = defaultdict(list)
         for op in sharing.ops:
@@ -106,12 +108,16 @@ class Overwrites:
         return self._changes_after_return(loop, array)
 
     def is_first(self, store: memref.StoreOp) -> bool:
-        """Whether it is the first access to its element, in an array that is used nowhere else."""
+        """Whether it is the first write to an element of a new array, whose shadow is then dead."""
         array = store.array
-        if not isinstance(array.op, lw.EmptyOp) or not _is_private(array):
+        if not isinstance(array.op, lw.EmptyOp) or not (self._is_swept_once or _is_private(array)):
             return False
-        writes = (op for op, other in self._writes[self.sharing.of(array)] if other is array)
-        return not any(self.may_follow(op, array, store, array) for op in writes)
+        writers = self._writers(store, array)
+        return not any(
+            self._ranks[op] > self._ranks[array.op]
+            and (other is None or self.may_follow(op, other, store, array))
+            for op, other in writers
+        )
 
     def is_undisturbed(self, load: memref.LoadOp, store: memref.StoreOp) -> bool:
         """Whether nothing writes the array between these two, which are in one block."""

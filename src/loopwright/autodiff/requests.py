@@ -13,7 +13,7 @@ from loopwright.autodiff.library import Library
 from loopwright.autodiff.overwrites import Overwrites
 from loopwright.autodiff.preparing import add_else, counted, sink_scratch
 from loopwright.autodiff.reversal import Reversal, reverse_helper
-from loopwright.autodiff.structure import add_to, append, clear, copy, like, retype
+from loopwright.autodiff.structure import add_to, append, clear_at_once, copy, like, retype
 from loopwright.autodiff.summaries import Summary, can_summarise, summarise
 from loopwright.autodiff.tangents import Tangents
 from loopwright.ir.builder import Builder
@@ -87,7 +87,7 @@ class Derivation:
     def forward_mode(self, directions: Sequence[Type]) -> func.FuncOp:
         activity, root = self._analyse(), self._root
         first = root.entry.first
-        tangents = self._shadows(activity, Overwrites(activity, ()), numbers=True)
+        tangents = self._shadows(activity, Overwrites(activity), numbers=True)
         b = Builder(root.entry, first, root.location)
         for value, type_ in zip(self._inputs, directions, strict=True):
             direction = root.entry.add_argument(type_)
@@ -112,7 +112,9 @@ class Derivation:
         self._finish([*self._functions.values()])
         return root
 
-    def reverse_mode(self, seeds: Sequence[Type]) -> tuple[func.FuncOp, func.FuncOp]:
+    def reverse_mode(
+        self, seeds: Sequence[Type], is_swept_once: bool
+    ) -> tuple[func.FuncOp, func.FuncOp]:
         activity, root = self._prepare(), self._root
         end = root.entry.terminator
         is_kept = "kept" in self._request.attributes
@@ -121,9 +123,8 @@ class Derivation:
             *end.operands,
             *(op.result for op in activity.sharing.slot_ops if op.results),
         )
-        overwrites = Overwrites(
-            activity, [x for x in outside if is_managed(x.type)] if is_kept else ()
-        )
+        exposed = [each for each in outside if is_managed(each.type) and is_kept]
+        overwrites = Overwrites(activity, exposed, is_swept_once)
         summaries = self._summaries(activity)
         tangents = self._shadows(activity, overwrites, numbers=False)
         helpers = [each for each in self._helpers if any(activity.signature(each))]
@@ -193,7 +194,7 @@ class Derivation:
             if reversal.is_late(shadow) and shadow.op and shadow.op.name != "lw.restride":
                 return shadow
             result = copy(b, shadow, like(b, value))
-            clear(b, shadow)
+            clear_at_once(b, shadow)
             return result
 
         reversal.run(begin, lambda b, adjoints, _: [gradient(b, adjoints, x) for x in self._inputs])

@@ -12,7 +12,7 @@ from loopwright.errors import Place, UnsupportedError
 from loopwright.ir.attributes import UNIT, Attribute, DenseArray
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
-from loopwright.ir.dialects import derivatives, func, memref, scf
+from loopwright.ir.dialects import derivatives, func, lw, memref, scf
 from loopwright.ir.types import F64, I1, I64, INDEX, FunctionType, array_type, byte_size
 
 
@@ -138,6 +138,14 @@ def copy(b: Builder, source: Value, target: Value, *, is_cold: bool = False) -> 
 
 def add_to(b: Builder, source: Value, target: Value) -> None:
     each_element(b, target, lambda at: accumulate(b, b.load(source, at), target, at))
+
+
+def clear_at_once(b: Builder, array: Value) -> None:
+    """With less code than a loop, but nothing can be fused with it."""
+    if isinstance(array.op, lw.EmptyOp):
+        b.insert(lw.ClearOp([array], (), {"eager": UNIT}))
+    else:
+        clear(b, array)
 
 
 def clear(b: Builder, array: Value) -> None:

@@ -17,7 +17,7 @@ from loopwright.autodiff.structure import after, append, blocks_of, undefined
 from loopwright.ir.attributes import UNIT, Attribute
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
-from loopwright.ir.dialects import arith, heap, scf
+from loopwright.ir.dialects import arith, heap, memref, scf
 from loopwright.ir.types import INDEX, REF, Type, is_managed
 from loopwright.polyhedral.conflicts import Forms, loops_around
 
@@ -150,7 +150,9 @@ class Tapes:
         assert array.op is not None
         self.rooms[loops[0]].append((array.op, 0))
         b = after(value)
-        b.store(value, array, [position(b, loop) for loop in loops])
+        b.store(value, array, [position(b, loop) for loop in loops]).attributes[memref.LOGGED] = (
+            UNIT
+        )
         return Tape(array, loops, lambda b, holder, *at: b.load(holder, at))
 
     def _longest(self, b: Builder, loop: scf.ForOp, outer: Operation) -> Value:

@@ -55,7 +55,10 @@ def empty(w: BodyWriter, op: lw.EmptyOp) -> None:
 def clear(w: BodyWriter, op: lw.ClearOp) -> None:
     array = w.array(op.operands[0])
     size = reduce(partial(w.binary, "mul"), array.sizes, word(item_size(op.operands[0])))
-    w.add(f"call void @lw_clear({array.data}, {size})")
+    if "eager" in op.attributes:
+        w.add(f"call void @llvm.memset({array.data}, i8 0, {size}, i1 false)")
+    else:
+        w.add(f"call void @lw_clear({array.data}, {size})")
 
 
 def literal(w: BodyWriter, op: lw.LiteralOp) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import functools
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from types import FunctionType
@@ -21,7 +20,6 @@ from loopwright.stdlib.overloads import replaces
 
 Argnums = int | Sequence[int]
 
-_OUR_FILES = os.path.dirname(os.path.dirname(__file__))
 #: For how many functions `jvp` and `vjp` keep their code at hand.
 _REMEMBERED = 32
 
@@ -73,9 +71,9 @@ class Derivative(Dispatcher):
     def _placed(self, refusal: UnsupportedError) -> UnsupportedError:
         """With the user's function in the place of our own code."""
         for each in (refusal, *refusal.others):
-            if each.caller and each.caller.file.startswith(_OUR_FILES):
+            if each.caller and source.is_ours(each.caller.file):
                 each.caller = None
-            if each.place is None or each.place.file.startswith(_OUR_FILES):
+            if each.place is None or source.is_ours(each.place.file):
                 code = getattr(source.innermost(self.py_func), "__code__", None)
                 each.place = code and Place(code.co_filename, code.co_firstlineno)
         return refusal

@@ -52,9 +52,11 @@ def translate(
     try:
         program = translated(general := sized_only(arguments, ()))
         offered = [range(len(array.small)) for array in arrays_of(arguments)]
+        given = enumerate(arrays_of(arguments))
+        small = [(at, axis) for at, array in given for axis, size in enumerate(array.small) if size]
         axes = frozenset(
             (at, axis)
-            for at, axis in (sizing_axes(program) if any(offered) else ())
+            for at, axis in (sizing_axes(program, small) if any(offered) else ())
             if at < len(offered) and max(axis, 0) in offered[at]
         )
         if (sized := sized_only(arguments, axes)) != general:

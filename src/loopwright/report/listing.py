@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from loopwright import source
 from loopwright.analysis.context import LEFT_ALONE, Remark
 from loopwright.frontend.syntax.parsing import definition_of
 from loopwright.pipeline import Compilation
@@ -56,20 +57,23 @@ class Listing:
         self, compilation: Compilation, guard_failures: Sequence[tuple[Site, int]]
     ) -> None:
         self._compilation = compilation
-        self.name = compilation.function.__qualname__
-        self.file = compilation.function.__code__.co_filename
+        self._function = source.innermost(compilation.function)
+        self.name = self._function.__qualname__
+        self.file = self._function.__code__.co_filename
         self.guard_failures = [pair for pair in guard_failures if pair[1]]
 
     @property
     def signature(self) -> str:
-        names = self._compilation.function.__code__.co_varnames
-        pairs = zip(names, self._compilation.program.interface.parameters, strict=False)
+        types = self._compilation.program.interface.parameters
+        if self._function is not self._compilation.function and isinstance(types[0], Tuple):
+            types = types[0].items
+        pairs = zip(self._function.__code__.co_varnames, types, strict=False)
         return f"{self.name}({', '.join(f'{name}: {_describe(type_)}' for name, type_ in pairs)})"
 
     @cached_property
     def lines(self) -> list[Line]:
         """The function's, and then those of its helpers that have remarks."""
-        definition = definition_of(self._compilation.function)
+        definition = definition_of(self._function)
         first, last = definition.node.lineno, definition.node.end_lineno or 0
         head = definition.lines[first - 1]
         margin = head[: len(head) - len(head.lstrip())]
@@ -82,6 +86,8 @@ class Listing:
         others: dict[tuple[str, int], Line] = {}
         for remark in self._compilation.remarks:
             file, number = key = remark.location.file, remark.location.line
+            if source.is_ours(file):
+                continue
             if key not in own and key not in others:
                 text = (
                     definition.lines[number - 1] if file == self.file else linecache.getline(*key)

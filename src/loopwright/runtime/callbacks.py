@@ -109,6 +109,12 @@ def call_method(name: str, receiver: object, /, *arguments: object, **keywords: 
     return getattr(receiver, name)(*arguments, **keywords)
 
 
+def strides_of_view(array: Any, shape: tuple[int, ...]) -> Any:
+    """Those of the reshaped array; none if that is a copy."""
+    reshaped = np.reshape(array, shape)
+    return np.array(reshaped.strides * bool(np.may_share_memory(reshaped, array)), np.int64)
+
+
 def run_raise(statement: str, /, *values: object) -> None:
     """Run the source of a `raise` statement, which refers to `values`."""
     exec(_compiled(statement), {"values": values})

@@ -28,6 +28,7 @@ from loopwright.ir.dialects.memref import type_of
 from loopwright.ir.interfaces import Access, View
 from loopwright.ir.types import INDEX
 from loopwright.runtime import boundary
+from loopwright.runtime.callbacks import strides_of_view
 
 
 def is_contiguous(b: Emitter, array: Array) -> Value:
@@ -128,7 +129,23 @@ def _reshape(b: Emitter, a: Item, shape: Item, *more: Item, order: Item = _ROW_M
         """Only NumPy's own rule says whether this is a view or a copy."""
         wanted = Tuple(tuple(Scalar.of(int, size) for size in sizes))
         order = tuple(range(len(sizes))) if lazy.layout_of(b, array).is_row_major else None
+        if b.unit.is_differentiated:
+            return _as_numpy_would(b, array, wanted, order)
         type_ = boundary.Array(array.dtype, len(sizes), None, order=order)
         return call_python(b, np.reshape, [array, wanted], {}, type_, fresh=False)
 
     return choose(b, contiguous, lambda: _restrided(b, array, sizes), by_numpy)
+
+
+def _as_numpy_would(b: Emitter, array: Array, shape: Tuple, order: tuple[int, ...] | None) -> Item:
+    """The view or the copy is made here, where derivatives can follow it."""
+    vector = boundary.Array(np.dtype(np.int64), 1, 0, order=(0,))
+    (found,) = call_python(b, strides_of_view, [array, shape], {}, vector, True).machine_values()
+    sizes = integers_of(b, shape)
+
+    def view() -> Item:
+        strides = [b.convert(b.load(found, [b.constant(at)]), INDEX) for at in range(len(sizes))]
+        return lazy.restrided(b, array, sizes, strides, None, order)
+
+    is_view = b.compare("ne", b.dim(found, 0), 0)
+    return choose(b, is_view, view, lambda: _restrided(b, flattened(b, array), sizes))

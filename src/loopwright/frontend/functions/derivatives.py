@@ -12,6 +12,7 @@ import numpy as np
 from loopwright.frontend.arrays import elements, gufuncs, lazy, views
 from loopwright.frontend.arrays.arguments import constant
 from loopwright.frontend.arrays.type import ArrayType
+from loopwright.frontend.containers.tuples import TupleType
 from loopwright.frontend.scalars.type import ScalarType
 from loopwright.frontend.types import casts, operations
 from loopwright.frontend.types.emitter import Emitter
@@ -70,7 +71,11 @@ class _Request:
             self.call: Outlined = b.unit.outline(b, function, arguments)
             level = b.unit.level
         self.inputs = [type_of(leaf) for leaf in arguments[0].parts]
-        self.outputs = list(self.call.result.items[0].items)  # type: ignore[attr-defined]
+        outputs = self.call.result.items[0] if isinstance(self.call.result, TupleType) else None
+        if not isinstance(outputs, TupleType):
+            cause = "The floats that this function returns are not always in the same places"
+            b.refuse(cause, "give each `return` the same structure and the same numbers of axes")
+        self.outputs = list(outputs.items)
         self.attributes: dict[str, Attribute] = {
             "function": SymbolRef(self.call.symbol),
             "arguments": len(self.call.operands),
@@ -142,6 +147,12 @@ def _push_forward(b: Emitter, tangents: Item, function: Item, /, *arguments: Ite
     results = [slot for each in (call.result, *changes) for slot in each.slots]
     values = iter(b.insert(derivatives.JvpOp(operands, results, request.attributes)).results)
     return Tuple((call.result.unpack(values), _unpacked(changes, values)))
+
+
+@implements(primitives.plainly)
+def _plainly(b: Emitter, function: Item, /, *arguments: Item) -> Item:
+    with b.unit.differentiating(0):
+        return operations.call(b, function, arguments, {})
 
 
 @implements(primitives.is_repeatable)

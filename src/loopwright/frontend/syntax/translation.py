@@ -250,7 +250,7 @@ class Translation(Unit):
 
     def outline(self, b: Emitter, callee: Item, arguments: Sequence[Item]) -> Outlined:
         frame = self._frame(b, callee, [operations.keep(b, item) for item in arguments], {})
-        helper, operands = self._helper_for(b, frame)
+        helper, operands = self._helper_for(b, frame, is_recursive=False)
         if helper.result is None:
             b.call(func.FuncOp.define(helper.symbol, ()), operands)
             raise Diverges
@@ -258,7 +258,7 @@ class Translation(Unit):
         return Outlined(helper.symbol, operands, helper.result)
 
     def _call_helper(self, b: Emitter, frame: Frame) -> Item:
-        helper, operands = self._helper_for(b, frame)
+        helper, operands = self._helper_for(b, frame, frame.definition.node in self._active)
         results = helper.result.slots if helper.result else []
         values = b.call(func.FuncOp.define(helper.symbol, (), results), operands)
         b.writes += frame.is_users or any(is_managed(value.type) for value in operands)
@@ -266,10 +266,12 @@ class Translation(Unit):
             raise Diverges
         return helper.result.unpack(iter(values))
 
-    def _helper_for(self, b: Emitter, frame: Frame) -> tuple[_Helper, list[Value]]:
+    def _helper_for(
+        self, b: Emitter, frame: Frame, is_recursive: bool
+    ) -> tuple[_Helper, list[Value]]:
         given = _handed_over(frame)
         layout = {name: type_of(item) for name, item in given.items()}
-        if frame.definition.node in self._active:
+        if is_recursive:
             layout = {name: type_.without_literals() for name, type_ in layout.items()}
         setting = frame.parent, self.is_differentiated, self.level
         key = frame.function, frame.definition.node, setting, tuple(layout.values())

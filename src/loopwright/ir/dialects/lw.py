@@ -270,7 +270,10 @@ class EmptyOp(Operation):
 
 @register
 class ClearOp(Operation):
-    """Sets to zero all bytes of an array that `lw.empty` has made."""
+    """Sets to zero all bytes of an array that `lw.empty` has made.
+
+    Unless it has the attribute `eager`, the pages of a large one are only cleared when touched.
+    """
 
     NAME = "lw.clear"
 

@@ -19,6 +19,8 @@ from loopwright.ir.types import MemRefType
 
 #: On a load: another thread may change the element, so each iteration must read it again.
 VOLATILE = "lw.volatile"
+#: On a store: the array is our own log for much later, which should not stand in for a scalar.
+LOGGED = "lw.logged"
 #: How an atomic update or a reduction may combine two values, in the order of MLIR's numbers.
 COMBINERS = (
     *("addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu"),

@@ -304,5 +304,8 @@ class Mapper:
         ):
             vectors = costs.vectors_for(statements, shared, self._target)
             loop.lanes = self._blocker.lanes(statements, vectors)
-            loop.shape = "scalar rest"
+            is_short = self._target.has("avx512f") and costs.is_ragged_inner(
+                statements, loop.variable
+            )
+            loop.shape = "masked rest" if is_short and not shared else "scalar rest"
         return loop

@@ -116,6 +116,10 @@ class Access:
     def is_write(self) -> bool:
         return isinstance(self.op, memref.StoreOp)
 
+    @property
+    def is_logged(self) -> bool:
+        return memref.LOGGED in self.op.attributes
+
     @cached_property
     def linear(self) -> tuple[Linear, ...] | None:
         found = tuple(index for index in self.indices if isinstance(index, Linear))
@@ -337,7 +341,8 @@ class Region:
 
     def is_shared(self, buffer: Buffer) -> bool:
         """Whether the caller, and so another thread, may be using the array too."""
-        return buffer.home is Home.OUTSIDE and not self.effects.aliases.is_local(buffer.value)
+        is_outside = buffer.home is Home.OUTSIDE and not self.effects.aliases.is_local(buffer.value)
+        return is_outside and not any(access.is_logged for _, access in self.uses(buffer))
 
     def is_order_free(self, buffer: Buffer) -> bool:
         """Whether a scalar's updates may come in any order, not just in parts that keep theirs."""

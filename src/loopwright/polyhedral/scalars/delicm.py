@@ -47,7 +47,8 @@ def _is_target(statement: Statement, store: Access) -> bool:
     moves = store.linear is not None and any(
         not index.names.isdisjoint(statement.variables) for index in store.linear
     )
-    return moves and store.buffer.home is not Home.SCALAR and not statement.inner
+    is_array = store.buffer.home is not Home.SCALAR and not store.is_logged
+    return moves and is_array and not statement.inner
 
 
 class _Collapse:

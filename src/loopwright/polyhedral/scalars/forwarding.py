@@ -91,7 +91,7 @@ def _reload(region: Region, scalar: Buffer, context: PassContext) -> None:
 
 def _stays(region: Region, owner: Statement, access: Access) -> bool:
     """Whether nothing else writes the element during the rest of its statement's iteration."""
-    if access.op.block is not owner.body or access.linear is None:
+    if access.op.block is not owner.body or access.linear is None or access.is_logged:
         return False
     if access.buffer.home is Home.SCALAR and access.is_write:
         return False

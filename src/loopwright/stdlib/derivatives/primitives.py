@@ -28,6 +28,11 @@ def push_forward(tangents: Any, function: Any, leaves: Any, *others: Any) -> Any
     _compiled_only()
 
 
+def plainly(function: Any, leaves: Any, *others: Any) -> Any:
+    """Just the function's result. It may hold all that it could if it were differentiated."""
+    _compiled_only()
+
+
 def is_repeatable(function: Any, leaves: Any, *others: Any) -> bool:
     """Whether a call changes nothing but the leaves."""
     _compiled_only()

@@ -14,6 +14,7 @@ from loopwright.stdlib.derivatives.primitives import (
     leaves_along,
     leaves_of,
     outputs_of,
+    plainly,
     pull_back,
     push_forward,
     record,
@@ -28,6 +29,8 @@ from loopwright.stdlib.intrinsics import each, refuse
 
 def _evaluate(leaves: Any, fun: Any, argnums: Any, has_aux: bool, args: Any, kwargs: Any) -> Any:
     result = fun(*substituted(args, argnums, leaves), **kwargs)
+    if result is None:
+        raise TypeError("a function that is differentiated has returned None")
     return outputs_of(without_aux(result, has_aux)), result
 
 
@@ -151,7 +154,7 @@ def _jacobian(
     chosen, leaves, problem = _problem(fun, argnums, has_aux, *args, **kwargs)
     saved = each(_copy, leaves)
     if is_square and is_repeatable(_evaluate, leaves, *problem):
-        outputs, result = _evaluate(leaves, *problem)
+        outputs, result = plainly(_evaluate, leaves, *problem)
         blocks = _blocks(outputs, leaves)
         _fill_columns(blocks, saved, problem)
     else:
@@ -208,7 +211,7 @@ def jvp_of(fun: Any, has_aux: bool) -> Any:
 def _start_vjp(fun: Any, has_aux: bool, primals: Any) -> Any:
     _, leaves, problem = _problem(fun, None, has_aux, *primals)
     if is_repeatable(_evaluate, leaves, *problem):
-        outputs, result = _evaluate(leaves, *problem)
+        outputs, result = plainly(_evaluate, leaves, *problem)
         return result, each(_copy, outputs), None
     (outputs, result), tape = record(False, _evaluate, leaves, *problem)
     blocks = _blocks(outputs, leaves)

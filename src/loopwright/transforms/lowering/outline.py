@@ -48,7 +48,7 @@ def outline_tries(module: ModuleOp, context: PassContext) -> None:
         for op in function.walk_post_order():
             if isinstance(op, errors.TryOp):
                 symbol = f"{function.symbol}.try{next(numbers)}"
-                body = _Outlined(func.FuncOp.define(symbol, (), location=op.location))
+                body = Outlined(func.FuncOp.define(symbol, (), location=op.location))
                 body.take_over(op.body)
                 module.body.insert(body.function)
                 types, attributes = [v.type for v in op.results], {"callee": SymbolRef(symbol)}
@@ -72,7 +72,7 @@ def _keep_single_task_inline(loop: scf.ForOp) -> None:
     loop.move_before(choice.regions[1].entry.terminator)
 
 
-class _Outlined:
+class Outlined:
     """A function being made from a body. `passed` is what its caller must hand to it."""
 
     def __init__(self, function: func.FuncOp) -> None:
@@ -111,7 +111,7 @@ class _Outlined:
 
 def _outline(loop: scf.ForOp, symbol: str) -> func.FuncOp:
     function = func.FuncOp.define(symbol, [INDEX], location=loop.location)
-    task = _Outlined(function)
+    task = Outlined(function)
     offset = task.builder.mul(function.parameters[0], task.capture(loop.step))
     index = task.builder.add(task.capture(loop.lower), offset)
     loop.induction_variable.replace_uses(index)
