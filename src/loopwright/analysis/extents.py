@@ -1,8 +1,9 @@
 """Which axes of the arguments give their lengths to the array expressions inside loops.
 
 Those are the lengths worth compiling in, if they are small: the temporaries become scalars. So is
-the length of the rows of a tall array, if any inner loop runs along them, and of a table of
-offsets, and the size of a matrix that a long loop keeps updating. The loops of a matrix product, which are marked plain, count wherever they are.
+the length of the rows of a tall array, if any inner loop runs along them, that of a table of
+offsets, and the size of a matrix that a long loop keeps updating. The loops of a matrix product,
+which are marked plain, count wherever they are.
 """
 
 from __future__ import annotations

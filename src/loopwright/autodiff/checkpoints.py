@@ -87,7 +87,7 @@ class Checkpoints:
         ]
         largest = reduce(partial(b.binary, "maxnumf"), states, b.constant(_HELD_BYTES, F64))
         made = [op for op, _ in self._plan.rooms if isinstance(op, lw.EmptyOp)]
-        each = [bytes_of(b, op.result, op.operands[1:]) for op in made]
+        each = [bytes_of(b, op.result, [op.operands[0], *op.operands[2:]]) for op in made]
         each.append(b.binary("mulf", largest, self._plan.held))
         step = total(each, 1 + _ENTRY_BYTES * (len(self._plan.rooms) - len(made)))
         steps = b.convert(count, F64)

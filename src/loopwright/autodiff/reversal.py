@@ -32,6 +32,7 @@ from loopwright.ir.interfaces import Access, View
 from loopwright.ir.patterns import origin_of
 from loopwright.ir.types import REF, FloatType, MemRefType, is_managed
 from loopwright.polyhedral.conflicts import is_arithmetic, loops_around
+from loopwright.transforms.memory.small_arrays import small_shape
 
 #: Tapes with this many numbers for each element of the data are not worth checkpoints.
 _FEW_TAPES = 4
@@ -157,11 +158,12 @@ class Reversal:
             isinstance(x, lw.EmptyOp) for x in rooms
         ):
             return True
-        rank = max(len(op.operands) for op in rooms)
+        rank = max(len(op.operands) - 1 for op in rooms)
+        count = sum(arith.integer_of(op.operands[0]) or 0 for op in rooms)
         counter = loop.induction_variable
         data = [op.array for op in own if isinstance(op, Access) and counter in op.indices]
-        large = [*self._state(loop), *(data if len(rooms) <= _FEW_TAPES else ())]
-        return all(memref.type_of(array).rank < rank for array in large)
+        large = [*self._state(loop), *(data if count <= _FEW_TAPES else ())]
+        return all(memref.type_of(x).rank < rank for x in large if not small_shape(x))
 
     def _is_repeatable(self, op: Operation) -> bool:
         if isinstance(op, lw.CalloutOp):

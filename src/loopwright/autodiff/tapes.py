@@ -1,6 +1,6 @@
 """Where a value of a loop is kept for later: in a place that the loops' counters index.
 
-A number in loops of known length goes into one array, so that the code which reads it stays affine.
+Numbers in loops of known length go into one array, so that the code which reads them stays affine.
 Anything else goes into a table of its innermost loop. If the array or the table is made within
 another loop, it is kept in turn.
 """
@@ -119,6 +119,7 @@ class Tapes:
         """`is_within` tells the loops that tapes must span from those around all the code."""
         self._library, self._is_within, self._forms = library, is_within, Forms()
         self._tables: dict[Operation, Table] = {}
+        self._arrays: dict[tuple[object, ...], Operation] = {}
         self.kept: dict[Value, Tape] = {}
         #: For a loop, what makes room for its iterations, and which operand says how many.
         self.rooms: dict[Operation, list[tuple[Operation, int]]] = defaultdict(list)
@@ -144,16 +145,23 @@ class Tapes:
             ):
                 break
             loops.insert(0, loop)
-        b = Builder.before(loops[0])
-        sizes = [trips(b, loops[0]), *(self._longest(b, each, loops[0]) for each in loops[1:])]
-        array = b.empty(sizes, value.type)
-        assert array.op is not None
-        self.rooms[loops[0]].append((array.op, 0))
+        key = (*loops, value.type)
+        if key not in self._arrays:
+            b = Builder.before(loops[0])
+            sizes = [trips(b, loops[0]), *(self._longest(b, each, loops[0]) for each in loops[1:])]
+            made = b.empty([b.constant(0), *sizes], value.type).op
+            assert made is not None
+            self._arrays[key] = made
+            self.rooms[loops[0]].append((made, 1))
+        made = self._arrays[key]
+        slot = arith.integer_of(made.operands[0]) or 0
+        made.set_operand(0, Builder.before(made).constant(slot + 1))
         b = after(value)
-        b.store(value, array, [position(b, loop) for loop in loops]).attributes[memref.LOGGED] = (
-            UNIT
+        place = [b.constant(slot), *(position(b, loop) for loop in loops)]
+        b.store(value, made.result, place).attributes[memref.LOGGED] = UNIT
+        return Tape(
+            made.result, loops, lambda b, array, *at: b.load(array, [b.constant(slot), *at])
         )
-        return Tape(array, loops, lambda b, holder, *at: b.load(holder, at))
 
     def _longest(self, b: Builder, loop: scf.ForOp, outer: Operation) -> Value:
         spans = (self._forms.build(b, form, outer) for form in self._forms.longest(loop, outer))

@@ -13,13 +13,11 @@ from loopwright.ir.interfaces import Call
 from loopwright.ir.types import FloatType
 from loopwright.polyhedral.model.linear import Linear
 from loopwright.polyhedral.model.region import UNKNOWN_TRIPS, Access, Buffer, Home, Statement
-from loopwright.polyhedral.model.sets import inequalities
 from loopwright.polyhedral.model.tree import (
     Loop,
     Order,
     Tile,
     general_leaves,
-    hottest,
     leaves,
     loops_in,
     moves,
@@ -261,11 +259,3 @@ def is_light_in_lanes(
         ):
             return False
     return True
-
-
-def is_ragged_inner(statements: Sequence[Statement], variable: str) -> bool:
-    """Whether it runs along a row of a triangle, in a nest so deep that the rows must be short."""
-    statement = hottest(statements)
-    others = set(statement.variables) - {variable}
-    bounds = (x for piece in statement.domain.get_basic_sets() for x in inequalities(piece))
-    return len(others) >= 3 and any(x[variable] and not others.isdisjoint(x.names) for x in bounds)

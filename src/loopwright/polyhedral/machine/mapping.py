@@ -304,8 +304,5 @@ class Mapper:
         ):
             vectors = costs.vectors_for(statements, shared, self._target)
             loop.lanes = self._blocker.lanes(statements, vectors)
-            is_short = self._target.has("avx512f") and costs.is_ragged_inner(
-                statements, loop.variable
-            )
-            loop.shape = "masked rest" if is_short and not shared else "scalar rest"
+            loop.shape = "scalar rest"
         return loop

@@ -95,7 +95,7 @@ class Dependences:
         groups: dict[tuple[Buffer, Kind], list[tuple[Access, Access]]] = {}
         for first in _distinct(source.accesses):
             for second in _distinct(target.accesses):
-                if first.buffer is second.buffer and (first.is_write or second.is_write):
+                if (first.is_write or second.is_write) and _may_meet(first, second):
                     kind = (Kind.WAR, Kind.RAW, Kind.WAW)[first.is_write * (1 + second.is_write)]
                     groups.setdefault((first.buffer, kind), []).append((first, second))
         order = self.in_order(source, target) if groups else self._sets.nothing
@@ -179,6 +179,14 @@ class Clashes:
             for other in source.accesses
             if other.buffer is access.buffer and (other.is_write or access.is_write)
         )
+
+
+def _may_meet(first: Access, second: Access) -> bool:
+    """Not if two different constants index the same axis, which needs no integer sets."""
+    return first.buffer is second.buffer and not any(
+        isinstance(x, Linear) and isinstance(y, Linear) and not (x.terms or y.terms) and x != y
+        for x, y in zip(first.indices, second.indices, strict=True)
+    )
 
 
 def _distinct(accesses: Sequence[Access]) -> list[Access]:

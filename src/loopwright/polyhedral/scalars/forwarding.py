@@ -91,8 +91,10 @@ def _reload(region: Region, scalar: Buffer, context: PassContext) -> None:
 
 def _stays(region: Region, owner: Statement, access: Access) -> bool:
     """Whether nothing else writes the element during the rest of its statement's iteration."""
-    if access.op.block is not owner.body or access.linear is None or access.is_logged:
+    if access.op.block is not owner.body or access.linear is None:
         return False
+    if access.is_logged and region.is_speculative:
+        return False  # An array that is read back needs a shadow.
     if access.buffer.home is Home.SCALAR and access.is_write:
         return False
     if any(other.buffer is access.buffer and other is not access for other in owner.writes):
