@@ -15,6 +15,8 @@ class Options:
     disable: frozenset[str] = frozenset()
     #: Work out why each loop was left alone, which only a report needs.
     explain: bool = False
+    #: Note on each new loop which source loops it runs, which only measured code needs.
+    measure: bool = False
     #: For tests: verify the IR after every pass.
     verify: bool = False
     #: For tests: use tiny tiles, and threads however little work there is.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from types import FunctionType
@@ -18,6 +18,7 @@ from loopwright.ir.program import Program
 from loopwright.ir.verifier import verify
 from loopwright.options import Options
 from loopwright.runtime.boundary import BoundaryType, Path
+from loopwright.runtime.meters import Meter
 from loopwright.runtime.target import Target, host
 from loopwright.transforms.loops.collapse import collapse_rows
 from loopwright.transforms.loops.counters import find_counters
@@ -35,6 +36,8 @@ from loopwright.transforms.math.distances import spare_distances
 from loopwright.transforms.math.library_results import expand_functions, expand_powers
 from loopwright.transforms.math.quotients import expand_quotients
 from loopwright.transforms.math.vector_math import expand_approximate
+from loopwright.transforms.measuring.flags import place_flags
+from loopwright.transforms.measuring.marks import place_marks
 from loopwright.transforms.memory.arrays import simplify_arrays
 from loopwright.transforms.memory.mem2reg import promote_to_registers
 from loopwright.transforms.memory.objects import simplify_objects
@@ -145,6 +148,16 @@ PIPELINE = (
 )
 
 
+def _measured_pipeline(meter: Meter, program: Program) -> Iterator[Pass]:
+    """The marks come as late as they can, so that the code around them is the usual code."""
+    for step in PIPELINE:
+        if step.name == "vectorize":
+            yield Pass("flags", partial(place_flags, meter))
+        if step.name == "lower":
+            yield Pass("marks", partial(place_marks, meter, program.entry))
+        yield step
+
+
 @dataclass(frozen=True)
 class Stage:
     """The IR after a pass, and the seconds that the pass took."""
@@ -195,16 +208,20 @@ def optimize(
     changing: frozenset[Path] = frozenset(),
     target: Target | None = None,
     keep_stages: bool = False,
+    meter: Meter | None = None,
 ) -> Compilation:
-    """Translate, optimize and lower. The numbers at `changing` become inputs, not constants."""
+    """Translate, optimize and lower. The numbers at `changing` become inputs, not constants.
+
+    With a `meter`, the code writes into that, and so holds addresses and must not be cached.
+    """
     start = time.perf_counter()
     program = translate(function, arguments, changing, all_causes=options.nopython or keep_stages)
     seconds = time.perf_counter() - start
-    options = replace(options, explain=keep_stages)
+    options = replace(options, explain=keep_stages, measure=meter is not None)
     context = PassContext(program.module, options, target or host())
     context.callouts = program.interface.callouts
     stages = [Stage(FRONT_END, program.module.clone(), seconds)] if keep_stages else None
-    run_passes(PIPELINE, context, stages)
+    run_passes(_measured_pipeline(meter, program) if meter else PIPELINE, context, stages)
     remarks = [each for each in dict.fromkeys(context.remarks) if each.location != UNKNOWN_LOCATION]
     shown = stages or [], context.graphs
     return Compilation(function, program, options, context.target, remarks, *shown)

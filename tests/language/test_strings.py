@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from loopwright import UnsupportedError
-from loopwright.dispatch.observing import observe
+from tests.support.loads import observe
 from tests.support.oracle import assert_agrees, assert_same, compiled
 
 ALPHABET = "aab ,\n\rB0-é\x1cß²Σ\u2003😀\ud800"

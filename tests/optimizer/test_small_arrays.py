@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from loopwright.dispatch.observing import observe
 from tests.support.data import given
+from tests.support.loads import observe
 from tests.support.oracle import assert_agrees, compiled
 from tests.support.remarks import checked_report, verdicts
 

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from loopwright import jit
-from loopwright.dispatch.observing import observe
 from loopwright.dispatch.rebindings import VALUES_OF_AN_INPUT
+from tests.support.loads import observe
 from tests.support.oracle import compiled
 
 MANY = 10_000

@@ -25,6 +25,8 @@ class BodyWriter(Lines):
         self.cold: list[str] = []
         #: The label to which the operation that is being written goes if it fails.
         self.failed = FAILED
+        #: A word on the stack that nothing reads.
+        self.scratch: Term | None = None
         self._terms: dict[Value, Sequence[Term]] = {}
 
     # Values

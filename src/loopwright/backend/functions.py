@@ -12,13 +12,24 @@ from functools import partial
 from typing import Any
 
 from loopwright.analysis.orders import post_order
-from loopwright.backend import accesses, arithmetic, arrays, boxing, c_loops, catching, objects, raw
+from loopwright.backend import (
+    accesses,
+    arithmetic,
+    arrays,
+    boxing,
+    c_loops,
+    catching,
+    marks,
+    objects,
+    raw,
+)
 from loopwright.backend.body import FAILED, BodyWriter
 from loopwright.backend.symbols import Symbols
 from loopwright.backend.text import NULL, THREAD, Term, listed, term_types
 from loopwright.backend.words import WORD
 from loopwright.ir.core import PURE, Block, Operation, Value
 from loopwright.ir.dialects import cf, errors, func, lw, scf, tasks
+from loopwright.ir.dialects.marks import MeasuringOp
 from loopwright.ir.interfaces import Edge
 from loopwright.runtime.code import SITE_SHIFT
 from loopwright.runtime.layout import Thread
@@ -100,7 +111,7 @@ class FunctionWriter(BodyWriter):
             if (
                 self.failed != FAILED
                 and op.effects() is not PURE
-                and not isinstance(op, errors.UnwindOp)
+                and not isinstance(op, errors.UnwindOp | MeasuringOp)
             ):
                 self.failed = FAILED
         return start
@@ -221,6 +232,7 @@ _RULES: dict[type, Callable[[FunctionWriter, Any], None]] = {
     **accesses.RULES,  # type: ignore[dict-item]
     **c_loops.RULES,  # type: ignore[dict-item]
     **raw.RULES,  # type: ignore[dict-item]
+    **marks.RULES,  # type: ignore[dict-item]
     **objects.RULES,  # type: ignore[dict-item]
     **catching.RULES,  # type: ignore[dict-item]
     **boxing.RULES,  # type: ignore[dict-item]

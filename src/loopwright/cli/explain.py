@@ -1,4 +1,4 @@
-"""`loopwright explain`: run a script, then report on each function that it compiled."""
+"""`loopwright explain`: run a script, and report on each compiled function that it calls."""
 
 from __future__ import annotations
 
@@ -7,17 +7,17 @@ import json
 import runpy
 import sys
 import traceback
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from loopwright.dispatch.observing import Use, observe
-from loopwright.runtime.code import Site
+from loopwright.dispatch.observing import observe
 
 if TYPE_CHECKING:
     from loopwright.report import Report
+    from loopwright.report.splitting import SplitReport
+    from loopwright.runtime.stopwatch import Stopwatch
 
 EXAMPLES = """\b
 Examples:
@@ -39,17 +39,18 @@ def explain(
         bool, typer.Option("--json", help="Print JSON. The script's output goes to standard error.")
     ] = False,
 ) -> None:
-    """Run a script, then say what happened to each loop that it compiled, and why."""
+    """Run a script, then say where its compiled functions spent their time, and why."""
     if html and html.exists() and html.samefile(script):
         raise typer.BadParameter("that would overwrite the script", param_hint="--html")
     html = html and html.absolute()
-    with observe() as uses, contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
+    output = contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout)
+    with observe(sees_all=True) as observer, output:
         status = _run(script, arguments or [])
-    reports = _reports(uses)
+    reports = observer.reports()
     if as_json:
         typer.echo(json.dumps([report.to_dict() for report in reports], indent=2))
     else:
-        _show(reports)
+        _show(reports, observer.stopwatch)
     if html:
         from loopwright.report.page import page
 
@@ -81,21 +82,14 @@ def _run(script: Path, arguments: list[str]) -> int:
     return 0
 
 
-def _reports(uses: list[Use]) -> list[Report]:
-    """One for each function and argument types, however often a global made it compile again."""
-    failures: dict[object, tuple[Use, Counter[Site]]] = {}
-    for use in uses:
-        key = use.dispatcher.py_func.__code__, use.dispatcher.options, repr(use.types)
-        counts = failures.get(key, (use, Counter[Site]()))[1]
-        counts.update(dict(use.native.guard_failures()))
-        failures[key] = use, counts
-    return [use.explain(list(counts.items())) for use, counts in failures.values()]
-
-
-def _show(reports: list[Report]) -> None:
+def _show(reports: list[Report | SplitReport], stopwatch: Stopwatch) -> None:
     from rich.console import Console
 
+    from loopwright.report.overview import overview
+
     console = Console()
+    if reports:
+        typer.echo(f"\n{overview([report.listing for report in reports], stopwatch)}")
     for report in reports:
         if console.is_terminal:
             console.print("", report)

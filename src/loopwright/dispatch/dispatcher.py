@@ -11,6 +11,7 @@ from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
 
 from loopwright import source
+from loopwright.dispatch import observing
 from loopwright.dispatch.binding import (
     MOST_REFUSALS,
     argument_types,
@@ -20,7 +21,7 @@ from loopwright.dispatch.binding import (
     parameter_names,
 )
 from loopwright.dispatch.racing import Race
-from loopwright.errors import NotCompilable, UnsupportedError
+from loopwright.errors import NeedsInterpreter, NotCompilable, Place, UnsupportedError
 from loopwright.options import Options
 from loopwright.runtime import errstate
 
@@ -56,6 +57,7 @@ class Dispatcher:
         "_bound_code",
         "_parts",
         "_positional",
+        "_record",
         "_refusals",
         "_refused",
         "_specialiser",
@@ -89,6 +91,8 @@ class Dispatcher:
         self.declared = declared
         #: Dispatchers with the same scope share the code that they keep in memory.
         self.scope: object = None if cache else object()
+        #: Where it notes its times, if it is measured.
+        self._record: observing.Record | None = None
         self._specialiser: Specialiser | None = None
         self._bound_code: object = None
         self.compilations = self._refusals = 0
@@ -118,6 +122,29 @@ class Dispatcher:
             reasons = [reason for each in splits if each for reason in each.reasons.values()]
             reports = [report for each in parts for report in each._get_specialiser().reports()]
             return SplitReport(self.py_func, refusal, reasons, reports)
+
+    def profile(self, /, *args: object, **kwargs: object) -> Report | SplitReport:
+        """Make this call once, and say where its time went, without that of compiling.
+
+        A copy of the function is compiled with marks, so other calls are not slowed.
+        """
+
+        @functools.cache
+        def twin_of(other: Any) -> Any:
+            return other._twin(record) if other is self or type(other) is Dispatcher else other
+
+        with observing.observe(sees_all=False) as observer:
+            record = observer.record_of(self.py_func, self.options)
+            record.twin_of = twin_of
+            twin_of(self)(*args, **kwargs)
+        return record.reports()[0]
+
+    def _twin(self, record: observing.Record) -> Dispatcher:
+        """One like this, which has compiled nothing yet and is measured."""
+        twin = object.__new__(type(self))
+        Dispatcher.__init__(twin, self.py_func, self.options, self.cache, self.declared)
+        twin._record, twin.__call__ = record, twin._bind_and_call
+        return twin
 
     def __get__(self, instance: object, owner: type | None = None) -> Callable[..., Any]:
         return self if instance is None else MethodType(self, instance)
@@ -179,6 +206,10 @@ class Dispatcher:
             else:
                 if native:
                     return native(*arguments)
+        if run is None and (record := self._get_record()):
+            place = Place(function.__code__.co_filename, function.__code__.co_firstlineno)
+            reason = NeedsInterpreter.for_float_errors(place, None)
+            run = record.in_cpython(function, reason).around(function)
         return call_plainly(run or function, function.__code__, arguments)
 
     def _load(self, arguments: tuple[object, ...]) -> Callable[..., Any] | None:
@@ -189,8 +220,7 @@ class Dispatcher:
             if self.options.nopython or not self.options.fall_back:
                 raise
             raise UnsupportedError(str(error), "use a float") from None
-        specialiser = self._get_specialiser()
-        with specialiser.lock:
+        with observing.compiling(), (specialiser := self._get_specialiser()).lock:
             if self._positional != tried:
                 # Another thread has loaded code meanwhile, which may serve.
                 return self._positional
@@ -203,18 +233,20 @@ class Dispatcher:
         return self.options.fall_back and is_wanted
 
     def _fall_back(self, refusal: UnsupportedError) -> Callable[..., Any]:
-        from loopwright.dispatch.splitting.fallback import FallBack
-
         if not self._may_fall_back(refusal):
             raise refusal
-        self.replace_with = self.replace_with or FallBack(self.py_func, self._part)
-        return self.replace_with(refusal)
+        with observing.compiling():
+            from loopwright.dispatch.splitting.fallback import FallBack
+
+            record = self._get_record()
+            self.replace_with = self.replace_with or FallBack(self.py_func, self._part, record)
+            return self.replace_with(refusal)
 
     def _part(self, function: FunctionType) -> Dispatcher:
         """For a loop or a helper of a split function. Helpers may call each other in a circle."""
         if function not in self._parts:
             part = Dispatcher(function, replace(self.options, nopython=False), self.cache)
-            self._parts[function], part._parts = part, self._parts
+            self._parts[function], part._parts, part._record = part, self._parts, self._record
         return self._parts[function]
 
     def _chain(self, specialiser: Specialiser) -> None:
@@ -247,8 +279,12 @@ class Dispatcher:
 
         with Specialiser.lock:
             if self._specialiser is None:
-                self._specialiser = Specialiser(self)
+                self._specialiser = Specialiser(self, self._get_record())
         return self._specialiser
+
+    def _get_record(self) -> observing.Record | None:
+        self._record = self._record or observing.record_of(self.py_func, self.options)
+        return self._record
 
 
 def _reduce(dispatcher: Dispatcher, share_main: bool) -> tuple[Any, ...]:

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from loopwright.dispatch import observing
 from loopwright.dispatch.assumptions import watch_code
 from loopwright.dispatch.disk import DiskCache, cache_folder
 from loopwright.dispatch.fingerprints import is_value, of_type
+from loopwright.dispatch.observing import Record, Use
 from loopwright.dispatch.racing import Repeater, has_no_overloads, is_without_numpy
 from loopwright.dispatch.rebindings import Rebindings
 from loopwright.dispatch.store import Built, Request, Store
@@ -31,7 +31,6 @@ from loopwright.runtime.boundary import (
     parts_of,
     sized_only,
 )
-from loopwright.runtime.code import Site
 from loopwright.runtime.float_mode import default_float_mode
 from loopwright.runtime.loader import Specialisation
 
@@ -39,6 +38,7 @@ if TYPE_CHECKING:
     from loopwright.dispatch.dispatcher import Dispatcher
     from loopwright.pipeline import Compilation
     from loopwright.report import Report
+    from loopwright.runtime.meters import Meter
 
 #: How many specialisations of one function stay loaded. Older ones come back from the store.
 MAX_LOADED = 128
@@ -100,11 +100,13 @@ class Specialiser:
     #: One thread at a time may use isl or LLVM, and a child must not be forked in mid-use.
     lock = threading.RLock()
 
-    def __init__(self, dispatcher: Dispatcher) -> None:
+    def __init__(self, dispatcher: Dispatcher, record: Record | None) -> None:
         self._dispatcher = dispatcher
         self._function = dispatcher.py_func
-        disk = DiskCache(cache_folder()) if dispatcher.cache else None
-        self._store = Store(dispatcher.scope, disk)
+        #: Measured code holds the addresses of its record's meters, so only that record shares it.
+        self._record = record
+        disk = DiskCache(cache_folder()) if dispatcher.cache and not record else None
+        self._store = Store(record or dispatcher.scope, disk)
         self._loaded: list[_Loaded] = []
         #: Whether CPython may well be faster than the newest code; see `Race`.
         self.may_race = self.is_without_numpy = False
@@ -136,19 +138,22 @@ class Specialiser:
         interface = built.interface
         may_interpret = options.fall_back and not options.nopython and has_no_overloads(interface)
         repeat = Repeater(self._function) if may_interpret and built.code.is_repeatable else None
-        native = Specialisation(built.code, self._function, interface, self._store.scope, repeat)
+        native = self._linked(built, repeat)
         self._admit(_Loaded.of(kinds, built.interface, native))
         self._dispatcher.compilations += 1
         self.is_without_numpy = is_without_numpy(interface)
         calls_python = self.is_without_numpy and bool(interface.callouts)
         is_slow = calls_python or is_copied([*types, *interface.inputs.values()])
-        self.may_race = is_slow and may_interpret
-        if signatures := self._dispatcher.declared:
-            from loopwright.dispatch.signatures import warn_of_conversions
-
-            warn_of_conversions(self._function, signatures, types, built.interface.result)
-        observing.announce(observing.Use(self._dispatcher, types, native, self.explain))
+        self.may_race = is_slow and may_interpret and not self._record
         return native
+
+    def _linked(self, built: Built, repeat: Callable[..., Any] | None) -> Specialisation:
+        scope = self._store.scope
+        if not self._record:
+            return Specialisation(built.code, self._function, built.interface, scope, repeat)
+        from loopwright.dispatch.measured import MeasuredSpecialisation
+
+        return MeasuredSpecialisation(built, self._function, self._record, repeat)
 
     def chain(self, last: Callable[..., Any]) -> Callable[..., Any]:
         """Link the entries, newest first, so that each passes on the calls that it cannot serve."""
@@ -158,10 +163,8 @@ class Specialiser:
         return last
 
     @default_float_mode()
-    def explain(
-        self, types: tuple[BoundaryType, ...], failures: Sequence[tuple[Site, int]] | None = None
-    ) -> Report:
-        """By default, with the guard failures of the calls so far."""
+    def explain(self, types: tuple[BoundaryType, ...]) -> Report:
+        """With the guard failures of the calls so far."""
         from loopwright.report import Report
 
         with self.lock:
@@ -173,8 +176,7 @@ class Specialiser:
                 if loaded.kinds == kinds
                 and all(arrays[at].small_size(axis) == n for (at, axis), n in loaded.sizes.items())
             ]
-            if failures is None:
-                failures = [failure for native in own[:1] for failure in native.guard_failures()]
+            failures = [failure for native in own[:1] for failure in native.guard_failures()]
             compilation = self._optimize(types, self._rebindings.changing(), keep_stages=True)
             return Report(compilation, failures)
 
@@ -186,22 +188,35 @@ class Specialiser:
     def _build(self, request: Request) -> Built:
         from loopwright import backend
 
-        compilation = self._optimize(request.types, request.changing, keep_stages=False)
+        record = self._record
+        meter = record.at_boundary(self._function) if record else None
+        compilation = self._optimize(request.types, request.changing, bool(record), meter)
         program = compilation.program
         code = backend.compile_program(program, compilation.options, compilation.target)
+        if record and meter:
+            record.uses[code.kernel] = Use(compilation, meter)
         built = Built(code, watch_code(program.interface, self._function))
         self._store.add(request, built)
         return built
 
     def _optimize(
-        self, types: tuple[BoundaryType, ...], changing: frozenset[Path], keep_stages: bool
+        self,
+        types: tuple[BoundaryType, ...],
+        changing: frozenset[Path],
+        keep_stages: bool,
+        meter: Meter | None = None,
     ) -> Compilation:
         from loopwright import pipeline
 
         def attempt(inputs: frozenset[Path]) -> Compilation:
             options = self._dispatcher.options
             return pipeline.optimize(
-                self._function, types, options, changing=inputs, keep_stages=keep_stages
+                self._function,
+                types,
+                options,
+                changing=inputs,
+                keep_stages=keep_stages,
+                meter=meter,
             )
 
         try:

@@ -11,6 +11,7 @@ from loopwright.analysis.slices import Slices
 from loopwright.ir.program import Program
 from loopwright.ir.text import print_module
 from loopwright.report.listing import Listing
+from loopwright.report.timing import Timing
 from loopwright.runtime.code import Site
 
 if TYPE_CHECKING:
@@ -18,13 +19,19 @@ if TYPE_CHECKING:
 
 
 class Report:
-    """Print it, or let Jupyter show it. `guard_failures` counts the calls that ran in order."""
+    """Print it, or let Jupyter show it. `guard_failures` counts the calls that ran in order.
+
+    With the `timing` of a measured run, it has the times, and only the verdicts that came true.
+    """
 
     def __init__(
-        self, compilation: pipeline.Compilation, guard_failures: Sequence[tuple[Site, int]] = ()
+        self,
+        compilation: pipeline.Compilation,
+        guard_failures: Sequence[tuple[Site, int]] = (),
+        timing: Timing | None = None,
     ) -> None:
-        self.compilation = compilation
-        self.listing = Listing(compilation, guard_failures)
+        self.compilation, self.timing = compilation, timing
+        self.listing = Listing(compilation.function, [compilation], guard_failures, timing)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, fit for JSON."""
@@ -38,12 +45,13 @@ class Report:
                 "verdict": remark.verdict or None,
                 "advice": remark.advice or None,
             }
-            for remark in self.compilation.remarks
+            for remark in self.listing.remarks
         ]
         listing = self.listing
         failures = [{"file": s.file, "line": s.line, "count": n} for s, n in listing.guard_failures]
         about = {"function": listing.name, "signature": listing.signature, "file": listing.file}
-        return {**about, "remarks": remarks, "guard_failures": failures}
+        times = listing.profile.to_dict() if listing.profile else {}
+        return {**about, **times, "remarks": remarks, "guard_failures": failures}
 
     def to_html(self) -> str:
         """One page that needs nothing else."""

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import ast
 import linecache
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from types import FunctionType
 
 from loopwright import source
 from loopwright.analysis.context import LEFT_ALONE, Remark
-from loopwright.frontend.syntax.parsing import definition_of
+from loopwright.errors import UnsupportedError
+from loopwright.frontend.syntax.parsing import Definition, definition_of
 from loopwright.pipeline import Compilation
+from loopwright.report.causes import Finding
+from loopwright.report.profile import Profile
+from loopwright.report.timing import Timing, line_of
 from loopwright.runtime.boundary import (
     Array,
     BoundaryType,
@@ -22,8 +28,10 @@ from loopwright.runtime.boundary import (
     Text,
     Time,
     Tuple,
+    is_copied,
 )
 from loopwright.runtime.code import Site
+from loopwright.runtime.meters import Event, SourceLine
 
 #: Why these declined is in `to_dict`, but would drown what matters.
 _QUIET = ("licm", "forward", "delicm")
@@ -31,12 +39,17 @@ _QUIET = ("licm", "forward", "delicm")
 
 @dataclass
 class Line:
-    """`text` has no control characters. `file` is empty in the compiled function itself."""
+    """`text` has no control characters. `file` is empty in the compiled function itself.
+
+    After a measured run, `share` is its part of the time, and `loop_share` includes a loop's body.
+    """
 
     number: int
     text: str
     file: str = ""
     remarks: list[Remark] = field(default_factory=list)
+    share: str = ""
+    loop_share: str = ""
 
     @property
     def verdicts(self) -> list[str]:
@@ -53,48 +66,112 @@ class Line:
 
 
 class Listing:
+    """`compilations` are of the function or of its parts, and `refusals` are further remarks."""
+
     def __init__(
-        self, compilation: Compilation, guard_failures: Sequence[tuple[Site, int]]
+        self,
+        function: FunctionType,
+        compilations: Sequence[Compilation],
+        guard_failures: Sequence[tuple[Site, int]],
+        timing: Timing | None = None,
+        refusals: Sequence[Remark] = (),
     ) -> None:
-        self._compilation = compilation
-        self._function = source.innermost(compilation.function)
+        self._function = source.innermost(function)
+        self._compilations, self._timing = compilations, timing
+        self._whole = next((each for each in compilations if each.function is function), None)
         self.name = self._function.__qualname__
         self.file = self._function.__code__.co_filename
         self.guard_failures = [pair for pair in guard_failures if pair[1]]
+        self.remarks = [*refusals, *(remark for each in compilations for remark in each.remarks)]
+        if timing:
+            slow = (loop for loop, events in timing.events.items() if Event.AS_WRITTEN in events)
+            failed = (loop for loop in slow if self._has_failed(loop))
+            self.remarks = timing.as_it_ran(self.remarks, failed)
+
+    def _has_failed(self, loop: SourceLine) -> bool:
+        """Whether the nearest guard at or above this loop has."""
+        remarks = (line_of(each) for each in self.remarks if each.pass_name == "guard")
+        failed = {(site.file, site.line) for site, _ in self.guard_failures}
+        above = (line for line in (*remarks, *failed) if line[0] == loop[0] and line <= loop)
+        return max(above, default=None) in failed
 
     @property
     def signature(self) -> str:
-        types = self._compilation.program.interface.parameters
-        if self._function is not self._compilation.function and isinstance(types[0], Tuple):
+        if not self._whole:
+            return f"{self.name}, in CPython"
+        types = self._whole.program.interface.parameters
+        if self._function is not self._whole.function and isinstance(types[0], Tuple):
             types = types[0].items
         pairs = zip(self._function.__code__.co_varnames, types, strict=False)
         return f"{self.name}({', '.join(f'{name}: {_describe(type_)}' for name, type_ in pairs)})"
 
     @cached_property
+    def _definition(self) -> Definition | None:
+        return _definition_of(self._function)
+
+    @cached_property
+    def _own(self) -> list[SourceLine]:
+        first = first_line(self._function)[1]
+        last = self._definition and self._definition.node.end_lineno
+        return [(self.file, number) for number in range(first, (last or first) + 1)]
+
+    @cached_property
+    def profile(self) -> Profile | None:
+        if not self._timing:
+            return None
+        nodes = ast.walk(self._definition.node) if self._definition else ()
+        bodies = {
+            (self.file, node.lineno): range(node.lineno, (node.end_lineno or 0) + 1)
+            for node in nodes
+            if isinstance(node, ast.For | ast.While)
+        }
+        crossing = (
+            x for each in self._compilations for x in each.program.interface.crossings()[:3]
+        )
+        return Profile(self._timing, self.remarks, self._own, bodies, is_copied(crossing))
+
+    @cached_property
     def lines(self) -> list[Line]:
-        """The function's, and then those of its helpers that have remarks."""
-        definition = definition_of(self._function)
-        first, last = definition.node.lineno, definition.node.end_lineno or 0
-        head = definition.lines[first - 1]
+        """The function's, and then those of its helpers that have remarks or took time."""
+        head = self._text(self._own[0])
         margin = head[: len(head) - len(head.lstrip())]
         own = {
-            (self.file, number): Line(
-                number, printable(definition.lines[number - 1].removeprefix(margin))
-            )
-            for number in range(first, last + 1)
+            key: Line(key[1], printable(self._text(key).removeprefix(margin))) for key in self._own
         }
-        others: dict[tuple[str, int], Line] = {}
-        for remark in self._compilation.remarks:
-            file, number = key = remark.location.file, remark.location.line
-            if source.is_ours(file):
-                continue
+        others: dict[SourceLine, Line] = {}
+
+        def line_at(key: SourceLine) -> Line:
             if key not in own and key not in others:
-                text = (
-                    definition.lines[number - 1] if file == self.file else linecache.getline(*key)
-                )
-                others[key] = Line(number, printable(text), file)
-            (own.get(key) or others[key]).remarks.append(remark)
-        return [*own.values(), *(line for _, line in sorted(others.items()) if line.notes)]
+                others[key] = Line(key[1], printable(self._text(key)), key[0])
+            return own.get(key) or others[key]
+
+        for remark in self.remarks:
+            if not source.is_ours(remark.location.file):
+                line_at(line_of(remark)).remarks.append(remark)
+        if profile := self.profile:
+            for key, seconds in profile.lines.items():
+                line_at(key).share = profile.share(seconds)
+            for key, seconds in profile.loops.items():
+                line_at(key).loop_share = profile.share(seconds)
+        helpers = (line for _, line in sorted(others.items()) if line.notes or line.share)
+        return [*own.values(), *helpers]
+
+    def _text(self, line: SourceLine) -> str:
+        if self._definition and line[0] == self.file:
+            return "".join(self._definition.lines[line[1] - 1 : line[1]])
+        return linecache.getline(*line)
+
+    def heading(self, finding: Finding) -> tuple[str, str]:
+        """A sentence on a line's time, and the line's text."""
+        assert self.profile is not None
+        file, number = finding.line
+        place = f"Line {number}" + ("" if file == self.file else f" of {printable(file)}")
+        share = self.profile.share(finding.seconds) or "under 1%"
+        together = self.profile.share(self.profile.with_cause_of(finding))
+        others = "" if together in ("", share) else f" ({together} with the lines like it)"
+        how = "is slow, and takes" if finding.is_slow else "is fast, and takes"
+        text = printable(self._text(finding.line)).strip()
+        return f"{place} {how} {share} of the time{others}:", text
 
     @property
     def warnings(self) -> list[str]:
@@ -103,6 +180,20 @@ class Listing:
             "and the loops then ran slowly, as written."
             for site, count in self.guard_failures
         ]
+
+
+def first_line(function: FunctionType) -> SourceLine:
+    """That of its `def`, below any decorators."""
+    code, definition = function.__code__, _definition_of(function)
+    return code.co_filename, definition.node.lineno if definition else code.co_firstlineno
+
+
+def _definition_of(function: FunctionType) -> Definition | None:
+    """CPython also runs functions that have no source."""
+    try:
+        return definition_of(function)
+    except UnsupportedError:
+        return None
 
 
 def printable(text: str) -> str:

@@ -13,11 +13,11 @@ import jinja2
 from loopwright.analysis.context import LEFT_ALONE
 from loopwright.ir.core import Operation
 from loopwright.ir.text import print_module
-from loopwright.report import drawing
+from loopwright.report import Report, drawing
 from loopwright.report.pseudocode import pseudocode
 
 if TYPE_CHECKING:
-    from loopwright.report import Report
+    from loopwright.report.splitting import SplitReport
 
 #: A comment or a string, or else a name that is no attribute.
 _WORD = re.compile(r"""#.*|"[^"]*"|'[^']*'|(?<![.\w])([^\W\d]\w*)""")
@@ -32,7 +32,7 @@ class _Stage:
     text: str
 
 
-def page(reports: Sequence[Report]) -> str:
+def page(reports: Sequence[Report | SplitReport]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -49,15 +49,19 @@ def framed(document: str) -> str:
     return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{source}"></iframe>'
 
 
-def _section(report: Report) -> dict[str, object]:
+def _section(report: Report | SplitReport) -> dict[str, object]:
+    """A split function has no IR of its own to show."""
+    if not isinstance(report, Report):
+        return {"listing": report.listing, "depends": {}, "stages": []}
     stages, texts = report.compilation.stages, [""]
     for stage in stages:
         texts.append(print_module(stage.module))
     names, graphs = [stage.name for stage in stages], report.compilation.graphs
+    scalar = next(at for at, name in enumerate(names) if name in ("flags", "vectorize")) - 1
     return {
         "listing": report.listing,
         "depends": _lines_by_variable(report),
-        "code": pseudocode(stages[names.index("vectorize") - 1].module),
+        "code": pseudocode(stages[scalar].module),
         "graph": drawing.draw(stages[names.index("guard") - 1].module, graphs, report.listing),
         "stages": [
             _Stage(stage.name, 1000 * stage.seconds, "" if text == before else text)

@@ -17,11 +17,13 @@ _COLUMN = 64
 
 
 def renderable(listing: Listing) -> RenderableType:
-    parts: list[RenderableType] = [Text(listing.signature, "bold")]
+    parts: list[RenderableType] = [Text(listing.signature, "bold"), *_head(listing)]
+    is_measured = listing.profile is not None
     for file, group in itertools.groupby(listing.lines, key=lambda line: line.file):
         lines = list(group)
         title = f"In a helper, {file}" if file else listing.file
-        parts += [Text(printable(title), "dim"), Text(), *_source(lines), Text()]
+        columns = Text(" loop line" if is_measured else "", "dim")
+        parts += [Text(printable(title), "dim"), columns, *_source(lines, is_measured), Text()]
         if any(line.notes for line in lines):
             parts += [_notes(lines), Text()]
     parts += [Text(warning, "bold red") for warning in listing.warnings]
@@ -37,7 +39,25 @@ def plain_text(listing: Listing) -> str:
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines()).rstrip()
 
 
-def _source(lines: list[Line]) -> list[Text]:
+def _head(listing: Listing) -> list[RenderableType]:
+    """Where the time went, if it was measured."""
+    if not listing.profile:
+        return []
+    parts: list[RenderableType] = [Text(listing.profile.summary), Text()]
+    for finding in listing.profile.leading:
+        sentence, text = listing.heading(finding)
+        table = Table.grid(padding=(0, 2))
+        table.add_column(style="cyan", no_wrap=True)
+        table.add_column(overflow="fold")
+        table.add_row("  cause " if finding.is_slow else "  why   ", Text(printable(finding.cause)))
+        if finding.advice:
+            table.add_row("  advice", Text(printable(finding.advice), "bold"))
+        style = "bold red" if finding.is_slow else "green"
+        parts += [Text.assemble((sentence, style), " ", text), table, Text()]
+    return parts
+
+
+def _source(lines: list[Line], is_measured: bool) -> list[Text]:
     column = min(
         max((Text(line.text).cell_len for line in lines if line.verdicts), default=0), _COLUMN
     )
@@ -48,7 +68,8 @@ def _source(lines: list[Line]) -> list[Text]:
             row.pad_right(max(column + 7 - row.cell_len, 0))
             style = "yellow" if line.verdicts == [LEFT_ALONE] else "green"
             row.append(f"  # {', '.join(line.verdicts)}", style)
-        rows.append(row)
+        shares = Text.assemble((f"{line.loop_share:>5}", "dim"), (f"{line.share:>5}", "bold"))
+        rows.append(shares + row if is_measured else row)
     return rows
 
 

@@ -6,10 +6,14 @@ import __future__
 import ast
 import copy
 import dis
+import inspect
+from collections.abc import Callable
 from types import CellType, CodeType, FunctionType
 from typing import Any
 
+from loopwright.dispatch.observing import Record
 from loopwright.dispatch.splitting import names
+from loopwright.dispatch.splitting.marking import with_marks
 from loopwright.dispatch.splitting.outlining import (
     Mark,
     last_code,
@@ -21,6 +25,8 @@ from loopwright.dispatch.splitting.running import Compiler, Notice, Part
 from loopwright.dispatch.splitting.statements import runs
 from loopwright.errors import UnsupportedError
 from loopwright.frontend.syntax.parsing import Definition, definition_of
+from loopwright.runtime.classes import is_compiled
+from loopwright.runtime.meters import Meter
 
 #: With one of these, a function may see the variables that we add, or miss those that we move.
 _REFLECTIVE = frozenset({"locals", "vars", "dir", "eval", "exec", "id"})
@@ -46,19 +52,25 @@ _OUTPUT = "    if _loopwright[{at}] is not {unchanged}: {name} = _loopwright[{at
 
 
 def split(
-    function: FunctionType, reason: UnsupportedError, compiler: Compiler, notice: Notice
-) -> FunctionType:
+    function: FunctionType,
+    reason: UnsupportedError,
+    compiler: Compiler,
+    notice: Notice,
+    record: Record | None,
+) -> Callable[..., Any]:
     """A function that does what `function` does, which was refused for this `reason`."""
+    meter = record.in_cpython(function, reason) if record else None
     try:
         definition = definition_of(function)
     except UnsupportedError:
         definition = None
     if definition and not _is_reflective(definition.node):
-        rewriter = _Rewriter(function, definition, compiler, notice)
-        return rewriter.rewritten()
+        rewriter = _Rewriter(function, definition, compiler, notice, record)
+        # While a generator waits, the time is its caller's.
+        return rewriter.rewritten(None if inspect.isgeneratorfunction(function) else meter)
     if _has_loop(function):
         notice.give(reason)
-    return function
+    return meter.around(function) if meter else function
 
 
 def _has_loop(function: FunctionType) -> bool:
@@ -93,18 +105,25 @@ def _renamed(constant: Any, old: str, new: str) -> Any:
 
 class _Rewriter:
     def __init__(
-        self, function: FunctionType, definition: Definition, compiler: Compiler, notice: Notice
+        self,
+        function: FunctionType,
+        definition: Definition,
+        compiler: Compiler,
+        notice: Notice,
+        record: Record | None,
     ) -> None:
         self._function, self._compiler, self._notice = function, compiler, notice
-        self._definition = definition
+        self._definition, self._twin_of = definition, record.twin_of if record else None
         #: What the new code refers to. It reaches each through a cell of its closure.
         self._cells: dict[str, CellType] = {}
 
-    def rewritten(self) -> FunctionType:
+    def rewritten(self, meter: Meter | None) -> FunctionType:
         function, code = self._function, self._function.__code__
         node = copy.copy(self._definition.node)
         node.name, node.decorator_list = "_loopwright_function", []
         node.body = self._block(node.body, set(), is_guarded=False)
+        if meter:
+            node.body = with_marks(node.body, code.co_filename, meter, self._named)
         if not self._cells:
             return function
         cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
@@ -206,11 +225,17 @@ class _Rewriter:
         scope = self._function.__globals__
         for call in [node for node in ast.walk(expression) if isinstance(node, ast.Call)]:
             helper = scope.get(call.func.id) if isinstance(call.func, ast.Name) else None
-            if type(helper) is FunctionType and helper.__globals__ is scope and _has_loop(helper):
-                name, fast = ast.unparse(call.func), self._named(self._compiler(helper))
+            if stand_in := self._stand_in(helper):
+                name, fast = ast.unparse(call.func), self._named(stand_in)
                 text = f"{fast} if {name} is {self._named(helper)} else {name}"
                 call.func = _parsed(text, call)[0].value
         return expression
+
+    def _stand_in(self, helper: Any) -> Callable[..., Any] | None:
+        is_own = type(helper) is FunctionType and helper.__globals__ is self._function.__globals__
+        if is_own and _has_loop(helper):
+            return self._compiler(helper)
+        return self._twin_of(helper) if self._twin_of and is_compiled(helper) else None
 
 
 def _parsed(text: str, at: ast.AST) -> list[Any]:

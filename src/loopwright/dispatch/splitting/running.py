@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from loopwright import source
 from loopwright.dispatch.binding import MOST_REFUSALS
 from loopwright.dispatch.splitting.outlining import Mark, Outlined
 from loopwright.errors import PerformanceWarning, Place, UnsupportedError
@@ -63,10 +64,14 @@ class Part:
         self._compiled, self._marks = compiler(outlined.function), outlined.marks
         self._compiled.replace_with = self._refused
         self._place, self._notice, self._refusals = place, notice, 0
+        #: The `def` that was made for it, which the user has never seen.
+        self._header = source.capture(outlined.function).lines[max(place.line - 2, 0)]
         #: Holds `run`, or `None` once it is no longer worth asking.
         self.cell = CellType(self.run)
 
     def _refused(self, reason: UnsupportedError) -> Callable[..., Any]:
+        if reason.place and reason.place.text == self._header:
+            reason = UnsupportedError(reason.cause, reason.rewrite, self._place)
         if self._notice:
             self._notice.give(reason)
         return lambda *_: _REFUSED

@@ -12,6 +12,7 @@ from loopwright.ir.dialects import (  # noqa: F401
     heap,
     lanes,
     lw,
+    marks,
     math,
     memref,
     raw,

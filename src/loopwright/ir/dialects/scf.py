@@ -40,6 +40,8 @@ PLAIN = "lw.plain"
 UNGUARDED = "lw.unguarded"
 #: Marks a loop that runs only when a guard has failed, of which remarks say nothing.
 COLD = "lw.cold"
+#: In measured code, on a loop that the optimizer made: the `(file, line)` of its source loops.
+SOURCES = "lw.sources"
 #: What a condition or a value stands for, which a report shows instead of its formula.
 MEANING = "lw.meaning"
 #: On an `scf.for` of independent iterations: how many of them to run in the lanes of one vector.

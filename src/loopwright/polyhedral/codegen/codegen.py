@@ -162,6 +162,11 @@ class Generator:
     def _location(self, node: Loop | Tile) -> Location:
         return next((loop.location for loop in source_loops(self._region, node)), self._b.location)
 
+    def _note_sources(self, loop: scf.ForOp, node: Loop | Tile) -> None:
+        if self._options.measure:
+            places = (each.location for each in source_loops(self._region, node))
+            loop.attributes[scf.SOURCES] = tuple({(p.file, p.line): None for p in places})
+
     def _bound(self, name: str, value: Value, nodes: Sequence[Node], known: Set) -> None:
         self._x.values[name] = value
         self.sequence(nodes, known)
@@ -225,6 +230,7 @@ class Generator:
             step=self._x.linear(node.grid.step) if node.grid else 1,
         )
         self.bodies.lanes = around
+        self._note_sources(loop, node)
         loop.induction_variable.name = self._name(node)
         if node.grid:
             loop.induction_variable.name = f"{self._name(node) or 'row'}_tile"
@@ -265,6 +271,7 @@ class Generator:
         loop = self._b.for_(
             lower, upper, lambda start, _: self._in_tile(node, start, size, known), step=node.size
         )
+        self._note_sources(loop, node)
         loop.attributes[scf.PLAIN] = UNIT
         loop.induction_variable.name = f"{self._name(node) or 'row'}_tile"
 
@@ -344,6 +351,7 @@ class Generator:
             for part in parts:
                 part.allocate(count)
             loop = b.for_(0, count, lambda number, _: self.bodies.attempt(lambda: task(number)))
+            self._note_sources(loop, node)
             loop.attributes[scf.THREADS], loop.induction_variable.name = UNIT, "task"
             if any(statement.is_sealed for statement in leaves(node)):
                 loop.attributes[scf.CATCHES] = UNIT

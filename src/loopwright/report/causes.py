@@ -1,0 +1,122 @@
+"""Finds the slow lines of a measured run, and says why each is slow and what to do."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from loopwright.analysis.context import LEFT_ALONE, Remark
+from loopwright.report import timing
+from loopwright.runtime.meters import Activity, SourceLine, Work
+
+#: The name of the pass in the remarks on what only CPython can run.
+IN_CPYTHON = "cpython"
+_SIDE_BY_SIDE = ("on threads", "vectorised")
+_SHORT_LOOPS = (
+    "keep the elements of a short vector in plain variables, or work on many vectors at once"
+)
+_ADVICE_AFTER_RUN = {
+    timing.TOO_SHORT: _SHORT_LOOPS,
+    timing.GUARD_FAILED: "pass arrays that do not overlap, or copies; see what the guard assumes",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Why a line took its time. Unless it `is_slow`, the cause says what makes it fast."""
+
+    line: SourceLine
+    seconds: float
+    is_slow: bool
+    cause: str
+    advice: str = ""
+
+
+def findings(
+    seconds: Mapping[Work, float], remarks: Sequence[Remark], copies: bool
+) -> list[Finding]:
+    """One for each line, hottest first. `copies` says that containers cross from Python."""
+    by_line: dict[SourceLine, dict[Work, float]] = defaultdict(dict)
+    for work, taken in seconds.items():
+        by_line[work.line][work] = taken
+    causes = _Causes(remarks, copies)
+    found = [
+        Finding(line, sum(works.values()), *causes.of(_main(works)))
+        for line, works in by_line.items()
+    ]
+    return sorted(found, key=lambda each: -each.seconds)
+
+
+def _main(works: dict[Work, float]) -> Work:
+    totals: dict[Activity, float] = defaultdict(float)
+    for work, taken in works.items():
+        totals[work.activity] += taken
+    return max(works, key=lambda work: (totals[work.activity], works[work]))
+
+
+class _Causes:
+    def __init__(self, remarks: Sequence[Remark], copies: bool) -> None:
+        self._copies = copies
+        self._refusals = [remark for remark in remarks if remark.pass_name == IN_CPYTHON]
+        self._at: dict[SourceLine, list[Remark]] = defaultdict(list)
+        for remark in remarks:
+            self._at[timing.line_of(remark)].append(remark)
+
+    def of(self, work: Work) -> tuple[bool, str, str]:
+        """Whether it is slow, the cause, and advice."""
+        match work.activity:
+            case Activity.CPYTHON:
+                return True, *self._in_cpython(work.line)
+            case Activity.CALLOUT:
+                return True, *self._callout(work)
+            case Activity.CROSSING if self._copies:
+                cause = "its containers and strings are copied in from Python, and out again"
+                return True, cause, "pass and return NumPy arrays, or do more in each call"
+            case Activity.CROSSING:
+                cause = "entering compiled code from Python takes longer than the work there"
+                return True, cause, "compile the loop that calls it, or do more in each call"
+            case Activity.ALLOCATION if work.loops:
+                cause = f"it allocates in each iteration of the loop on line {work.loops[-1][1]}"
+                return True, cause, f"allocate once, ahead of the loop; {_SHORT_LOOPS}"
+            case Activity.ALLOCATION:
+                return True, "it allocates memory", "pass in arrays that are used again"
+            case Activity.LIBRARY:
+                return False, "it runs in NumPy's own C code", ""
+        return self._code(work)
+
+    def _in_cpython(self, line: SourceLine) -> tuple[str, str]:
+        def distance(remark: Remark) -> tuple[bool, int]:
+            return remark.location.file != line[0], abs(remark.location.line - line[1])
+
+        nearest = min(self._refusals, key=distance)
+        place = (
+            "" if timing.line_of(nearest) == line else f", because of line {nearest.location.line}"
+        )
+        return f"CPython runs it{place}: {nearest.message}", nearest.advice
+
+    def _callout(self, work: Work) -> tuple[str, str]:
+        said = (each.message for each in self._at[work.line] if each.pass_name == "callouts")
+        advice = "call it once on a whole array, outside the loop, or write what it does as loops"
+        return next(said, "it calls into Python"), advice if work.loops else ""
+
+    def _code(self, work: Work) -> tuple[bool, str, str]:
+        """The loops around it decide, the innermost first."""
+        around = [remark for loop in reversed(work.loops) for remark in self._at[loop]]
+        verdicts = [word for word in _SIDE_BY_SIDE if any(x.verdict == word for x in around)]
+        if verdicts:
+            return False, f"it ran {' and '.join(verdicts)}", ""
+        for remark in around:
+            if remark.pass_name == timing.RUN and remark.message in _ADVICE_AFTER_RUN:
+                return True, _of_loop(remark), _ADVICE_AFTER_RUN[remark.message]
+        if work.activity is Activity.VECTOR_CODE:
+            return False, "it ran in vectors", ""
+        own = [remark for remark in self._at[work.line] if remark.advice]
+        held = [x for x in around if x.verdict == LEFT_ALONE or (x.advice and not x.applied)]
+        for remark in sorted([*held, *own], key=lambda remark: not remark.advice):
+            return True, _of_loop(remark) if remark in held else remark.message, remark.advice
+        return True, "it is machine code that runs in order, on one thread", ""
+
+
+def _of_loop(remark: Remark) -> str:
+    return f"the loop on line {remark.location.line} runs in order: {remark.message}"

@@ -1,0 +1,1 @@
+"""The passes of a measured compilation. They run after the loops have been optimized."""

@@ -1,0 +1,119 @@
+"""Adds marks that tell the stopwatch which lines are running.
+
+A mark is one store. It goes before each loop, call and allocation, and before each run of plain
+operations between those. An innermost loop that has no call, or has vectors, gets none inside, so
+it keeps its speed, and its lines share its time by their estimated cost.
+
+    before                      after
+    for i in range(n):          for i in range(n):
+        x = f(i)                    mark; x = f(i)
+        for j in range(m):          mark; for j in range(m):
+            a[j] += x                   a[j] += x
+                                tick
+
+A tick reads the clock after each outermost loop or call, for calls too brief to be sampled.
+"""
+
+from __future__ import annotations
+
+from itertools import groupby
+
+from loopwright.analysis.call_graph import CallGraph
+from loopwright.analysis.context import PassContext
+from loopwright.analysis.effects import calls_library, trip_count
+from loopwright.ir.attributes import Attribute
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Block, Operation
+from loopwright.ir.dialects import lw, marks
+from loopwright.ir.dialects.builtin import ModuleOp
+from loopwright.ir.interfaces import Call, Function, Loop
+from loopwright.runtime.meters import Activity, Meter
+from loopwright.transforms.measuring.costs import Loops, activity_of, costs_of, inside
+
+#: LLVM may unroll a loop of up to so many iterations, and then vectorise the loop around it.
+_FEW_ITERATIONS = 16
+
+
+def place_marks(meter: Meter, entry: Function, module: ModuleOp, context: PassContext) -> None:
+    _Marker(meter, context.analysis(CallGraph)).run(entry)
+
+
+class _Marker:
+    def __init__(self, meter: Meter, calls: CallGraph) -> None:
+        self._meter, self._calls = meter, calls
+
+    def run(self, entry: Function) -> None:
+        """The library's functions serve many lines, so their time goes to their callers' marks."""
+        is_clocked = not self._calls.is_recursive(entry)
+        around: dict[Function, Loops] = {}
+        library: set[Function] = set()
+        for function in reversed(self._calls.order):
+            calls, callers = self._calls.calls_to[function], self._calls.callers(function)
+            is_part = any(function.symbol.startswith(f"{x.symbol}.") for x in library & {*callers})
+            if lw.LIBRARY in function.attributes or is_part:
+                library.add(function)
+                continue
+            sites = [_around(call, around) for call in calls] or [()]
+            around[function] = tuple(x for x in sites[0] if all(x in each for each in sites))
+            self._regions(function, around[function], is_clocked and function is entry)
+        if is_clocked:
+            self._mark(entry.regions[0].entry.terminator, self._meter.own_tally)
+
+    def _regions(self, op: Operation, loops: Loops, is_clocked: bool) -> None:
+        for block in (each for region in op.regions for each in region.blocks):
+            self._block(block, inside(op, loops), is_clocked and not isinstance(op, Loop))
+
+    def _block(self, block: Block, loops: Loops, is_clocked: bool) -> None:
+        for is_apart, group in groupby(block.without_terminator(), _is_apart):
+            ops = list(group)
+            for run in [[op] for op in ops] if is_apart else [ops]:
+                self._run(run, loops, is_clocked)
+
+    def _run(self, ops: list[Operation], loops: Loops, is_clocked: bool) -> None:
+        """Plain operations, or one that is apart."""
+        first, following = ops[0], ops[-1].next
+        costs = costs_of(ops, loops, self._calls)
+        tally = self._meter.tally(costs) if costs else 0
+        is_divided = _is_divided(first)
+        if is_divided:
+            self._regions(first, loops, is_clocked)
+        elif tally:
+            self._mark(first, tally)
+        if is_clocked and tally and (isinstance(first, Loop) or not is_divided):
+            assert following is not None
+            self._tick(following, tally)
+
+    def _mark(self, place: Operation, tally: int) -> None:
+        cursor = self._meter.stopwatch.address
+        Builder.before(place).insert(marks.MarkOp(attributes={"cursor": cursor, "tally": tally}))
+
+    def _tick(self, place: Operation, tally: int) -> None:
+        stopwatch = self._meter.stopwatch
+        addresses: dict[str, Attribute] = {"cursor": stopwatch.address, "tally": tally}
+        addresses |= {"enabled": self._meter.clock_switch, "ticker": stopwatch.ticker}
+        Builder.before(place).insert(marks.TickOp(attributes=addresses))
+
+
+def _around(call: Operation, of_functions: dict[Function, Loops]) -> Loops:
+    """The source loops around a call, with those around every call of its function."""
+    loops: Loops = ()
+    for op in reversed(list(call.ancestors())):
+        loops = of_functions.get(op, ()) if isinstance(op, Function) else inside(op, loops)
+    return loops
+
+
+def _is_apart(op: Operation) -> bool:
+    """Whether it may take long enough to deserve marks of its own."""
+    if isinstance(op, Loop) and (trip_count(op) or _FEW_ITERATIONS + 1) > _FEW_ITERATIONS:
+        return True
+    is_code = activity_of(op) in (Activity.SCALAR_CODE, Activity.VECTOR_CODE)
+    return isinstance(op, Call) or calls_library(op) or not is_code or _is_divided(op)
+
+
+def _is_divided(op: Operation) -> bool:
+    """Whether marks go inside it."""
+    ops = list(op.walk())[1:]
+    is_innermost = isinstance(op, Loop) and not any(isinstance(each, Loop) for each in ops)
+    if is_innermost and any(activity_of(each) is Activity.VECTOR_CODE for each in ops):
+        return False
+    return any(map(_is_apart, op.children()))
