@@ -10,7 +10,7 @@ from loopwright.analysis.effects import EffectAnalysis
 from loopwright.backend.tables import Tables
 from loopwright.backend.text import THREAD, Lines, Term, listed, term_types, word
 from loopwright.ir.core import INTERPRETER, Resource
-from loopwright.ir.dialects import errors, func, heap, lw, marks, scf, tasks
+from loopwright.ir.dialects import errors, func, heap, lw, scf, tasks
 from loopwright.ir.interfaces import Call, Function
 from loopwright.ir.program import Program
 from loopwright.options import Options
@@ -25,7 +25,6 @@ _FAILING = (
         lw.CalloutOp,
         tasks.ForkOp,
         lw.GuardFailedOp,
-        marks.MeasuringOp,
     ),
     *(heap.NewOp, heap.GrowOp, errors.CatchOp, errors.RethrowOp, errors.UnwindOp),
 )

@@ -13,6 +13,7 @@ from loopwright.runtime.meters import Activity, SourceLine, Work
 #: The name of the pass in the remarks on what only CPython can run.
 IN_CPYTHON = "cpython"
 _SIDE_BY_SIDE = ("on threads", "vectorised")
+_NOT_INLINED = "inline", False
 _SHORT_LOOPS = (
     "keep the elements of a short vector in plain variables, or work on many vectors at once"
 )
@@ -103,20 +104,30 @@ class _Causes:
     def _code(self, work: Work) -> tuple[bool, str, str]:
         """The loops around it decide, the innermost first."""
         around = [remark for loop in reversed(work.loops) for remark in self._at[loop]]
-        verdicts = [word for word in _SIDE_BY_SIDE if any(x.verdict == word for x in around)]
-        if verdicts:
+        verdicts = [word for word in timing.PROOFS if any(x.verdict == word for x in around)]
+        own = [remark for remark in self._at[work.line] if remark.advice]
+        held = [x for x in around if x.verdict == LEFT_ALONE or (x.advice and not x.applied)]
+        if whole := [word for word in verdicts if word in _SIDE_BY_SIDE]:
+            return False, f"it ran {' and '.join(whole)}", ""
+        if verdicts and not any(remark.advice for remark in held):
             return False, f"it ran {' and '.join(verdicts)}", ""
         for remark in around:
             if remark.pass_name == timing.RUN and remark.message in _ADVICE_AFTER_RUN:
                 return True, _of_loop(remark), _ADVICE_AFTER_RUN[remark.message]
-        if work.activity is Activity.VECTOR_CODE:
-            return False, "it ran in vectors", ""
-        own = [remark for remark in self._at[work.line] if remark.advice]
-        held = [x for x in around if x.verdict == LEFT_ALONE or (x.advice and not x.applied)]
-        for remark in sorted([*held, *own], key=lambda remark: not remark.advice):
+        if work.activity is Activity.VECTOR_CODE and not verdicts:
+            return False, "it is compiled for vectors", ""
+        for remark in sorted([*held, *own], key=lambda x: (not x.advice, not _is_written(x))):
             return True, _of_loop(remark) if remark in held else remark.message, remark.advice
-        return True, "it is machine code that runs in order, on one thread", ""
+        calls = (x.message for x in self._at[work.line] if (x.pass_name, x.applied) == _NOT_INLINED)
+        return True, next(calls, "it is machine code that runs in order, on one thread"), ""
 
 
 def _of_loop(remark: Remark) -> str:
-    return f"the loop on line {remark.location.line} runs in order: {remark.message}"
+    how = " runs in order:" if remark.verdict == LEFT_ALONE else " is only partly sped up;"
+    which = "the loop on" if _is_written(remark) else "a loop inside"
+    return f"{which} line {remark.location.line}{how} {remark.message}"
+
+
+def _is_written(remark: Remark) -> bool:
+    """Whether its loop is a statement, and not part of an array operation or a method."""
+    return remark.location.text.startswith(("for ", "while "))

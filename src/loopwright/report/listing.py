@@ -167,8 +167,9 @@ class Listing:
         file, number = finding.line
         place = f"Line {number}" + ("" if file == self.file else f" of {printable(file)}")
         share = self.profile.share(finding.seconds) or "under 1%"
-        together = self.profile.share(self.profile.with_cause_of(finding))
-        others = "" if together in ("", share) else f" ({together} with the lines like it)"
+        together = self.profile.with_cause_of(finding)
+        has_others = finding.is_slow and together > 1.1 * finding.seconds
+        others = f" ({self.profile.share(together)} with the lines like it)" if has_others else ""
         how = "is slow, and takes" if finding.is_slow else "is fast, and takes"
         text = printable(self._text(finding.line)).strip()
         return f"{place} {how} {share} of the time{others}:", text

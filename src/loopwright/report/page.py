@@ -6,7 +6,7 @@ import html
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import jinja2
 
@@ -14,13 +14,16 @@ from loopwright.analysis.context import LEFT_ALONE
 from loopwright.ir.core import Operation
 from loopwright.ir.text import print_module
 from loopwright.report import Report, drawing
+from loopwright.report.listing import Listing
 from loopwright.report.pseudocode import pseudocode
-
-if TYPE_CHECKING:
-    from loopwright.report.splitting import SplitReport
 
 #: A comment or a string, or else a name that is no attribute.
 _WORD = re.compile(r"""#.*|"[^"]*"|'[^']*'|(?<![.\w])([^\W\d]\w*)""")
+
+
+class _Listed(Protocol):
+    @property
+    def listing(self) -> Listing: ...
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class _Stage:
     text: str
 
 
-def page(reports: Sequence[Report | SplitReport]) -> str:
+def page(reports: Sequence[_Listed]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -49,7 +52,7 @@ def framed(document: str) -> str:
     return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{source}"></iframe>'
 
 
-def _section(report: Report | SplitReport) -> dict[str, object]:
+def _section(report: _Listed) -> dict[str, object]:
     """A split function has no IR of its own to show."""
     if not isinstance(report, Report):
         return {"listing": report.listing, "depends": {}, "stages": []}

@@ -45,7 +45,9 @@ class Profile:
         self.lines = {each.line: each.seconds for each in self.findings}
 
     def _placed(self, work: Work) -> Work:
-        """The time of our own code belongs to the `def`."""
+        """Our own code belongs to the `def`, and the optimizer's buffers to their loop."""
+        if work.activity is Activity.ALLOCATION and work.line in self._bodies:
+            return replace(work, activity=Activity.SCALAR_CODE, loops=(*work.loops, work.line))
         return replace(work, line=self._own[0]) if source.is_ours(work.line[0]) else work
 
     @property

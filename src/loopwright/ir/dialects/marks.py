@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 from loopwright.ir.constraints import expect_attribute
+from loopwright.ir.core import Effects, Resource
 from loopwright.ir.dialects.lw import Marker
 from loopwright.ir.registry import register
 
 #: On an `lw.flag` that only a worker of the pool sets.
 ON_WORKER = "on_worker"
+_METERS = Resource("meters")
 
 
 class MeasuringOp(Marker):
-    """`INHERENT` names its addresses."""
+    """`INHERENT` names its addresses. It stays in place, and lets all else move past it."""
+
+    def effects(self) -> Effects:
+        return Effects(writes=(_METERS,))
 
     def verify(self) -> None:
         super().verify()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import cast
 
 from loopwright.analysis.call_graph import CallGraph
@@ -18,7 +19,7 @@ Loops = tuple[SourceLine, ...]
 
 #: How often a loop is taken to run, and the rare side of a branch.
 _TRIPS, _SELDOM = 32, 1e-3
-_ALLOCATING = (lw.EmptyOp, lw.ExtendOp, lw.ReleaseOp, heap.NewOp, heap.GrowOp)
+_ALLOCATING = (lw.EmptyOp, lw.ExtendOp, heap.NewOp, heap.GrowOp)
 _SLOW_INSTRUCTIONS = frozenset(
     ("arith.divf", "arith.divsi", "arith.floordivsi", "arith.remsi", "math.sqrt")
 )
@@ -32,7 +33,25 @@ def sources_of(loop: Operation) -> Loops:
 
 def inside(op: Operation, loops: Loops) -> Loops:
     """The source loops around the regions of `op`, given those around itself."""
-    return tuple(dict.fromkeys(loops + sources_of(op))) if isinstance(op, Loop) else loops
+    is_loop = isinstance(op, Loop | tasks.ForkOp)
+    return tuple(dict.fromkeys(loops + sources_of(op))) if is_loop else loops
+
+
+def is_vector_loop(op: Operation) -> bool:
+    """Whether it is an innermost loop that has vectors, or a sum that LLVM will give some."""
+    ops = list(op.walk())[1:] if isinstance(op, Loop) else []
+    return any(map(_is_wide, ops)) and not any(isinstance(each, Loop) for each in ops)
+
+
+def _is_wide(op: Operation) -> bool:
+    is_free_sum = op.attributes.get("fastmath") == arith.REASSOCIATE
+    return is_free_sum or any(isinstance(x.type, VectorType) for x in (*op.operands, *op.results))
+
+
+def _maker(op: Operation) -> Operation:
+    """Freeing an array counts as part of making it."""
+    made = op.operands[0].op if isinstance(op, lw.ReleaseOp) else None
+    return made if isinstance(made, _ALLOCATING) else op
 
 
 def activity_of(op: Operation) -> Activity:
@@ -40,10 +59,7 @@ def activity_of(op: Operation) -> Activity:
         return Activity.CALLOUT
     if isinstance(op, c_loops.ArrayLoopOp):
         return Activity.LIBRARY
-    if isinstance(op, _ALLOCATING):
-        return Activity.ALLOCATION
-    is_wide = any(isinstance(value.type, VectorType) for value in (*op.operands, *op.results))
-    return Activity.VECTOR_CODE if is_wide else Activity.SCALAR_CODE
+    return Activity.ALLOCATION if isinstance(_maker(op), _ALLOCATING) else Activity.SCALAR_CODE
 
 
 def costs_of(ops: Iterable[Operation], loops: Loops, calls: CallGraph) -> dict[Work, float]:
@@ -58,13 +74,14 @@ def costs_of(ops: Iterable[Operation], loops: Loops, calls: CallGraph) -> dict[W
 def _weighed(
     op: Operation, loops: Loops, times: float, calls: CallGraph
 ) -> Iterator[tuple[Work, float]]:
-    loops = inside(op, loops)
-    if (cost := _own_cost(op)) and op.location != UNKNOWN_LOCATION:
-        yield Work((op.location.file, op.location.line), activity_of(op), loops), times * cost
+    loops, place, is_wide = inside(op, loops), _maker(op).location, is_vector_loop(op)
+    if (cost := _own_cost(op)) and place != UNKNOWN_LOCATION:
+        yield Work((place.file, place.line), activity_of(op), loops), times * cost
     task = calls.callee(op) if isinstance(op, tasks.ForkOp) else None
     for at, region in enumerate((task or op).regions):
         for inner in (each for block in region.blocks for each in block):
-            yield from _weighed(inner, loops, times * _frequency(op, at), calls)
+            for work, cost in _weighed(inner, loops, times * _frequency(op, at), calls):
+                yield replace(work, activity=Activity.VECTOR_CODE) if is_wide else work, cost
 
 
 def _frequency(op: Operation, region: int) -> float:
@@ -80,10 +97,10 @@ def _own_cost(op: Operation) -> float:
     """In plain operations. LLVM folds most arithmetic on indices into the accesses."""
     if op.IS_TERMINATOR or isinstance(op, arith.ConstantOp | lw.Marker | lw.UndefinedOp):
         return 0
-    if calls_library(op) or isinstance(op, (lw.CalloutOp, *_ALLOCATING)):
+    if calls_library(op) or activity_of(op) is not Activity.SCALAR_CODE:
         return LIBRARY_COST
     if op.name in _SLOW_INSTRUCTIONS:
         return 8
     if isinstance(op, memref.LoadOp | memref.StoreOp):
-        return 2
-    return 0.25 if any(value.type == INDEX for value in op.operands) else 1
+        return 1
+    return 0.1 if any(value.type == INDEX for value in op.operands) else 1

@@ -24,11 +24,11 @@ from loopwright.analysis.effects import calls_library, trip_count
 from loopwright.ir.attributes import Attribute
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation
-from loopwright.ir.dialects import lw, marks
+from loopwright.ir.dialects import lw, marks, tasks
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Call, Function, Loop
 from loopwright.runtime.meters import Activity, Meter
-from loopwright.transforms.measuring.costs import Loops, activity_of, costs_of, inside
+from loopwright.transforms.measuring.costs import Loops, activity_of, costs_of, inside, is_vector_loop
 
 #: LLVM may unroll a loop of up to so many iterations, and then vectorise the loop around it.
 _FEW_ITERATIONS = 16
@@ -56,8 +56,17 @@ class _Marker:
             sites = [_around(call, around) for call in calls] or [()]
             around[function] = tuple(x for x in sites[0] if all(x in each for each in sites))
             self._regions(function, around[function], is_clocked and function is entry)
+            if any(isinstance(call, tasks.ForkOp) for call in calls):
+                self._mark_waits(function, around[function])
         if is_clocked:
             self._mark(entry.regions[0].entry.terminator, self._meter.own_tally)
+
+    def _mark_waits(self, task: Function, loops: Loops) -> None:
+        """While the caller waits for other threads, those are somewhere in the same task."""
+        if costs := costs_of([task], loops, self._calls):
+            tally, end = self._meter.tally(costs), task.regions[0].entry.terminator
+            for op in (*(each for each in task.walk() if isinstance(each, tasks.AwaitTurnOp)), end):
+                self._mark(op, tally)
 
     def _regions(self, op: Operation, loops: Loops, is_clocked: bool) -> None:
         for block in (each for region in op.regions for each in region.blocks):
@@ -97,7 +106,7 @@ class _Marker:
 def _around(call: Operation, of_functions: dict[Function, Loops]) -> Loops:
     """The source loops around a call, with those around every call of its function."""
     loops: Loops = ()
-    for op in reversed(list(call.ancestors())):
+    for op in (*reversed(list(call.ancestors())), call):
         loops = of_functions.get(op, ()) if isinstance(op, Function) else inside(op, loops)
     return loops
 
@@ -106,14 +115,10 @@ def _is_apart(op: Operation) -> bool:
     """Whether it may take long enough to deserve marks of its own."""
     if isinstance(op, Loop) and (trip_count(op) or _FEW_ITERATIONS + 1) > _FEW_ITERATIONS:
         return True
-    is_code = activity_of(op) in (Activity.SCALAR_CODE, Activity.VECTOR_CODE)
+    is_code = activity_of(op) is Activity.SCALAR_CODE
     return isinstance(op, Call) or calls_library(op) or not is_code or _is_divided(op)
 
 
 def _is_divided(op: Operation) -> bool:
     """Whether marks go inside it."""
-    ops = list(op.walk())[1:]
-    is_innermost = isinstance(op, Loop) and not any(isinstance(each, Loop) for each in ops)
-    if is_innermost and any(activity_of(each) is Activity.VECTOR_CODE for each in ops):
-        return False
-    return any(map(_is_apart, op.children()))
+    return not is_vector_loop(op) and any(map(_is_apart, op.children()))
