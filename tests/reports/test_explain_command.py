@@ -24,16 +24,16 @@ SCRIPT = """
 COMMAND = "-m", "loopwright"
 
 
-def test_plain_text_a_page_and_failed_guards_also_from_the_cache(tmp_path):
+def test_plain_text_a_page_and_failed_guards_also_with_a_warm_cache(tmp_path):
     write(tmp_path, "größe.py", SCRIPT)
-    for _ in range(2):
-        text = output_of(
-            tmp_path, *COMMAND, "explain", "größe.py", "--html", "r.html", "--", "--json"
-        )
-        assert "arguments ['--json']" in text
-        assert "# on threads, vectorised" in text
-        assert "3 times" in text
-        assert "\x1b" not in text
+    output_of(tmp_path, "größe.py")
+    text = output_of(tmp_path, *COMMAND, "explain", "größe.py", "--html", "r.html", "--", "--json")
+    assert "arguments ['--json']" in text
+    assert text.index("Where the time went") < text.index("in 3 calls")
+    assert "left alone: its guard failed" in text
+    assert "vectorised" not in text
+    assert "3 times" in text
+    assert "\x1b" not in text
     assert "3 times" in (tmp_path / "r.html").read_text(encoding="utf-8")
 
 
@@ -46,6 +46,28 @@ def test_json_stays_json_when_the_script_prints_and_fails(tmp_path):
     assert (status, report["function"]) == (1, "shift")
     assert "AssertionError: as asked" in errors
     assert "runpy" not in errors
+
+
+def test_functions_come_hottest_first_and_closures_share_a_report(tmp_path):
+    script = """
+        import time
+        from loopwright import jit
+
+        def make():
+            return jit(lambda x: x + 1)
+
+        @jit
+        def waits(seconds):
+            for _ in range(2):
+                time.sleep(seconds)
+
+        assert sum(make()(n) for n in range(30)) == 465
+        waits(0.2)
+    """
+    write(tmp_path, "main.py", script)
+    first, second = json.loads(output_of(tmp_path, *COMMAND, "explain", "main.py", "--json"))
+    assert (first["function"], first["times"][0]["line"]) == ("waits", 11)
+    assert second["calls"] == 30
 
 
 def test_help_version_and_misuse(tmp_path):

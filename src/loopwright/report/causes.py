@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from loopwright.analysis.context import LEFT_ALONE, Remark
@@ -19,7 +19,7 @@ _SHORT_LOOPS = (
 )
 _ADVICE_AFTER_RUN = {
     timing.TOO_SHORT: _SHORT_LOOPS,
-    timing.GUARD_FAILED: "pass arrays that do not overlap, or copies; see what the guard assumes",
+    timing.GUARD_FAILED: "see below what the guard assumes; if two arrays overlap, pass a copy",
 }
 
 
@@ -34,14 +34,12 @@ class Finding:
     advice: str = ""
 
 
-def findings(
-    seconds: Mapping[Work, float], remarks: Sequence[Remark], copies: bool
-) -> list[Finding]:
+def findings(run: timing.Timing, remarks: Sequence[Remark], copies: bool) -> list[Finding]:
     """One for each line, hottest first. `copies` says that containers cross from Python."""
     by_line: dict[SourceLine, dict[Work, float]] = defaultdict(dict)
-    for work, taken in seconds.items():
+    for work, taken in run.seconds.items():
         by_line[work.line][work] = taken
-    causes = _Causes(remarks, copies)
+    causes = _Causes(run, remarks, copies)
     found = [
         Finding(line, sum(works.values()), *causes.of(_main(works)))
         for line, works in by_line.items()
@@ -57,8 +55,8 @@ def _main(works: dict[Work, float]) -> Work:
 
 
 class _Causes:
-    def __init__(self, remarks: Sequence[Remark], copies: bool) -> None:
-        self._copies = copies
+    def __init__(self, run: timing.Timing, remarks: Sequence[Remark], copies: bool) -> None:
+        self._run, self._copies = run, copies
         self._refusals = [remark for remark in remarks if remark.pass_name == IN_CPYTHON]
         self._at: dict[SourceLine, list[Remark]] = defaultdict(list)
         for remark in remarks:
@@ -79,11 +77,16 @@ class _Causes:
                 return True, cause, "compile the loop that calls it, or do more in each call"
             case Activity.ALLOCATION if work.loops:
                 cause = f"it allocates in each iteration of the loop on line {work.loops[-1][1]}"
-                return True, cause, f"allocate once, ahead of the loop; {_SHORT_LOOPS}"
+                return True, cause, "allocate once, ahead of the loop, or use plain variables"
             case Activity.ALLOCATION:
                 return True, "it allocates memory", "pass in arrays that are used again"
             case Activity.LIBRARY:
                 return False, "it runs in NumPy's own C code", ""
+            case Activity.AS_WRITTEN:
+                for loop in work.loops:
+                    if reason := self._run.why_as_written(loop):
+                        cause = f"the loop on line {loop[1]} runs in order: {reason}"
+                        return True, cause, _ADVICE_AFTER_RUN.get(reason, "")
         return self._code(work)
 
     def _in_cpython(self, line: SourceLine) -> tuple[str, str]:
@@ -111,10 +114,10 @@ class _Causes:
             return False, f"it ran {' and '.join(whole)}", ""
         if verdicts and not any(remark.advice for remark in held):
             return False, f"it ran {' and '.join(verdicts)}", ""
-        for remark in around:
-            if remark.pass_name == timing.RUN and remark.message in _ADVICE_AFTER_RUN:
-                return True, _of_loop(remark), _ADVICE_AFTER_RUN[remark.message]
-        if work.activity is Activity.VECTOR_CODE and not verdicts:
+        untrue = [remark for remark in around if remark.pass_name == timing.RUN]
+        for remark in (each for each in untrue if each.message in _ADVICE_AFTER_RUN):
+            return True, _of_loop(remark), _ADVICE_AFTER_RUN[remark.message]
+        if work.activity is Activity.VECTOR_CODE and not (verdicts or untrue):
             return False, "it is compiled for vectors", ""
         for remark in sorted([*held, *own], key=lambda x: (not x.advice, not _is_written(x))):
             return True, _of_loop(remark) if remark in held else remark.message, remark.advice

@@ -31,7 +31,7 @@ from loopwright.runtime.boundary import (
     is_copied,
 )
 from loopwright.runtime.code import Site
-from loopwright.runtime.meters import Event, SourceLine
+from loopwright.runtime.meters import SourceLine
 
 #: Why these declined is in `to_dict`, but would drown what matters.
 _QUIET = ("licm", "forward", "delicm")
@@ -84,16 +84,7 @@ class Listing:
         self.guard_failures = [pair for pair in guard_failures if pair[1]]
         self.remarks = [*refusals, *(remark for each in compilations for remark in each.remarks)]
         if timing:
-            slow = (loop for loop, events in timing.events.items() if Event.AS_WRITTEN in events)
-            failed = (loop for loop in slow if self._has_failed(loop))
-            self.remarks = timing.as_it_ran(self.remarks, failed)
-
-    def _has_failed(self, loop: SourceLine) -> bool:
-        """Whether the nearest guard at or above this loop has."""
-        remarks = (line_of(each) for each in self.remarks if each.pass_name == "guard")
-        failed = {(site.file, site.line) for site, _ in self.guard_failures}
-        above = (line for line in (*remarks, *failed) if line[0] == loop[0] and line <= loop)
-        return max(above, default=None) in failed
+            self.remarks = timing.as_it_ran(self.remarks)
 
     @property
     def signature(self) -> str:

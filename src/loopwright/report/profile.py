@@ -41,13 +41,15 @@ class Profile:
             if has_crossings or work.activity is not Activity.CROSSING:
                 self._seconds[self._placed(work)] += taken
         self.total = sum(self._seconds.values())
-        self.findings = findings(self._seconds, remarks, copies)
+        self.findings = findings(replace(timing, seconds=self._seconds), remarks, copies)
         self.lines = {each.line: each.seconds for each in self.findings}
 
     def _placed(self, work: Work) -> Work:
-        """Our own code belongs to the `def`, and the optimizer's buffers to their loop."""
-        if work.activity is Activity.ALLOCATION and work.line in self._bodies:
-            return replace(work, activity=Activity.SCALAR_CODE, loops=(*work.loops, work.line))
+        """Our own code belongs to the `def`, and a loop's guard and buffers to that loop."""
+        if work.line in self._bodies and work.line not in work.loops:
+            work = replace(work, loops=(*work.loops, work.line))
+        if work.line in self._bodies and work.activity is Activity.ALLOCATION:
+            work = replace(work, activity=Activity.SCALAR_CODE)
         return replace(work, line=self._own[0]) if source.is_ours(work.line[0]) else work
 
     @property

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from loopwright.analysis.context import LEFT_ALONE, Remark
@@ -21,6 +21,7 @@ PROOFS = {
 }
 NEVER_RAN = "it did not run"
 GUARD_FAILED = "its guard failed, so it ran as written"
+REPLAYED = "its fast code did not pay in some calls, or gave up at a check, so it ran as written"
 TOO_SHORT = "it has too few iterations to gain from vectors or threads"
 ONE_THREAD = "one thread ran it all, as it has too little work to share, or no other was free"
 
@@ -49,23 +50,30 @@ class Timing:
     def total(self) -> float:
         return sum(self.seconds.values())
 
-    def as_it_ran(self, remarks: Sequence[Remark], failed: Iterable[SourceLine]) -> list[Remark]:
-        """Without the verdicts that did not come true. `failed` are the loops whose guard did."""
-        untrue = [remark for remark in remarks if not self._came_true(remark)]
+    def as_it_ran(self, remarks: Sequence[Remark]) -> list[Remark]:
+        """With each verdict that did not come true replaced by the reason."""
+        untrue = {remark for remark in remarks if not self._came_true(remark)}
         lanes = {line_of(x) for x in untrue if PROOFS.get(x.verdict) is Event.VECTORS}
-        failures = set(failed)
 
         def corrected(remark: Remark) -> Remark:
             line = line_of(remark)
-            events = self.events.get(line, set())
-            reason = TOO_SHORT if line in lanes or events == {Event.AS_WRITTEN} else ONE_THREAD
-            if not events and remark.pass_name != "skim":
+            reason = self.why_as_written(line) or (TOO_SHORT if line in lanes else ONE_THREAD)
+            if remark.pass_name == "skim":
+                reason = "no run of iterations could be skipped"
+            elif not self.events.get(line):
                 reason = NEVER_RAN
-            elif line in failures:
-                reason = GUARD_FAILED
-            return replace(remark, pass_name=RUN, applied=False, message=reason, verdict=LEFT_ALONE)
+            return Remark(RUN, False, remark.location, reason, LEFT_ALONE)
 
         return list(dict.fromkeys(corrected(x) if x in untrue else x for x in remarks))
+
+    def why_as_written(self, loop: SourceLine) -> str:
+        """Empty if it never ran so."""
+        events = self.events.get(loop, set())
+        if Event.AS_WRITTEN not in events:
+            return ""
+        if Event.GUARD_FAILED in events:
+            return GUARD_FAILED
+        return REPLAYED if Event.OPTIMIZED in events else TOO_SHORT
 
     def _came_true(self, remark: Remark) -> bool:
         events = self.events.get(line_of(remark))

@@ -20,6 +20,8 @@ class Activity(enum.Enum):
 
     SCALAR_CODE = enum.auto()
     VECTOR_CODE = enum.auto()
+    #: The loops as they were written, which are there for when the fast code cannot run.
+    AS_WRITTEN = enum.auto()
     #: One of NumPy's own loops over an array, such as a sort.
     LIBRARY = enum.auto()
     ALLOCATION = enum.auto()
@@ -34,8 +36,9 @@ class Event(enum.Enum):
 
     #: The loops that the optimizer made of it ran.
     OPTIMIZED = enum.auto()
-    #: Its guard chose the loop as it was written.
+    #: It ran as it was written.
     AS_WRITTEN = enum.auto()
+    GUARD_FAILED = enum.auto()
     #: It filled a vector.
     VECTORS = enum.auto()
     #: A second thread took part.

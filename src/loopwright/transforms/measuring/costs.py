@@ -76,7 +76,10 @@ def _weighed(
 ) -> Iterator[tuple[Work, float]]:
     loops, place, is_wide = inside(op, loops), _maker(op).location, is_vector_loop(op)
     if (cost := _own_cost(op)) and place != UNKNOWN_LOCATION:
-        yield Work((place.file, place.line), activity_of(op), loops), times * cost
+        activity = activity_of(op)
+        is_cold = any(scf.COLD in each.attributes for each in (op, *op.ancestors()))
+        activity = Activity.AS_WRITTEN if is_cold and activity is Activity.SCALAR_CODE else activity
+        yield Work((place.file, place.line), activity, loops), times * cost
     task = calls.callee(op) if isinstance(op, tasks.ForkOp) else None
     for at, region in enumerate((task or op).regions):
         for inner in (each for block in region.blocks for each in block):

@@ -15,7 +15,7 @@ from loopwright.analysis.context import PassContext
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
-from loopwright.ir.dialects import marks, scf
+from loopwright.ir.dialects import lw, marks, scf
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Loop
 from loopwright.runtime.meters import Event, Meter
@@ -31,25 +31,30 @@ def place_flags(meter: Meter, module: ModuleOp, context: PassContext) -> None:
     for loop in (op for op in ops if isinstance(op, Loop)):
         for event, key in ((Event.OPTIMIZED, scf.SOURCES), (Event.AS_WRITTEN, scf.COLD)):
             if key in loop.attributes and not any(key in op.attributes for op in loop.ancestors()):
-                nest = (op for op in loop.walk() if isinstance(op, Loop))
-                Builder.before(loop).insert(flag(event, nest))
+                Builder.before(loop).insert(flag(event, _loops_in(loop)))
         if isinstance(loop, scf.ForOp) and scf.THREADS in loop.attributes:
             taken = Builder.before(next(iter(loop.body))).insert(flag(Event.THREADS, [loop]))
             taken.attributes[marks.ON_WORKER] = UNIT
         if isinstance(loop, scf.ForOp) and isinstance(lanes := loop.attributes.get(scf.LANES), int):
             least = _fewest_iterations(loop, lanes)
             _if_apart(loop, loop.lower, loop.upper, least, flag(Event.VECTORS, [loop]))
+    for failure in (op for op in ops if isinstance(op, lw.GuardFailedOp)):
+        guarded = next(filter(None, map(_loops_in, failure.ancestors())), [])
+        Builder.before(failure).insert(flag(Event.GUARD_FAILED, guarded))
     # Before `vectorize`, only the loops that skip idle iterations have lanes.
     for skip in (op.enclosing(scf.WhileOp) for op in ops if op.name == "lw.any_lane"):
         assert skip is not None and skip.next is not None
         _if_apart(skip.next, skip.operands[0], skip.result, 1, flag(Event.VECTORS, [skip]))
 
 
+def _loops_in(op: Operation) -> list[Operation]:
+    return [each for each in op.walk() if isinstance(each, Loop)]
+
+
 def _fewest_iterations(loop: scf.ForOp, lanes: int) -> int:
     """Lanes that hold loops of their own pay before they are full, if they run under a mask."""
     is_masked = loop.attributes.get(scf.LANE_SHAPE) != "scalar rest"
-    is_outer = any(isinstance(op, Loop) and op is not loop for op in loop.walk())
-    return 2 if is_masked and is_outer else lanes
+    return 2 if is_masked and len(_loops_in(loop)) > 1 else lanes
 
 
 def _if_apart(place: Operation, start: Value, end: Value, least: int, flag: Operation) -> None:

@@ -28,7 +28,13 @@ from loopwright.ir.dialects import lw, marks, tasks
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Call, Function, Loop
 from loopwright.runtime.meters import Activity, Meter
-from loopwright.transforms.measuring.costs import Loops, activity_of, costs_of, inside, is_vector_loop
+from loopwright.transforms.measuring.costs import (
+    Loops,
+    activity_of,
+    costs_of,
+    inside,
+    is_vector_loop,
+)
 
 #: LLVM may unroll a loop of up to so many iterations, and then vectorise the loop around it.
 _FEW_ITERATIONS = 16
@@ -59,7 +65,9 @@ class _Marker:
             if any(isinstance(call, tasks.ForkOp) for call in calls):
                 self._mark_waits(function, around[function])
         if is_clocked:
-            self._mark(entry.regions[0].entry.terminator, self._meter.own_tally)
+            body = entry.regions[0].entry
+            self._tick(next(iter(body)), self._meter.own_tally)
+            self._mark(body.terminator, self._meter.own_tally)
 
     def _mark_waits(self, task: Function, loops: Loops) -> None:
         """While the caller waits for other threads, those are somewhere in the same task."""
@@ -115,10 +123,22 @@ def _is_apart(op: Operation) -> bool:
     """Whether it may take long enough to deserve marks of its own."""
     if isinstance(op, Loop) and (trip_count(op) or _FEW_ITERATIONS + 1) > _FEW_ITERATIONS:
         return True
-    is_code = activity_of(op) is Activity.SCALAR_CODE
-    return isinstance(op, Call) or calls_library(op) or not is_code or _is_divided(op)
+    return _is_call(op) or _is_divided(op)
 
 
 def _is_divided(op: Operation) -> bool:
     """Whether marks go inside it."""
-    return not is_vector_loop(op) and any(map(_is_apart, op.children()))
+    if is_vector_loop(op) or (isinstance(op, Loop) and _is_one_loop(op)):
+        return False
+    return any(map(_is_apart, op.children()))
+
+
+def _is_one_loop(loop: Operation) -> bool:
+    """Whether it has no call, and the loops inside are only pieces of it, such as strips."""
+    ops = list(loop.walk())
+    lines = {(op.location.file, op.location.line) for op in ops if isinstance(op, Loop)}
+    return len(lines) == 1 and not any(map(_is_call, ops))
+
+
+def _is_call(op: Operation) -> bool:
+    return isinstance(op, Call) or calls_library(op) or activity_of(op) is not Activity.SCALAR_CODE
