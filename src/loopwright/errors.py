@@ -28,7 +28,7 @@ class UnsupportedError(TypeError):
     """
 
     def __init__(
-        self, cause: str, rewrite: str, place: Place | None = None, caller: Place | None = None
+        self, cause: str, rewrite: str = "", place: Place | None = None, caller: Place | None = None
     ) -> None:
         super().__init__(cause, rewrite, place, caller)
         self.cause = cause
@@ -44,7 +44,8 @@ class UnsupportedError(TypeError):
             lines += _excerpt(self.place)
         if self.caller:
             lines.append(f'  called from "{self.caller.file}", line {self.caller.line}')
-        lines.append(f"Instead: {_one_line(self.rewrite)}")
+        if self.rewrite:
+            lines.append(f"Instead: {_one_line(self.rewrite)}")
         return "\n\n".join(["\n".join(lines), *map(str, self.others)])
 
 

@@ -6,6 +6,7 @@ compiles to the function's own code, which makes the code a sound cache key.
 
 from __future__ import annotations
 
+import ast
 import hashlib
 import linecache
 import os
@@ -14,6 +15,7 @@ from dataclasses import dataclass
 from types import CodeType, FunctionType
 
 _ATTRIBUTE = "__loopwright_source__"
+_TREE = "__loopwright_tree__"
 _DERIVATIVES = "loopwright.stdlib.derivatives.transforms"
 
 
@@ -43,6 +45,16 @@ def capture(function: FunctionType) -> Source:
 def attach(function: FunctionType, source: Source) -> None:
     """Make `source` what `capture` gives for this function."""
     function.__dict__[_ATTRIBUTE] = (_identity(function.__code__), source)
+
+
+def attach_tree(function: FunctionType, node: ast.FunctionDef) -> None:
+    """For a function that was compiled from `node`, and not from the text of its file."""
+    function.__dict__[_TREE] = (_identity(function.__code__), node)
+
+
+def tree_of(function: FunctionType) -> ast.FunctionDef | None:
+    identity, node = function.__dict__.get(_TREE, (None, None))
+    return node if node and identity == _identity(function.__code__) else None
 
 
 def read(function: FunctionType) -> Source:

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from types import FunctionType
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
+from loopwright.dispatch import signatures
+from loopwright.dispatch.binding import parameter_names
+from loopwright.dispatch.converting import converting
 from loopwright.dispatch.dispatcher import Dispatcher
 from loopwright.options import Options
 from loopwright.runtime.classes import is_compiled
+
+if TYPE_CHECKING:
+    from loopwright.dispatch.static_types import Compiled, Decorator, P, R, Signatures
 
 #: Numba's options that change nothing here, and the values that each may have.
 _NUMBA_OPTIONS: dict[str, tuple[object, ...]] = {
@@ -16,16 +22,19 @@ _NUMBA_OPTIONS: dict[str, tuple[object, ...]] = {
     "error_model": ("python", "numpy"),
     "inline": ("always", "never", True, False),
     "nogil": (True, False),
+    "debug": (True, False),
+    "forceinline": (True, False),
+    "looplift": (True, False),
+    "no_cfunc_wrapper": (True, False),
+    "no_cpython_wrapper": (True, False),
 }
 _FASTMATH_FLAGS = {"afn", "arcp", "contract", "fast", "ninf", "nnan", "nsz", "reassoc"}
 
 
 @overload
-def jit(function: Callable[..., Any], /, **options: Any) -> Dispatcher: ...
+def jit(function: Callable[P, R], /, **options: Any) -> Compiled[P, R]: ...
 @overload
-def jit(
-    signature: str | list[str] | None = None, /, **options: Any
-) -> Callable[[Callable[..., Any]], Dispatcher]: ...
+def jit(signature: Signatures = None, /, **options: Any) -> Decorator: ...
 def jit(
     first: Any = None,
     /,
@@ -35,6 +44,8 @@ def jit(
     cache: bool = True,
     disable: str | Iterable[str] = (),
     nopython: bool | None = False,
+    locals: Mapping[str, object] | None = None,
+    forceobj: bool = False,
     **numba_options: Any,
 ) -> Any:
     """Compile a function on its first call with each combination of argument types.
@@ -48,40 +59,41 @@ def jit(
     - `disable`: the names of passes to skip.
     - `nopython`: raise `UnsupportedError` for what cannot be compiled. Otherwise CPython runs the
       function, and each of its loops that can be compiled is.
+    - `locals`: types by the names of variables, to which what is assigned is converted.
 
-    Signature strings and `nogil`, `inline`, `boundscheck` and `error_model` are
-    accepted for code written for Numba.
+    A signature, or a list of them, converts the numbers among the arguments and the result. Numba's
+    other options are accepted, and change nothing.
     """
     _check_numba_options(numba_options)
     options = Options(
-        _allows_fastmath(fastmath), bool(parallel), _passes(disable), nopython=bool(nopython)
+        _allows_fastmath(fastmath),
+        bool(parallel),
+        _passes(disable),
+        nopython=bool(nopython) and not forceobj,
     )
-    signatures = _signatures(first)
+    is_bare = not (first is None or isinstance(first, list) or signatures.is_signature(first))
+    declared = [] if is_bare else signatures.listed(first)
+    variables = {name: signatures.declared(type_) for name, type_ in (locals or {}).items()}
 
     def decorate(target: Any) -> Dispatcher:
-        function = _plain_function(target)
-        declared = []
-        for text in signatures or ():
-            from loopwright.dispatch.signatures import parse
+        function = plain_function(target)
+        count = len(parameter_names(function.__code__))
+        rows = [signatures.row_of(each, count, function.__qualname__) for each in declared]
+        return Dispatcher(converting(function, rows, variables), options, bool(cache))
 
-            declared.append(parse(text, function))
-        return Dispatcher(function, options, bool(cache), tuple(declared))
-
-    return decorate(first) if signatures is None else decorate
+    return decorate(first) if is_bare else decorate
 
 
 @overload
-def njit(function: Callable[..., Any], /, **options: Any) -> Dispatcher: ...
+def njit(function: Callable[P, R], /, **options: Any) -> Compiled[P, R]: ...
 @overload
-def njit(
-    signature: str | list[str] | None = None, /, **options: Any
-) -> Callable[[Callable[..., Any]], Dispatcher]: ...
+def njit(signature: Signatures = None, /, **options: Any) -> Decorator: ...
 def njit(first: Any = None, /, **options: Any) -> Any:
     """`jit` with `nopython=True`."""
     return jit(first, **{"nopython": True, **options})
 
 
-def _plain_function(target: Any) -> FunctionType:
+def plain_function(target: Any) -> FunctionType:
     function = target.py_func if is_compiled(target) else target
     if isinstance(function, FunctionType):
         return function
@@ -90,25 +102,11 @@ def _plain_function(target: Any) -> FunctionType:
     raise TypeError(f"jit compiles a Python function, which {target!r} is not")
 
 
-def _signatures(first: object) -> list[str] | None:
-    """`None` if `first` is the thing to decorate. Numba's own type objects are passed over."""
-    items = first if isinstance(first, list | tuple) else [first]
-    if all(item is None or isinstance(item, str) or _is_numba_type(item) for item in items):
-        return [item for item in items if isinstance(item, str)]
-    return None
-
-
-def _is_numba_type(item: object) -> bool:
-    if isinstance(item, tuple):
-        return all(map(_is_numba_type, item))
-    return type(item).__module__.startswith(("numba.core.types", "numba.core.typing"))
-
-
 def _check_numba_options(options: dict[str, object]) -> None:
     for name, value in options.items():
         if name not in _NUMBA_OPTIONS:
             known = ", ".join(
-                ["fastmath", "parallel", "cache", "disable", "nopython", *_NUMBA_OPTIONS]
+                ["fastmath", "parallel", "cache", "disable", "nopython", "locals", *_NUMBA_OPTIONS]
             )
             raise TypeError(f"jit has no option `{name}`; its options are {known}")
         if value not in _NUMBA_OPTIONS[name] and not (name == "inline" and callable(value)):

@@ -25,10 +25,13 @@ from loopwright.options import Options
 from loopwright.runtime import errstate
 
 if TYPE_CHECKING:
-    from loopwright.dispatch.signatures import Signature
     from loopwright.dispatch.specialiser import Specialiser
     from loopwright.report import Report
     from loopwright.report.splitting import SplitReport
+
+
+def is_disabled() -> bool:
+    return os.environ.get("LOOPWRIGHT_DISABLE_JIT", "").lower() not in ("", "0", "false")
 
 
 def _of_function(name: str) -> property:
@@ -61,7 +64,6 @@ class Dispatcher:
         "_specialiser",
         "cache",
         "compilations",
-        "declared",
         "options",
         "py_func",
         "replace_with",
@@ -74,19 +76,12 @@ class Dispatcher:
     __defaults__ = _of_function("__defaults__")
     __kwdefaults__ = _of_function("__kwdefaults__")
 
-    def __init__(
-        self,
-        function: FunctionType,
-        options: Options,
-        cache: bool,
-        declared: tuple[Signature, ...] = (),
-    ) -> None:
+    def __init__(self, function: FunctionType, options: Options, cache: bool) -> None:
         source.capture(function)
         functools.update_wrapper(self, function)
         self.py_func = function
         self.options = options
         self.cache = cache
-        self.declared = declared
         #: Dispatchers with the same scope share the code that they keep in memory.
         self.scope: object = None if cache else object()
         self._specialiser: Specialiser | None = None
@@ -97,8 +92,7 @@ class Dispatcher:
         self._refused: dict[tuple[object, ...], Callable[..., Any]] = {}
         self._parts: dict[FunctionType, Dispatcher] = {}
         self._positional: Callable[..., Any] = self._specialise
-        disabled = os.environ.get("LOOPWRIGHT_DISABLE_JIT", "").lower() not in ("", "0", "false")
-        self.__call__ = function if disabled else self._bind_and_call
+        self.__call__ = function if is_disabled() else self._bind_and_call
 
     def explain(self, /, *args: object, **kwargs: object) -> Report | SplitReport:
         """Compile for the types of these arguments, without running, and say what was done.

@@ -23,6 +23,7 @@ from loopwright.runtime.classify import Refusal, classify_input
 from loopwright.runtime.expectations import is_builtin
 from loopwright.runtime.paths import ABSENT, follow
 from loopwright.stdlib.overloads import overloads_of
+from loopwright.stdlib.types import Type
 
 _NUMBERS = (int, float, complex, np.generic)
 _DEPENDENCIES = ("numpy", "llvmlite", "islpy")
@@ -120,7 +121,7 @@ def _contents(value: Any) -> object:
     match value:
         case enum.Enum():
             return value.name, _of_object(value.value)
-        case str() | bytes() | np.dtype() | np.finfo() | np.iinfo():
+        case str() | bytes() | np.dtype() | np.finfo() | np.iinfo() | Type():
             return repr(value)
         case tuple():
             return len(value)

@@ -89,7 +89,7 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
             return marshal.loads, (marshal.dumps(value),)
         if type(value) is Dispatcher:
             name = _name_of(value, self._share_main)
-            return _dispatcher, (name, value.py_func, value.options, value.cache, value.declared)
+            return _dispatcher, (name, value.py_func, value.options, value.cache, ())
         if isinstance(value, FunctionType) and _is_users(value.__globals__):
             return self._reduce_function(value)
         if _is_users_module(value):
@@ -190,9 +190,10 @@ def _dispatcher(
     cache: bool,
     declared: tuple[Signature, ...],
 ) -> Dispatcher:
+    """`declared` is part of the format. The conversions are in `function` itself."""
     if own := _own_dispatcher(name, function.__code__, options):
         return own
-    copy = Dispatcher(function, options, cache, declared)
+    copy = Dispatcher(function, options, cache)
     # A worker unpickles one function for many tasks, and must compile it only once.
     copy.scope = None
     return copy

@@ -1,125 +1,66 @@
-"""Numba's signature strings, read as declarations.
-
-They convert nothing, since the answer must be Python's. Where Numba would have converted a value
-with loss, a warning says so.
-"""
+"""Numba's signatures, in all their spellings, as the types that they declare."""
 
 from __future__ import annotations
 
-import ast
-import re
-import warnings
 from dataclasses import dataclass
-from types import FunctionType
+from typing import Any
 
-import numpy as np
+from loopwright.stdlib import types
+from loopwright.stdlib.declarations import Declared, Row
+from loopwright.stdlib.type_names import evaluate
 
-from loopwright.dispatch.binding import parameter_names
-from loopwright.runtime.boundary import BoundaryType, Either, Scalar, Tuple
-from loopwright.runtime.classify import MAX_TUPLE_VALUES
-
-#: Numba's names for numbers that NumPy spells differently, or that mean something else to it.
-_NUMBERS = {
-    "boolean": "bool",
-    "bool_": "bool",
-    "byte": "uint8",
-    "char": "int8",
-    "uchar": "uint8",
-    "long_": "long",
-    "size_t": "uintp",
-    "ssize_t": "intp",
-}
-_SAME_AS_NUMPY = re.compile(
-    r"u?int(8|16|32|64|p|c)?|int_|float(32|64)|complex(64|128)|[iu][1248]|f[48]|c(8|16)|b1"
-    r"|bool|double|u?short|ulong|u?longlong"
-)
-_OTHERS = ("void", "none", "string", "unicode_type")
-_CONSTRUCTORS = ("Array", "Tuple", "UniTuple", "optional", "Optional", "Omitted")
-
-#: The dtype of a number, a tuple of these, or `None` where Numba would convert nothing.
-Declared = str | tuple["Declared", ...] | None
+_NUMBERS = {each.name for each in vars(types).values() if isinstance(each, types.Scalar)}
 
 
 @dataclass(frozen=True)
 class Signature:
+    """Pickles of format 1 hold these. Their functions converted nothing, and still do not."""
+
     text: str
-    parameters: tuple[Declared, ...]
+    parameters: Row
     result: Declared
 
 
-def parse(text: str, function: FunctionType) -> Signature:
-    """Reads `float64(float64[:, ::1], int64)`, or parameters alone. Nothing is evaluated."""
-    try:
-        node = ast.parse(text.strip(), mode="eval").body
-        result = None
-        if isinstance(node, ast.Call) and _name(node.func) not in _CONSTRUCTORS:
-            result, parameters = _declared(node.func), node.args
-        else:
-            parameters = node.elts if isinstance(node, ast.Tuple) else [node]
-        signature = Signature(text, tuple(map(_declared, parameters)), result)
-    except (SyntaxError, ValueError, RecursionError) as error:
-        reason = error.msg if isinstance(error, SyntaxError) else error
-        raise TypeError(f"cannot read the signature {text!r}: {reason}") from None
-    count = len(parameter_names(function.__code__))
-    if len(parameters) != count:
+def is_signature(item: object) -> bool:
+    """Whether it is one of ours or of Numba's own, or a tuple of the parameters' types."""
+    if isinstance(item, tuple):
+        return all(map(is_signature, item))
+    is_numbas = type(item).__module__.startswith(("numba.core.types", "numba.core.typing"))
+    return is_numbas or isinstance(item, str | types.Type | types.Signature)
+
+
+def listed(given: Any) -> list[types.Signature]:
+    """From none, one or a list of them."""
+    is_several = isinstance(given, list) or (
+        isinstance(given, tuple) and any(isinstance(x, str) or hasattr(x, "args") for x in given)
+    )
+    return [read(each) for each in (given if is_several else [] if given is None else [given])]
+
+
+def read(signature: Any) -> types.Signature:
+    found = evaluate(signature) if isinstance(signature, str) else signature
+    if hasattr(found, "return_type"):
+        return types.Signature(found.return_type, tuple(found.args))
+    return types.Signature(None, found if isinstance(found, tuple) else (found,))
+
+
+def row_of(signature: types.Signature, count: int, name: str) -> Row:
+    """`count` is how many parameters the function `name` has."""
+    if len(signature.args) != count:
         raise TypeError(
-            f"the signature {text!r} has {len(parameters)} parameters, "
-            f"but {function.__qualname__} has {count}"
+            f"the signature has {len(signature.args)} parameters, but {name} has {count}"
         )
-    return signature
+    return tuple(map(declared, (*signature.args, signature.return_type)))
 
 
-def _name(node: ast.expr) -> str | None:
-    """The last part of `float64` or `types.float64`."""
-    return node.id if isinstance(node, ast.Name) else getattr(node, "attr", None)
-
-
-def _declared(node: ast.expr) -> Declared:
-    name = _name(node)
-    if name and (name in _NUMBERS or _SAME_AS_NUMPY.fullmatch(name)):
-        return np.dtype(_NUMBERS.get(name, name)).name
-    if name in _OTHERS:
-        return None
-    match node:
-        case ast.Subscript(element, _):
-            _declared(element)
-            return None
-        case ast.Call(head, [ast.Tuple(items) | ast.List(items)]) if _name(head) == "Tuple":
-            return tuple(map(_declared, items))
-        case ast.Call(head, [item, ast.Constant(int(count))]) if _name(head) == "UniTuple":
-            return (_declared(item),) * min(count, MAX_TUPLE_VALUES)
-        case ast.Call(head, [element, *_]) if _name(head) in ("optional", "Optional"):
-            return _declared(element)
-        case ast.Call(head, _) if _name(head) in ("Array", "Omitted"):
-            return None
-    raise ValueError(f"`{ast.unparse(node)}` is not a supported type")
-
-
-def warn_of_conversions(
-    function: FunctionType,
-    signatures: tuple[Signature, ...],
-    parameters: tuple[BoundaryType, ...],
-    result: BoundaryType,
-) -> None:
-    actual = Tuple((*parameters, result))
-    if not any(_keeps(actual, (*each.parameters, each.result)) for each in signatures):
-        warnings.warn_explicit(
-            f"the signature {signatures[0].text!r} of {function.__qualname__} would narrow an "
-            "argument or the result, but signatures convert nothing here; "
-            "write the conversion out, as in `int(x)` or `np.float32(x)`",
-            UserWarning,
-            function.__code__.co_filename,
-            function.__code__.co_firstlineno,
-        )
-
-
-def _keeps(actual: BoundaryType, declared: Declared) -> bool:
-    """Whether the declared type can hold the actual one. A Python `int` fits any integer type."""
-    match actual, declared:
-        case Scalar(kind), str(dtype):
-            return np.can_cast(kind, dtype) or (kind is int and np.dtype(dtype).kind != "b")
-        case Tuple(items), tuple(parts):
-            return all(map(_keeps, items, parts))
-        case Either(members), _:
-            return all(_keeps(member, declared) for member in members)
-    return True
+def declared(type_: Any) -> Declared:
+    """Numba's own type objects have the same attributes as ours."""
+    if isinstance(type_, str):
+        return declared(evaluate(type_))
+    if str(type_) in _NUMBERS:
+        return str(type_)
+    if hasattr(type_, "ndim") and str(type_.dtype) in _NUMBERS:
+        return f"{type_.dtype}[]"
+    if hasattr(type_, "types"):
+        return tuple(map(declared, type_.types))
+    return declared(type_.type) if type(type_).__name__ == "Optional" else None

@@ -143,10 +143,6 @@ class Specialiser:
         calls_python = self.is_without_numpy and bool(interface.callouts)
         is_slow = calls_python or is_copied([*types, *interface.inputs.values()])
         self.may_race = is_slow and may_interpret
-        if signatures := self._dispatcher.declared:
-            from loopwright.dispatch.signatures import warn_of_conversions
-
-            warn_of_conversions(self._function, signatures, types, built.interface.result)
         observing.announce(observing.Use(self._dispatcher, types, native, self.explain))
         return native
 

@@ -114,9 +114,13 @@ def _loop(ufunc: np.ufunc, types: str) -> Target:
     return Target(fields.functions[at], fields.data[at] if fields.data else None)
 
 
-def _functions_of(dtype: np.dtype[Any]) -> _ArrayFunctions:
-    capsule = importlib.import_module("numpy._core._multiarray_umath")._ARRAY_API
+def api_function(table: str, position: int) -> int:
+    """The address of a function of NumPy's C interface."""
+    capsule = getattr(importlib.import_module("numpy._core._multiarray_umath"), table)
     pointer_in = ctypes.PYFUNCTYPE(POINTER(c_void_p), py_object, c_char_p)
-    api = pointer_in(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, None)
-    get = ctypes.PYFUNCTYPE(c_void_p, py_object)(api[_GET_ARRAY_FUNCTIONS])
+    return int(pointer_in(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, None)[position])
+
+
+def _functions_of(dtype: np.dtype[Any]) -> _ArrayFunctions:
+    get = ctypes.PYFUNCTYPE(c_void_p, py_object)(api_function("_ARRAY_API", _GET_ARRAY_FUNCTIONS))
     return _ArrayFunctions.from_address(get(dtype))

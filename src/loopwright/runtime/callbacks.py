@@ -8,7 +8,7 @@ import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any
 
 import numpy as np
@@ -118,6 +118,18 @@ def strides_of_view(array: Any, shape: tuple[int, ...]) -> Any:
 def run_raise(statement: str, /, *values: object) -> None:
     """Run the source of a `raise` statement, which refers to `values`."""
     exec(_compiled(statement), {"values": values})
+
+
+def run_block(owner: FunctionType, text: str, wanted: Tuple, /, *values: object) -> object:
+    """Run the function that `text` defines, with the globals of `owner`."""
+    code = next(each for each in _compiled(text).co_consts if isinstance(each, CodeType))
+    return _as_declared(FunctionType(code, owner.__globals__)(*values), wanted)
+
+
+def _as_declared(value: Any, type_: BoundaryType) -> object:
+    if isinstance(type_, Tuple) and isinstance(value, tuple) and len(value) == len(type_.items):
+        return tuple(map(_as_declared, value, type_.items))
+    return type_.kind(value) if isinstance(type_, Scalar) else value
 
 
 @lru_cache(maxsize=256)

@@ -18,7 +18,7 @@ from loopwright.runtime.layout import OBJECT_OFFSETS, Process
 from loopwright.runtime.processors import default_thread_count
 
 _RUNTIME_LIBRARY = "loopwright-runtime"
-_EXPORTS = ("lw_process", "lw_start", "lw_after_fork", "lw_new_callable")
+_EXPORTS = ("lw_process", "lw_start", "lw_after_fork", "lw_new_callable", "lw_ufunc_loop")
 
 
 class Runtime:
@@ -51,6 +51,7 @@ class Runtime:
         self.new_callable = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object)(
             library["lw_new_callable"]
         )
+        self.ufunc_loop: int = library["lw_ufunc_loop"]
 
     def link(self, object_code: bytes, exports: Iterable[str], imports: Iterable[str]) -> Any:
         """A library that maps `exports` to addresses. Dropping it unloads the code."""

@@ -24,6 +24,7 @@ _FILES = (
     "probes",
     "errors",
     "entry",
+    "ufuncs",
 )
 _MIB = 1 << 20
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ast
 import enum
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from types import CodeType, FunctionType
+from types import FunctionType
 
 from loopwright import source
+from loopwright.dispatch.converting import CONVERT
+from loopwright.dispatch.recompiling import only_function
 from loopwright.dispatch.splitting import names
 from loopwright.errors import Place, UnsupportedError
 from loopwright.frontend.syntax.parsing import Definition
@@ -63,6 +64,8 @@ def outline(
         cause = f"This loop assigns `{min(shared)}`, which another scope uses"
     elif names.handled(run).intersection(outputs):
         cause = "An `except` in this loop unbinds a name that is used afterwards"
+    elif CONVERT in needed:
+        cause = "This loop assigns or returns a value of a declared type"
     elif is_guarded and outputs:
         cause = f"This loop assigns `{outputs[0]}`, which may be read after an exception"
     if cause:
@@ -79,13 +82,3 @@ def outline(
     function = FunctionType(only_function("".join(lines), definition.file), owner.__globals__)
     source.attach(function, source.Source(definition.file, lines))
     return Outlined(function, inputs, outputs, (*[Mark.UNCHANGED] * len(others), Mark.FINISHED))
-
-
-def only_function(module: str | ast.Module, file: str, flags: int = 0) -> CodeType:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # They were given when the file was imported.
-        return last_code(compile(module, file, "exec", flags, dont_inherit=True))
-
-
-def last_code(code: CodeType) -> CodeType:
-    return [each for each in code.co_consts if isinstance(each, CodeType)][-1]

@@ -1,19 +1,17 @@
 """Rewrites a function so that, it offers each loop and run of array statements to the compiler."""
 
 from __future__ import annotations
-import __future__
 
 import ast
 import copy
 import dis
-from types import CellType, CodeType, FunctionType
+from types import CellType, FunctionType
 from typing import Any
 
+from loopwright.dispatch.recompiling import rebuilt
 from loopwright.dispatch.splitting import names
 from loopwright.dispatch.splitting.outlining import (
     Mark,
-    last_code,
-    only_function,
     outline,
     place_of,
 )
@@ -66,7 +64,7 @@ def _has_loop(function: FunctionType) -> bool:
 
 
 def _is_reflective(node: ast.FunctionDef) -> bool:
-    """A private name is mangled by the class around it, which the rewritten function lacks."""
+    """A private name is mangled by the class around it, which an outlined loop lacks."""
     words = (word for each in ast.walk(node) for _, word in ast.iter_fields(each))
     is_private = any(isinstance(w, str) and w[:2] == "__" != w[-2:] for w in words)
     is_named = not _REFLECTIVE.isdisjoint(names.mentioned([node]))
@@ -81,16 +79,6 @@ def _compares_identities(node: ast.AST) -> bool:
     return any(isinstance(op, ast.Is | ast.IsNot) for op in getattr(node, "ops", ()))
 
 
-def _renamed(constant: Any, old: str, new: str) -> Any:
-    """With the qualified names of the functions and classes inside it put right."""
-    if isinstance(constant, CodeType):
-        inner = tuple(_renamed(each, old, new) for each in constant.co_consts)
-        return constant.replace(
-            co_consts=inner, co_qualname=_renamed(constant.co_qualname, old, new)
-        )
-    return constant.replace(old, new) if type(constant) is str and old in constant else constant
-
-
 class _Rewriter:
     def __init__(
         self, function: FunctionType, definition: Definition, compiler: Compiler, notice: Notice
@@ -101,22 +89,9 @@ class _Rewriter:
         self._cells: dict[str, CellType] = {}
 
     def rewritten(self) -> FunctionType:
-        function, code = self._function, self._function.__code__
         node = copy.copy(self._definition.node)
-        node.name, node.decorator_list = "_loopwright_function", []
         node.body = self._block(node.body, set(), is_guarded=False)
-        if not self._cells:
-            return function
-        cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
-        cells |= self._cells
-        module: Any = ast.parse(f"def _({', '.join(cells)}): pass")
-        module.body[0].body = [node]
-        flags = code.co_flags & __future__.annotations.compiler_flag
-        new = last_code(only_function(ast.fix_missing_locations(module), code.co_filename, flags))
-        new = _renamed(new, new.co_qualname, code.co_qualname).replace(co_name=code.co_name)
-        return FunctionType(
-            new, function.__globals__, closure=tuple(map(cells.__getitem__, new.co_freevars))
-        )
+        return rebuilt(self._function, node, self._cells) if self._cells else self._function
 
     def _named(self, value: object) -> str:
         cell = value if isinstance(value, CellType) else CellType(value)

@@ -66,7 +66,7 @@ class ArrayType(Type):
         return np.ndarray
 
     def describe(self) -> described.Type:
-        return described.Array(np.ndarray, described.number(self.dtype.type), self.ndim)
+        return described.Array(described.number(self.dtype.type), self.ndim)
 
     @property
     def family(self) -> Hashable:

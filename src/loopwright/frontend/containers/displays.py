@@ -31,7 +31,7 @@ def display(b: Emitter, items: Sequence[Item]) -> ListDisplay:
 
 class ListDisplayType(FixedSequenceType, of=ListDisplay, python=list):
     def describe(self) -> described.Type:
-        return described.List(list, self.items[0].describe() if self.items else None)
+        return described.List(self.items[0].describe() if self.items else None)
 
     def keep(self, b: Emitter, item: Item) -> Item:
         result = objects.allocate(b, list, self.label)

@@ -125,7 +125,7 @@ class ObjectType(ReferenceType):
         if self.python_class is not list:
             return super().describe()
         cells = [each for each in self.shape.root.cells.values() if not _holds_objects(each)]
-        return described.List(list, cells[0].describe() if cells else None)
+        return described.List(cells[0].describe() if cells else None)
 
     def hashed(self, b: Emitter, item: Object, of_part: Item) -> Item:
         if not self._has("_hash"):

@@ -19,7 +19,7 @@ from loopwright.frontend.containers import (
     overlays,
     times,
 )
-from loopwright.frontend.functions import overloads
+from loopwright.frontend.functions import declarations, overloads
 from loopwright.frontend.interop import callouts
 from loopwright.frontend.interop.axes import for_each_axis, parameters_of
 from loopwright.frontend.interop.globals import globals_of
@@ -33,7 +33,7 @@ from loopwright.frontend.types.values import Constant, Item, Overlay, Times, is_
 from loopwright.runtime.boundary import Step
 from loopwright.runtime.callbacks import call_method
 from loopwright.runtime.classes import is_compiled, is_named_tuple, is_plain_class
-from loopwright.stdlib import tools
+from loopwright.stdlib import hints, tools, types
 from loopwright.stdlib.containers.dict import from_keys
 from loopwright.stdlib.models import model_of
 from loopwright.stdlib.numpy import ufunc_methods
@@ -115,6 +115,12 @@ def _call(b: Emitter, callee: Constant, arguments: Sequence[Item], keywords: Key
         if _takes_arrays(function):
             arguments = [with_arrays(b, item) for item in arguments]
         return apply_rule(b, row, function, arguments, keywords)
+    if isinstance(function, types.Scalar) and len(arguments) == 1 and not keywords:
+        return dispatch(b, lambda x: declarations.cast(b, x, Constant(function.name)), *arguments)
+    if types.is_constructor(function):
+        return declarations.new_type(b, function, arguments, keywords)
+    if isinstance(function, hints.Intrinsic):
+        b.refuse(*function.refusal)
     if is_named_tuple(function):
         return named_tuples.construct(b, function, arguments, keywords)
     if isinstance(function, type) and model_of(function):

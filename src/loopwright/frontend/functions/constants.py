@@ -93,6 +93,9 @@ class ConstantType(Type):
     def subscript(self, b: Emitter, item: Constant, key: Item) -> Item:
         if isinstance(item.value, enum.EnumType):
             return b.inline(enums.by_name, self._members(b, item), key)
+        if isinstance(item.value, described.Scalar):
+            rank = len(key.items) if isinstance(key, Tuple) else 1
+            return Constant(described.Array(item.value, rank))
         if item.value is np.s_:
             return key
         if item.value is np.mgrid:

@@ -25,6 +25,7 @@ from loopwright.frontend.containers import (  # noqa: F401
 from loopwright.frontend.functions import (  # noqa: F401
     builtins,
     constants,
+    declarations,
     derivatives,
     intrinsics,
     math,

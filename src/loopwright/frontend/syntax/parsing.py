@@ -64,6 +64,8 @@ def definition_of(function: FunctionType, caller: Place | None = None) -> Defini
             place,
             caller,
         )
+    if node := source.tree_of(function):
+        return Definition(node, captured.file, captured.lines)
     # The text may have been captured during an edit that has since been undone.
     definition = _find(code, captured) or _find(code, source.read(function))
     if definition is None:

@@ -6,7 +6,7 @@ import ast
 
 from loopwright.frontend.containers import iterators
 from loopwright.frontend.containers.errors import rethrow
-from loopwright.frontend.syntax import handling, loops, raising, yielding
+from loopwright.frontend.syntax import handling, loops, object_mode, raising, yielding
 from loopwright.frontend.syntax.blocks import BROKE, CONTINUED, FLAGS, RESULT, Blocks
 from loopwright.frontend.syntax.closures import closed_over
 from loopwright.frontend.syntax.frames import Frame
@@ -88,6 +88,8 @@ class Body(Blocks):
                 raising.assertion(self, node)
             case ast.FunctionDef(name, decorator_list=[]):
                 self.bind(name, self.local_function(node))
+            case ast.With() if object_mode.is_object_mode(self, node):
+                object_mode.run_in_python(self, node)
             case ast.With(items, body) if raising.only_silences_warnings(self, items):
                 self.block(body)
             case ast.Delete(targets):

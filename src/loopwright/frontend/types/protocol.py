@@ -83,7 +83,7 @@ class Type(ABC):
 
     def describe(self) -> described.Type:
         """What an `overload` is told."""
-        return described.Type(self.python_class)
+        return described.Type(python_class=self.python_class)
 
     def walk(self) -> Iterator[Type]:
         """This type, and those that are laid out in it."""

@@ -32,11 +32,6 @@ def test_options_and_signatures():
         head(a, 6)
 
 
-def test_a_signature_that_would_narrow_is_warned_of():
-    with pytest.warns(UserWarning, match="convert nothing"):
-        assert njit("int64(float64)")(lambda x: x / 2)(3.0) == 1.5
-
-
 @pytest.mark.parametrize(
     ("options", "error"),
     [

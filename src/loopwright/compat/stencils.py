@@ -1,0 +1,117 @@
+"""`stencil`: a kernel that indexes relative to each element becomes a nest of loops."""
+
+from __future__ import annotations
+
+import ast
+import copy
+from collections.abc import Collection, Sequence
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from loopwright.dispatch.decorator import jit, plain_function
+from loopwright.dispatch.recompiling import generated, rewritten
+from loopwright.stdlib.kernels import result_dtype
+
+_AT = "_loopwright_at"
+Reach = Sequence[tuple[int, int]]
+
+
+def stencil(
+    first: Any = "constant",
+    /,
+    *,
+    neighborhood: Reach | None = None,
+    cval: complex | None = None,
+    standard_indexing: Collection[str] = (),
+    mode: str = "constant",
+    **options: Any,
+) -> Any:
+    """Apply a kernel at each element of its first argument whose neighbours all exist.
+
+    The other elements of the result are `cval`, or else zero; in an `out=` array they are left.
+    """
+    if mode != "constant" or (isinstance(first, str) and first != "constant"):
+        raise ValueError("the only mode of a stencil is 'constant'")
+
+    def decorate(target: Any) -> Any:
+        from loopwright.frontend.syntax.parsing import definition_of
+
+        function = plain_function(target)
+        node = copy.deepcopy(definition_of(function).node)
+        names = [each.arg for each in node.args.args]
+        indices = _make_absolute(node, set(names).difference(standard_indexing))
+        reach = neighborhood or _reach(function, indices)
+        if any(len(index) != len(reach) for index in indices):
+            raise ValueError(f"each relative index of {function.__name__} needs {len(reach)} axes")
+        node.args.args.insert(0, ast.copy_location(ast.arg(_AT), node))
+        kernel = rewritten(function, node)
+        scope = {"_np": np, "_kernel": kernel, "_result_dtype": result_dtype, "_cval": cval or 0}
+        whole = generated(_nest(names, reach, cval is not None), function, **scope)
+        whole.__defaults__ = function.__defaults__
+        whole.__name__, whole.__qualname__ = function.__name__, function.__qualname__
+        whole.__kwdefaults__, whole.__doc__ = {"out": None}, function.__doc__
+        return jit(whole, **options)
+
+    return decorate if isinstance(first, str) else decorate(first)
+
+
+def _make_absolute(node: ast.FunctionDef, relative: set[str]) -> list[list[ast.expr]]:
+    """Add the position to each index of these parameters. Gives the indices as they were."""
+    found = []
+    for part in list(ast.walk(node)):
+        if isinstance(part, ast.Subscript) and getattr(part.value, "id", None) in relative:
+            if not isinstance(part.ctx, ast.Load):
+                raise ValueError(f"the stencil {node.name} assigns to an array; return the value")
+            index = part.slice.elts if isinstance(part.slice, ast.Tuple) else [part.slice]
+            found.append(index)
+            shifted = ast.Tuple([_shifted(x, axis) for axis, x in enumerate(index)], ast.Load())
+            part.slice = ast.fix_missing_locations(ast.copy_location(shifted, part.slice))
+    return found
+
+
+def _shifted(index: ast.expr, axis: int) -> ast.expr:
+    if isinstance(index, ast.Slice):
+        lower, upper = (bound and _shifted(bound, axis) for bound in (index.lower, index.upper))
+        return ast.Slice(lower, upper, index.step)
+    position = ast.Subscript(ast.Name(_AT, ast.Load()), ast.Constant(axis), ast.Load())
+    return ast.BinOp(position, ast.Add(), index)
+
+
+def _reach(function: FunctionType, indices: Sequence[Sequence[ast.expr]]) -> Reach:
+    try:
+        offsets = np.array([[ast.literal_eval(x) for x in index] for index in indices], np.int64)
+        return list(zip(offsets.min(0).tolist(), offsets.max(0).tolist(), strict=True))
+    except (ValueError, TypeError):
+        raise ValueError(
+            f"give {function.__name__} a `neighborhood`, since its indices are not all numbers"
+        ) from None
+
+
+def _nest(parameters: Sequence[str], reach: Reach, fills_out: bool) -> str:
+    """The user's names stay out of the way of ours, which begin with an underscore."""
+    first, listed = parameters[0], ", ".join(parameters)
+    margins = [(max(0, -int(low)), max(0, int(high))) for low, high in reach]
+    ranges = [f"range({a}, {first}.shape[{axis}] - {b})" for axis, (a, b) in enumerate(margins)]
+    index = "".join(f"_{axis}, " for axis in range(len(reach)))
+    borders = [
+        f"    _out[{':, ' * axis}{part}] = _cval"
+        for axis, (before, after) in enumerate(margins)
+        for part, width in ((f":{before}", before), (f"-{after}:", after))
+        if width
+    ]
+    lines = [
+        f"def stencil({listed}, *, out=None):",
+        f"    if {first}.ndim != {len(reach)}:",
+        f"        raise ValueError('the stencil needs an array with {len(reach)} axes')",
+        "    _out = out",
+        "    if out is None:",
+        f"        _dtype = _result_dtype(_kernel, ({', '.join(ranges)},), {listed})",
+        f"        _out = _np.empty({first}.shape, _dtype)",
+        *(line if fills_out else f"    {line}" for line in borders),
+        *(f"{'    ' * (axis + 1)}for _{axis} in {each}:" for axis, each in enumerate(ranges)),
+        f"{'    ' * (len(reach) + 1)}_out[{index}] = _kernel(({index}), {listed})",
+        "    return _out",
+    ]
+    return "\n".join(lines) + "\n"

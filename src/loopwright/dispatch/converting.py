@@ -1,0 +1,116 @@
+"""Writes the conversions that signatures and `locals=` ask for into a copy of the function.
+
+The copy is plain Python, so it gives the same answer whether it is compiled or not.
+"""
+
+from __future__ import annotations
+
+import ast
+import copy
+import inspect
+from collections.abc import Mapping, Sequence
+from types import FunctionType
+from typing import Any
+
+from loopwright.dispatch.binding import parameter_names
+from loopwright.dispatch.recompiling import rewritten
+from loopwright.errors import UnsupportedError
+from loopwright.stdlib.declarations import Declared, Row, chosen, converted, converts
+
+CONVERT, _CHOOSE, _ROW = "_loopwright_convert", "_loopwright_choose", "_loopwright_signature"
+_SCOPES = (ast.FunctionDef, ast.Lambda, ast.ClassDef, ast.comprehension)
+
+
+def converting(
+    function: FunctionType, rows: Sequence[Row], variables: Mapping[str, Declared]
+) -> FunctionType:
+    """`variables` are named as in the code: `total`, or `self.total`."""
+    if not (converts(tuple(rows)) or converts(tuple(variables.values()))):
+        return function
+    from loopwright.frontend.syntax.parsing import definition_of
+
+    try:
+        node = copy.deepcopy(definition_of(function).node)
+    except UnsupportedError:
+        return function  # The first call reports it.
+    converter = _Converter(function, tuple(rows), variables)
+    converter.generic_visit(node)
+    node.body[:0] = [_placed(each, node.body[0]) for each in converter.prologue]
+    return rewritten(function, node, **{CONVERT: converted, _CHOOSE: chosen})
+
+
+def _placed(new: Any, old: ast.AST) -> Any:
+    for part in ast.walk(new):
+        ast.copy_location(part, old)
+    return new
+
+
+def _expression(text: str, old: ast.AST) -> Any:
+    return _placed(ast.parse(text, mode="eval").body, old)
+
+
+class _Converter(ast.NodeTransformer):
+    def __init__(
+        self, function: FunctionType, rows: tuple[Row, ...], variables: Mapping[str, Declared]
+    ) -> None:
+        names = parameter_names(function.__code__)
+        self._variables = {name: each for name, each in variables.items() if converts(each)}
+        # A Python float would take on the precision of any float32 that it meets.
+        self._by_python = not any(x in repr((rows, variables)) for x in ("float32", "complex64"))
+        columns = list(zip(*rows, strict=True)) or [(None,)] * (len(names) + 1)
+        *parameters, self._result = [
+            converts(each) and (repr(each[0]) if len(set(each)) == 1 else f"{_ROW}[{at}]")
+            for at, each in enumerate(columns)
+        ]
+        if inspect.isgeneratorfunction(function):
+            self._result = False
+        lines = [f"{_ROW} = {_CHOOSE}({rows!r}, {', '.join(names)})"] * (len(set(rows)) > 1)
+        for name, declared in zip(names, parameters, strict=True):
+            if declared:
+                lines.append(f"{name} = {CONVERT}({name}, {declared}, {self._holds(declared)})")
+        lines += [self._conversion(name) for name in names if name in self._variables]
+        self.prologue = ast.parse("\n".join(lines)).body
+
+    def _holds(self, declared: object) -> bool:
+        """Whether Python's numbers hold it."""
+        return self._by_python or not any(x in str(declared) for x in ("float", "complex", _ROW))
+
+    def _conversion(self, name: str) -> str:
+        return f"{name} = {CONVERT}({name}, {self._variables[name]!r})"
+
+    def _after(self, targets: Sequence[ast.expr], old: ast.stmt) -> list[ast.stmt]:
+        """The conversions of the variables that are assigned."""
+        stored = (
+            ast.unparse(part)
+            for target in targets
+            for part in ast.walk(target)
+            if isinstance(part, ast.Name | ast.Attribute) and isinstance(part.ctx, ast.Store)
+        )
+        lines = [self._conversion(name) for name in stored if name in self._variables]
+        return [_placed(each, old) for each in ast.parse("\n".join(lines)).body]
+
+    def _wrapped(self, value: ast.expr, *arguments: object) -> ast.expr:
+        call: ast.Call = _expression(f"{CONVERT}({', '.join(map(str, arguments))})", value)
+        call.args.insert(0, value)
+        return call
+
+    def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, _SCOPES):
+            return node
+        match node := self.generic_visit(node):
+            case ast.Return(ast.expr() as value) if self._result:
+                node.value = self._wrapped(value, self._result, self._holds(self._result))
+            case ast.NamedExpr(ast.Name(name), value) if name in self._variables:
+                node.value = self._wrapped(value, repr(self._variables[name]))
+            case ast.Assign(targets):
+                return [node, *self._after(targets, node)]
+            case ast.AugAssign(target) | ast.AnnAssign(target, _, ast.expr()):
+                return [node, *self._after([target], node)]
+            case ast.For(target, iterable) if not self._is_counter(target, iterable):
+                node.body[:0] = self._after([target], node)
+        return node
+
+    def _is_counter(self, target: ast.expr, iterable: ast.expr) -> bool:
+        """The counter of a `range` stays what it is, so that its loop can be analysed."""
+        is_range = isinstance(iterable, ast.Call) and ast.unparse(iterable.func).endswith("range")
+        return is_range and "int" in str(self._variables.get(ast.unparse(target)))

@@ -1,0 +1,73 @@
+"""New functions from a changed syntax tree, or from generated text."""
+
+from __future__ import annotations
+import __future__
+
+import ast
+import copy
+import warnings
+from collections.abc import Mapping
+from types import CellType, CodeType, FunctionType
+from typing import Any
+
+from loopwright import source
+
+
+def only_function(module: str | ast.Module, file: str, flags: int = 0) -> CodeType:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # They were given when the file was imported.
+        return _last_code(compile(module, file, "exec", flags, dont_inherit=True))
+
+
+def _last_code(code: CodeType) -> CodeType:
+    return [each for each in code.co_consts if isinstance(each, CodeType)][-1]
+
+
+def rebuilt(
+    function: FunctionType, node: ast.FunctionDef, added: Mapping[str, CellType]
+) -> FunctionType:
+    """`node` in the place of `function`: with its globals, its closure and the `added` cells."""
+    code, node = function.__code__, copy.copy(node)
+    node.name, node.decorator_list = "_loopwright_function", []
+    cells = {**dict(zip(code.co_freevars, function.__closure__ or (), strict=True)), **added}
+    # Private names are spelt after the class around a method.
+    owner = ["_", *code.co_qualname.split(".")][-2]
+    header = f"def _({', '.join(cells)}):\n class {owner if owner.isidentifier() else '_'}: pass"
+    module: Any = ast.parse(header)
+    module.body[0].body[0].body = [node]
+    flags = code.co_flags & __future__.annotations.compiler_flag
+    outer = only_function(ast.fix_missing_locations(module), code.co_filename, flags)
+    new = _last_code(_last_code(outer))
+    new = _renamed(new, new.co_qualname, code.co_qualname).replace(co_name=code.co_name)
+    closure = tuple(map(cells.__getitem__, new.co_freevars))
+    return FunctionType(new, function.__globals__, closure=closure)
+
+
+def _renamed(constant: Any, old: str, new: str) -> Any:
+    """With the qualified names of the functions and classes inside it put right."""
+    if isinstance(constant, CodeType):
+        inner = tuple(_renamed(each, old, new) for each in constant.co_consts)
+        return constant.replace(
+            co_consts=inner, co_qualname=_renamed(constant.co_qualname, old, new)
+        )
+    return constant.replace(old, new) if type(constant) is str and old in constant else constant
+
+
+def rewritten(function: FunctionType, node: ast.FunctionDef, **added: object) -> FunctionType:
+    """Such a function that the compiler can read too. Its lines are still the user's."""
+    new = rebuilt(function, node, {name: CellType(value) for name, value in added.items()})
+    for name in ("__defaults__", "__kwdefaults__", "__annotations__", "__doc__", "__module__"):
+        setattr(new, name, getattr(function, name))
+    new.__name__, new.__qualname__ = function.__name__, function.__qualname__
+    vars(new).update(vars(function))
+    source.attach(new, source.capture(function))
+    source.attach_tree(new, node)
+    return new
+
+
+def generated(text: str, model: FunctionType, **scope: object) -> FunctionType:
+    """The function that `text` defines, which serves `model` and finds its names in `scope`."""
+    file = f"<generated for {model.__module__}.{model.__qualname__}>"
+    function = FunctionType(only_function(text, file), {"__name__": model.__module__, **scope})
+    source.attach(function, source.Source(file, text.splitlines(keepends=True)))
+    return function

@@ -1,0 +1,101 @@
+"""The conversions that a signature or `locals=` asks for.
+
+Declared types are plain data, so that they are constants of the code and part of its cache key.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from loopwright.stdlib import types
+
+#: The dtype of a number, that of an array with `[]` after it, a tuple, or `None` for all else.
+Declared: TypeAlias = "str | tuple[Declared, ...] | None"
+#: The parameters, then the result.
+Row: TypeAlias = tuple[Declared, ...]
+
+_EXACT, _SAFE, _UNSAFE, _IMPOSSIBLE = range(4)
+_PYTHONS = {"bool": bool, "float64": float, "complex128": complex}
+
+
+def is_number(declared: Declared) -> bool:
+    return isinstance(declared, str) and not declared.endswith("[]")
+
+
+def converts(declared: Declared) -> bool:
+    return any(map(converts, declared)) if isinstance(declared, tuple) else is_number(declared)
+
+
+def holder(dtype: str, by_python: bool) -> type:
+    """What a converted number is kept as. Integers have 64 bits, so that sums do not wrap early."""
+    if np.dtype(dtype).kind in "iu" and dtype != "uint64":
+        return int if by_python else np.int64
+    kind: type = np.dtype(dtype).type
+    return _PYTHONS.get(dtype, kind) if by_python else kind
+
+
+def converted(value: Any, declared: Declared, by_python: bool = False) -> Any:
+    """Numbers are converted, also in tuples. `by_python` gives Python's own where they can be."""
+    if isinstance(value, tuple) and isinstance(declared, tuple) and len(value) == len(declared):
+        items = (converted(x, each, by_python) for x, each in zip(value, declared, strict=True))
+        return tuple.__new__(type(value), items)
+    if isinstance(types.typeof(value), types.Scalar) and is_number(declared):
+        return holder(str(declared), by_python)(types.cast(value, str(declared)))
+    return value
+
+
+def chosen(rows: tuple[Row, ...], *values: Any) -> Row:
+    """The signature that these arguments fit best."""
+    return best(rows, [types.typeof(value) for value in values])
+
+
+def best(rows: Sequence[Row], given: Sequence[types.Type]) -> Row:
+    def costs(row: Row) -> list[int]:
+        return sorted(map(_cost, given, row), reverse=True)
+
+    return min(rows, key=costs)
+
+
+def loop_for(rows: tuple[Row, ...], *values: Any) -> Row:
+    """The loop of a ufunc for these operands."""
+    return first_safe(rows, [types.typeof(x if np.isscalar(x) else np.asarray(x)) for x in values])
+
+
+def first_safe(rows: Sequence[Row], given: Sequence[Any]) -> Row:
+    """As NumPy chooses: a Python number takes the size of NumPy's operands of its kind."""
+    scalars = [each.dtype if isinstance(each, types.Array) else each for each in given]
+    is_weak = [not issubclass(each.python_class, np.generic) for each in scalars]
+    strong = [each.dtype for each, weak in zip(scalars, is_weak, strict=True) if not weak]
+    level = max(map(_level, strong), default=-1)
+
+    def cost(scalar: types.Scalar, weak: bool, dtype: Declared) -> int:
+        if weak and _level(scalar.dtype) <= min(level, _level(np.dtype(str(dtype)))):
+            return _EXACT
+        return _cost(scalar, dtype)
+
+    worst = [max(map(cost, scalars, is_weak, row)) for row in rows]
+    if min(worst) > _SAFE:
+        raise TypeError(f"no signature takes ({', '.join(map(str, scalars))}) without loss")
+    return rows[worst.index(min(worst))]
+
+
+def _level(dtype: np.dtype[Any]) -> int:
+    return "bifc".index(dtype.kind.replace("u", "i"))
+
+
+def _cost(given: types.Type, declared: Declared) -> int:
+    match given, declared:
+        case types.Scalar(dtype), str(name) if is_number(name):
+            return _EXACT if dtype == name else _SAFE if np.can_cast(dtype, name) else _UNSAFE
+        case types.Array(element), str(name):
+            return _EXACT if name == f"{element}[]" else _IMPOSSIBLE
+        case types.BaseTuple(items), tuple(parts) if len(items) == len(parts):
+            return max(map(_cost, items, parts), default=_EXACT)
+        case types.NoneType(), _:
+            return _EXACT if declared is None else _SAFE
+        case types.Scalar() | types.Array(), None:
+            return _UNSAFE
+    return _EXACT if declared is None else _IMPOSSIBLE

@@ -1,0 +1,46 @@
+"""`typed.List` and `typed.Dict`. They make Python's own, which compiled code takes as they are."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from loopwright.stdlib.overloads import replaces
+
+
+class _StandsFor(type):
+    plain: type
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, cls.plain)
+
+    def __getitem__(cls, _: object) -> Any:
+        return cls
+
+    def __call__(cls, *arguments: Any) -> Any:
+        return cls.plain(*arguments)
+
+
+class List(metaclass=_StandsFor):
+    plain = list
+
+    @staticmethod
+    def empty_list(item_type: object, allocated: int = 0) -> list[Any]:
+        return []
+
+
+class Dict(metaclass=_StandsFor):
+    plain = dict
+
+    @staticmethod
+    def empty(key_type: object, value_type: object, n_keys: int = 0) -> dict[Any, Any]:
+        return {}
+
+
+@replaces(List)
+def _new_list(*items: Any) -> list[Any]:
+    return list(*items)
+
+
+@replaces(Dict)
+def _new_dict(*items: Any) -> dict[Any, Any]:
+    return dict(*items)

@@ -1,0 +1,209 @@
+"""The rest of Numba's names."""
+
+import importlib
+import time
+
+import numpy as np
+import pytest
+
+import loopwright
+from loopwright import (
+    UnsupportedError,
+    float64,
+    get_num_threads,
+    get_thread_id,
+    int32,
+    literal_unroll,
+    literally,
+    njit,
+    objmode,
+    pndindex,
+    prange,
+    set_num_threads,
+    types,
+)
+from loopwright.experimental import jitclass
+from loopwright.extending import intrinsic, register_jitable
+from loopwright.typed import Dict, List
+from tests.support.processes import output_of, write
+
+
+@pytest.mark.parametrize(
+    ("module", "name"),
+    [
+        ("core.types", "Type"),
+        ("core.errors", "TypingError"),
+        ("core", "config"),
+        ("np.numpy_support", "as_dtype"),
+        ("np.ufunc.gufunc", "GUFunc"),
+        ("cuda", "is_available"),
+    ],
+)
+def test_modules(module, name):
+    assert hasattr(importlib.import_module(f"loopwright.{module}"), name)
+
+
+def test_there_is_no_gpu_and_no_numba(tmp_path):
+    text = "import sys, loopwright as nb\nprint(nb.cuda.is_available(), 'numba' in sys.modules)"
+    assert output_of(tmp_path, write(tmp_path, "main.py", text)).split() == ["False", "False"]
+
+
+def test_typed_containers_are_pythons_own():
+    @njit
+    def grouped(a):
+        groups = Dict.empty(key_type=types.UniTuple(types.int64, 2), value_type=float64[:])
+        order, seen = List.empty_list(types.int64), List()
+        for i in range(len(a)):
+            groups[i, i] = a[i]
+            order.append(i)
+            seen.append(len(List([i, i])) + len(Dict()))
+        return len(groups), order, seen
+
+    assert grouped(np.ones((2, 3))) == (2, [0, 1], [2, 2])
+    outside = List([1, 2])
+    njit(lambda items: items.append(3))(outside)
+    assert outside == [1, 2, 3]
+    assert isinstance(outside, List)
+
+
+@register_jitable
+def twice(x):
+    return 2 * x
+
+
+def test_hints():
+    @njit
+    def hinted(a, n):
+        total = 0.0
+        for at in pndindex(a.shape):
+            total += a[at]
+        for each in literal_unroll((1, 2.5, True)):
+            total += twice(each)
+        return total + literally(n)
+
+    assert hinted(np.ones((2, 2)), 3) == 16
+
+
+def test_a_total_for_each_thread():
+    @njit(parallel=True)
+    def total(a):
+        parts = np.zeros(get_num_threads())
+        for i in prange(len(a)):
+            parts[get_thread_id()] += a[i]
+        return parts.sum(), len(parts)
+
+    before = get_num_threads()
+    try:
+        set_num_threads(3)
+        assert total(np.ones(1_000_000)) == (1_000_000, 3)
+    finally:
+        set_num_threads(before)
+
+
+LOG = []
+
+
+def test_python_runs_an_objmode_block():
+    @njit
+    def timed(a, n):
+        total = 0.0
+        for i in range(n):
+            with objmode(now="float64", order="intp[:]", label=types.unicode_type):
+                now, label = time.time_ns(), ascii(i)
+                LOG.append(i)
+                order = np.array(sorted(range(len(a)), key=a.__getitem__))
+                a[0] += 1
+            total += order[0] + len(label) + (now > 0)
+        return total
+
+    a = np.array([0.5, 1.0])
+    assert (timed(a, 2), LOG, a[0]) == (5, [0, 1], 2.5)
+
+
+def undeclared(items):
+    x = 0
+    with objmode():
+        x = 1
+    return x
+
+
+def copied(items):
+    with objmode:
+        items.append(1)
+
+
+def left(items):
+    for _ in range(3):
+        with objmode():
+            break
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"), [(undeclared, "`x` is assigned"), (copied, "copy"), (left, "middle")]
+)
+def test_a_block_that_could_lose_an_effect_is_refused(function, cause):
+    with pytest.raises(UnsupportedError, match=cause):
+        njit(function)([1])
+
+
+@jitclass([("count", int32), ("values", float64[:])])
+class Bag:
+    mean: float
+
+    def __init__(self, n):
+        self.count, self.mean = n, 0
+        self.values = np.zeros(self.count)
+
+    @property
+    def size(self):
+        return self.values.size
+
+    def fill(self, x):
+        for i in range(self.count):
+            self.values[i] = x * i
+        self.mean = self.values.sum() / self.size
+
+
+def test_a_jitclass_converts_its_fields_and_compiles_its_methods():
+    @njit
+    def made(n):
+        bag = Bag(n)
+        bag.fill(2)
+        return bag.count, bag.mean
+
+    bag = Bag(3.7)
+    assert isinstance(bag.mean, float)
+    bag.fill(2)
+    assert (bag.count, bag.mean) == made(3.7) == (3, 2.0)
+    assert Bag.fill.compilations == 1
+    assert njit(Bag.class_type.instance_type(Bag.class_type.instance_type))(lambda b: b)(bag) is bag
+
+
+def test_an_intrinsic_is_refused_by_name_where_it_is_called():
+    @intrinsic
+    def popcount(context, x):
+        raise AssertionError
+
+    with pytest.raises(loopwright.TypingError, match="`popcount` is an `intrinsic`"):
+        njit(lambda x: popcount(x))(3)
+
+
+def test_type_checkers_see_the_signature(tmp_path):
+    text = """
+        from loopwright import jit, njit
+
+        @jit
+        def plain(x: int) -> float: return x
+
+        class Model:
+            @njit(cache=False)
+            def method(self, x: int) -> str: return ""
+
+        reveal_type((plain(1), Model().method(1)))
+        plain("1")
+    """
+    api = pytest.importorskip("mypy.api")
+    script = str(tmp_path / write(tmp_path, "main.py", text))
+    said, *_ = api.run([script, "--follow-imports=silent", "--ignore-missing-imports"])
+    assert "float, str]" in said.replace("builtins.", "")
+    assert 'incompatible type "str"; expected "int"' in said

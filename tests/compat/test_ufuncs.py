@@ -1,0 +1,187 @@
+"""`vectorize`, `guvectorize` and `stencil`. A fall-back to CPython warns, and so fails here."""
+
+import math
+import pickle
+
+import dask.array as da
+import numpy as np
+import pytest
+
+from loopwright import float32, float64, guvectorize, int64, njit, stencil, vectorize
+from tests.support.data import array
+from tests.support.oracle import assert_same
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+@vectorize([float32(float32, float32), float64(float64, float64)], identity=0)
+def plus(x, y):
+    return x + y
+
+
+@vectorize
+def ramp(x, edge):
+    if x < edge:
+        return 0
+    return x - edge
+
+
+@pytest.mark.parametrize(
+    "operands",
+    [
+        (array(3, 1), array(4)),
+        (array(5, dtype=np.float32), 0.1),
+        (array(5, dtype=np.float32), array(5)),
+        (array(4, 6).T[::2], 2),
+        (1.5, 2),
+        (array(0), 1.0),
+        ([1.0, 2.0], (3.0, 4.0)),
+        (array(3).astype(">f8"), np.float64(2)),
+    ],
+)
+def test_a_ufunc_broadcasts_and_chooses_its_loop_as_numpy_does(operands):
+    assert_same(plus(*operands), np.add(*operands))
+
+
+def test_integers_are_cast_and_complex_numbers_are_not():
+    assert_same(plus(np.arange(3), 1), np.arange(1.0, 4))
+    with pytest.raises(TypeError):
+        plus(np.ones(2, complex), 1.0)
+
+
+def test_out_and_where():
+    a, out = array(20000), np.zeros(20000)
+    assert plus(a, 1.0, out=out, where=a > 0) is out
+    assert_same(out, np.where(a > 0, a + 1, 0))
+    expected = a[:-1] + a[1:]
+    assert_same(plus(a[:-1], a[1:], a[1:]), expected)
+
+
+def test_methods():
+    a = array(4, 5)
+    assert_same(plus.reduce(a, axis=0), a.sum(0))
+    assert_same(plus.accumulate(a, axis=1), a.cumsum(1))
+    assert plus.reduce(a[0]) == a[0].cumsum()[-1]
+    assert plus.reduce(a[0, :0]) == 0
+    assert_same(plus.outer(a[0], a[1]), np.add.outer(a[0], a[1]))
+    counts = np.zeros(3)
+    plus.at(counts, [0, 0, 2], 1.0)
+    assert counts.tolist() == [2, 0, 1]
+    assert (plus.nin, plus.nout, plus.types, plus.__name__) == (2, 1, ["ff->f", "dd->d"], "plus")
+
+
+def test_without_signatures_the_result_holds_every_return():
+    a = array(7)
+    assert_same(ramp(a, 0.1), np.maximum(a - 0.1, 0))
+    assert_same(ramp(np.arange(4), 1), np.array([0, 0, 1, 2]))
+    assert_same(ramp(-a * a, 0.1, out=np.ones(7)), np.zeros(7))
+    assert ramp.reduce(np.array([9, 2, 3])) == 4
+
+
+def test_small_integers_are_widened_and_the_result_wraps():
+    mean = vectorize(["u1(u1, u1)"])(lambda x, y: (x + y) // 2 + 100)
+    a = np.array([200, 10], np.uint8)
+    assert mean(a, a).tolist() == mean(a, a, out=a.copy()).tolist() == [44, 110]
+
+
+def test_compiled_code_calls_a_ufunc_on_numbers_and_on_arrays():
+    @njit
+    def mixed(a):
+        return plus(a[0], 1.0) * ramp(a * 2, 0.1)
+
+    a = array(9)
+    assert_same(mixed(a), (a[0] + 1) * np.maximum(a * 2 - 0.1, 0))
+
+
+@pytest.mark.parametrize("options", [{}, {"out": np.zeros(3000)}])
+def test_an_error_of_the_kernel_is_raised(options):
+    root = vectorize(["f8(f8)"])(lambda x: math.sqrt(x))
+    with pytest.raises(ValueError, match="math domain"):
+        root(-np.ones(3000), **options)
+
+
+@guvectorize([(float64[:], int64, float64[:]), (int64[:], int64, int64[:])][::-1], "(n),()->(n)")
+def lagged(a, lag, out):
+    for i in range(len(a)):
+        out[i] = a[i] - a[max(0, i - lag)]
+
+
+@guvectorize(["void(f8[:, :], f8[:], f8[:], f8[:])"], "(m, n), (n) -> (m), ()", target="parallel")
+def applied(matrix, vector, out, total):
+    total[0] = 0
+    for i in range(len(out)):
+        out[i] = 0
+        for j in range(len(vector)):
+            out[i] += matrix[i, j] * vector[j]
+        total[0] += out[i]
+
+
+def test_a_generalised_ufunc_broadcasts_and_takes_an_axis():
+    a = array(3, 4, 5)
+    expected = np.diff(a, axis=1, prepend=a[:, :1])
+    assert_same(lagged(a, 1, axis=1), expected)
+    assert_same(lagged(a, 1, axes=[1, (), 1], out=np.zeros_like(a)), expected)
+    assert lagged([1, 4, 9], [1, 2]).tolist() == [[0, 3, 5], [0, 3, 8]]
+    out, total = applied(a, a[0, 0])
+    np.testing.assert_allclose(out, a @ a[0, 0])
+    np.testing.assert_allclose(total, out.sum(1))
+    with pytest.raises(ValueError, match="core dimension"):
+        applied(a, np.ones(4))
+
+
+def test_without_signatures_it_takes_its_outputs():
+    @guvectorize("(n),()->(m)")
+    def head(a, by, out):
+        out[:] = a[: len(out)] * by
+
+    out = np.zeros((2, 2), np.float32)
+    head(np.arange(6).reshape(2, 3), 0.5, out)
+    assert out.tolist() == [[0, 0.5], [1.5, 2]]
+    with pytest.raises(TypeError, match="outputs too"):
+        head(np.ones(3), 2)
+    with pytest.raises(ValueError, match="broadcast"):
+        head(np.ones(3), 2, np.ones(5))
+
+
+def test_dask_and_pickles():
+    a = array(6, 4)
+    lazy = da.from_array(a, chunks=(2, 4))
+    assert isinstance(plus(lazy, 1.0), da.Array)
+    assert_same(plus(lazy, 1.0).compute(), a + 1)
+    assert_same(lagged(lazy, 1).compute(), lagged(a, 1))
+    for ufunc in (plus, lagged):
+        assert_same(pickle.loads(pickle.dumps(ufunc))(a, 1), ufunc(a, 1))
+
+
+def test_a_masked_array_keeps_its_mask():
+    assert plus(np.ma.array([1.0, 2.0], mask=[0, 1]), 1.0).tolist() == [2.0, None]
+
+
+@stencil
+def cross(a):
+    return 0.25 * (a[0, 1] + a[1, 0] + a[0, -1] + a[-1, 0])
+
+
+def test_a_stencil_leaves_a_border():
+    a = array(5, 6)
+    expected = np.pad(0.25 * (a[1:-1, 2:] + a[2:, 1:-1] + a[1:-1, :-2] + a[:-2, 1:-1]), 1)
+    assert_same(cross(a), expected)
+    assert_same(cross.py_func(a), expected)
+    assert_same(njit(lambda a: cross(a) + 1)(a), expected + 1)
+    assert cross(a, out=np.full((5, 6), 7.0))[0, 0] == 7
+    assert_same(cross(a[:1]), np.zeros((1, 6)))
+    with pytest.raises(ValueError, match="2 axes"):
+        cross(a[0])
+
+
+def test_a_stencil_with_a_neighbourhood_weights_and_a_fill():
+    @stencil(neighborhood=((-2, 0),), standard_indexing=("w",), cval=-1)
+    def trailing(a, w, scale=2):
+        total = a[-2:1].sum()
+        for k in range(-2, 1):
+            total += a[k] * w[k + 2]
+        return total * scale
+
+    assert_same(trailing(np.arange(5), np.array([1, 0, 0])), np.array([-1, -1, 6, 14, 22]))
+    with pytest.raises(ValueError, match="neighborhood"):
+        stencil(lambda a, k: a[k])
