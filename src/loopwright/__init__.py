@@ -2,7 +2,7 @@
 
 from numpy import ndindex as pndindex
 
-from loopwright import extending
+from loopwright.compat import extending
 from loopwright.compat import modules as _modules
 from loopwright.compat.classes import deferred_type
 from loopwright.compat.modules import NumbaWarning, config, cuda, experimental
@@ -175,4 +175,4 @@ __all__ = [
 ]
 # fmt: on
 
-_modules.install(extending)
+_modules.install()

@@ -5,6 +5,8 @@ import time
 
 import numpy as np
 import pytest
+from loopwright.experimental import jitclass
+from loopwright.typed import Dict, List
 
 import loopwright
 from loopwright import (
@@ -22,9 +24,7 @@ from loopwright import (
     set_num_threads,
     types,
 )
-from loopwright.experimental import jitclass
 from loopwright.extending import intrinsic, register_jitable
-from loopwright.typed import Dict, List
 from tests.support.processes import output_of, write
 
 

@@ -143,6 +143,17 @@ def test_without_signatures_it_takes_its_outputs():
         head(np.ones(3), 2, np.ones(5))
 
 
+def test_a_kernel_may_give_range_a_float_and_have_no_outputs():
+    @guvectorize(["(f8, f8[:])"], "(),(n)")
+    def count(stop, out):
+        for i in range(np.round(stop)):
+            out[i] = i + 1
+
+    out = np.zeros((2, 3))
+    count([1.2, 1.8], out)
+    assert out.tolist() == [[1, 0, 0], [1, 2, 0]]
+
+
 def test_dask_and_pickles():
     a = array(6, 4)
     lazy = da.from_array(a, chunks=(2, 4))

@@ -1,4 +1,4 @@
-"""`jitclass`. A plain class compiles as it is, so this only declares fields and compiles methods."""
+"""`jitclass`. A plain class compiles as it is, so this declares fields and compiles methods."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The modules from which programs import Numba's names, under ours: `loopwright.typed` and so on."""
+"""The modules that programs import from Numba, under our name: `loopwright.typed` and so on."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from loopwright import errors
+from loopwright.compat import extending
 from loopwright.compat.classes import jitclass
 from loopwright.compat.vectorizing import DUFunc, GUFunc
 from loopwright.dispatch.dispatcher import Dispatcher, is_disabled
@@ -47,7 +48,7 @@ _errors = _module(
 )
 
 
-def install(extending: ModuleType) -> None:
+def install() -> None:
     """Make them importable."""
     table: dict[str, Any] = {
         **dict.fromkeys(("types", "core.types"), types),

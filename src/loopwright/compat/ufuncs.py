@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from loopwright.dispatch.decorator import plain_function
 from loopwright.dispatch.dispatcher import Dispatcher
 from loopwright.options import Options
 
@@ -44,7 +45,8 @@ class Layout:
 
     def __str__(self) -> str:
         operands = [f"({','.join(core)})" for core in self.cores]
-        return f"{','.join(operands[: self.inputs])}->{','.join(operands[self.inputs :])}"
+        sides = operands[: self.inputs], operands[self.inputs :]
+        return "->".join(",".join(side) for side in sides if side)
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,7 @@ def _inner_loop() -> int:
 
     if not RUNTIME.loaded:
         # The runtime comes with the first compiled function, from the cache if it is there.
-        Dispatcher(_nothing, Options(nopython=True), cache=True)._specialise()
+        Dispatcher(plain_function(_nothing), Options(nopython=True), cache=True)._specialise()
     assert RUNTIME.loaded
     return RUNTIME.loaded.ufunc_loop
 

@@ -12,6 +12,7 @@ import numpy as np
 from loopwright.compat import ufuncs
 from loopwright.compat.ufuncs import PLAIN, Layout, Loop, Made
 from loopwright.dispatch import signatures
+from loopwright.dispatch.converting import with_whole_ranges
 from loopwright.dispatch.decorator import jit, plain_function
 from loopwright.dispatch.dispatcher import Dispatcher
 from loopwright.dispatch.recompiling import generated
@@ -59,7 +60,7 @@ def _kernel(function: Any, options: dict[str, Any]) -> Any:
     if options.get("target", "cpu") not in _TARGETS:
         raise ValueError(f"`target` is 'cpu' or 'parallel', not {options['target']!r}")
     kept = {name: value for name, value in options.items() if name not in ("target", "nopython")}
-    return jit(plain_function(function), **kept)
+    return jit(with_whole_ranges(plain_function(function)), **kept)
 
 
 def _dtype(declared: object) -> np.dtype[Any]:
@@ -120,9 +121,9 @@ class _Ufunc:
             f"    for i in range(len(x0)):\n"
             f"        {self._step(names, row)}\n"
         )
-        function = self._kernel.py_func
-        loop = generated(text, function, kernel=function, **_SCOPE)
-        return Dispatcher(loop, self._kernel.options, self._kernel.cache)
+        kernel: Any = self._kernel
+        loop = generated(text, kernel.py_func, kernel=kernel.py_func, **_SCOPE)
+        return Dispatcher(loop, kernel.options, kernel.cache)
 
     def _step(self, names: Sequence[str], row: Row) -> str:
         """The statement for position `i` of the operands."""
@@ -148,7 +149,7 @@ class DUFunc(_Ufunc, Dispatcher):
         Dispatcher.__init__(self, _whole(function, self._rows), kernel.options, kernel.cache)
         self._describe(kernel)
         if self.__call__ is self.py_func:
-            self.__call__ = self._bind_and_call
+            self.__call__ = self._bind_and_call  # type: ignore[method-assign]
 
     @staticmethod
     def _completed(kernel: Dispatcher, inputs: Row) -> Row:

@@ -27,16 +27,34 @@ def converting(
     """`variables` are named as in the code: `total`, or `self.total`."""
     if not (converts(tuple(rows)) or converts(tuple(variables.values()))):
         return function
-    from loopwright.frontend.syntax.parsing import definition_of
-
-    try:
-        node = copy.deepcopy(definition_of(function).node)
-    except UnsupportedError:
-        return function  # The first call reports it.
+    if (node := _tree_of(function)) is None:
+        return function
     converter = _Converter(function, tuple(rows), variables)
     converter.generic_visit(node)
     node.body[:0] = [_placed(each, node.body[0]) for each in converter.prologue]
     return rewritten(function, node, **{CONVERT: converted, _CHOOSE: chosen})
+
+
+def with_whole_ranges(function: FunctionType) -> FunctionType:
+    """The bounds of each `range` lose their fractions, as the kernels of Numba's ufuncs expect."""
+    if "range" not in function.__code__.co_names or (node := _tree_of(function)) is None:
+        return function
+    for part in list(ast.walk(node)):
+        if isinstance(part, ast.Call) and getattr(part.func, "id", None) == "range":
+            part.args = [
+                x if isinstance(x, ast.Starred) else _wrapped(x, "'int64'", True) for x in part.args
+            ]
+    return rewritten(function, node, **{CONVERT: converted})
+
+
+def _tree_of(function: FunctionType) -> ast.FunctionDef | None:
+    """One to change. If there is none, the first call says why."""
+    from loopwright.frontend.syntax.parsing import definition_of
+
+    try:
+        return copy.deepcopy(definition_of(function).node)
+    except UnsupportedError:
+        return None
 
 
 def _placed(new: Any, old: ast.AST) -> Any:
@@ -45,8 +63,11 @@ def _placed(new: Any, old: ast.AST) -> Any:
     return new
 
 
-def _expression(text: str, old: ast.AST) -> Any:
-    return _placed(ast.parse(text, mode="eval").body, old)
+def _wrapped(value: ast.expr, *arguments: object) -> ast.expr:
+    text = f"{CONVERT}({', '.join(map(str, arguments))})"
+    call: ast.Call = _placed(ast.parse(text, mode="eval").body, value)
+    call.args.insert(0, value)
+    return call
 
 
 class _Converter(ast.NodeTransformer):
@@ -89,19 +110,14 @@ class _Converter(ast.NodeTransformer):
         lines = [self._conversion(name) for name in stored if name in self._variables]
         return [_placed(each, old) for each in ast.parse("\n".join(lines)).body]
 
-    def _wrapped(self, value: ast.expr, *arguments: object) -> ast.expr:
-        call: ast.Call = _expression(f"{CONVERT}({', '.join(map(str, arguments))})", value)
-        call.args.insert(0, value)
-        return call
-
     def visit(self, node: ast.AST) -> Any:
         if isinstance(node, _SCOPES):
             return node
         match node := self.generic_visit(node):
             case ast.Return(ast.expr() as value) if self._result:
-                node.value = self._wrapped(value, self._result, self._holds(self._result))
+                node.value = _wrapped(value, self._result, self._holds(self._result))
             case ast.NamedExpr(ast.Name(name), value) if name in self._variables:
-                node.value = self._wrapped(value, repr(self._variables[name]))
+                node.value = _wrapped(value, repr(self._variables[name]))
             case ast.Assign(targets):
                 return [node, *self._after(targets, node)]
             case ast.AugAssign(target) | ast.AnnAssign(target, _, ast.expr()):
