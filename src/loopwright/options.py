@@ -13,6 +13,8 @@ class Options:
     parallel: bool = True
     #: The names of the passes to skip.
     disable: frozenset[str] = frozenset()
+    #: Add the entry through which C calls a `cfunc`.
+    c_entry: bool = False
     #: Work out why each loop was left alone, which only a report needs.
     explain: bool = False
     #: For tests: verify the IR after every pass.

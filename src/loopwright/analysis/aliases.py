@@ -2,8 +2,8 @@
 
 Every array lies in one of its *roots*: a parameter of its function, or an allocation made during
 the call. Parameters may overlap each other, whatever their types. An allocation overlaps nothing
-else. One from the field of an object is like a parameter, and one from an unknown operation may lie
-anywhere. The fields themselves are resources.
+else. One from the field of an object or from an address is like a parameter, and one from an unknown
+operation may lie anywhere. The fields themselves are resources.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from functools import cached_property
 from loopwright.analysis.call_graph import CallGraph
 from loopwright.analysis.orders import components
 from loopwright.ir.core import Operation, Resource, Value
-from loopwright.ir.dialects import heap, lw
+from loopwright.ir.dialects import heap, lw, raw
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Call, ControlFlow, Function, Return, View
 from loopwright.ir.types import REF, MemRefType, ShapedType
@@ -48,9 +48,12 @@ NOWHERE = Memory()
 ANYWHERE = Memory(anywhere=True)
 
 
-#: Stands for the arrays in the fields of objects, where their roots cannot be named.
+#: Stands for the arrays in objects and behind pointers, where their roots cannot be named.
 HELD_ARRAYS = Resource("arrays in objects")
 _HELD = Memory(shared=True, resources=frozenset([HELD_ARRAYS]))
+#: Operations that give such an array, and those that may make one of an operand.
+_FINDERS = (heap.GetOp, raw.WrapOp)
+_KEEPERS = (heap.SetOp, raw.ExposeOp, raw.ForeignOp)
 
 
 def union(memories: Iterable[Memory]) -> Memory:
@@ -149,7 +152,7 @@ class Aliases:
             parts += [self._memory.get(source, NOWHERE) for a in members for source in sources[a]]
             self._memory.update(dict.fromkeys(members, union(parts)))
         # Once in an object, an array may be as visible to the caller as a parameter is.
-        holders = (op for op in function.walk() if _may_keep_arrays(op))
+        holders = (op for op in function.walk() if self._may_keep_arrays(op))
         escaped = union(self.memory(a) for op in holders for a in arrays_in(op.operands)).roots
         for array in (*own, *sources) if escaped else ():
             if not escaped.isdisjoint(self.roots(array)):
@@ -157,13 +160,13 @@ class Aliases:
 
     def _created_by(self, op: Operation, results: list[Value]) -> Memory:
         """Where the results of `op` may lie, other than in its operands."""
-        if isinstance(op, heap.GetOp):
+        if isinstance(op, _FINDERS):
             return replace(_HELD, roots=frozenset(results))
         if self._is_opaque(op):
             return ANYWHERE
         if isinstance(op, Call):
             own = Memory(frozenset(results), anywhere=self._has_opaque_arrays)
-            return union([own, _HELD]) if _may_keep_arrays(op) else own
+            return union([own, _HELD]) if self._may_keep_arrays(op) else own
         return Memory(frozenset(results)) if op.effects().allocates else NOWHERE
 
     def _is_opaque(self, op: Operation) -> bool:
@@ -180,14 +183,18 @@ class Aliases:
     def _has_opaque_arrays(self) -> bool:
         """Whether any function could return an array that lies anywhere."""
         ops = (op for function in self._calls.functions for op in function.walk())
-        makers = (op for op in ops if arrays_in(op.results) and not isinstance(op, heap.GetOp))
+        makers = (op for op in ops if arrays_in(op.results) and not isinstance(op, _FINDERS))
         return any(map(self._is_opaque, makers))
 
+    @cached_property
+    def _has_addresses(self) -> bool:
+        ops = (op for function in self._calls.functions for op in function.walk())
+        return any(isinstance(op, raw.WrapOp | raw.ExposeOp | raw.ForeignOp) for op in ops)
 
-def _may_keep_arrays(op: Operation) -> bool:
-    if isinstance(op, Call):
-        return any(value.type == REF for value in (*op.operands, *op.results))
-    return isinstance(op, heap.SetOp)
+    def _may_keep_arrays(self, op: Operation) -> bool:
+        if isinstance(op, Call):
+            return self._has_addresses or any(v.type == REF for v in (*op.operands, *op.results))
+        return isinstance(op, _KEEPERS)
 
 
 def _reused_by(op: Operation) -> list[Value]:

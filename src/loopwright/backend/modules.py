@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from loopwright.backend import boxing, catching
+from loopwright.backend import boxing, c_entry, catching
 from loopwright.backend.functions import FunctionWriter
 from loopwright.backend.symbols import Symbols
 from loopwright.backend.text import THREAD, Lines, Term, word
@@ -32,6 +32,7 @@ def module_text(module: Symbols) -> str:
     functions = [each for each in module.calls.functions if isinstance(each, func.FuncOp)]
     bodies = [FunctionWriter(module, function).text() for function in functions]
     entries = [_kernel(module), *boxing.entries(module)]
+    entries += c_entry.definitions(module) if module.has_c_entry else []
     bits = 8 * module.target.vector_bytes
     widths = f'"prefer-vector-width"="{bits}" "min-legal-vector-width"="{bits}"'
     return "\n".join(

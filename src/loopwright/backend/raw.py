@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from loopwright.backend import foreign
 from loopwright.backend.body import BodyWriter
 from loopwright.backend.c_loops import target_of
 from loopwright.backend.text import Term, listed, llvm_type
@@ -33,4 +34,10 @@ def indirect(w: BodyWriter, op: raw.IndirectOp) -> None:
     w.define(op.result, w.let(type_, f"call {type_} {function.name}({listed(arguments)}) nounwind"))
 
 
-RULES = {raw.PeekOp: peek, raw.PokeOp: poke, raw.AddressOp: address, raw.IndirectOp: indirect}
+RULES = {
+    raw.PeekOp: peek,
+    raw.PokeOp: poke,
+    raw.AddressOp: address,
+    raw.IndirectOp: indirect,
+    **foreign.RULES,
+}

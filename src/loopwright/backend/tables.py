@@ -22,6 +22,7 @@ class Tables:
     def __init__(self, program: Program, options: Options, target: Target) -> None:
         self.program = program
         self.fastmath = options.fastmath
+        self.has_c_entry = options.c_entry
         self.target = target
         self.definitions: dict[str, str] = {}
         self.failures: dict[Failure, int] = {}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import enum
 import hashlib
 import os
@@ -23,6 +24,7 @@ from loopwright.runtime.classify import Refusal, classify_input
 from loopwright.runtime.expectations import is_builtin
 from loopwright.runtime.paths import ABSENT, follow
 from loopwright.stdlib.overloads import overloads_of
+from loopwright.stdlib.pointers import Callback
 
 _NUMBERS = (int, float, complex, np.generic)
 _DEPENDENCIES = ("numpy", "llvmlite", "islpy")
@@ -132,6 +134,9 @@ def _contents(value: Any) -> object:
             return value.__name__
         case np.ufunc():
             return value.__name__, value.types, getattr(np, value.__name__, None) is value
+        case ctypes._CFuncPtr() | Callback():  # type: ignore[attr-defined]
+            prototype = value.restype, *(value.argtypes or ())
+            return [_name(each) for each in prototype], getattr(value, "_flags_", None)
         case BuiltinFunctionType() | MethodType():
             return _name(value), _of_object(value.__self__)
     return _name(value) if callable(value) else value is ABSENT

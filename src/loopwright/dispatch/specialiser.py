@@ -150,6 +150,12 @@ class Specialiser:
         observing.announce(observing.Use(self._dispatcher, types, native, self.explain))
         return native
 
+    @default_float_mode()
+    def built_for(self, arguments: Sequence[object], types: tuple[BoundaryType, ...]) -> Built:
+        """Code that the caller, who holds `lock`, loads in a way of its own."""
+        request = Request(self._function, arguments, types, self._dispatcher.options, frozenset())
+        return self._store.find(request) or self._build(request)
+
     def chain(self, last: Callable[..., Any]) -> Callable[..., Any]:
         """Link the entries, newest first, so that each passes on the calls that it cannot serve."""
         for loaded in reversed(self._loaded):

@@ -6,6 +6,7 @@ Compiled code knows each by a name, which is resolved to an address whenever the
     sort:d:stable             the dtype's own sort; `argsort` likewise
     random:beta               NumPy's routine for this distribution
     python:IsAlpha            CPython's test of a code point; `python:hash` hashes bytes
+    array:owner               no function, but the base of all arrays in memory that C owns
 """
 
 from __future__ import annotations
@@ -29,6 +30,8 @@ _TRUNCATING = ("bdtr", "nbdtr", "pdtri", "expn", "kn", "yn", "smirnov")
 #: The position in NumPy's C API of the function that gives a dtype's table of functions.
 _GET_ARRAY_FUNCTIONS = 365
 _SORT_KINDS = {"quicksort": 0, "stable": 2}
+FOREIGN_OWNER = "array:owner"
+_OWNER = np.empty(0)
 
 
 class Target(ctypes.Structure):
@@ -84,6 +87,8 @@ def sort_name(how: str, dtype: np.dtype[Any], kind: str) -> str | None:
 @cache
 def resolve(name: str) -> Target:
     """The result lives as long as the process, so code may keep its address."""
+    if name == FOREIGN_OWNER:
+        return Target(id(_OWNER), None)
     head, types, *kind = name.split(":")
     if head == "random":
         library = ctypes.CDLL(importlib.import_module("numpy.random._generator").__file__)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import enum
 from collections import defaultdict
 from collections.abc import Callable, Collection
@@ -64,6 +65,7 @@ _CONSTANTS = (
     np.dtype,
     np.ufunc,
     type(np.sum),
+    ctypes._CFuncPtr,  # type: ignore[attr-defined]
 )
 
 #: By qualified class name, so that nothing is imported just to be refused.

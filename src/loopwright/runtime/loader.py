@@ -51,7 +51,7 @@ class Specialisation:
         self._guards = code.guards
         self._library = _link(runtime, code.kernel, code.imports, scope)
         addresses = Addresses()
-        entry = _entry(code, self._library, interface, addresses, repeat is not None)
+        entry = entry_of(code, self._library, interface, addresses, repeat is not None)
         probes = Probes(function, interface, self.expected, addresses.of)
         trusting = _with_probes(entry, probes, addresses)
         probes.test(self.expected)
@@ -94,7 +94,7 @@ def _with_probes(model: Entry, probes: Probes, addresses: Addresses) -> Entry:
     return entry
 
 
-def _entry(
+def entry_of(
     code: MachineCode, library: Any, interface: Interface, addresses: Addresses, can_repeat: bool
 ) -> Entry:
     exceptions: list[Any] = [interface.assumed[path] for path in interface.exceptions]

@@ -23,6 +23,7 @@ _FILES = (
     "box",
     "probes",
     "errors",
+    "c_entry",
     "entry",
 )
 _MIB = 1 << 20

@@ -22,6 +22,7 @@ from loopwright.frontend.types.values import (
     FALSE,
     NONE,
     Array,
+    ArrayHandle,
     Constant,
     Flat,
     Item,
@@ -113,6 +114,8 @@ class ArrayType(Type):
                 return _ints([layouts.stride(b, array, axis) for axis in range(self.ndim)])
             case "flat":
                 return Flat((views.in_memory(b, item),))
+            case "ctypes":
+                return ArrayHandle((views.in_memory(b, item),))
             case "T":
                 return shapes.transpose(b, item)
             case "real" | "imag":

@@ -19,7 +19,7 @@ from loopwright.frontend.containers import (
     overlays,
     times,
 )
-from loopwright.frontend.functions import overloads
+from loopwright.frontend.functions import foreign, overloads
 from loopwright.frontend.interop import callouts
 from loopwright.frontend.interop.axes import for_each_axis, parameters_of
 from loopwright.frontend.interop.globals import globals_of
@@ -115,6 +115,8 @@ def _call(b: Emitter, callee: Constant, arguments: Sequence[Item], keywords: Key
         if _takes_arrays(function):
             arguments = [with_arrays(b, item) for item in arguments]
         return apply_rule(b, row, function, arguments, keywords)
+    if foreign.has_prototype(function):
+        return foreign.call(b, callee, arguments, keywords)
     if is_named_tuple(function):
         return named_tuples.construct(b, function, arguments, keywords)
     if isinstance(function, type) and model_of(function):

@@ -166,6 +166,16 @@ class Flat(Aggregate):
         return True
 
 
+class ArrayHandle(Aggregate):
+    """An array's `.ctypes`. Its item is the array."""
+
+    @property
+    def array(self) -> Array:
+        (array,) = self.items
+        assert isinstance(array, Array)
+        return array
+
+
 class Overlay(Aggregate):
     """Values of a dtype that is no number's. Its label is that; its first item holds their bits."""
 
