@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from loopwright.dispatch.decorator import jit
-from loopwright.dispatch.dispatcher import Dispatcher
-from loopwright.errors import NeedsInterpreter, NotCompilable, UnsupportedError
+from loopwright.dispatch.dispatcher import Dispatcher, is_disabled
+from loopwright.dispatch.signatures import read
+from loopwright.errors import NeedsInterpreter, UnsupportedError
 from loopwright.stdlib import pointers, types
 from loopwright.stdlib.pointers import carray, farray
 
@@ -48,8 +49,6 @@ def cfunc(signature: Any, **options: Any) -> Callable[[Callable[..., Any]], CFun
     The signature may have real numbers, `CPointer`s to them and `voidptr`, and may return `void`.
     An exception goes to `sys.unraisablehook`, and the caller gets zero.
     """
-    from loopwright.dispatch.signatures import read
-
     declared = read(signature)
     if declared.return_type is None:
         raise TypeError("the signature of a cfunc needs the type of its result")
@@ -77,15 +76,13 @@ def _load(dispatcher: Dispatcher, restype: Any, argtypes: tuple[Any, ...]) -> in
     function, options = dispatcher.py_func, dispatcher.options
     _require_parameters(function, len(argtypes))
     serve: Any = pointers.serve
-    if dispatcher.__call__ is not function:
+    if not is_disabled():
         try:
             entry = _compiled(dispatcher, restype, argtypes)
         except NeedsInterpreter:
             pass
         except UnsupportedError as refusal:
-            if not options.fall_back or (
-                options.nopython and not isinstance(refusal, NotCompilable)
-            ):
+            if options.nopython:
                 raise
             function = dispatcher  # type: ignore[assignment]
         else:

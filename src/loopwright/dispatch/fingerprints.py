@@ -25,6 +25,7 @@ from loopwright.runtime.expectations import is_builtin
 from loopwright.runtime.paths import ABSENT, follow
 from loopwright.stdlib.overloads import overloads_of
 from loopwright.stdlib.pointers import Callback
+from loopwright.stdlib.types import Type
 
 _NUMBERS = (int, float, complex, np.generic)
 _DEPENDENCIES = ("numpy", "llvmlite", "islpy")
@@ -122,7 +123,7 @@ def _contents(value: Any) -> object:
     match value:
         case enum.Enum():
             return value.name, _of_object(value.value)
-        case str() | bytes() | np.dtype() | np.finfo() | np.iinfo():
+        case str() | bytes() | np.dtype() | np.finfo() | np.iinfo() | Type():
             return repr(value)
         case tuple():
             return len(value)

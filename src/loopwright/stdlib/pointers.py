@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from loopwright.stdlib.types import cast
+
 _NUMBERS = frozenset(np.ctypeslib.as_ctypes_type(np.dtype(code)) for code in "?bBhHiIlLfd")
 
 
@@ -58,9 +60,9 @@ def python_kind(kind: type) -> type:
 
 
 def parameter_kind(ctype: Any) -> type:
-    """A `float32` stays one, so that a function computes in the precision that it declares."""
+    """As ctypes gives it, but a `uint64` stays one, so that arithmetic on it wraps."""
     kind = machine_kind(ctype)
-    return kind if kind in (np.float32, np.uint64) else python_kind(kind)
+    return kind if kind is np.uint64 else python_kind(kind)
 
 
 def serve(function: Any, restype: Any, argtypes: Any, arguments: Any) -> Any:
@@ -85,8 +87,9 @@ def to_c(ctype: Any, value: Any) -> Any:
         return None
     if is_address(ctype):
         return np.int64(_address_of(value))
-    kind = machine_kind(ctype)
-    return kind(ctype(int(value) if issubclass(kind, np.integer) else value).value)
+    if not isinstance(value, int | float | np.integer | np.floating | np.bool_):
+        raise TypeError(f"a {type(value).__name__} cannot be converted to {ctype.__name__}")
+    return cast(value, np.dtype(ctype).name)
 
 
 def _address_of(pointer: Any) -> int:

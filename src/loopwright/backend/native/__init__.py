@@ -25,6 +25,7 @@ _FILES = (
     "errors",
     "c_entry",
     "entry",
+    "ufuncs",
 )
 _MIB = 1 << 20
 
