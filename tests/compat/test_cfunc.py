@@ -163,7 +163,12 @@ def test_an_exception_is_unraisable_and_gives_zero(unraisable):
     def never():
         raise KeyError("no")
 
-    assert [directly(pick, 4), directly(pick, 0), pick.ctypes(1), never.ctypes()] == [1.25, -1, 0, 0]
+    assert [directly(pick, 4), directly(pick, 0), pick.ctypes(1), never.ctypes()] == [
+        1.25,
+        -1,
+        0,
+        0,
+    ]
     assert [type(error) for error in unraisable] == [IndexError, KeyError]
 
 

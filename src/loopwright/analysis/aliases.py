@@ -2,8 +2,8 @@
 
 Every array lies in one of its *roots*: a parameter of its function, or an allocation made during
 the call. Parameters may overlap each other, whatever their types. An allocation overlaps nothing
-else. One from the field of an object or from an address is like a parameter, and one from an unknown
-operation may lie anywhere. The fields themselves are resources.
+else. One from the field of an object or from an address is like a parameter, and one from an
+unknown operation may lie anywhere. The fields themselves are resources.
 """
 
 from __future__ import annotations

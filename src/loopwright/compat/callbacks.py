@@ -56,7 +56,8 @@ def cfunc(signature: Any, **options: Any) -> Callable[[Callable[..., Any]], CFun
     argtypes = tuple(map(_c_type, declared.args))
 
     def decorate(function: Callable[..., Any]) -> CFunc:
-        return CFunc(jit(function, **options), restype, argtypes)
+        dispatcher: Any = jit(function, **options)
+        return CFunc(dispatcher, restype, argtypes)
 
     return decorate
 
@@ -81,7 +82,7 @@ def _load(dispatcher: Dispatcher, restype: Any, argtypes: tuple[Any, ...]) -> in
             entry = _compiled(dispatcher, restype, argtypes)
         except NeedsInterpreter:
             pass
-        except UnsupportedError as refusal:
+        except UnsupportedError:
             if options.nopython:
                 raise
             function = dispatcher  # type: ignore[assignment]

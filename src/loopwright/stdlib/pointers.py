@@ -129,5 +129,5 @@ def _array_at(pointer: Any, shape: Any, dtype: Any, order: Any) -> Any:
     sizes = tuple(map(operator.index, shape if isinstance(shape, tuple | list) else [shape]))
     if any(size < 0 for size in sizes):
         raise ValueError("negative dimensions are not allowed")
-    room = ctypes.c_char * (math.prod(sizes) * element.itemsize)
+    room: Any = ctypes.c_char * (math.prod(sizes) * element.itemsize)
     return np.ndarray(sizes, element, room.from_address(_address_of(pointer)), order=order)

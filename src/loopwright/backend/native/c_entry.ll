@@ -1,7 +1,5 @@
 ; What a call from C needs of the runtime. Its thread record is its own, and starts as zeros.
 
-declare i32 @PyGILState_Ensure()
-declare void @PyGILState_Release(i32)
 declare void @PyErr_WriteUnraisable(ptr)
 
 define void @lw_begin_c_call(ptr %thread, ptr %ring, ptr %heap) {

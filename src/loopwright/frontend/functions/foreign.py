@@ -26,7 +26,7 @@ from loopwright.runtime.boundary import Callout, Step
 from loopwright.stdlib import pointers
 
 #: The flags of a ctypes function that is called with no more ado, unlike one of `pythonapi`.
-_PLAIN = ctypes.CFUNCTYPE(None)._flags_  # type: ignore[attr-defined]
+_PLAIN = ctypes.CFUNCTYPE(None)._flags_
 
 
 def has_prototype(function: object) -> bool:
@@ -92,7 +92,7 @@ def _assumed(b: Emitter, callee: Constant, name: str) -> Any:
 
 
 def _operand(b: Emitter, ctype: Any, item: Item) -> Value:
-    """Any integer is passed as a whole word. An array stands for its address, and so stays alive."""
+    """An integer fills a word. An array stands for its address, and so stays alive."""
     if pointers.is_address(ctype):
         address = _checked_address(b, ctype, item)
         return address.op.operands[0] if isinstance(address.op, raw.ExposeOp) else address
