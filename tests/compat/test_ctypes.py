@@ -100,6 +100,16 @@ def test_an_array_outlives_the_taking_of_its_address():
     assert f(100)[0].tolist() == [7.0, 3.0]
 
 
+def test_an_address_that_goes_straight_to_the_callee_pins_nothing():
+    @njit
+    def f(a):
+        memmove(a.ctypes.data, (a + 1).ctypes.data, 8)
+
+    report = f.explain(np.zeros(9))
+    assert "lw.expose" in report.mlir("frontend")
+    assert "lw.expose" not in report.mlir("lower")
+
+
 def test_a_null_result_is_none():
     f = njit(lambda a, byte: memchr(a.ctypes, byte, len(a)))
     a = np.arange(9, dtype=np.uint8)

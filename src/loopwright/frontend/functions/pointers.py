@@ -107,7 +107,8 @@ def address_of(b: Emitter, pointer: Item) -> Value:
     if not (isinstance(number, Scalar) and casts.is_index(number)):
         cause = f"A {type_name(pointer)} is not supported as a pointer"
         b.refuse(cause, "use an array's `.ctypes`, or an address")
-    return b.single(casts.cast(b, casts.cast(b, number, np.int64), int))
+    is_word = number.kind is int and not number.is_long
+    return b.single(number if is_word else casts.cast(b, casts.cast(b, number, np.int64), int))
 
 
 def _wrapped(

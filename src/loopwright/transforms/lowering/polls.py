@@ -37,6 +37,8 @@ _LARGEST_INDEX = 2**63 - 1
 
 
 def place_polls(module: ModuleOp, context: PassContext) -> None:
+    if context.options.c_entry:
+        return  # Nothing interrupts a call from C.
     effects = context.analysis(EffectAnalysis)
     ops = [op for each in module.body if lw.HOLDS_GIL not in each.attributes for op in each.walk()]
     loops = [op for op in ops if isinstance(op, scf.ForOp | scf.WhileOp)]
