@@ -7,7 +7,7 @@ from ctypes import CFUNCTYPE, POINTER, c_double, c_float, c_int, c_int8, c_size_
 import numpy as np
 import pytest
 
-from loopwright import njit
+from loopwright import custom_jvp, grad, njit
 from loopwright.compat.callbacks import carray, farray
 from loopwright.compat.lapack import _LAPACK
 from loopwright.errors import UnsupportedError
@@ -135,6 +135,20 @@ def test_a_callback_may_run_compiled_code():
 def test_refusals(function, cause):
     with pytest.raises(UnsupportedError, match=cause):
         njit(function)(1.0)
+
+
+@pytest.mark.parametrize(
+    "function", [lambda x: cos(x), lambda x: carray(np.full(1, x).ctypes.data, 1, "f8")[0]]
+)
+def test_no_derivative_is_lost(function):
+    with pytest.raises(UnsupportedError, match="derivative"):
+        grad(function)(1.0)
+
+
+def test_a_c_function_can_be_given_a_derivative():
+    wave = custom_jvp(lambda x: cos(x))
+    wave.defjvp(lambda xs, dxs: (wave(xs[0]), -np.sin(xs[0]) * dxs[0]))
+    assert grad(lambda x: wave(x) * x)(2.0) == pytest.approx(np.cos(2) - 2 * np.sin(2))
 
 
 def test_an_array_at_an_address_may_be_any_other():

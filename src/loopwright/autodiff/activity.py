@@ -21,7 +21,7 @@ from loopwright.ir.interfaces import Call
 from loopwright.ir.types import I1, I64, INDEX, REF, MemRefType, is_managed
 
 _STEPS = frozenset(("floor", "ceil", "round", "roundeven", "trunc", "fptosi", "fptoui"))
-_OPAQUE = (lw.CalloutOp, c_loops.UfuncOp, raw.IndirectOp, lw.CheckedOp, lw.ExtendOp)
+_OPAQUE = (lw.CalloutOp, c_loops.UfuncOp, raw.IndirectOp, raw.ForeignOp, lw.CheckedOp, lw.ExtendOp)
 
 
 class Activity:

@@ -87,8 +87,9 @@ class Repeater:
 
 
 def has_no_overloads(interface: Interface) -> bool:
-    """Otherwise CPython might run other code than the compiler saw."""
-    return not any(path[0].kind == "pinned" for path in interface.assumed)
+    """Otherwise CPython might run other code than the compiler saw, or pass C other pointers."""
+    calls_c = any(hasattr(each.function, "argtypes") for each in interface.callouts)
+    return not (calls_c or any(path[0].kind == "pinned" for path in interface.assumed))
 
 
 def is_without_numpy(interface: Interface) -> bool:

@@ -84,6 +84,11 @@ class ArrayHandleType(AggregateType, of=ArrayHandle, python=type(np.empty(0).cty
         return super().call_method(b, item, name, arguments, keywords)
 
 
+def _require_no_derivative(b: Emitter) -> None:
+    if b.unit.is_differentiated:
+        b.refuse("A derivative cannot follow an address", "use the array itself")
+
+
 def at_address(ctype: Any, address: Value) -> Item:
     """A pointer of this C type."""
     dtype = pointers.pointee(ctype)
@@ -100,6 +105,7 @@ def dtype_at(pointer: Item) -> np.dtype[Any] | None:
 
 def address_of(b: Emitter, pointer: Item) -> Value:
     if isinstance(pointer, ArrayHandle):
+        _require_no_derivative(b)
         return b.value("lw.expose", [pointer.array.value], INDEX)
     if is_none(pointer):
         return b.constant(0)
@@ -120,6 +126,7 @@ def _wrapped(
     strides: list[Value],
     order: tuple[int, ...] = (),
 ) -> Array:
+    _require_no_derivative(b)
     type_ = memref_type(boundary.Array(dtype, len(sizes), order[-1] if order else None))
     if dtype.kind == "c":
         sizes, strides = [*sizes, b.constant(2)], [*strides, b.constant(dtype.itemsize // 2)]

@@ -101,7 +101,7 @@ class ExposeOp(Operation):
 
     def effects(self) -> Effects:
         escaping = self.operands if self.result.users else ()
-        return Effects(reads=escaping, writes=escaping, traps=True)
+        return Effects(reads=self.operands, writes=escaping, traps=True)
 
     def verify(self) -> None:
         expect_counts(self, 1, 1)
