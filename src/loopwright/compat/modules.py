@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from loopwright import errors
-from loopwright.compat import extending
+from loopwright.compat import extending, lapack
 from loopwright.compat.classes import jitclass
 from loopwright.compat.vectorizing import DUFunc, GUFunc
 from loopwright.dispatch.dispatcher import Dispatcher, is_disabled
@@ -60,6 +60,7 @@ def install() -> None:
         "core.extending": extending,
         "core.dispatcher": _module("core.dispatcher", Dispatcher=Dispatcher),
         "core.registry": _module("core.registry", CPUDispatcher=Dispatcher),
+        "np.linalg": lapack,
         "np.numpy_support": types,
         "np.ufunc.dufunc": _module("np.ufunc.dufunc", DUFunc=DUFunc),
         "np.ufunc.gufunc": _module("np.ufunc.gufunc", GUFunc=GUFunc),
