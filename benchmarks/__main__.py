@@ -14,6 +14,7 @@ suites:
   cliffs     other sizes, and Fortran order, beside @njit
   blas       the matrix product beside OpenBLAS
   library    NumPy's functions in loops beside @njit, and on large arrays beside NumPy
+  gradients  `value_and_grad` beside JAX, and the memory of a checkpointed loop
   scaling    the analyses on large programs
   hoisting   loop-invariant code motion
   latency    the time to compile, to start and to call
@@ -43,7 +44,7 @@ _TABLES = (
     "library",
 )
 #: These are modules with a `main()` of their own.
-_SCRIPTS = ("scaling", "hoisting", "latency", "stdlib", "mlir")
+_SCRIPTS = ("gradients", "scaling", "hoisting", "latency", "stdlib", "mlir")
 
 
 def _parser():

@@ -7,11 +7,30 @@ from benchmarks.timing import MismatchError
 from loopwright import UnsupportedError
 
 
-class Ratio(float):
-    """A speed-up. Columns of these get a geometric mean and a worst case."""
+class Figure(float):
+    """Columns of these get a geometric mean and a worst case."""
+
+    worst = max
+
+
+class Ratio(Figure):
+    """A speed-up."""
+
+    worst = min
 
     def __str__(self):
         return f"{self:.1f}x" if self >= 10 else f"{self:.2f}x"
+
+
+class Cost(Figure):
+    """How many times as long something takes."""
+
+    __str__ = Ratio.__str__
+
+
+class Seconds(Figure):
+    def __str__(self):
+        return f"{self:.2f} s"
 
 
 def milliseconds(seconds):
@@ -20,6 +39,15 @@ def milliseconds(seconds):
 
 def megabytes(amount):
     return None if amount is None else f"{amount:.1f}"
+
+
+def _summary(column):
+    """The geometric mean and the worst of a column's figures."""
+    figures = [cell for cell in column if isinstance(cell, Figure)]
+    if not figures:
+        return "", ""
+    kind = type(figures[0])
+    return kind(geometric_mean(figures)), kind.worst(figures)
 
 
 @dataclass
@@ -48,9 +76,8 @@ class Table:
                 self.failures[name] = str(error)
             self._print(name, self.rows.get(name, ["FAILED"] * len(self.columns[1:])))
         if summary and len(self.rows) > 1:
-            ratios = [self.ratios(column).values() for column in self.columns[1:]]
-            for label, summarise in (("geomean", geometric_mean), ("worst", min)):
-                cells = [Ratio(summarise(values)) if values else "" for values in ratios]
+            summaries = map(_summary, zip(*self.rows.values(), strict=True))
+            for label, *cells in zip(("geomean", "worst"), *summaries, strict=True):
                 self._print(f"**{label} of {len(self.rows)}**", cells)
         for name, reason in self.failures.items():
             print(f"\n{name} failed: {reason}")

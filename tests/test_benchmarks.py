@@ -7,8 +7,9 @@ import pytest
 
 from benchmarks.chart import draw
 from benchmarks.fields import FIELDS
+from benchmarks.gradients import agreement
 from benchmarks.kernels import ARRAYS, LOOPS
-from benchmarks.table import Ratio, Table
+from benchmarks.table import Cost, Ratio, Seconds, Table
 from benchmarks.timing import MismatchError, Timing, check, measure
 from benchmarks.work import OPERATIONS, least_traffic, size_with_work
 
@@ -55,6 +56,21 @@ def test_a_failed_kernel_is_shown_and_left_out_of_the_summary(capsys):
     assert "| **geomean of 2** | 4.00x | | **worst of 2** | 0.50x |" in printed
     words = set(ElementTree.fromstring(draw([table])).itertext())
     assert {"a<b", "0.50x", "fast", "32.0x"} <= words
+
+
+def test_the_worst_cost_is_the_highest(capsys):
+    rows = {"a": (Cost(1), "text", Seconds(0.5)), "b": (Cost(4), "text", Seconds(2))}
+    Table("Title", ("kernel", "cost", "note", "time")).fill(rows, rows.get)
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "| 2.00x | | 1.00 s | | **worst of 2** | 4.00x | | 2.00 s |" in printed
+
+
+@pytest.mark.parametrize("wrong", [[1e-6, 100.0], [np.nan, 100.0], [[0.0, 100.0]]])
+def test_a_gradient_must_agree_relative_to_its_own_largest_entry(wrong):
+    expected = [1e9, np.array([0.0, 100.0])]
+    assert agreement([1e9, np.array([1e-8, 100.0])], expected) == pytest.approx(1e-10)
+    with pytest.raises(MismatchError):
+        agreement([1e9, np.array(wrong)], expected)
 
 
 def test_work_is_known_for_every_kernel():
