@@ -21,7 +21,7 @@ from loopwright.runtime.target import Target, host
 def compile_program(program: Program, options: Options, target: Target) -> MachineCode:
     module = Symbols(program, options, target)
     kernel = _machine(target).emit_object(_optimized(module_text(module), target))
-    runtime = RUNTIME.loaded.object_code if RUNTIME.loaded else _runtime_code()
+    runtime = RUNTIME.loaded.object_code if RUNTIME.loaded else runtime_code(host())
     tables = tuple(module.failures), tuple(module.sites), tuple(module.guards)
     words = tuple(len(word_types(each)) for each in program.interface.crossings()[:3])
     return MachineCode(kernel, runtime, *tables, tuple(module.imports), words, module.is_repeatable)
@@ -38,8 +38,9 @@ def assembly(program: Program, options: Options, target: Target) -> str:
 
 
 @cache
-def _runtime_code() -> bytes:
-    return bytes(_machine(host()).emit_object(_optimized(runtime_text(), host(), level=1)))
+def runtime_code(target: Target) -> bytes:
+    module = _optimized(runtime_text(target.system), target, level=1)
+    return bytes(_machine(target).emit_object(module))
 
 
 @cache

@@ -15,6 +15,8 @@ CACHE_SLOTS = 8
 ALIGNMENT = 64
 #: An array's data, owner and flags.
 ARRAY_HEADER_WORDS = 3
+#: Room for any system's record of the rounding and flush-to-zero mode.
+FloatMode = c_int64 * 2
 
 
 class ArrayFlag(enum.IntFlag):

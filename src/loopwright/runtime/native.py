@@ -14,8 +14,10 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from loopwright.runtime import c_loops, errstate
-from loopwright.runtime.layout import OBJECT_OFFSETS, Process
+from loopwright.runtime.layout import Process
 from loopwright.runtime.processors import default_thread_count
+from loopwright.runtime.support import obstacle
+from loopwright.runtime.systems import this_system
 
 _RUNTIME_LIBRARY = "loopwright-runtime"
 _EXPORTS = ("lw_process", "lw_start", "lw_after_fork", "lw_new_callable")
@@ -25,11 +27,11 @@ class Runtime:
     """The loaded runtime. It is never unloaded: threads and returned arrays run its code."""
 
     def __init__(self, object_code: bytes) -> None:
-        _check_object_layouts()
+        if reason := obstacle():
+            raise RuntimeError(f"{reason}. LOOPWRIGHT_DISABLE_JIT=1 runs your functions uncompiled")
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
-        # LLVM leaves 128-bit division and conversion to this library, which NumPy also needs.
-        ctypes.CDLL("libgcc_s.so.1", ctypes.RTLD_GLOBAL)
+        ctypes.CDLL(this_system().arithmetic_library, ctypes.RTLD_GLOBAL)
         self.object_code = object_code
         self._numbers = itertools.count()
         self._jit = llvm.create_lljit_compiler(use_jit_link=True)
@@ -68,11 +70,12 @@ class _Once:
         self._requested_threads: int | None = None
         self._lock = threading.RLock()
         # Linking must not be half done when the process forks.
-        os.register_at_fork(
-            before=self._lock.acquire,
-            after_in_parent=self._lock.release,
-            after_in_child=self._lock.release,
-        )
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(
+                before=self._lock.acquire,
+                after_in_parent=self._lock.release,
+                after_in_child=self._lock.release,
+            )
 
     def get(self, object_code: bytes) -> Runtime:
         with self._lock:
@@ -105,45 +108,3 @@ def _builder(object_code: bytes, exports: Iterable[str]) -> Any:
     for name in exports:
         builder.export_symbol(name)
     return builder
-
-
-def _check_object_layouts() -> None:
-    """Refuse to run on an interpreter or a NumPy whose objects are not laid out as we read them."""
-
-    def field(owner: object, name: str, kind: Any = ctypes.c_int64) -> Any:
-        return kind.from_address(id(owner) + OBJECT_OFFSETS[name]).value
-
-    def first_word(owner: object, name: str) -> int:
-        return ctypes.c_int64.from_address(field(owner, name)).value
-
-    def sample(first: int = 0, *, second: int = 0) -> object:
-        return items
-
-    array, items = np.empty((3, 5), ">u2"), [None]
-    agrees = (
-        field(array, "Object.type") == id(np.ndarray)
-        and field(np.int64(7), "Object.value") == 7
-        and field(2j, "Object.imaginary", ctypes.c_double) == 2
-        and field(array, "Array.data") == array.ctypes.data
-        and field(array, "Array.ndim", ctypes.c_int32) == 2
-        and field(array, "Array.dtype") == id(array.dtype)
-        and field(array, "Array.flags", ctypes.c_int32) == array.flags.num
-        and field(array.dtype, "Dtype.kind", ctypes.c_char) == b"u"
-        and field(array.dtype, "Dtype.byte_order", ctypes.c_char) == b">"
-        and field(array.dtype, "Dtype.itemsize") == 2
-        and field(array, "Array.memory_handler") != 0
-        and field(array[1:], "Array.memory_handler") == 0
-        and first_word(array, "Array.shape") == 3
-        and first_word(array, "Array.strides") == 10
-        and first_word(items, "List.items") == id(None)
-        and all(
-            field(sample, f"Function.{name}") == id(getattr(sample, f"__{name}__"))
-            for name in ("globals", "code", "defaults", "kwdefaults", "closure")
-        )
-    )
-    if not agrees:
-        raise RuntimeError(
-            f"Loopwright cannot read the objects of this Python with NumPy {np.__version__}. "
-            "It needs a little-endian 64-bit CPython with the GIL; "
-            "LOOPWRIGHT_DISABLE_JIT=1 runs your functions uncompiled."
-        )

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from loopwright.runtime.layout import MAX_THREADS
+from loopwright.runtime.support import obstacle
+from loopwright.runtime.systems import this_system
 
 
 def default_thread_count() -> int:
@@ -20,7 +22,9 @@ def default_thread_count() -> int:
     shared = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     if shared.isdecimal() and int(shared) > 0:
         return min(int(shared), MAX_THREADS)
-    return min(len(os.sched_getaffinity(0)), MAX_THREADS, *quotas(Path("/")))
+    is_bound = not obstacle() and this_system().has_affinity
+    processors = len(os.sched_getaffinity(0)) if is_bound else os.cpu_count() or 1
+    return min(processors, MAX_THREADS, *quotas(Path("/")))
 
 
 def quotas(root: Path) -> Iterator[int]:

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import llvmlite.binding as llvm
 
-_CACHE_FOLDER = Path("/sys/devices/system/cpu/cpu0/cache")
+from loopwright.runtime.systems import LINUX, SYSTEMS, System, this_system
+
 #: The functions whose error bounds we rely on, and the first glibc that states those bounds.
 BOUNDED_FUNCTIONS = ("pow", "powf", "exp", "log", "sin", "cos")
 _FIRST_GLIBC = (2, 29)
@@ -23,12 +24,16 @@ class Target:
     triple: str
     cpu: str
     features: str
-    level1: int = 32 * 1024
+    level1: int = LINUX.usual_level1
     #: Those of `BOUNDED_FUNCTIONS` that are glibc's own.
     glibc_functions: tuple[str, ...] = ()
 
     def has(self, feature: str) -> bool:
         return f"+{feature}" in self.features.split(",")
+
+    @property
+    def system(self) -> System:
+        return next(system for name, system in SYSTEMS.items() if f"-{name}" in self.triple)
 
     @property
     def vector_bytes(self) -> int:
@@ -51,17 +56,29 @@ class Target:
 
 @cache
 def host() -> Target:
-    """This machine. Where the system does not tell its cache's size, a common one stands in."""
-    sizes = [
+    """This machine."""
+    triple, cpu = llvm.get_process_triple(), llvm.get_host_cpu_name()
+    return Target(triple, cpu, _features(), _level1(this_system()), _glibc_functions())
+
+
+def _features() -> str:
+    """Where LLVM cannot list them, it takes those that the processor's name implies."""
+    try:
+        return str(llvm.get_host_cpu_features().flatten())
+    except RuntimeError:
+        return ""
+
+
+def _level1(system: System) -> int:
+    entries = sorted(Path(system.cache_folder).glob("index*")) if system.cache_folder else []
+    sizes = (
         int((entry / "size").read_text().strip().removesuffix("K")) * 1024
-        for entry in sorted(_CACHE_FOLDER.glob("index*"))
+        for entry in entries
         if int((entry / "level").read_text()) == 1
         and (entry / "type").read_text().strip() != "Instruction"
         and (entry / "size").exists()
-    ]
-    features = llvm.get_host_cpu_features().flatten()
-    triple, level1 = llvm.get_process_triple(), next(iter(sizes), Target.level1)
-    return Target(triple, llvm.get_host_cpu_name(), features, level1, _glibc_functions())
+    )
+    return next(sizes, system.usual_level1)
 
 
 def _glibc_functions() -> tuple[str, ...]:
@@ -69,7 +86,7 @@ def _glibc_functions() -> tuple[str, ...]:
     name, version = platform.libc_ver()
     if name != "glibc" or tuple(map(int, version.split(".")[:2])) < _FIRST_GLIBC:
         return ()
-    process, glibc = ctypes.CDLL(None), ctypes.CDLL("libm.so.6")
+    process, glibc = ctypes.CDLL(None), ctypes.CDLL(LINUX.math_library)
 
     def address(library: ctypes.CDLL, function: str) -> int | None:
         return ctypes.cast(getattr(library, function, None), ctypes.c_void_p).value  # type: ignore[arg-type]

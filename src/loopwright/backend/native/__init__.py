@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import ctypes
 import itertools
-import mmap
 import re
-import time
 from ctypes import Structure, c_char, c_int64, c_void_p
 from importlib import resources
 
 from loopwright.runtime import layout
+from loopwright.runtime.systems import System
 
 _FILES = (
     "system",
@@ -32,7 +31,7 @@ class Job(Structure):
     """What the pool is working on. `culprit` is the first worker whose task failed.
 
     `owner` is the caller's thread, and `ring` tells its call from any that a signal handler makes.
-    `float_mode` is the caller's rounding and flush-to-zero mode, as C's `femode_t`.
+    `float_mode` is the caller's rounding and flush-to-zero mode.
     """
 
     _fields_ = (
@@ -41,7 +40,7 @@ class Job(Structure):
         ("arguments", c_void_p),
         ("turns", c_void_p),
         ("team", c_int64),
-        ("float_mode", c_int64),
+        ("float_mode", layout.FloatMode),
         ("cancelled", c_int64),
         ("culprit", c_void_p),
         ("owner", c_void_p),
@@ -93,13 +92,9 @@ _TUNING = {
     "SMALL_CACHE_BYTES": 4 * _MIB,
     "LARGE_CACHE_BYTES": 128 * _MIB,
     "HUGE_PAGE_THRESHOLD": 4 * _MIB,
-}
-_SYSTEM = {
-    "CLOCK_MONOTONIC": time.CLOCK_MONOTONIC,
     "LAZY_ZERO_BYTES": 32 * _MIB,
-    "MADV_DONTNEED": mmap.MADV_DONTNEED,
-    "MADV_HUGEPAGE": 14,
-    "PAGE_BYTES": mmap.PAGESIZE,
+}
+_PYTHON = {
     "METH_FASTCALL_KEYWORDS": 0x82,
     "Py_EQ": 2,
     "BIG_ENDIAN": ord(">"),
@@ -111,7 +106,7 @@ _SYSTEM = {
 _NUMBERS = {
     **_TUNING,
     "SHAPED_ELEMENTS": layout.SHAPED_ELEMENTS,
-    **_SYSTEM,
+    **_PYTHON,
     **{f"sizeof.{record.__name__}": ctypes.sizeof(record) for record in _RECORDS},
     **{
         f"{kind.__name__}.{member.name}": member.value
@@ -128,13 +123,15 @@ _NUMBERS = {
     "NEXT_JOB_OPEN": (1 << 32) + (1 << 31),
 }
 _FIELD = re.compile(r"([%@][\w.]+)\[(\w+\.\w+)\]")
-_NUMBER = re.compile(r"\$(\w+(?:\.\w+)?)")
+_NAME = re.compile(r"\$(\w+(?:\.\w+)?)")
 
 
-def runtime_text() -> str:
+def runtime_text(system: System) -> str:
     """One LLVM module, with the fields and numbers of the source files spelt out."""
     folder = resources.files(__name__)
-    source = "\n".join((folder / f"{name}.ll").read_text() for name in _FILES)
+    source = "\n".join((folder / f"{name}.ll").read_text() for name in (*_FILES, system.name))
+    values = {name: str(int(number)) for name, number in {**_NUMBERS, **system.numbers}.items()}
+    values |= {"GET_FLOAT_MODE": system.get_float_mode, "SET_FLOAT_MODE": system.set_float_mode}
     lines: list[str] = []
     counter = itertools.count()
 
@@ -144,6 +141,6 @@ def runtime_text() -> str:
         return name
 
     for line in source.splitlines():
-        code = _NUMBER.sub(lambda number: str(int(_NUMBERS[number[1]])), line.partition(";")[0])
+        code = _NAME.sub(lambda name: values[name[1]], line.partition(";")[0])
         lines.append(_FIELD.sub(address, code))
     return "\n".join(lines)

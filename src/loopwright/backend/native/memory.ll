@@ -23,28 +23,13 @@ none:
   ret ptr null
 }
 
-; Whole pages of a large block go back to the system, which clears each when it is next touched.
 define void @lw_clear(ptr %data, i64 %size) {
   %large = icmp uge i64 %size, $LAZY_ZERO_BYTES
   br i1 %large, label %pages, label %all
 pages:
-  %past = getelementptr i8, ptr %data, i64 $PAGE_BYTES
-  %first = call ptr @llvm.ptrmask(ptr %past, i64 -$PAGE_BYTES)
-  %end = getelementptr i8, ptr %data, i64 %size
-  %last = call ptr @llvm.ptrmask(ptr %end, i64 -$PAGE_BYTES)
-  %start_at = ptrtoint ptr %data to i64
-  %first_at = ptrtoint ptr %first to i64
-  %last_at = ptrtoint ptr %last to i64
-  %end_at = ptrtoint ptr %end to i64
-  %inner = sub i64 %last_at, %first_at
-  %status = call i32 @madvise(ptr %first, i64 %inner, i32 $MADV_DONTNEED)
-  %given = icmp eq i32 %status, 0
-  br i1 %given, label %ends, label %all
-ends:
-  %head = sub i64 %first_at, %start_at
-  %tail = sub i64 %end_at, %last_at
-  call void @llvm.memset(ptr %data, i8 0, i64 %head, i1 false)
-  call void @llvm.memset(ptr %last, i8 0, i64 %tail, i1 false)
+  %cleared = call i1 @clear_lazily(ptr %data, i64 %size)
+  br i1 %cleared, label %done, label %all
+done:
   ret void
 all:
   call void @llvm.memset(ptr %data, i8 0, i64 %size, i1 false)
@@ -198,8 +183,7 @@ align:
   %huge = icmp uge i64 %capacity, $HUGE_PAGE_THRESHOLD
   br i1 %huge, label %advise, label %fill
 advise:
-  %page = call ptr @llvm.ptrmask(ptr %block, i64 -$PAGE_BYTES)
-  call i32 @madvise(ptr %page, i64 %padded, i32 $MADV_HUGEPAGE)
+  call void @prefer_huge_pages(ptr %block, i64 %padded)
   br label %fill
 fill:
   store ptr %allocation, ptr %block[Block.allocation]
@@ -215,9 +199,8 @@ define noalias ptr @lw_reallocate(ptr %old, i64 %size) {
   %huge = and i1 %some, %large
   br i1 %huge, label %advise, label %done
 advise:
-  %page = call ptr @llvm.ptrmask(ptr %new, i64 -$PAGE_BYTES)
   %padded = add i64 %size, 24
-  call i32 @madvise(ptr %page, i64 %padded, i32 $MADV_HUGEPAGE)
+  call void @prefer_huge_pages(ptr %new, i64 %padded)
   br label %done
 done:
   ret ptr %new

@@ -135,7 +135,7 @@ deal:
   %dealt = icmp eq i64 %next, %team
   br i1 %dealt, label %open, label %deal
 open:
-  call i32 @fegetmode(ptr @job[Job.float_mode])
+  call i32 @$GET_FLOAT_MODE(ptr @job[Job.float_mode])
   store ptr %task, ptr @job[Job.task]
   store ptr %arguments, ptr @job[Job.arguments]
   store atomic i64 %team, ptr @job[Job.team] monotonic, align 8
@@ -318,7 +318,7 @@ serve:
   store i64 %depth_limit, ptr %thread[Thread.depth_limit]
   call ptr @open_ring(ptr %thread, ptr %ring)
   call ptr @open_heap(ptr %thread, ptr %heap)
-  call i32 @fesetmode(ptr @job[Job.float_mode])
+  call i32 @$SET_FLOAT_MODE(ptr @job[Job.float_mode])
   %failed = call i1 @drain(ptr %thread, i64 %index)
   call void @close_heap(ptr %thread, ptr null)
   call void @close_ring(ptr %thread, ptr null)

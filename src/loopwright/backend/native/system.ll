@@ -1,7 +1,8 @@
 ; What the runtime uses of CPython and the C library, and the record of each thread.
 ;
 ; These files are LLVM text with two additions: `ptr %p[Record.field]` is the address of a field,
-; and `$NAME` is a number. The records are those of runtime/layout.py.
+; and `$NAME` is a number or a symbol. The records are those of runtime/layout.py. What differs
+; between systems is in runtime/systems.py, and in the file that has the system's name.
 
 declare void @Py_IncRef(ptr)
 declare void @Py_DecRef(ptr)
@@ -37,9 +38,8 @@ declare ptr @malloc(i64)
 declare ptr @realloc(ptr, i64)
 declare ptr @calloc(i64, i64)
 declare void @free(ptr)
-declare i32 @madvise(ptr, i64, i32)
-declare i32 @fegetmode(ptr)
-declare i32 @fesetmode(ptr)
+declare i32 @$GET_FLOAT_MODE(ptr)
+declare i32 @$SET_FLOAT_MODE(ptr)
 declare i32 @clock_gettime(i32, ptr)
 declare i32 @usleep(i32)
 declare i32 @sched_yield()
@@ -47,10 +47,8 @@ declare i64 @pthread_self()
 declare i32 @pthread_create(ptr, ptr, ptr, ptr)
 declare i32 @pthread_detach(i64)
 declare i32 @pthread_key_create(ptr, ptr)
-declare ptr @pthread_getspecific(i32)
-declare i32 @pthread_setspecific(i32, ptr)
-declare i32 @pthread_getattr_np(i64, ptr)
-declare i32 @pthread_attr_getstack(ptr, ptr, ptr)
+declare ptr @pthread_getspecific(i$THREAD_KEY_BITS)
+declare i32 @pthread_setspecific(i$THREAD_KEY_BITS, ptr)
 declare i32 @pthread_attr_destroy(ptr)
 declare i32 @pthread_mutex_init(ptr, ptr)
 declare i32 @pthread_mutex_lock(ptr)
@@ -63,7 +61,7 @@ declare i32 @pthread_cond_broadcast(ptr)
 %Opaque = type [16 x i64]
 
 @lw_process = global [$sizeof.Process x i8] zeroinitializer, align 8
-@thread_key = internal global i32 0
+@thread_key = internal global i$THREAD_KEY_BITS 0
 @threads = internal global ptr null
 @threads_lock = internal global %Opaque zeroinitializer
 
@@ -102,8 +100,8 @@ define internal void @reset_threads() {
 }
 
 define internal ptr @known_thread() {
-  %key = load i32, ptr @thread_key
-  %thread = call ptr @pthread_getspecific(i32 %key)
+  %key = load i$THREAD_KEY_BITS, ptr @thread_key
+  %thread = call ptr @pthread_getspecific(i$THREAD_KEY_BITS %key)
   ret ptr %thread
 }
 
@@ -128,8 +126,8 @@ fill:
   store i64 %id, ptr %thread[Thread.id]
   %limit = call i64 @stack_limit(i64 %id)
   store i64 %limit, ptr %thread[Thread.stack_limit]
-  %key = load i32, ptr @thread_key
-  call i32 @pthread_setspecific(i32 %key, ptr %thread)
+  %key = load i$THREAD_KEY_BITS, ptr @thread_key
+  call i32 @pthread_setspecific(i$THREAD_KEY_BITS %key, ptr %thread)
   call i32 @pthread_mutex_lock(ptr @threads_lock)
   %first = load ptr, ptr @threads
   store ptr %first, ptr %thread[Thread.next]
@@ -142,17 +140,13 @@ done:
 
 ; The lowest address that recursion may reach. What is left serves signal handlers and call-outs.
 define internal i64 @stack_limit(i64 %id) {
-  %attributes = alloca %Opaque
   %low.slot = alloca i64
   %size.slot = alloca i64
-  %error = call i32 @pthread_getattr_np(i64 %id, ptr %attributes)
-  %unknown = icmp ne i32 %error, 0
-  br i1 %unknown, label %none, label %known
+  %found = call i1 @find_stack(i64 %id, ptr %low.slot, ptr %size.slot)
+  br i1 %found, label %known, label %none
 none:
   ret i64 0
 known:
-  call i32 @pthread_attr_getstack(ptr %attributes, ptr %low.slot, ptr %size.slot)
-  call i32 @pthread_attr_destroy(ptr %attributes)
   %low = load i64, ptr %low.slot
   %size = load i64, ptr %size.slot
   %half = lshr i64 %size, 1
@@ -182,7 +176,7 @@ unlink:
 
 define internal i1 @spawn(ptr %function, ptr %argument) cold {
   %id.slot = alloca i64
-  %error = call i32 @pthread_create(ptr %id.slot, ptr null, ptr %function, ptr %argument)
+  %error = call i32 @create_thread(ptr %id.slot, ptr %function, ptr %argument)
   %started = icmp eq i32 %error, 0
   br i1 %started, label %detach, label %done
 detach:
@@ -195,7 +189,7 @@ done:
 
 define internal i64 @nanoseconds() noinline {
   %time = alloca [2 x i64]
-  call i32 @clock_gettime(i32 $CLOCK_MONOTONIC, ptr %time)
+  call i32 @clock_gettime(i32 $CLOCK, ptr %time)
   %seconds = load i64, ptr %time
   %fraction.slot = getelementptr i64, ptr %time, i64 1
   %fraction = load i64, ptr %fraction.slot
