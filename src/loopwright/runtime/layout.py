@@ -145,7 +145,7 @@ class Entry(Structure):
     """All that the native entry knows about one specialisation.
 
     `referents` are the Python objects that its boxing code needs; see `referents.py`. A call whose
-    work is at most `quick_work` keeps the GIL.
+    work is at most `quick_work` keeps the GIL. `frame` is the function that cProfile sees.
     """
 
     _fields_ = (
@@ -163,6 +163,7 @@ class Entry(Structure):
         ("build_error", c_void_p),
         ("quick_work", c_int64),
         ("calls", c_int64),
+        ("frame", c_void_p),
     )
 
 
@@ -239,6 +240,9 @@ class Process(Structure):
         ("is_quiet", c_void_p),
         # How long the latest kernel that was timed took, without converting its values.
         ("kernel_nanoseconds", c_int64),
+        # The C function that finds a profiler, with its two arguments; and `lw_resume_call`.
+        *((f"profiler_{name}", c_void_p) for name in ("query", "module", "argument")),
+        ("resume_call", c_void_p),
     )
 
 

@@ -22,6 +22,7 @@ from loopwright.runtime.expectations import expectations
 from loopwright.runtime.layout import Entry, Probe
 from loopwright.runtime.native import RUNTIME, Runtime
 from loopwright.runtime.probes import Probes
+from loopwright.runtime.profilers import Label, is_perf_on, named_frame
 from loopwright.runtime.referents import Addresses, referent_table
 from loopwright.runtime.returning import filling_placeholders, with_placeholders
 
@@ -49,9 +50,12 @@ class Specialisation:
         own, interface = interface, with_placeholders(function, interface)
         self.expected = expectations(function, interface)
         self._guards = code.guards
-        self._library = _link(runtime, code.kernel, code.imports, scope)
+        label = Label.of(function)
+        perf_name = label.name if is_perf_on() else None
+        self._library = _link(runtime, code.kernel, code.imports, scope, perf_name)
         addresses = Addresses()
         entry = _entry(code, self._library, interface, addresses, repeat is not None)
+        entry.frame = addresses.of(named_frame(label))
         probes = Probes(function, interface, self.expected, addresses.of)
         trusting = _with_probes(entry, probes, addresses)
         probes.test(self.expected)
@@ -83,8 +87,13 @@ class Specialisation:
 
 
 @lru_cache(maxsize=_LIBRARIES_KEPT)
-def _link(runtime: Runtime, kernel: bytes, imports: tuple[str, ...], scope: object) -> Any:
-    return runtime.link(kernel, (KERNEL_SYMBOL, GUARD_FAILURES_SYMBOL, *BOXING_SYMBOLS), imports)
+def _link(
+    runtime: Runtime, kernel: bytes, imports: tuple[str, ...], scope: object, perf_name: str | None
+) -> Any:
+    library = runtime.link(kernel, (KERNEL_SYMBOL, GUARD_FAILURES_SYMBOL, *BOXING_SYMBOLS), imports)
+    if perf_name:
+        runtime.perf_map.add(kernel, library, KERNEL_SYMBOL, perf_name)
+    return library
 
 
 def _with_probes(model: Entry, probes: Probes, addresses: Addresses) -> Entry:

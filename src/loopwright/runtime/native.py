@@ -8,19 +8,20 @@ import itertools
 import os
 import threading
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import llvmlite.binding as llvm
 import numpy as np
 
-from loopwright.runtime import c_loops, errstate
+from loopwright.runtime import c_loops, errstate, profilers
 from loopwright.runtime.layout import Process
 from loopwright.runtime.processors import default_thread_count
 from loopwright.runtime.support import obstacle
 from loopwright.runtime.systems import this_system
 
 _RUNTIME_LIBRARY = "loopwright-runtime"
-_EXPORTS = ("lw_process", "lw_start", "lw_after_fork", "lw_new_callable")
+_EXPORTS = ("lw_process", "lw_start", "lw_after_fork", "lw_new_callable", "lw_resume_call")
 
 
 class Runtime:
@@ -46,6 +47,7 @@ class Runtime:
         self.process.memmap = id(np.memmap)
         self.process.error_settings = id(errstate.SETTINGS)
         self.process.is_quiet = id(errstate.is_quiet)
+        self._tell_of_profilers()
         start = ctypes.PYFUNCTYPE(None, ctypes.py_object)(library["lw_start"])
         start(importlib.import_module("numpy._core._multiarray_umath")._ARRAY_API)
         os.register_at_fork(after_in_child=ctypes.PYFUNCTYPE(None)(library["lw_after_fork"]))
@@ -60,6 +62,25 @@ class Runtime:
         for name in imports:
             builder.import_symbol(name, ctypes.addressof(c_loops.resolve(name)))
         return builder.link(self._jit, f"loopwright-{next(self._numbers)}")
+
+    @cached_property
+    def perf_map(self) -> profilers.PerfMap:
+        """It starts with the runtime's own functions."""
+        perf_map = profilers.PerfMap()
+        perf_map.add(self.object_code, self._library, "lw_new_callable", "runtime")
+        return perf_map
+
+    def _tell_of_profilers(self) -> None:
+        process, (query, argument) = self.process, profilers.profiler_query()
+        address, module = (
+            ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object)((name, ctypes.pythonapi))(query)
+            for name in ("PyCFunction_GetFunction", "PyCFunction_GetSelf")
+        )
+        process.profiler_query, process.profiler_module = address, module
+        process.profiler_argument = None if argument is None else id(argument)
+        prototype = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)
+        self._resume_call = prototype(self._library["lw_resume_call"])
+        process.resume_call = id(self._resume_call)
 
 
 class _Once:

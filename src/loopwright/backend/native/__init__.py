@@ -23,6 +23,7 @@ _FILES = (
     "probes",
     "errors",
     "entry",
+    "profiling",
 )
 _MIB = 1 << 20
 

@@ -100,7 +100,7 @@ fill:
   %filled = call i1 @fill_instances(ptr %thread)
   br i1 %filled, label %run, label %let_go
 run:
-  %value = call ptr @run_call(ptr %thread, ptr %entry, ptr %words)
+  %value = call ptr @run_visibly(ptr %thread, ptr %entry, ptr %words)
   br label %let_go
 let_go:
   %result = phi ptr [%entry, %probe], [%entry, %check], [%entry, %fill], [%value, %run], [%result, %drop]

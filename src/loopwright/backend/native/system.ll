@@ -32,6 +32,7 @@ declare ptr @PyObject_CallFunction(ptr, ptr, ...)
 declare ptr @PyObject_GetAttr(ptr, ptr)
 declare i32 @PyObject_RichCompareBool(ptr, ptr, i32)
 declare ptr @PyObject_Vectorcall(ptr, ptr, i64, ptr)
+@_Py_NoneStruct = external global i8
 @_Py_TrueStruct = external global i8
 
 declare ptr @malloc(i64)
