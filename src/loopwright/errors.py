@@ -47,6 +47,10 @@ class UnsupportedError(TypeError):
         lines.append(f"Instead: {_one_line(self.rewrite)}")
         return "\n\n".join(["\n".join(lines), *map(str, self.others)])
 
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows. The message has the user's lines, and the frames are only ours."""
+        return [f"{UnsupportedError.__name__}: {self}"]
+
 
 class NeedsInterpreter(UnsupportedError):
     """Code that asks for something which only CPython gives, and so is run by CPython."""

@@ -1,20 +1,26 @@
 """The source text of a function, kept from the moment at which it was decorated.
 
-Nothing is parsed here, so capturing is cheap. The front end checks that the text it parses
+No file is parsed here, so capturing is cheap. The front end checks that the text it parses
 compiles to the function's own code, which makes the code a sound cache key.
 """
 
 from __future__ import annotations
+import __future__
 
+import ast
 import hashlib
 import linecache
 import os
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from types import CodeType, FunctionType
 
 _ATTRIBUTE = "__loopwright_source__"
 _DERIVATIVES = "loopwright.stdlib.derivatives.transforms"
+#: The names under which IPython's `%time` and `%%time` compile their code, without keeping it.
+_TIMED = ("<timed exec>", "<timed eval>")
 
 
 @dataclass(frozen=True)
@@ -47,9 +53,57 @@ def attach(function: FunctionType, source: Source) -> None:
 
 def read(function: FunctionType) -> Source:
     """The function's file or cell as it is now."""
-    file = function.__code__.co_filename
+    code, file = function.__code__, function.__code__.co_filename
     linecache.checkcache(file)
-    return Source(file, linecache.getlines(file, function.__globals__))
+    if lines := linecache.getlines(file, function.__globals__):
+        return Source(file, lines)
+    if file in _TIMED:
+        return _timed_source(function)
+    # From 3.13 on, Python keeps what was typed at its prompt, by the code and not by the name.
+    lines = getattr(linecache, "_getlines_from_code", lambda _: [])(code)
+    return _registered(file, lines) if lines and file != "<string>" else Source(file, lines)
+
+
+def _registered(file: str, lines: list[str]) -> Source:
+    """Reports and tracebacks look lines up by the file's name."""
+    linecache.cache[file] = sum(map(len, lines)), None, lines, file
+    return Source(file, lines)
+
+
+def _timed_source(function: FunctionType) -> Source:
+    """It gets a name of its own, since all timed code has the same."""
+    code, scope = function.__code__, function.__globals__
+    flags = code.co_flags & __future__.annotations.compiler_flag
+    for typed in _timed_texts() if "get_ipython" in scope else ():
+        with suppress(SyntaxError), warnings.catch_warnings(action="ignore"):
+            text = scope["get_ipython"]().transform_cell(typed)
+            if code in nested(compile(text, "", "exec", flags, dont_inherit=True)):
+                name = f"<timed cell {hashlib.sha256(text.encode()).hexdigest()[:6]}>"
+                return _registered(name, text.splitlines(keepends=True))
+    return Source(code.co_filename, [])
+
+
+def _timed_texts() -> Iterator[str]:
+    """Latest first. IPython keeps each cell as a file that calls the magic with the text."""
+    entries = reversed(list(linecache.cache.values()))
+    cells = (entry[2] for entry in entries if len(entry) > 1 and entry[1] is None)
+    for line in (line for cell in cells for line in cell if "_magic('time'" in line):
+        with suppress(SyntaxError):
+            for node in ast.walk(ast.parse(line.strip())):
+                match node:
+                    case ast.Call(args=[ast.Constant("time"), _, ast.Constant(str(cell))]):
+                        yield cell
+                    case ast.Call(args=[ast.Constant("time"), ast.Constant(str(statement))]):
+                        # Some versions split it into words, to look for options.
+                        yield from (statement, " ".join(statement.split()))
+
+
+def nested(code: CodeType) -> Iterator[CodeType]:
+    """The code of all the functions and classes inside this."""
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield constant
+            yield from nested(constant)
 
 
 def is_ours(file: str) -> bool:

@@ -7,7 +7,7 @@ import dis
 import inspect
 import warnings
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from types import CodeType, FunctionType
@@ -59,7 +59,8 @@ def definition_of(function: FunctionType, caller: Place | None = None) -> Defini
     captured = source.capture(function)
     if not captured.lines:
         raise UnsupportedError(
-            f"The source of `{function.__name__}` is not available, as after `exec` or at a prompt",
+            f"The source of `{function.__name__}` is not available, "
+            "as after `exec` or at the prompt of a Python before 3.13",
             "define the function in a file or a notebook cell",
             place,
             caller,
@@ -117,7 +118,9 @@ def _find(code: CodeType, text: source.Source) -> Definition | None:
 
 def _is_same_code(loaded: CodeType, fresh: CodeType, node: Node) -> bool:
     if not any(
-        name.startswith("@py") for each in (loaded, *_nested(loaded)) for name in each.co_names
+        name.startswith("@py")
+        for each in (loaded, *source.nested(loaded))
+        for name in each.co_names
     ):
         return _outline(loaded) == _outline(fresh)
     # pytest compiles its own version of each `assert`, which moves all the jumps.
@@ -146,16 +149,9 @@ def _parse(
             first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
             nodes.setdefault((node.name, first), []).append(node)
     codes: dict[_Key, list[CodeType]] = {}
-    for code in _nested(module):
+    for code in source.nested(module):
         codes.setdefault((code.co_name, code.co_firstlineno), []).append(code)
     return nodes, codes
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield constant
-            yield from _nested(constant)
 
 
 def _outline(code: CodeType) -> list[object]:
@@ -188,7 +184,7 @@ def _operands(code: CodeType, skipped_lines: set[int]) -> set[object]:
     """The names, constants and operators in the code, each with its place in the text."""
     return {
         (step.positions, _operand(step))
-        for each in (code, *_nested(code))
+        for each in (code, *source.nested(code))
         for step in dis.get_instructions(each)
         if step.positions and step.positions.lineno not in skipped_lines
         if step.opname in ("LOAD_CONST", "LOAD_GLOBAL", "BINARY_OP", "COMPARE_OP")
