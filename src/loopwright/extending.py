@@ -1,6 +1,5 @@
 """Teach compiled code a function. See `docs/extending.md`."""
 
-from loopwright.stdlib import types
-from loopwright.stdlib.overloads import overload
+from loopwright.compat.extending import intrinsic, is_jitted, overload, register_jitable, types
 
-__all__ = ["overload", "types"]
+__all__ = ["intrinsic", "is_jitted", "overload", "register_jitable", "types"]

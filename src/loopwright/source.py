@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from types import CodeType, FunctionType
 
 _ATTRIBUTE = "__loopwright_source__"
+_TREE = "__loopwright_tree__"
 _DERIVATIVES = "loopwright.stdlib.derivatives.transforms"
 #: The names under which IPython's `%time` and `%%time` compile their code, without keeping it.
 _TIMED = ("<timed exec>", "<timed eval>")
@@ -49,6 +50,16 @@ def capture(function: FunctionType) -> Source:
 def attach(function: FunctionType, source: Source) -> None:
     """Make `source` what `capture` gives for this function."""
     function.__dict__[_ATTRIBUTE] = (_identity(function.__code__), source)
+
+
+def attach_tree(function: FunctionType, node: ast.FunctionDef) -> None:
+    """For a function that was compiled from `node`, and not from the text of its file."""
+    function.__dict__[_TREE] = (_identity(function.__code__), node)
+
+
+def tree_of(function: FunctionType) -> ast.FunctionDef | None:
+    identity, node = function.__dict__.get(_TREE, (None, None))
+    return node if node and identity == _identity(function.__code__) else None
 
 
 def read(function: FunctionType) -> Source:

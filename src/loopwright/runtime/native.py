@@ -21,7 +21,10 @@ from loopwright.runtime.support import obstacle
 from loopwright.runtime.systems import this_system
 
 _RUNTIME_LIBRARY = "loopwright-runtime"
-_EXPORTS = ("lw_process", "lw_start", "lw_after_fork", "lw_new_callable", "lw_resume_call")
+_EXPORTS = (
+    *("lw_process", "lw_start", "lw_after_fork"),
+    *("lw_new_callable", "lw_resume_call", "lw_ufunc_loop"),
+)
 
 
 class Runtime:
@@ -55,6 +58,7 @@ class Runtime:
         self.new_callable = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object)(
             library["lw_new_callable"]
         )
+        self.ufunc_loop: int = library["lw_ufunc_loop"]
 
     def link(self, object_code: bytes, exports: Iterable[str], imports: Iterable[str]) -> Any:
         """A library that maps `exports` to addresses. Dropping it unloads the code."""

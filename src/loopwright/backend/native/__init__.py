@@ -24,6 +24,7 @@ _FILES = (
     "errors",
     "entry",
     "profiling",
+    "ufuncs",
 )
 _MIB = 1 << 20
 
