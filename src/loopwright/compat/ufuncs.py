@@ -16,7 +16,9 @@ import numpy as np
 
 from loopwright.dispatch.decorator import plain_function
 from loopwright.dispatch.dispatcher import Dispatcher
+from loopwright.errors import UnsupportedError
 from loopwright.options import Options
+from loopwright.runtime.support import obstacle
 
 #: Where `PyUFunc_FromFuncAndDataAndSignature` stands in NumPy's table.
 _CONSTRUCTOR = 31
@@ -95,6 +97,8 @@ def _nothing() -> None:
 def _inner_loop() -> int:
     from loopwright.runtime.native import RUNTIME
 
+    if reason := obstacle():
+        raise UnsupportedError(reason, "use `np.vectorize`")
     if not RUNTIME.loaded:
         # The runtime comes with the first compiled function, from the cache if it is there.
         Dispatcher(plain_function(_nothing), Options(nopython=True), cache=True)._specialise()

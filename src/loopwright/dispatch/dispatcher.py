@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from multiprocessing.reduction import ForkingPickler
@@ -20,9 +21,10 @@ from loopwright.dispatch.binding import (
     parameter_names,
 )
 from loopwright.dispatch.racing import Race
-from loopwright.errors import NotCompilable, UnsupportedError
+from loopwright.errors import NotCompilable, PerformanceWarning, UnsupportedError
 from loopwright.options import Options
 from loopwright.runtime import errstate
+from loopwright.runtime.support import obstacle
 
 if TYPE_CHECKING:
     from loopwright.dispatch.specialiser import Specialiser
@@ -31,7 +33,16 @@ if TYPE_CHECKING:
 
 
 def is_disabled() -> bool:
-    return os.environ.get("LOOPWRIGHT_DISABLE_JIT", "").lower() not in ("", "0", "false")
+    """Whether CPython runs everything: by the user's wish, or since nothing can be compiled."""
+    if os.environ.get("LOOPWRIGHT_DISABLE_JIT", "").lower() not in ("", "0", "false"):
+        return True
+    return obstacle() is not None and _warn_of_obstacle()
+
+
+@functools.cache
+def _warn_of_obstacle() -> bool:
+    warnings.warn(f"{obstacle()}, so CPython runs your functions", PerformanceWarning, stacklevel=2)
+    return True
 
 
 def _of_function(name: str) -> property:

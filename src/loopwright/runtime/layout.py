@@ -15,6 +15,8 @@ CACHE_SLOTS = 8
 ALIGNMENT = 64
 #: An array's data, owner and flags.
 ARRAY_HEADER_WORDS = 3
+#: Room for any system's record of the rounding and flush-to-zero mode.
+FloatMode = c_int64 * 2
 
 
 class ArrayFlag(enum.IntFlag):
@@ -143,7 +145,7 @@ class Entry(Structure):
     """All that the native entry knows about one specialisation.
 
     `referents` are the Python objects that its boxing code needs; see `referents.py`. A call whose
-    work is at most `quick_work` keeps the GIL.
+    work is at most `quick_work` keeps the GIL. `frame` is the function that cProfile sees.
     """
 
     _fields_ = (
@@ -161,6 +163,7 @@ class Entry(Structure):
         ("build_error", c_void_p),
         ("quick_work", c_int64),
         ("calls", c_int64),
+        ("frame", c_void_p),
     )
 
 
@@ -237,6 +240,9 @@ class Process(Structure):
         ("is_quiet", c_void_p),
         # How long the latest kernel that was timed took, without converting its values.
         ("kernel_nanoseconds", c_int64),
+        # The C function that finds a profiler, with its two arguments; and `lw_resume_call`.
+        *((f"profiler_{name}", c_void_p) for name in ("query", "module", "argument")),
+        ("resume_call", c_void_p),
     )
 
 
