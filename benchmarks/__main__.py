@@ -15,6 +15,7 @@ suites:
   blas       the matrix product beside OpenBLAS
   library    NumPy's functions in loops beside @njit, and on large arrays beside NumPy
   gradients  `value_and_grad` beside JAX, and the memory of a checkpointed loop
+  numba_names  `vectorize`, `guvectorize`, `stencil` and `cfunc`, beside Numba's own
   scaling    the analyses on large programs
   hoisting   loop-invariant code motion
   latency    the time to compile, to start and to call
@@ -44,7 +45,7 @@ _TABLES = (
     "library",
 )
 #: These are modules with a `main()` of their own.
-_SCRIPTS = ("gradients", "scaling", "hoisting", "latency", "stdlib", "mlir")
+_SCRIPTS = ("gradients", "scaling", "hoisting", "latency", "stdlib", "mlir", "numba_names")
 
 
 def _parser():

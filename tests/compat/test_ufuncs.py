@@ -1,8 +1,12 @@
 """`vectorize`, `guvectorize` and `stencil`. A fall-back to CPython warns, and so fails here."""
 
+import gc
 import math
 import pickle
+import weakref
+from concurrent.futures import ThreadPoolExecutor
 
+import cloudpickle
 import dask.array as da
 import numpy as np
 import pytest
@@ -160,8 +164,29 @@ def test_dask_and_pickles():
     assert isinstance(plus(lazy, 1.0), da.Array)
     assert_same(plus(lazy, 1.0).compute(), a + 1)
     assert_same(lagged(lazy, 1).compute(), lagged(a, 1))
+    assert_same(pickle.loads(cloudpickle.dumps(ramp(lazy, 0.1))).compute(), ramp(a, 0.1))
+    assert pickle.loads(pickle.dumps(np.add)) is np.add
     for ufunc in (plus, lagged):
         assert_same(pickle.loads(pickle.dumps(ufunc))(a, 1), ufunc(a, 1))
+
+
+def test_threads_share_a_ufunc():
+    inputs = [array(40, 5000, seed=seed) for seed in range(16)]
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda a: lagged(a, 1), inputs))
+    for a, result in zip(inputs, results, strict=True):
+        assert_same(result, np.diff(a, prepend=a[:, :1]))
+
+
+def test_a_ufunc_lives_as_long_as_dask_needs_it_and_no_longer():
+    doubled = vectorize(["f8(f8)"])(lambda x: 2 * x)
+    lazy, watched = doubled(da.ones(4)), weakref.ref(doubled)
+    del doubled
+    gc.collect()
+    assert lazy.compute().tolist() == [2] * 4
+    del lazy
+    gc.collect()
+    assert watched() is None
 
 
 def test_a_masked_array_keeps_its_mask():

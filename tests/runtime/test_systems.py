@@ -20,7 +20,7 @@ APPLE = Target("arm64-apple-darwin", "apple-m1", "")
 #: Each is an export for arm64 in `libSystem.tbd`, the SDK's stub of the library.
 LIBSYSTEM = """
     bzero calloc free malloc memcpy memset realloc clock_gettime sched_yield usleep
-    feclearexcept fegetenv fesetenv cos exp sin __udivti3 __umodti3
+    feclearexcept fetestexcept fegetenv fesetenv cos exp sin __udivti3 __umodti3
     pthread_attr_destroy pthread_attr_init pthread_attr_setstacksize
     pthread_cond_broadcast pthread_cond_init pthread_cond_wait pthread_create pthread_detach
     pthread_get_stackaddr_np pthread_get_stacksize_np pthread_getspecific pthread_key_create

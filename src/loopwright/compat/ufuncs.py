@@ -5,12 +5,14 @@ NumPy itself then broadcasts, casts, and serves `out`, `where`, `axes`, `reduce`
 
 from __future__ import annotations
 
+import copyreg
 import ctypes
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -24,8 +26,6 @@ from loopwright.runtime.support import obstacle
 _CONSTRUCTOR = 31
 #: NumPy's code for each.
 IDENTITIES = {None: -1, "reorderable": -2, 0: 0, 1: 1}
-#: They have no `__array_ufunc__` of their own.
-PLAIN = frozenset({np.ndarray, bool, int, float, complex, *np.sctypeDict.values()})
 _OPERAND = r"\((?:\w+(?:,\w+)*)?\)"
 _OPERANDS = rf"{_OPERAND}(?:,{_OPERAND})*"
 
@@ -53,28 +53,37 @@ class Layout:
 
 @dataclass(frozen=True)
 class Loop:
-    """`run` takes one array for each operand, with an outer axis before its core axes."""
+    """`run` takes one array for each operand, with an outer axis before its core axes.
+
+    If it `works_in_place`, it takes `None` for a first operand that is the output.
+    """
 
     dtypes: Sequence[np.dtype[Any]]
     run: Callable[..., object]
+    works_in_place: bool
 
 
 @dataclass(frozen=True)
-class Made:
-    """The ufunc points into what is `kept`."""
+class _Owned:
+    """What a ufunc points into, and the call that makes it again in another process."""
 
-    ufunc: Any
-    kept: object
+    tables: object
+    recipe: tuple[Any, ...]
 
 
-def make(name: str, layout: Layout, loops: Sequence[Loop], identity: int, is_general: bool) -> Made:
-    names = list(dict.fromkeys(name for core in layout.cores for name in core))
-    plans = []
-    for loop in loops:
-        words = [id(loop.run), len(layout.cores)]
-        for dtype, core in zip(loop.dtypes, layout.cores, strict=True):
-            words += [id(dtype), len(core), *(1 + names.index(axis) for axis in core)]
-        plans.append(np.array(words, np.intp))
+_OWNED: WeakValueDictionary[int, _Owned] = WeakValueDictionary()
+
+
+def make(name: str, layout: Layout, loops: Sequence[Loop], identity: int, recipe: Any) -> Any:
+    """`recipe` is what `__reduce__` would give for the ufunc."""
+    from loopwright.runtime.c_loops import give_to
+
+    cores = layout.cores
+    spares = [
+        [np.empty((0,) * (1 + len(core)), x)[:] for x, core in zip(each.dtypes, cores, strict=True)]
+        for each in loops
+    ]
+    plans = [_plan(layout, *pair) for pair in zip(loops, spares, strict=True)]
     tables = (
         np.full(len(loops), _inner_loop(), np.uintp),
         np.array([plan.ctypes.data for plan in plans], np.uintp),
@@ -84,9 +93,25 @@ def make(name: str, layout: Layout, loops: Sequence[Loop], identity: int, is_gen
     ufunc = _constructor()(
         *(table.ctypes.data for table in tables),
         *(len(loops), layout.inputs, outputs, identity, label, None, 0),
-        str(layout).encode() if is_general else None,
+        str(layout).encode() if any(layout.cores) else None,
     )
-    return Made(ufunc, (loops, plans, tables, label))
+    _OWNED[id(ufunc)] = owned = _Owned((loops, spares, plans, tables, label), recipe)
+    give_to(ufunc, owned)
+    return ufunc
+
+
+def _plan(layout: Layout, loop: Loop, spares: Sequence[object]) -> Any:
+    """See `backend/native/ufuncs.ll`."""
+    names = list(dict.fromkeys(name for core in layout.cores for name in core))
+    words = [id(loop.run), len(layout.cores), loop.works_in_place]
+    for spare, core in zip(spares, layout.cores, strict=True):
+        words += [id(spare), *(1 + names.index(axis) for axis in core)]
+    return np.array(words, np.intp)
+
+
+def _pickled(ufunc: np.ufunc, as_numpy: Any = copyreg.dispatch_table[np.ufunc]) -> Any:
+    """Dask and xarray are handed the ufunc itself, which NumPy could pickle only by name."""
+    return owned.recipe if (owned := _OWNED.get(id(ufunc))) else as_numpy(ufunc)
 
 
 def _nothing() -> None:
@@ -110,25 +135,9 @@ def _inner_loop() -> int:
 def _constructor() -> Any:
     from loopwright.runtime.c_loops import api_function
 
+    copyreg.pickle(np.ufunc, _pickled)
     address, text, number = ctypes.c_void_p, ctypes.c_char_p, ctypes.c_int
     kind = ctypes.PYFUNCTYPE(
         ctypes.py_object, *[address] * 3, *[number] * 4, text, text, number, text
     )
     return kind(api_function("_UFUNC_API", _CONSTRUCTOR))
-
-
-def overridden(ufunc: object, method: str, inputs: Sequence[Any], options: dict[str, Any]) -> Any:
-    """What an array of xarray, Dask or pandas makes of the call, or else `NotImplemented`.
-
-    They are given our object, which pickles, rather than NumPy's.
-    """
-    out = options.get("out", ())
-    outputs = out if isinstance(out, tuple) else (out,)
-    named = options | ({"out": outputs} if outputs else {})
-    for operand in (*inputs, *outputs):
-        handler = getattr(type(operand), "__array_ufunc__", None)
-        if handler not in (None, np.ndarray.__array_ufunc__):
-            result = operand.__array_ufunc__(ufunc, method, *inputs, **named)
-            if result is not NotImplemented:
-                return result
-    return NotImplemented

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from loopwright.compat import ufuncs
-from loopwright.compat.ufuncs import PLAIN, Layout, Loop, Made
+from loopwright.compat.ufuncs import Layout, Loop
 from loopwright.dispatch import signatures
 from loopwright.dispatch.converting import with_whole_ranges
 from loopwright.dispatch.decorator import jit, plain_function
@@ -21,6 +21,8 @@ from loopwright.stdlib import declarations, kernels, types
 from loopwright.stdlib.declarations import Row
 
 _TARGETS = ("cpu", "parallel")
+#: Other operands go to NumPy, which knows what to ask of them.
+_PLAIN = frozenset({np.ndarray, bool, int, float, complex, *np.sctypeDict.values()})
 _SCOPE = {
     "cast": types.cast,
     "converted": declarations.converted,
@@ -69,15 +71,21 @@ def _dtype(declared: object) -> np.dtype[Any]:
     return np.dtype(declared.removesuffix("[]"))
 
 
+def _dtype_of(operand: Any) -> str:
+    """Without computing an array of Dask's."""
+    dtype = getattr(operand, "dtype", None)
+    return (dtype if isinstance(dtype, np.dtype) else np.asarray(operand).dtype).char
+
+
 class _Ufunc:
     """What the two kinds share. Their NumPy ufuncs are made when they are first needed."""
 
     __name__: str
     _kernel: Dispatcher
     _declared: Sequence[types.Signature]
-    _rows: Sequence[Row]
+    _rows: tuple[Row, ...]
     _layout: Layout
-    _made: dict[object, Made]
+    _made: dict[object, Any]
     identity: Any = None
     signature: str | None = None
 
@@ -106,31 +114,28 @@ class _Ufunc:
         functools.update_wrapper(self, kernel.py_func, updated=())  # type: ignore[arg-type]
         self._kernel, self._made = kernel, {}
 
-    def _ufunc(self, rows: Sequence[Row]) -> Any:
-        if (key := tuple(rows)) not in self._made:
-            loops = [Loop([*map(_dtype, row)], self._loop(row)) for row in rows]
-            identity = ufuncs.IDENTITIES[self.identity]
-            made = ufuncs.make(self.__name__, self._layout, loops, identity, bool(self.signature))
-            self._made.setdefault(key, made)
-        return self._made[key].ufunc
+    def _ufunc(self, rows: tuple[Row, ...]) -> Any:
+        if rows not in self._made:
+            loops, identity = [*map(self._loop, rows)], ufuncs.IDENTITIES[self.identity]
+            recipe = _Ufunc._ufunc, (self, rows)
+            made = ufuncs.make(self.__name__, self._layout, loops, identity, recipe)
+            self._made.setdefault(rows, made)
+        return self._made[rows]
 
-    def _loop(self, row: Row) -> Dispatcher:
+    def _loop(self, row: Row) -> Loop:
         names = [f"x{at}" for at in range(self.nargs)]
-        text = (
-            f"def loop({', '.join(names)}):\n"
-            f"    for i in range(len(x0)):\n"
-            f"        {self._step(names, row)}\n"
-        )
+        text = "\n    ".join([f"def loop({', '.join(names)}):", *self._body(names, row)])
         kernel: Any = self._kernel
         loop = generated(text, kernel.py_func, kernel=kernel.py_func, **_SCOPE)
-        return Dispatcher(loop, kernel.options, kernel.cache)
+        run = Dispatcher(loop, kernel.options, kernel.cache)
+        return Loop([*map(_dtype, row)], run, not self.signature and row[0] == row[-1])
 
-    def _step(self, names: Sequence[str], row: Row) -> str:
-        """The statement for position `i` of the operands."""
+    def _body(self, names: Sequence[str], row: Row) -> list[str]:
+        """The lines that work through a run of each operand."""
         raise NotImplementedError
 
-    def _element(self, name: str, declared: object) -> str:
-        return f"converted({name}[i], {declared!r})" if self._rows else f"{name}[i]"
+    def _element(self, number: str, declared: object) -> str:
+        return f"converted({number}, {declared!r})" if self._rows else number
 
 
 class DUFunc(_Ufunc, Dispatcher):
@@ -148,6 +153,7 @@ class DUFunc(_Ufunc, Dispatcher):
         self.identity = identity
         Dispatcher.__init__(self, _whole(function, self._rows), kernel.options, kernel.cache)
         self._describe(kernel)
+        self._by_dtypes: dict[tuple[str, ...], Any] = {}
         if self.__call__ is self.py_func:
             self.__call__ = self._bind_and_call  # type: ignore[method-assign]
 
@@ -158,12 +164,12 @@ class DUFunc(_Ufunc, Dispatcher):
         return (*inputs, DUFunc(kernel, (), None)(*empty).dtype.name)
 
     def _bind_and_call(self, /, *args: Any, **kwargs: Any) -> Any:
-        if kwargs or len(args) != self.nin or not PLAIN.issuperset(map(type, args)):
+        if kwargs or len(args) != self.nin or not _PLAIN.issuperset(map(type, args)):
             return self._in_general(*args, **kwargs)
         return self._positional(*args)
 
     def _missed(self, /, *args: Any, **kwargs: Any) -> Any:
-        if kwargs or len(args) != self.nin or not PLAIN.issuperset(map(type, args)):
+        if kwargs or len(args) != self.nin or not _PLAIN.issuperset(map(type, args)):
             return self._in_general(*args, **kwargs)
         return super()._missed(*args)
 
@@ -172,44 +178,62 @@ class DUFunc(_Ufunc, Dispatcher):
         return self._in_general if self._rows else super()._fall_back(refusal)
 
     def _in_general(self, *args: Any, **kwargs: Any) -> Any:
-        return self._apply("__call__", args[: self.nin], args, kwargs)
+        return self._for(args[: self.nin])(*args, **kwargs)
 
-    def _apply(
-        self, method: str, operands: Sequence[Any], args: Sequence[Any], kwargs: dict[str, Any]
-    ) -> Any:
-        if (result := ufuncs.overridden(self, method, args, kwargs)) is not NotImplemented:
-            return result
-        if len(operands) != self.nin:
-            raise TypeError(f"{self.__name__} takes {self.nin} inputs, not {len(operands)}")
-        rows = self._rows or [self._row_for(tuple(np.asarray(x).dtype.name for x in operands))]
-        return getattr(self._ufunc(rows), method)(*args, **kwargs)
+    def _for(self, operands: Sequence[Any]) -> Any:
+        """The ufunc that has a loop for these inputs."""
+        dtypes = () if self._rows else tuple(map(_dtype_of, operands))
+        if dtypes not in self._by_dtypes:
+            self._by_dtypes[dtypes] = self._ufunc(self._rows or (self._row_for(dtypes),))
+        return self._by_dtypes[dtypes]
 
-    @functools.cache  # noqa: B019
-    def _row_for(self, dtypes: tuple[str, ...]) -> Row:
-        return (*dtypes, self._positional(*(np.empty(0, each) for each in dtypes)).dtype.name)
+    def _row_for(self, dtypes: Sequence[str]) -> Row:
+        if len(dtypes) != self.nin:
+            raise TypeError(f"{self.__name__} takes {self.nin} inputs, not {len(dtypes)}")
+        empty = [np.empty(0, each) for each in dtypes]
+        return tuple(each.dtype.name for each in (*empty, self._positional(*empty)))
 
-    def _folded(self, method: str, array: Any, *args: Any, **kwargs: Any) -> Any:
-        operand = np.empty(
-            0, kwargs.get("dtype") or getattr(array, "dtype", np.asarray(array).dtype)
-        )
-        if not self._rows and self.nin == 2:
-            # The running result is an operand too, so both take its type.
-            operand = np.empty(0, self._row_for((operand.dtype.name,) * 2)[-1])
-        return self._apply(method, [operand] * 2, (array, *args), kwargs)
+    def _folding(self, array: Any, dtype: Any) -> Any:
+        """The running result is an operand too, so both take its type."""
+        if self._rows:
+            return self._for(())
+        operand = np.empty(0, dtype or _dtype_of(array))
+        return self._for([np.empty(0, self._for([operand] * 2).types[0][-1])] * 2)
 
-    reduce = functools.partialmethod(_folded, "reduce")
-    accumulate = functools.partialmethod(_folded, "accumulate")
-    reduceat = functools.partialmethod(_folded, "reduceat")
+    def reduce(self, array: Any, axis: Any = 0, dtype: Any = None, **options: Any) -> Any:
+        return self._folding(array, dtype).reduce(array, axis, dtype, **options)
 
-    def outer(self, *operands: Any, **kwargs: Any) -> Any:
-        return self._apply("outer", operands, operands, kwargs)
+    def accumulate(self, array: Any, axis: int = 0, dtype: Any = None, **options: Any) -> Any:
+        return self._folding(array, dtype).accumulate(array, axis, dtype, **options)
+
+    def reduceat(self, array: Any, *args: Any, **options: Any) -> Any:
+        return self._folding(array, options.get("dtype")).reduceat(array, *args, **options)
+
+    def outer(self, *operands: Any, **options: Any) -> Any:
+        return self._for(operands).outer(*operands, **options)
 
     def at(self, array: Any, indices: Any, *others: Any) -> None:
-        self._apply("at", (array, *others), (array, indices, *others), {})
+        self._for((array, *others)).at(array, indices, *others)
 
-    def _step(self, names: Sequence[str], row: Row) -> str:
-        elements = ", ".join(map(self._element, names[:-1], row))
-        return f"{names[-1]}[i] = cast(kernel({elements}), {row[-1]!r})"
+    def _body(self, names: Sequence[str], row: Row) -> list[str]:
+        """In `reduce`, the output is the first input, and may be one element over and over."""
+        first, *others, out = names
+
+        def step(own: str) -> str:
+            elements = map(self._element, [own, *(f"{name}[i]" for name in others)], row)
+            return f"cast(kernel({', '.join(elements)}), {row[-1]!r})"
+
+        each = f"for i in range(len({out})):"
+        return [
+            f"if {first} is not None:",
+            f"    {each} {out}[i] = {step(f'{first}[i]')}",
+            f"elif {out}.strides[0] != 0:",
+            f"    {each} {out}[i] = {step(f'{out}[i]')}",
+            f"elif len({out}):",
+            f"    total = {out}[0]",
+            f"    {each} total = {step('total')}",
+            f"    {out}[0] = total",
+        ]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return DUFunc, (self._kernel, self._declared, self.identity)
@@ -229,6 +253,11 @@ def _whole(function: FunctionType, rows: Sequence[Row]) -> FunctionType:
 
 
 class GUFunc(_Ufunc):
+    """With signatures, `__call__` holds NumPy's ufunc from the first call on."""
+
+    __slots__ = ("__call__",)
+    __call__: Callable[..., Any]
+
     def __init__(
         self, kernel: Dispatcher, declared: Sequence[types.Signature], layout: Layout
     ) -> None:
@@ -236,29 +265,25 @@ class GUFunc(_Ufunc):
         self._declared, self._layout, self.signature = declared, layout, str(layout)
         if kernel.__code__.co_argcount != self.nargs:
             raise TypeError(f"the layout {layout} does not fit the parameters of {self.__name__}")
-        self._rows = [signatures.row_of(each, self.nargs, self.__name__)[:-1] for each in declared]
-        self._all: Any = None
+        rows = (signatures.row_of(each, self.nargs, self.__name__) for each in declared)
+        self._rows = tuple(row[:-1] for row in rows)
+        self.__call__ = self._first_call if declared else self._by_operands
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if "out" in kwargs or not PLAIN.issuperset(map(type, args)):
-            result = ufuncs.overridden(self, "__call__", args, kwargs)
-            if result is not NotImplemented:
-                return result
-        if not self._rows:
-            return self._ufunc([self._row_for(args, kwargs.get("out", ()))])(*args, **kwargs)
-        self._all = self._all or self._ufunc(self._rows)
-        return self._all(*args, **kwargs)
+    def _first_call(self, *args: Any, **kwargs: Any) -> Any:
+        self.__call__ = self._ufunc(self._rows)
+        return self(*args, **kwargs)
 
-    def _row_for(self, args: Sequence[Any], out: Any) -> Row:
+    def _by_operands(self, *args: Any, **kwargs: Any) -> Any:
+        out = kwargs.get("out", ())
         operands = (*args, *(out if isinstance(out, tuple) else (out,)))
         if len(operands) != self.nargs:
             raise TypeError(
                 f"{self.__name__} has no signatures, so it takes its outputs too: "
                 f"{self.nargs} operands, not {len(operands)}"
             )
-        return tuple([np.asarray(each).dtype.char for each in operands])
+        return self._ufunc((tuple(map(_dtype_of, operands)),))(*args, **kwargs)
 
-    def _step(self, names: Sequence[str], row: Row) -> str:
+    def _body(self, names: Sequence[str], row: Row) -> list[str]:
         """An output without core axes is an array of one element, as an input may be declared."""
 
         def operand(at: int) -> str:
@@ -266,9 +291,10 @@ class GUFunc(_Ufunc):
                 return f"{names[at]}[i]"
             if at >= self.nin or not declarations.is_number(row[at]):
                 return f"{names[at]}[i, None]"
-            return self._element(names[at], row[at])
+            return self._element(f"{names[at]}[i]", row[at])
 
-        return f"kernel({', '.join(map(operand, range(self.nargs)))})"
+        call = f"kernel({', '.join(map(operand, range(self.nargs)))})"
+        return [f"for i in range(len({names[0]})): {call}"]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return GUFunc, (self._kernel, self._declared, self._layout)

@@ -12,6 +12,7 @@ Compiled code knows each by a name, which is resolved to an address whenever the
 from __future__ import annotations
 
 import ctypes
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
@@ -49,6 +50,7 @@ class _Ufunc(ctypes.Structure):
         *((name, POINTER(c_void_p)) for name in ("functions", "data")),
         *((name, c_int) for name in ("ntypes", "reserved")),
         ("name", c_char_p),
+        *((name, c_void_p) for name in ("types", "doc", "ptr", "obj")),
     )
 
 
@@ -117,6 +119,14 @@ def _loop(ufunc: np.ufunc, types: str) -> Target:
         raise RuntimeError(f"Loopwright cannot read the ufuncs of NumPy {np.__version__}")
     at = ufunc.types.index(types)
     return Target(fields.functions[at], fields.data[at] if fields.data else None)
+
+
+def give_to(ufunc: np.ufunc, owned: object) -> None:
+    """Have a ufunc that we made keep `owned` alive, in a way that the cycle collector sees."""
+    ctypes.pythonapi.Py_IncRef(py_object(owned))
+    _Ufunc.from_address(id(ufunc)).obj = id(owned)
+    if not gc.is_tracked(ufunc):
+        ctypes.PYFUNCTYPE(None, py_object)(("PyObject_GC_Track", ctypes.pythonapi))(ufunc)
 
 
 def api_function(table: str, position: int) -> int:

@@ -103,7 +103,12 @@ _PYTHON = {
     "BIG_ENDIAN": ord(">"),
     "NPY_OWNDATA": 0x4,
     "NPY_WRITEABLE": 0x400,
+    # The flags of which NumPy warns, on x86 and on Arm.
+    "FE_WATCHED": 0x1F,
+    "NPY_UPDATE_ALL": 0x103,
+    "PyArray_UpdateFlags": 92,
     "PyArray_NewFromDescr": 94,
+    "PyArray_View": 137,
     "PyArray_SetBaseObject": 282,
 }
 _NUMBERS = {
