@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from multiprocessing.reduction import ForkingPickler
@@ -21,15 +22,28 @@ from loopwright.dispatch.binding import (
     parameter_names,
 )
 from loopwright.dispatch.racing import Race
-from loopwright.errors import NeedsInterpreter, NotCompilable, Place, UnsupportedError
+from loopwright.errors import NotCompilable, PerformanceWarning, UnsupportedError
 from loopwright.options import Options
 from loopwright.runtime import errstate
+from loopwright.runtime.support import obstacle
 
 if TYPE_CHECKING:
-    from loopwright.dispatch.signatures import Signature
     from loopwright.dispatch.specialiser import Specialiser
     from loopwright.report import Report
     from loopwright.report.splitting import SplitReport
+
+
+def is_disabled() -> bool:
+    """Whether CPython runs everything: by the user's wish, or since nothing can be compiled."""
+    if os.environ.get("LOOPWRIGHT_DISABLE_JIT", "").lower() not in ("", "0", "false"):
+        return True
+    return obstacle() is not None and _warn_of_obstacle()
+
+
+@functools.cache
+def _warn_of_obstacle() -> bool:
+    warnings.warn(f"{obstacle()}, so CPython runs your functions", PerformanceWarning, stacklevel=2)
+    return True
 
 
 def _of_function(name: str) -> property:
@@ -63,7 +77,6 @@ class Dispatcher:
         "_specialiser",
         "cache",
         "compilations",
-        "declared",
         "options",
         "py_func",
         "replace_with",
@@ -76,19 +89,12 @@ class Dispatcher:
     __defaults__ = _of_function("__defaults__")
     __kwdefaults__ = _of_function("__kwdefaults__")
 
-    def __init__(
-        self,
-        function: FunctionType,
-        options: Options,
-        cache: bool,
-        declared: tuple[Signature, ...] = (),
-    ) -> None:
+    def __init__(self, function: FunctionType, options: Options, cache: bool) -> None:
         source.capture(function)
         functools.update_wrapper(self, function)
         self.py_func = function
         self.options = options
         self.cache = cache
-        self.declared = declared
         #: Dispatchers with the same scope share the code that they keep in memory.
         self.scope: object = None if cache else object()
         #: Where it notes its times, if it is measured.
@@ -101,8 +107,7 @@ class Dispatcher:
         self._refused: dict[tuple[object, ...], Callable[..., Any]] = {}
         self._parts: dict[FunctionType, Dispatcher] = {}
         self._positional: Callable[..., Any] = self._specialise
-        disabled = os.environ.get("LOOPWRIGHT_DISABLE_JIT", "").lower() not in ("", "0", "false")
-        self.__call__ = function if disabled else self._bind_and_call
+        self.__call__ = function if is_disabled() else self._bind_and_call
 
     def explain(self, /, *args: object, **kwargs: object) -> Report | SplitReport:
         """Compile for the types of these arguments, without running, and say what was done.
@@ -142,7 +147,8 @@ class Dispatcher:
     def _twin(self, record: observing.Record) -> Dispatcher:
         """One like this, which has compiled nothing yet and is measured."""
         twin = object.__new__(type(self))
-        Dispatcher.__init__(twin, self.py_func, self.options, self.cache, self.declared)
+        Dispatcher.__init__(twin, self.py_func, self.options, self.cache)
+        vars(twin).update(vars(self))
         twin._record, twin.__call__ = record, twin._bind_and_call
         return twin
 
@@ -207,8 +213,8 @@ class Dispatcher:
                 if native:
                     return native(*arguments)
         if run is None and (record := self._get_record()):
-            place = Place(function.__code__.co_filename, function.__code__.co_firstlineno)
-            reason = NeedsInterpreter.for_float_errors(place, None)
+            cause = "Floating-point errors are acted on, as under `np.errstate`"
+            reason = UnsupportedError(cause, "test the result with `np.isfinite`")
             run = record.in_cpython(function, reason).around(function)
         return call_plainly(run or function, function.__code__, arguments)
 

@@ -79,7 +79,8 @@ class Record:
 
         code, whole, parts = self.function.__code__, list[Use](), list[Use]()
         for use in self.uses.values():
-            (whole if use.compilation.function.__code__ is code else parts).append(use)
+            is_whole = source.digest(use.compilation.function.__code__) == source.digest(code)
+            (whole if is_whole else parts).append(use)
         if code not in self._in_cpython:
             return [*_reports(whole)]
         own = self._in_cpython[code]
@@ -120,7 +121,7 @@ class Observer:
 
     def record_of(self, function: FunctionType, options: Options) -> Record:
         """The closures of one `def` share it."""
-        key = function.__code__, source.innermost(function).__code__, options
+        key = *(source.digest(x.__code__) for x in (function, source.innermost(function))), options
         return self._records.setdefault(key, Record(function, self))
 
     def reports(self) -> list[Report | SplitReport]:
@@ -141,7 +142,9 @@ def observe(sees_all: bool) -> Iterator[Observer]:
 
 
 def record_of(function: FunctionType, options: Options) -> Record | None:
-    """Its record, if all functions are being measured."""
+    """Its record, if all functions are being measured, and it is not one of our own."""
+    if not _running or source.is_ours(source.innermost(function).__code__.co_filename):
+        return None
     return next((each.record_of(function, options) for each in _running if each.sees_all), None)
 
 

@@ -100,7 +100,7 @@ class Specialiser:
     #: One thread at a time may use isl or LLVM, and a child must not be forked in mid-use.
     lock = threading.RLock()
 
-    def __init__(self, dispatcher: Dispatcher, record: Record | None) -> None:
+    def __init__(self, dispatcher: Dispatcher, record: Record | None = None) -> None:
         self._dispatcher = dispatcher
         self._function = dispatcher.py_func
         #: Measured code holds the addresses of its record's meters, so only that record shares it.
@@ -154,6 +154,12 @@ class Specialiser:
         from loopwright.dispatch.measured import MeasuredSpecialisation
 
         return MeasuredSpecialisation(built, self._function, self._record, repeat)
+
+    @default_float_mode()
+    def built_for(self, arguments: Sequence[object], types: tuple[BoundaryType, ...]) -> Built:
+        """Code that the caller, who holds `lock`, loads in a way of its own."""
+        request = Request(self._function, arguments, types, self._dispatcher.options, frozenset())
+        return self._store.find(request) or self._build(request)
 
     def chain(self, last: Callable[..., Any]) -> Callable[..., Any]:
         """Link the entries, newest first, so that each passes on the calls that it cannot serve."""

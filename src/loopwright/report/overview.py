@@ -21,4 +21,4 @@ def overview(listings: Sequence[Listing], stopwatch: Stopwatch) -> str:
         (max(rest, 0), "the rest of the script, with its imports and the cost of measuring")
     )
     rows.append((stopwatch.paused_seconds, "compiling, which the cache spares a plain run"))
-    return "\n".join(["Where the time went", *(f"{in_words(x):>9}  {what}" for x, what in rows)])
+    return "\n".join(["Where the time went", *(f"{in_words(x):>10}  {what}" for x, what in rows)])

@@ -100,7 +100,8 @@ def line_of(remark: Remark) -> SourceLine:
 
 
 def in_words(seconds: float) -> str:
-    for unit, size in (("s", 1.0), ("ms", 1e-3)):
+    for unit, size in (("s", 1.0), ("ms", 1e-3), ("us", 1e-6)):
         if seconds >= size:
-            return f"{seconds / size:.{3 if seconds < 999 * size else 9}g} {unit}"
-    return f"{1e6 * seconds:.0f} us"
+            count = seconds / size
+            return f"{count:.{(count < 10) + (count < 100)}f} {unit}"
+    return "under 1 us"

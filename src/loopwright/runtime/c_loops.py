@@ -6,11 +6,13 @@ Compiled code knows each by a name, which is resolved to an address whenever the
     sort:d:stable             the dtype's own sort; `argsort` likewise
     random:beta               NumPy's routine for this distribution
     python:IsAlpha            CPython's test of a code point; `python:hash` hashes bytes
+    array:owner               no function, but the base of all arrays in memory that C owns
 """
 
 from __future__ import annotations
 
 import ctypes
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
@@ -29,6 +31,8 @@ _TRUNCATING = ("bdtr", "nbdtr", "pdtri", "expn", "kn", "yn", "smirnov")
 #: The position in NumPy's C API of the function that gives a dtype's table of functions.
 _GET_ARRAY_FUNCTIONS = 365
 _SORT_KINDS = {"quicksort": 0, "stable": 2}
+FOREIGN_OWNER = "array:owner"
+_OWNER = np.empty(0)
 
 
 class Target(ctypes.Structure):
@@ -46,6 +50,7 @@ class _Ufunc(ctypes.Structure):
         *((name, POINTER(c_void_p)) for name in ("functions", "data")),
         *((name, c_int) for name in ("ntypes", "reserved")),
         ("name", c_char_p),
+        *((name, c_void_p) for name in ("types", "doc", "ptr", "obj")),
     )
 
 
@@ -84,6 +89,8 @@ def sort_name(how: str, dtype: np.dtype[Any], kind: str) -> str | None:
 @cache
 def resolve(name: str) -> Target:
     """The result lives as long as the process, so code may keep its address."""
+    if name == FOREIGN_OWNER:
+        return Target(id(_OWNER), None)
     head, types, *kind = name.split(":")
     if head == "random":
         library = ctypes.CDLL(importlib.import_module("numpy.random._generator").__file__)
@@ -114,9 +121,21 @@ def _loop(ufunc: np.ufunc, types: str) -> Target:
     return Target(fields.functions[at], fields.data[at] if fields.data else None)
 
 
-def _functions_of(dtype: np.dtype[Any]) -> _ArrayFunctions:
-    capsule = importlib.import_module("numpy._core._multiarray_umath")._ARRAY_API
+def give_to(ufunc: np.ufunc, owned: object) -> None:
+    """Have a ufunc that we made keep `owned` alive, in a way that the cycle collector sees."""
+    ctypes.pythonapi.Py_IncRef(py_object(owned))
+    _Ufunc.from_address(id(ufunc)).obj = id(owned)
+    if not gc.is_tracked(ufunc):
+        ctypes.PYFUNCTYPE(None, py_object)(("PyObject_GC_Track", ctypes.pythonapi))(ufunc)
+
+
+def api_function(table: str, position: int) -> int:
+    """The address of a function of NumPy's C interface."""
+    capsule = getattr(importlib.import_module("numpy._core._multiarray_umath"), table)
     pointer_in = ctypes.PYFUNCTYPE(POINTER(c_void_p), py_object, c_char_p)
-    api = pointer_in(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, None)
-    get = ctypes.PYFUNCTYPE(c_void_p, py_object)(api[_GET_ARRAY_FUNCTIONS])
+    return int(pointer_in(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, None)[position])
+
+
+def _functions_of(dtype: np.dtype[Any]) -> _ArrayFunctions:
+    get = ctypes.PYFUNCTYPE(c_void_p, py_object)(api_function("_ARRAY_API", _GET_ARRAY_FUNCTIONS))
     return _ArrayFunctions.from_address(get(dtype))

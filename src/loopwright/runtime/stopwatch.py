@@ -16,6 +16,8 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
+from loopwright.runtime.systems import this_system
+
 _INTERVAL_MICROSECONDS = 200
 #: The state is three words: the cursor, the time of the last tick, and whether to go on sampling.
 _CURSOR, _IS_RUNNING = 0, 2
@@ -26,7 +28,7 @@ declare i32 @usleep(i32)
 define void @lw_tick(ptr %state) {{
   %time = alloca [2 x i64]
   %tally = load atomic ptr, ptr %state monotonic, align 8
-  call i32 @clock_gettime(i32 {time.CLOCK_MONOTONIC}, ptr %time)
+  call i32 @clock_gettime(i32 $CLOCK, ptr %time)
   %seconds = load i64, ptr %time
   %fraction.slot = getelementptr i64, ptr %time, i64 1
   %fraction = load i64, ptr %fraction.slot
@@ -67,7 +69,8 @@ def _sampler() -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     jit = llvm.create_lljit_compiler(use_jit_link=True)
-    builder = llvm.JITLibraryBuilder().add_ir(_SAMPLER).add_current_process()
+    text = _SAMPLER.replace("$CLOCK", str(this_system().numbers["CLOCK"]))
+    builder = llvm.JITLibraryBuilder().add_ir(text).add_current_process()
     library = builder.export_symbol("lw_tick").export_symbol("lw_sample").link(jit, "sampler")
     for immortal in (jit, library):
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(immortal))

@@ -22,6 +22,7 @@ from loopwright.frontend.types.values import (
     FALSE,
     NONE,
     Array,
+    ArrayHandle,
     Constant,
     Flat,
     Item,
@@ -66,7 +67,7 @@ class ArrayType(Type):
         return np.ndarray
 
     def describe(self) -> described.Type:
-        return described.Array(np.ndarray, described.number(self.dtype.type), self.ndim)
+        return described.Array(described.number(self.dtype.type), self.ndim)
 
     @property
     def family(self) -> Hashable:
@@ -113,6 +114,8 @@ class ArrayType(Type):
                 return _ints([layouts.stride(b, array, axis) for axis in range(self.ndim)])
             case "flat":
                 return Flat((views.in_memory(b, item),))
+            case "ctypes":
+                return ArrayHandle((views.in_memory(b, item),))
             case "T":
                 return shapes.transpose(b, item)
             case "real" | "imag":
