@@ -221,7 +221,8 @@ class Dispatcher:
     def _load(self, arguments: tuple[object, ...]) -> Callable[..., Any] | None:
         tried = self._positional
         try:
-            types = argument_types(self.py_func, arguments, self)
+            with observing.compiling():
+                types = argument_types(self.py_func, arguments, self)
         except OverflowError as error:
             if self.options.nopython or not self.options.fall_back:
                 raise

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from loopwright.dispatch.assumptions import watch_code
 from loopwright.dispatch.disk import DiskCache, cache_folder
 from loopwright.dispatch.fingerprints import is_value, of_type
-from loopwright.dispatch.observing import Record, Use
+from loopwright.dispatch.observing import Record, Use, compiling
 from loopwright.dispatch.racing import Repeater, has_no_overloads, is_without_numpy
 from loopwright.dispatch.rebindings import Rebindings
 from loopwright.dispatch.store import Built, Request, Store
@@ -159,7 +159,8 @@ class Specialiser:
     def built_for(self, arguments: Sequence[object], types: tuple[BoundaryType, ...]) -> Built:
         """Code that the caller, who holds `lock`, loads in a way of its own."""
         request = Request(self._function, arguments, types, self._dispatcher.options, frozenset())
-        return self._store.find(request) or self._build(request)
+        with compiling():
+            return self._store.find(request) or self._build(request)
 
     def chain(self, last: Callable[..., Any]) -> Callable[..., Any]:
         """Link the entries, newest first, so that each passes on the calls that it cannot serve."""

@@ -94,10 +94,8 @@ class _Causes:
             return remark.location.file != line[0], abs(remark.location.line - line[1])
 
         nearest = min(self._refusals, key=distance)
-        place = (
-            "" if timing.line_of(nearest) == line else f", because of line {nearest.location.line}"
-        )
-        return f"CPython runs it{place}: {nearest.message}", nearest.advice
+        cause = f"CPython runs it, because of line {nearest.location.line}: {nearest.message}"
+        return cause, nearest.advice
 
     def _callout(self, work: Work) -> tuple[str, str]:
         said = (each.message for each in self._at[work.line] if each.pass_name == "callouts")
