@@ -8,7 +8,7 @@ the methods here.
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self, TypeVar
 
@@ -246,6 +246,10 @@ class Operation:
     def add_result(self, type_: Type) -> Value:
         self.results.append(Value(type_, self, len(self.results)))
         return self.results[-1]
+
+    def erase_operands(self, positions: Collection[int]) -> None:
+        """The caller erases the inputs that received them."""
+        self.set_operands(v for at, v in enumerate(self.operands) if at not in positions)
 
     def erase_results(self, positions: Iterable[int]) -> None:
         self.results = _without(self.results, positions)

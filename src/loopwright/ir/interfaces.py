@@ -7,7 +7,7 @@ An operation takes part by inheriting from an interface. Every operation also an
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from loopwright.ir.attributes import SymbolRef
@@ -53,10 +53,6 @@ class ControlFlow(Pure, ABC):
         """The positions of the operands that no edge forwards."""
         forwarded = {position for edge in self.edges() for position in edge.operands}
         return [position for position in range(len(self.operands)) if position not in forwarded]
-
-    def erase_operands(self, positions: Collection[int]) -> None:
-        """Stop forwarding these operands. The caller erases the inputs that received them."""
-        self.set_operands(v for at, v in enumerate(self.operands) if at not in positions)
 
 
 class Branch(ControlFlow):

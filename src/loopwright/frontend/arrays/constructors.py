@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from loopwright import versions
 from loopwright.frontend.arrays import assigning, lazy, reshaping
 from loopwright.frontend.arrays.arguments import (
     Dtype,
@@ -56,8 +57,7 @@ def _filled(
 ) -> Array:
     result = lazy.allocate(b, sizes, dtype, layout)
     if isinstance(value, Scalar):
-        how = casts.operand if value.kind is int else casts.cast
-        number = how(b, value, kind_of(dtype))
+        number = casts.copied(b, value, kind_of(dtype), checks_ints=versions.FULL_CHECKS_INTS)
         lazy.fill(b, result, lambda _: number)
     elif value:
         assigning.assign(b, result, array_like(b, value))

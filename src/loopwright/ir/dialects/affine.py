@@ -17,9 +17,9 @@ from loopwright.ir.constraints import (
     expect_segments,
     expect_types,
 )
-from loopwright.ir.core import Block, Effects, Operation, Value
-from loopwright.ir.dialects.scf import Choice
-from loopwright.ir.interfaces import Edge, Loop, Pure, RegionBranch, RegionTerminator
+from loopwright.ir.core import Effects, Operation, Value
+from loopwright.ir.dialects.scf import Choice, Counted, Yield
+from loopwright.ir.interfaces import Pure
 from loopwright.ir.registry import register, register_family
 from loopwright.ir.types import INDEX
 
@@ -36,18 +36,12 @@ def _expect_applied(op: Operation, applied: Applied, results: int = ANY) -> None
 
 
 @register
-class YieldOp(RegionTerminator):
+class YieldOp(Yield):
     NAME = "affine.yield"
-
-    def verify(self) -> None:
-        expect_counts(self, ANY, 0)
-        parent = self.parent_op
-        fits = isinstance(parent, RegionBranch) or type(parent) is Operation
-        self.require(fits, "must end a region of an affine operation")
 
 
 @register
-class ForOp(Loop):
+class ForOp(Counted):
     """From the greatest result of one map to the least of another. Then come the initial values."""
 
     NAME = "affine.for"
@@ -72,30 +66,8 @@ class ForOp(Loop):
         return self.operands[len(self.lower[1]) + len(self.upper[1]) :]
 
     @property
-    def body(self) -> Block:
-        return self.regions[0].entry
-
-    @property
-    def induction_variable(self) -> Value:
-        return self.body.arguments[0]
-
-    @property
     def induction_inputs(self) -> tuple[Value, ...]:
         return tuple(self.lower[1])
-
-    @property
-    def always_ends(self) -> bool:
-        return True
-
-    def edges(self) -> list[Edge]:
-        return self._edges_from(range(len(self.operands) - len(self.inits), len(self.operands)))
-
-    def exit_edges(self, terminator: Operation) -> list[Edge]:
-        return self._edges_from(range(len(terminator.operands)))
-
-    def _edges_from(self, operands: range) -> list[Edge]:
-        carried = self.body.arguments[1:]
-        return [Edge(self.body, operands, carried), Edge(None, operands, self.results)]
 
     def verify(self) -> None:
         expect_counts(self, ANY, ANY, regions=1)

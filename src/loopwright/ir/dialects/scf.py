@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from loopwright.ir.attributes import DenseArray
@@ -62,15 +63,17 @@ POLLS = "lw.polls"
 _NONE = range(0)
 
 
-@register
-class YieldOp(RegionTerminator):
-    NAME = "scf.yield"
-
+class Yield(RegionTerminator):
     def verify(self) -> None:
         expect_counts(self, ANY, 0)
         parent = self.parent_op
         fits = isinstance(parent, RegionBranch) or type(parent) is Operation
         self.require(fits, "must end a region of a structured operation")
+
+
+@register
+class YieldOp(Yield):
+    NAME = "scf.yield"
 
 
 @register
@@ -89,8 +92,45 @@ class ConditionOp(RegionTerminator):
         self.require(isinstance(self.parent_op, WhileOp), "must be directly inside 'scf.while'")
 
 
+class Counted(Loop, ABC):
+    """A loop over a counter. Its last operands are the initial carried values."""
+
+    @property
+    @abstractmethod
+    def inits(self) -> tuple[Value, ...]: ...
+
+    @property
+    def body(self) -> Block:
+        return self.regions[0].entry
+
+    @property
+    def induction_variable(self) -> Value:
+        return self.body.arguments[0]
+
+    @property
+    def carried(self) -> list[Value]:
+        return self.body.arguments[1:]
+
+    @property
+    def yielded(self) -> tuple[Value, ...]:
+        return self.body.terminator.operands
+
+    @property
+    def always_ends(self) -> bool:
+        return True
+
+    def edges(self) -> list[Edge]:
+        return self._edges_from(range(len(self.operands) - len(self.inits), len(self.operands)))
+
+    def exit_edges(self, terminator: Operation) -> list[Edge]:
+        return self._edges_from(range(len(terminator.operands)))
+
+    def _edges_from(self, operands: range) -> list[Edge]:
+        return [Edge(self.body, operands, self.carried), Edge(None, operands, self.results)]
+
+
 @register
-class ForOp(Loop):
+class ForOp(Counted):
     """Operands: lower bound, upper bound, positive step, then the initial carried values."""
 
     NAME = "scf.for"
@@ -113,37 +153,8 @@ class ForOp(Loop):
         return self.operands[3:]
 
     @property
-    def body(self) -> Block:
-        return self.regions[0].entry
-
-    @property
-    def induction_variable(self) -> Value:
-        return self.body.arguments[0]
-
-    @property
-    def carried(self) -> list[Value]:
-        return self.body.arguments[1:]
-
-    @property
-    def yielded(self) -> tuple[Value, ...]:
-        return self.body.terminator.operands
-
-    @property
     def induction_inputs(self) -> tuple[Value, ...]:
         return (self.lower, self.step)
-
-    @property
-    def always_ends(self) -> bool:
-        return True
-
-    def edges(self) -> list[Edge]:
-        return self._edges_from(range(3, len(self.operands)))
-
-    def exit_edges(self, terminator: Operation) -> list[Edge]:
-        return self._edges_from(range(len(terminator.operands)))
-
-    def _edges_from(self, operands: range) -> list[Edge]:
-        return [Edge(self.body, operands, self.carried), Edge(None, operands, self.results)]
 
     def verify(self) -> None:
         expect_counts(self, ANY, ANY, regions=1)

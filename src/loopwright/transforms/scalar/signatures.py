@@ -14,7 +14,7 @@ from loopwright.analysis.call_graph import CallGraph
 from loopwright.analysis.context import PassContext
 from loopwright.analysis.dataflow.linkage import returns_of
 from loopwright.ir.builder import Builder
-from loopwright.ir.core import Operation, Value
+from loopwright.ir.core import Value
 from loopwright.ir.dialects import func, lw
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Call
@@ -66,11 +66,11 @@ def _prune(function: func.FuncOp, needed: _NeededAcrossCalls, context: PassConte
         at for at in range(len(type_.results)) if not any(needed[c.results[at]] for c in calls)
     ]
     for call in calls:
-        _drop_operands(call, parameters)
+        call.erase_operands(parameters)
         _undefine(Builder.before(call), [call.results[at] for at in results])
         call.erase_results(results)
     for end in returns_of(function):
-        _drop_operands(end, results)
+        end.erase_operands(results)
     entry = function.entry
     _undefine(Builder(entry, entry.first), [function.parameters[at] for at in parameters])
     entry.erase_arguments(parameters)
@@ -81,10 +81,6 @@ def _prune(function: func.FuncOp, needed: _NeededAcrossCalls, context: PassConte
         what = " and ".join(["takes"] * bool(parameters) + ["computes"] * bool(results))
         context.applied(calls[0].location, f"`{name}` now {what} only what is needed")
     return bool(parameters or results)
-
-
-def _drop_operands(op: Operation, positions: list[int]) -> None:
-    op.set_operands([value for at, value in enumerate(op.operands) if at not in positions])
 
 
 def _undefine(b: Builder, values: list[Value]) -> None:
