@@ -85,3 +85,16 @@ def test_the_stub_of_an_overload_is_refused_and_a_real_body_is_not():
     with pytest.raises(UnsupportedError, match=r"`stub` is a stub.*Numba's `@overload`"):
         njit(lambda x: stub(x))(1)
     assert njit(lambda x: real(x))(1) == 2
+
+
+@pytest.mark.filterwarnings("ignore::loopwright.PerformanceWarning")
+def test_python_can_loop_over_a_generator_under_njit():
+    @njit
+    def rows(a):
+        for i in range(len(a)):
+            total = 0.0
+            for j in range(a.shape[1]):
+                total += a[i, j]
+            yield total
+
+    assert list(rows(np.ones((2, 3)))) == [3, 3]

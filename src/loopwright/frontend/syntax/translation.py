@@ -10,7 +10,7 @@ from functools import partial
 from types import FunctionType
 
 from loopwright.analysis.orders import post_order
-from loopwright.errors import Place, UnsupportedError
+from loopwright.errors import NotCompilable, Place, UnsupportedError
 from loopwright.frontend.containers.converters import Converters
 from loopwright.frontend.containers.generators import Generator, make_generator
 from loopwright.frontend.containers.keywords import KeywordArguments
@@ -141,9 +141,8 @@ class Translation(Unit):
     ) -> Program:
         frame = Frame(self._definition(self._function, None), self._function, (), bound)
         if contains(frame.definition.node.body, ast.Yield | ast.YieldFrom):
-            b.refuse(
-                "A generator is compiled only where compiled code loops over it", "return a list"
-            )
+            cause = "A generator is compiled only where compiled code loops over it"
+            raise NotCompilable(cause, "return a list", b.place)
         result: BoundaryType = boundary.Constant(None)
         returned: list[Value] = []
         with suppress(Diverges):
