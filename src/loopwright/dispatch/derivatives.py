@@ -56,6 +56,9 @@ class Derivative(Dispatcher):
     def explain(self, /, *args: object, **kwargs: object) -> Any:
         return Dispatcher.explain(self._for(tuple(kwargs)), *args, *kwargs.values())
 
+    def profile(self, /, *args: object, **kwargs: object) -> Any:
+        return Dispatcher.profile(self._for(tuple(kwargs)), *args, *kwargs.values())
+
     def _specialise(self, *arguments: object) -> Any:
         """It runs as if `np.errstate` were quiet."""
         with np.errstate(all="ignore"):

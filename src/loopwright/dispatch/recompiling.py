@@ -69,5 +69,6 @@ def generated(text: str, model: FunctionType, **scope: object) -> FunctionType:
     """The function that `text` defines, which serves `model` and finds its names in `scope`."""
     file = f"<generated for {model.__module__}.{model.__qualname__}>"
     function = FunctionType(only_function(text, file), {"__name__": model.__module__, **scope})
+    function.__qualname__ = model.__qualname__
     source.attach(function, source.Source(file, text.splitlines(keepends=True)))
     return function

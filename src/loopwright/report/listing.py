@@ -80,7 +80,7 @@ class Listing:
         self._compilations, self._timing = compilations, timing
         self._whole = next((each for each in compilations if each.function is function), None)
         self.name = self._function.__qualname__
-        self.file = self._function.__code__.co_filename
+        self.file = source.capture(self._function).file
         self.guard_failures = [pair for pair in guard_failures if pair[1]]
         self.remarks = [*refusals, *(remark for each in compilations for remark in each.remarks)]
         if timing:
