@@ -8,11 +8,13 @@ from typing import Any
 
 from loopwright import errors
 from loopwright.compat import extending, lapack
+from loopwright.compat.callbacks import CFunc, cfunc
 from loopwright.compat.classes import jitclass
-from loopwright.compat.vectorizing import DUFunc, GUFunc
+from loopwright.compat.vectorizing import DUFunc, GUFunc, guvectorize, vectorize
+from loopwright.dispatch.decorator import jit, njit
 from loopwright.dispatch.dispatcher import Dispatcher, is_disabled
 from loopwright.runtime.processors import default_thread_count
-from loopwright.stdlib import typed, types
+from loopwright.stdlib import hints, typed, types
 
 
 class NumbaWarning(Warning):
@@ -25,17 +27,23 @@ def _module(name: str, **members: object) -> ModuleType:
     return module
 
 
-_ERRORS = ("NumbaError", "TypingError", "UnsupportedError", "LoweringError", "NumbaTypeError")
+_ERRORS = (
+    *("NumbaError", "TypingError", "UnsupportedError", "LoweringError", "NumbaTypeError"),
+    *("NumbaValueError", "NumbaNotImplementedError", "RequireLiteralValue"),
+)
+_KINDS_OF_TYPES = ("abstract", "containers", "misc", "npytypes", "scalars")
 _WARNINGS = (
     *("NumbaWarning", "NumbaDeprecationWarning", "NumbaPendingDeprecationWarning"),
-    *("NumbaExperimentalFeatureWarning", "NumbaTypeSafetyWarning"),
+    *("NumbaExperimentalFeatureWarning", "NumbaTypeSafetyWarning", "NumbaIRAssumptionWarning"),
 )
 config = _module(
     "config",
     NUMBA_NUM_THREADS=default_thread_count(),
     NUMBA_DEFAULT_NUM_THREADS=default_thread_count(),
     DISABLE_JIT=is_disabled(),
-    THREADING_LAYER="threadsafe",
+    BOUNDSCHECK=True,
+    CACHE_DIR="",
+    THREADING_LAYER=hints.threading_layer(),
     THREADING_LAYER_PRIORITY=["tbb", "omp", "workqueue"],
 )
 cuda = _module("cuda", is_available=lambda: False)
@@ -53,13 +61,18 @@ def install() -> None:
     table: dict[str, Any] = {
         **dict.fromkeys(("types", "core.types"), types),
         **dict.fromkeys(("config", "core.config"), config),
-        "typed": typed,
+        **{f"{at}.{kind}": types for at in ("types", "core.types") for kind in _KINDS_OF_TYPES},
+        **dict.fromkeys(("typed", "typed.typedlist", "typed.typeddict"), typed),
         "cuda": cuda,
         "experimental": experimental,
         "core.errors": _errors,
         "core.extending": extending,
         "core.dispatcher": _module("core.dispatcher", Dispatcher=Dispatcher),
         "core.registry": _module("core.registry", CPUDispatcher=Dispatcher),
+        "core.decorators": _module("core.decorators", jit=jit, njit=njit, cfunc=cfunc),
+        "core.ccallback": _module("core.ccallback", CFunc=CFunc),
+        "core.typing.typeof": types,
+        "np.ufunc": _module("np.ufunc", vectorize=vectorize, guvectorize=guvectorize),
         "np.linalg": lapack,
         "np.numpy_support": types,
         "np.ufunc.dufunc": _module("np.ufunc.dufunc", DUFunc=DUFunc),

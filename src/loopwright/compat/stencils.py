@@ -12,15 +12,17 @@ import numpy as np
 
 from loopwright.dispatch.decorator import jit, plain_function
 from loopwright.dispatch.recompiling import generated, rewritten
-from loopwright.stdlib.kernels import result_dtype
+from loopwright.stdlib.hints import refused
+from loopwright.stdlib.kernels import result_dtype, widened
 
-_AT = "_loopwright_at"
+_AT, _WIDEN = "_loopwright_at", "_loopwright_widen"
+_WRAPPING = ast.Add | ast.Sub | ast.Mult | ast.Pow | ast.LShift
 Reach = Sequence[tuple[int, int]]
 
 
+@refused("A stencil cannot be defined in compiled code", "define it outside, and call it here")
 def stencil(
-    first: Any = "constant",
-    /,
+    func_or_mode: Any = "constant",
     *,
     neighborhood: Reach | None = None,
     cval: complex | None = None,
@@ -32,7 +34,8 @@ def stencil(
 
     The other elements of the result are `cval`, or else zero; in an `out=` array they are left.
     """
-    if mode != "constant" or (isinstance(first, str) and first != "constant"):
+    is_bare = not isinstance(func_or_mode, str)
+    if mode != "constant" or not (is_bare or func_or_mode == "constant"):
         raise ValueError("the only mode of a stencil is 'constant'")
 
     def decorate(target: Any) -> Any:
@@ -41,20 +44,23 @@ def stencil(
         function = plain_function(target)
         node = copy.deepcopy(definition_of(function).node)
         names = [each.arg for each in node.args.args]
+        _widen_arithmetic(node)
         indices = _make_absolute(node, set(names).difference(standard_indexing))
         reach = neighborhood or _reach(function, indices)
         if any(len(index) != len(reach) for index in indices):
             raise ValueError(f"each relative index of {function.__name__} needs {len(reach)} axes")
         node.args.args.insert(0, ast.copy_location(ast.arg(_AT), node))
-        kernel = rewritten(function, node)
+        kernel = rewritten(function, node, **{_WIDEN: widened})
         scope = {"_np": np, "_kernel": kernel, "_result_dtype": result_dtype, "_cval": cval or 0}
         whole = generated(_nest(names, reach, cval is not None), function, **scope)
         whole.__defaults__ = function.__defaults__
         whole.__name__, whole.__qualname__ = function.__name__, function.__qualname__
         whole.__kwdefaults__, whole.__doc__ = {"out": None}, function.__doc__
-        return jit(whole, **options)
+        compiled: Any = jit(whole, **options)
+        compiled.neighborhood = tuple(reach)
+        return compiled
 
-    return decorate if isinstance(first, str) else decorate(first)
+    return decorate(func_or_mode) if is_bare else decorate
 
 
 def _make_absolute(node: ast.FunctionDef, relative: set[str]) -> list[list[ast.expr]]:
@@ -69,6 +75,19 @@ def _make_absolute(node: ast.FunctionDef, relative: set[str]) -> list[list[ast.e
             shifted = ast.Tuple([_shifted(x, axis) for axis, x in enumerate(index)], ast.Load())
             part.slice = ast.fix_missing_locations(ast.copy_location(shifted, part.slice))
     return found
+
+
+def _widen_arithmetic(node: ast.FunctionDef) -> None:
+    def wide(operand: ast.expr) -> ast.expr:
+        call = ast.Call(ast.Name(_WIDEN, ast.Load()), [operand], [])
+        return ast.fix_missing_locations(ast.copy_location(call, operand))
+
+    for part in list(ast.walk(node)):
+        match part:
+            case ast.BinOp(left, op, right) if isinstance(op, _WRAPPING):
+                part.left, part.right = wide(left), wide(right)
+            case ast.AugAssign(_, op, value) if isinstance(op, _WRAPPING):
+                part.value = wide(value)
 
 
 def _shifted(index: ast.expr, axis: int) -> ast.expr:

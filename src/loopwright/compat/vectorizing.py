@@ -110,6 +110,11 @@ class _Ufunc:
     def ntypes(self) -> int:
         return len(self._rows)
 
+    @property
+    def ufunc(self) -> Any:
+        """NumPy's own object, for the declared signatures."""
+        return self._ufunc(self._rows) if self._rows else self
+
     def _describe(self, kernel: Dispatcher) -> None:
         functools.update_wrapper(self, kernel.py_func, updated=())  # type: ignore[arg-type]
         self._kernel, self._made = kernel, {}
@@ -156,6 +161,10 @@ class DUFunc(_Ufunc, Dispatcher):
         self._by_dtypes: dict[tuple[str, ...], Any] = {}
         if self.__call__ is self.py_func:
             self.__call__ = self._bind_and_call  # type: ignore[method-assign]
+
+    def __get__(self, instance: object, owner: type | None = None) -> DUFunc:
+        """A ufunc in a class does not become a method."""
+        return self
 
     @staticmethod
     def _completed(kernel: Dispatcher, inputs: Row) -> Row:

@@ -27,6 +27,8 @@ _NUMBA_OPTIONS: dict[str, tuple[object, ...]] = {
     "looplift": (True, False),
     "no_cfunc_wrapper": (True, False),
     "no_cpython_wrapper": (True, False),
+    "no_rewrites": (True, False),
+    "_nrt": (True, False),
 }
 _FASTMATH_FLAGS = {"afn", "arcp", "contract", "fast", "ninf", "nnan", "nsz", "reassoc"}
 
@@ -64,6 +66,7 @@ def jit(
     A signature, or a list of them, converts the numbers among the arguments and the result. Numba's
     other options are accepted, and change nothing.
     """
+    first = numba_options.pop("signature_or_function", first)
     _check_numba_options(numba_options)
     options = Options(
         _allows_fastmath(fastmath),

@@ -45,6 +45,7 @@ from loopwright.runtime.classes import (
     is_users_method,
 )
 from loopwright.runtime.layout import SHAPED_ELEMENTS
+from loopwright.stdlib import types
 from loopwright.stdlib.models import model_of
 
 #: The most values, nested ones included, that a tuple may hold.
@@ -63,6 +64,7 @@ _CONSTANTS = (
     ModuleType,
     type,
     np.dtype,
+    types.Scalar,
     np.ufunc,
     type(np.sum),
     ctypes._CFuncPtr,  # type: ignore[attr-defined]

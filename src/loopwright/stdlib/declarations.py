@@ -61,13 +61,15 @@ def best(rows: Sequence[Row], given: Sequence[types.Type]) -> Row:
 
 def loop_for(rows: tuple[Row, ...], *values: Any) -> Row:
     """The loop of a ufunc for these operands."""
-    return first_safe(rows, [types.typeof(x if np.isscalar(x) else np.asarray(x)) for x in values])
+    return first_safe(
+        rows, [type(x) if np.isscalar(x) else np.asarray(x).dtype.type for x in values]
+    )
 
 
-def first_safe(rows: Sequence[Row], given: Sequence[Any]) -> Row:
+def first_safe(rows: Sequence[Row], kinds: Sequence[type]) -> Row:
     """As NumPy chooses: a Python number takes the size of NumPy's operands of its kind."""
-    scalars = [each.dtype if isinstance(each, types.Array) else each for each in given]
-    is_weak = [not issubclass(each.python_class, np.generic) for each in scalars]
+    scalars = [*map(types.number, kinds)]
+    is_weak = [not issubclass(kind, np.generic) for kind in kinds]
     strong = [each.dtype for each, weak in zip(scalars, is_weak, strict=True) if not weak]
     level = max(map(_level, strong), default=-1)
 

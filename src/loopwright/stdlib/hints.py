@@ -9,6 +9,8 @@ from typing import Any, NoReturn, TypeVar
 from loopwright.errors import UnsupportedError
 
 T = TypeVar("T")
+#: A cause and an alternative, by the address of a function that lives as long as its module.
+REFUSED: dict[int, tuple[str, str]] = {}
 
 
 def literally(value: T) -> T:
@@ -24,6 +26,43 @@ def literal_unroll(items: T) -> T:
 def get_thread_id() -> int:
     """0, since `prange` means what `range` does, on however many threads it runs."""
     return 0
+
+
+def set_parallel_chunksize(size: int) -> int:
+    """0, the setting for no fixed size. The compiler divides each loop by itself."""
+    return 0
+
+
+def get_parallel_chunksize() -> int:
+    return 0
+
+
+class parallel_chunksize:
+    """A `with` block that changes nothing."""
+
+    def __init__(self, size: int) -> None:
+        pass
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
+        pass
+
+
+def threading_layer() -> str:
+    """There is one, which several threads may call at once."""
+    return "threadsafe"
+
+
+def refused(cause: str, instead: str) -> Callable[[T], T]:
+    """Marks a function that compiled code may not call."""
+
+    def mark(function: T) -> T:
+        REFUSED[id(function)] = cause, instead
+        return function
+
+    return mark
 
 
 class objmode:

@@ -17,6 +17,13 @@ def mapped(kernel: Callable[..., Any], loop: object, *operands: Any) -> Any:
     return np.array(results, dtype).reshape(elements.shape)[()]
 
 
+def widened(x: Any) -> Any:
+    """An operand of arithmetic in a stencil, where sums of small integers do not wrap."""
+    if isinstance(x, (np.int8, np.int16, np.int32, np.uint8, np.uint16, np.uint32, np.bool_)):
+        return np.int64(x)
+    return x
+
+
 def result_dtype(
     kernel: Callable[..., Any], ranges: tuple[range, ...], *arguments: Any
 ) -> np.dtype[Any]:

@@ -16,7 +16,7 @@ class _StandsFor(type):
     def __getitem__(cls, _: object) -> Any:
         return cls
 
-    def __call__(cls, *arguments: Any) -> Any:
+    def __call__(cls, *arguments: Any, lsttype: object = None, dcttype: object = None) -> Any:
         return cls.plain(*arguments)
 
 

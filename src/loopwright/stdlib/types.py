@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,21 @@ class Type:
         """The signature of a function that returns this type."""
         return Signature(self, parameters)
 
+    def __getitem__(self, axes: Any) -> Type:
+        """An array of it. A step of 1 marks the contiguous axis."""
+        slices = axes if isinstance(axes, tuple) else (axes,)
+        if not all(isinstance(axis, slice) for axis in slices):
+            raise TypeError(f"write an array type as `float64[:, :]`, not with {axes!r}")
+        steps = [axis.step for axis in slices]
+        return Array(self, len(steps), "C" if steps[-1:] == [1] else "F" if 1 in steps else "A")
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
+    def __str__(self) -> str:
+        return self.name
+
 
 @dataclass(frozen=True)
 class Signature:
@@ -28,10 +44,16 @@ class Signature:
     return_type: Any
     args: tuple[Any, ...]
 
+    def as_type(self) -> FunctionType:
+        return FunctionType(self)
+
+    def __str__(self) -> str:
+        return f"({', '.join(map(str, self.args))}) -> {self.return_type}"
+
 
 @dataclass(frozen=True)
 class Scalar(Type):
-    """A Python number equals the NumPy type that holds it: `int` is `int64`."""
+    """A Python number has the NumPy type that holds it. `number` makes one object for each."""
 
     dtype: np.dtype[Any]
     python_class: type = field(default=object, kw_only=True, compare=False)
@@ -44,8 +66,8 @@ class Scalar(Type):
     def name(self) -> str:
         return str(self.dtype.name)
 
-    def __str__(self) -> str:
-        return self.name
+    def __reduce__(self) -> tuple[Any, ...]:
+        return number, (self.dtype,)
 
     def __call__(self, *given: Any) -> Any:
         """A cast, or a signature if it is given types."""
@@ -53,17 +75,14 @@ class Scalar(Type):
             return cast(given[0], self.dtype.name)
         return Signature(self, given)
 
-    def __getitem__(self, axes: slice | tuple[slice, ...]) -> Array:
-        steps = [axis.step for axis in (axes if isinstance(axes, tuple) else (axes,))]
-        return Array(self, len(steps), "C" if steps[-1:] == [1] else "F" if 1 in steps else "A")
-
 
 class Boolean(Scalar):
     pass
 
 
 class Number(Scalar):
-    pass
+    def __lt__(self, other: Number) -> bool:
+        return self.bitwidth < other.bitwidth
 
 
 class Integer(Number):
@@ -71,25 +90,79 @@ class Integer(Number):
     def signed(self) -> bool:
         return self.dtype.kind == "i"
 
+    @property
+    def minval(self) -> int:
+        return int(np.iinfo(self.dtype).min)
+
+    @property
+    def maxval(self) -> int:
+        return int(np.iinfo(self.dtype).max)
+
+    @staticmethod
+    def from_bitwidth(bitwidth: int, signed: bool = True) -> Scalar:
+        return number(f"{'int' if signed else 'uint'}{bitwidth}")
+
 
 class Float(Number):
     pass
 
 
 class Complex(Number):
-    pass
+    @property
+    def underlying_float(self) -> Scalar:
+        return number(np.finfo(self.dtype).dtype)
+
+
+@dataclass(frozen=True)
+class NPDatetime(Type):
+    unit: str
+
+
+@dataclass(frozen=True)
+class NPTimedelta(Type):
+    unit: str
+
+
+@dataclass(frozen=True)
+class Record(Type):
+    dtype: np.dtype[Any]
+
+
+@dataclass(frozen=True)
+class CharSeq(Type):
+    count: int
+
+
+@dataclass(frozen=True)
+class UnicodeCharSeq(Type):
+    count: int
 
 
 @dataclass(frozen=True)
 class Array(Type):
     """Any array may be passed whatever its layout, which therefore does not count."""
 
-    dtype: Scalar
+    dtype: Type
     ndim: int
     layout: str = field(default="A", compare=False)
     readonly: bool = field(default=False, compare=False)
     aligned: bool = field(default=True, compare=False)
     python_class: type = field(default=np.ndarray, kw_only=True)
+
+    @property
+    def name(self) -> str:
+        return f"{'readonly ' * self.readonly}array({self.dtype}, {self.ndim}d, {self.layout})"
+
+    @property
+    def mutable(self) -> bool:
+        return not self.readonly
+
+    @property
+    def is_contig(self) -> bool:
+        return self.layout != "A"
+
+    def copy(self, **changes: Any) -> Array:
+        return replace(self, **{name: x for name, x in changes.items() if x is not None})
 
 
 @dataclass(frozen=True)
@@ -109,9 +182,18 @@ class BaseTuple(Type):
     def __getitem__(self, position: int) -> Type:
         return self.types[position]
 
+    @staticmethod
+    def from_types(types: Iterable[Type]) -> BaseTuple:
+        return Tuple(tuple(types))
+
 
 class Tuple(BaseTuple):
-    """Its items differ in type, or it has none."""
+    """Its items differ in type, or it has none. Equal types make a `UniTuple`."""
+
+    def __new__(cls, types: Any = (), *, python_class: type = tuple) -> Any:
+        if isinstance(types, tuple | list) and types and all(x == types[0] for x in types):
+            return UniTuple(types[0], len(types), python_class=python_class)
+        return super().__new__(cls)
 
 
 class UniTuple(BaseTuple):
@@ -175,8 +257,22 @@ class UnicodeType(Type):
     pass
 
 
+class Literal(Type):
+    """Of an overload's arguments, only strings are literals."""
+
+
 @dataclass(frozen=True)
-class StringLiteral(UnicodeType):
+class IntegerLiteral(Literal):
+    literal_value: int
+
+
+@dataclass(frozen=True)
+class BooleanLiteral(Literal):
+    literal_value: bool
+
+
+@dataclass(frozen=True)
+class StringLiteral(UnicodeType, Literal):
     literal_value: str
     python_class: type = field(default=str, kw_only=True)
 
@@ -192,17 +288,20 @@ def cast(number: Any, dtype: str) -> Any:
         return np.asarray(number).astype(dtype)[()]
 
 
-def number(kind: type) -> Scalar:
-    dtype: np.dtype[Any] = np.dtype(kind)
+def number(kind: Any) -> Scalar:
+    """Always the same object, since overloads compare types with `is`."""
+    return _number(np.dtype(kind).name)
+
+
+@cache
+def _number(name: str) -> Scalar:
+    dtype = np.dtype(name)
     classes = {"b": Boolean, "f": Float, "c": Complex}
-    return classes.get(dtype.kind, Integer)(dtype, python_class=kind)
+    return classes.get(dtype.kind, Integer)(dtype, python_class=dtype.type)
 
 
 def tuple_of(kind: type, items: Iterable[Type]) -> BaseTuple:
-    parts = tuple(items)
-    if len(set(parts)) == 1:
-        return UniTuple(parts[0], len(parts), python_class=kind)
-    return Tuple(parts, python_class=kind)
+    return Tuple(tuple(items), python_class=kind)
 
 
 def constant(value: object) -> Type:
@@ -213,8 +312,16 @@ def constant(value: object) -> Type:
 
 def from_dtype(dtype: Any) -> Type:
     """The type of an element of an array with this dtype."""
-    kind = np.dtype(dtype).type
-    return number(kind) if np.dtype(dtype).kind in "biufc" else Type(python_class=kind)
+    match (dtype := np.dtype(dtype)).kind:
+        case "M" | "m":
+            return (NPDatetime if dtype.kind == "M" else NPTimedelta)(np.datetime_data(dtype)[0])
+        case "S":
+            return CharSeq(dtype.itemsize)
+        case "U":
+            return UnicodeCharSeq(dtype.itemsize // 4)
+        case "V":
+            return Record(dtype)
+    return number(dtype) if dtype.kind in "biufc" else pyobject
 
 
 def as_dtype(type_: Any) -> np.dtype[Any]:
@@ -225,11 +332,13 @@ def as_dtype(type_: Any) -> np.dtype[Any]:
 
 def typeof(value: Any) -> Type:
     """The type of a value, for use in a signature."""
+    if isinstance(value, np.datetime64 | np.timedelta64 | np.void):
+        return from_dtype(value.dtype)
     if isinstance(value, bool | int | float | complex | np.number | np.bool_):
         return number(type(value))
-    if isinstance(value, np.ndarray) and isinstance(element := from_dtype(value.dtype), Scalar):
+    if isinstance(value, np.ndarray):
         layout = "C" if value.flags.c_contiguous else "F" if value.flags.f_contiguous else "A"
-        return Array(element, value.ndim, layout, not value.flags.writeable)
+        return Array(from_dtype(value.dtype), value.ndim, layout, not value.flags.writeable)
     if isinstance(value, tuple):
         return tuple_of(type(value), map(typeof, value))
     if isinstance(value, list):
@@ -239,11 +348,15 @@ def typeof(value: Any) -> Type:
     return string if isinstance(value, str) else constant(value)
 
 
+def is_nonelike(type_: object) -> bool:
+    return type_ is None or isinstance(type_, NoneType | Omitted)
+
+
 def is_constructor(value: object) -> bool:
     return inspect.isclass(value) and issubclass(value, Type)
 
 
-ListType, optional = List, Optional
+ListType, optional, ArrayCompatible = List, Optional, Array
 none = void = NoneType(python_class=type(None))
 string = unicode_type = UnicodeType(python_class=str)
 pyobject = Type()
@@ -257,7 +370,15 @@ uint8 = u1 = byte = uchar = number(np.uint8)
 uint16 = u2 = ushort = number(np.uint16)
 uint32 = u4 = uintc = number(np.uint32)
 uint64 = u8 = uintp = uint = ulong = ulonglong = size_t = number(np.uint64)
+float16 = number(np.float16)
 float32 = f4 = number(np.float32)
 float64 = f8 = double = number(np.float64)
 complex64 = c8 = number(np.complex64)
 complex128 = c16 = number(np.complex128)
+npy_rng = Type(python_class=np.random.Generator)
+signed_domain = frozenset({int8, int16, int32, int64})
+unsigned_domain = frozenset({uint8, uint16, uint32, uint64})
+integer_domain = signed_domain | unsigned_domain
+real_domain = frozenset({float32, float64})
+complex_domain = frozenset({complex64, complex128})
+number_domain = integer_domain | real_domain | complex_domain

@@ -123,6 +123,8 @@ def _call(b: Emitter, callee: Constant, arguments: Sequence[Item], keywords: Key
         return declarations.new_type(b, function, arguments, keywords)
     if isinstance(function, hints.Intrinsic):
         b.refuse(*function.refusal)
+    if refusal := hints.REFUSED.get(id(function)):
+        b.refuse(*refusal)
     if is_named_tuple(function):
         return named_tuples.construct(b, function, arguments, keywords)
     if isinstance(function, type) and model_of(function):

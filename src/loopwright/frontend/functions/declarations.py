@@ -83,7 +83,8 @@ def _chosen(b: Emitter, rows: Item, /, *values: Item) -> Item:
 
 @implements(declarations.loop_for)
 def _loop_for(b: Emitter, rows: Item, /, *values: Item) -> Item:
-    given = [type_of(_operand(b, value)).describe() for value in values]
+    operands: list[Any] = [_operand(b, value) for value in values]
+    given = [x.kind if isinstance(x, Scalar) else x.dtype.type for x in operands]
     try:
         return _item_of(declarations.first_safe(value_of(rows), given))
     except TypeError as error:
@@ -118,8 +119,12 @@ def _mapped(b: Emitter, kernel: Item, loop: Item, /, *given: Item) -> Item:
     dtype = _dtype_of_call(b, kernel, [loop, *(_some(b, kind) for kind in kinds)])
     to_dtype: Callable[..., Item] = lambda x: casts.cast(b, x, dtype.type)  # noqa: E731
 
+    def take(x: Scalar, kind: type) -> Scalar:
+        """A signature converts an `int` of any size. Without one, it must fit."""
+        return x if x.is_long and isinstance(loop, Tuple) else casts.operand(b, x, kind)
+
     def element(*numbers: Scalar) -> Scalar:
-        taken = [casts.cast(b, x, kind) for x, kind in zip(numbers, kinds, strict=True)]
+        taken = [take(x, kind) for x, kind in zip(numbers, kinds, strict=True)]
         result = dispatch(b, to_dtype, operations.call(b, kernel, [loop, *taken], {}))
         assert isinstance(result, Scalar)
         return result

@@ -6,8 +6,6 @@ import ast
 from collections import Counter
 from typing import Any
 
-import numpy as np
-
 from loopwright.frontend.syntax.expressions import Expressions
 from loopwright.frontend.syntax.variables import assigned_in, contains
 from loopwright.frontend.types.crossing import call_python, export
@@ -15,16 +13,25 @@ from loopwright.frontend.types.values import UNBOUND, Constant, Tuple, members_o
 from loopwright.runtime import boundary
 from loopwright.runtime.callbacks import run_block
 from loopwright.stdlib import types
-from loopwright.stdlib.hints import objmode
+from loopwright.stdlib.hints import objmode, parallel_chunksize
 from loopwright.stdlib.type_names import evaluate
 
 _LEAVING = ast.Return | ast.Yield | ast.YieldFrom
 
 
 def is_object_mode(t: Expressions, node: ast.With) -> bool:
+    return _is_managed_by(t, node, objmode)
+
+
+def is_chunk_size(t: Expressions, node: ast.With) -> bool:
+    """Whether it is `with parallel_chunksize(n):`, whose block is compiled as it is."""
+    return _is_managed_by(t, node, parallel_chunksize)
+
+
+def _is_managed_by(t: Expressions, node: ast.With, kind: type) -> bool:
     head = node.items[0].context_expr
     manager = t.value(head.func if isinstance(head, ast.Call) else head)
-    return len(node.items) == 1 and isinstance(manager, Constant) and manager.value is objmode
+    return len(node.items) == 1 and isinstance(manager, Constant) and manager.value is kind
 
 
 def run_in_python(t: Expressions, node: ast.With) -> None:
@@ -92,8 +99,8 @@ def _boundary(type_: Any) -> boundary.BoundaryType | None:
         case types.Scalar(dtype):
             pythons = {"bool": bool, "int64": int, "float64": float, "complex128": complex}
             return boundary.Scalar(pythons.get(dtype.name, dtype.type))
-        case types.Array(element, ndim):
-            return boundary.Array(np.dtype(element.dtype), ndim, None)
+        case types.Array(types.Scalar(dtype), ndim):
+            return boundary.Array(dtype, ndim, None)
         case types.UnicodeType():
             return boundary.Text(str)
         case types.BaseTuple(items) if all(parts := [_boundary(each) for each in items]):

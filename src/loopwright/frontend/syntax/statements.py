@@ -90,6 +90,8 @@ class Body(Blocks):
                 self.bind(name, self.local_function(node))
             case ast.With() if object_mode.is_object_mode(self, node):
                 object_mode.run_in_python(self, node)
+            case ast.With(_, body) if object_mode.is_chunk_size(self, node):
+                self.block(body)
             case ast.With(items, body) if raising.only_silences_warnings(self, items):
                 self.block(body)
             case ast.Delete(targets):
