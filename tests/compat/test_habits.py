@@ -66,6 +66,7 @@ def test_a_large_integer_reaches_a_ufunc_whole():
     half = vectorize(["f8(f8)"])(lambda x: x / 2)
     assert half(2**70) == 2.0**69
     assert half.compilations
+    assert half.ufunc.types == ["d->d"]
 
 
 def test_a_ufunc_in_a_class_is_no_method():

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -184,16 +184,16 @@ class BaseTuple(Type):
 
     @staticmethod
     def from_types(types: Iterable[Type]) -> BaseTuple:
-        return Tuple(tuple(types))
+        return tuple_of(tuple, types)
 
 
 class Tuple(BaseTuple):
     """Its items differ in type, or it has none. Equal types make a `UniTuple`."""
 
-    def __new__(cls, types: Any = (), *, python_class: type = tuple) -> Any:
-        if isinstance(types, tuple | list) and types and all(x == types[0] for x in types):
-            return UniTuple(types[0], len(types), python_class=python_class)
-        return super().__new__(cls)
+    def __new__(cls, types: Any = (), *, python_class: type = tuple) -> Self:
+        is_uniform = isinstance(types, tuple | list) and len(set(types)) == 1
+        new: Any = tuple_of(python_class, types) if is_uniform else super().__new__(cls)
+        return new  # type: ignore[no-any-return]
 
 
 class UniTuple(BaseTuple):
@@ -300,8 +300,28 @@ def _number(name: str) -> Scalar:
     return classes.get(dtype.kind, Integer)(dtype, python_class=dtype.type)
 
 
+def number_of_class(kind: type) -> Scalar:
+    """An equal type, whose `python_class` tells Python's numbers from NumPy's."""
+    return replace(number(kind), python_class=kind)
+
+
+def interned(type_: Type) -> Type:
+    """With the objects that `number` gives."""
+    match type_:
+        case Scalar(dtype):
+            return number(dtype)
+        case BaseTuple(items):
+            return tuple_of(type_.python_class, map(interned, items))
+        case List(Type() as item):
+            return replace(type_, dtype=interned(item))
+    return type_
+
+
 def tuple_of(kind: type, items: Iterable[Type]) -> BaseTuple:
-    return Tuple(tuple(items), python_class=kind)
+    parts = tuple(items)
+    if len(set(parts)) == 1:
+        return UniTuple(parts[0], len(parts), python_class=kind)
+    return Tuple(parts, python_class=kind)
 
 
 def constant(value: object) -> Type:

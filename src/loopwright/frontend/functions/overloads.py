@@ -12,6 +12,7 @@ from loopwright.frontend.types.values import Constant, Item
 from loopwright.runtime.classes import is_compiled
 from loopwright.runtime.expectations import is_builtin
 from loopwright.stdlib.overloads import overloads_of
+from loopwright.stdlib.types import interned
 
 
 class _Chosen(dict[object, Constant | None]):
@@ -22,8 +23,8 @@ def choose(
     b: Emitter, function: object, arguments: Sequence[Item], keywords: Keywords
 ) -> Constant | None:
     """The latest overload that accepts these types wins."""
-    positional = [type_of(item).describe() for item in arguments]
-    named = {name: type_of(item).describe() for name, item in keywords.items()}
+    positional = [interned(type_of(item).describe()) for item in arguments]
+    named = {name: interned(type_of(item).describe()) for name, item in keywords.items()}
     key = id(function), repr(positional), repr(named), *(t.python_class for t in positional)
     chosen = b.unit.table(_Chosen)
     if key not in chosen:

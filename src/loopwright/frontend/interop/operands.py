@@ -55,7 +55,7 @@ def _described(type_: described.Type | None) -> Operand:
     if isinstance(type_, described.Scalar):
         return Operand(type_.python_class, type_.dtype, 0)
     if isinstance(type_, described.Array):
-        return Operand(np.ndarray, type_.dtype.dtype, type_.ndim)
+        return Operand(np.ndarray, described.as_dtype(type_.dtype), type_.ndim)
     if isinstance(type_, described.BaseTuple):
         return _sequence(tuple, tuple(map(_described, type_)))
     if isinstance(type_, described.List):

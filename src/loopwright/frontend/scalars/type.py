@@ -54,7 +54,7 @@ class ScalarType(Type):
         return self.kind
 
     def describe(self) -> described.Type:
-        return described.number(self.kind)
+        return described.number_of_class(self.kind)
 
     @property
     def family(self) -> Hashable:
