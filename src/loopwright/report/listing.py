@@ -91,10 +91,12 @@ class Listing:
         if not self._whole:
             return f"{self.name}, in CPython"
         types = self._whole.program.interface.parameters
-        if self._function is not self._whole.function and isinstance(types[0], Tuple):
+        is_derivative = self._function is not self._whole.function
+        if is_derivative and isinstance(types[0], Tuple):
             types = types[0].items
         pairs = zip(self._function.__code__.co_varnames, types, strict=False)
-        return f"{self.name}({', '.join(f'{name}: {_describe(type_)}' for name, type_ in pairs)})"
+        listed = ", ".join(f"{name}: {_describe(type_)}" for name, type_ in pairs)
+        return f"{self.name}({listed}){', differentiated' * is_derivative}"
 
     @cached_property
     def _definition(self) -> Definition | None:
