@@ -11,6 +11,7 @@ from types import FunctionType
 from loopwright import polyhedral
 from loopwright.analysis.context import PassContext, RegionGraph, Remark
 from loopwright.frontend import translate
+from loopwright.frontend.types.differences import Differences
 from loopwright.ir.core import UNKNOWN_LOCATION
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.dialects.derivatives import RequestOp
@@ -198,7 +199,8 @@ def optimize(
 ) -> Compilation:
     """Translate, optimize and lower. The numbers at `changing` become inputs, not constants."""
     start = time.perf_counter()
-    program = translate(function, arguments, changing, all_causes=options.nopython or keep_stages)
+    all_causes, noted = options.nopython or keep_stages, Differences() if keep_stages else None
+    program = translate(function, arguments, changing, all_causes=all_causes, differences=noted)
     seconds = time.perf_counter() - start
     options = replace(options, explain=keep_stages)
     context = PassContext(program.module, options, target or host())
@@ -206,6 +208,7 @@ def optimize(
     stages = [Stage(FRONT_END, program.module.clone(), seconds)] if keep_stages else None
     run_passes(PIPELINE, context, stages)
     remarks = [each for each in dict.fromkeys(context.remarks) if each.location != UNKNOWN_LOCATION]
+    remarks += noted.remarks() if noted else []
     shown = stages or [], context.graphs
     return Compilation(function, program, options, context.target, remarks, *shown)
 

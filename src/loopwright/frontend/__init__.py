@@ -8,6 +8,7 @@ from loopwright.analysis.extents import sizing_axes
 from loopwright.errors import Place, UnsupportedError
 from loopwright.frontend.interop.globals import IsData
 from loopwright.frontend.syntax.translation import Translation
+from loopwright.frontend.types.differences import Differences
 from loopwright.ir.program import Program
 from loopwright.runtime.boundary import BoundaryType, Path, arrays_of, sized_only
 
@@ -20,6 +21,7 @@ def translate(
     variables: bool = False,
     all_causes: bool = False,
     is_differentiated: bool = False,
+    differences: Differences | None = None,
 ) -> Program:
     """The numbers at `changing` become inputs. `variables` adds `lw.variable` at each return.
 
@@ -35,6 +37,7 @@ def translate(
             try:
                 translation = Translation(function, inputs, variables, finds_data)
                 translation.is_differentiated = is_differentiated
+                translation.differences = differences
                 return translation.run(types)
             except IsData as data:
                 inputs |= {data.which}

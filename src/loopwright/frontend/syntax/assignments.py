@@ -40,7 +40,7 @@ class Assignments(Expressions):
                     self.assign(inner.value if isinstance(inner, ast.Starred) else inner, part)
             case ast.Subscript(base, key):
                 item, container, index = self.values([base, key], first=item)
-                self.locate(target)
+                self.locate_operation(target, container)
                 operations.store(self.b, container, index, item)
             case ast.Attribute(ast.Name(name), "shape") if is_array(self.frame.read(self.b, name)):
                 self.locate(target)
@@ -83,7 +83,7 @@ class Assignments(Expressions):
 
         def updated(old: Item) -> Item:
             old, operand = self.values([node.value], first=old)
-            self.locate(node)
+            self.locate_operation(node, old, operand)
             new = operations.in_place(b, SYMBOLS[type(node.op)], old, operand)
             self.locate(node.target)
             return new
@@ -97,6 +97,7 @@ class Assignments(Expressions):
                 container, index = map(b.force, self.values([base, key]))
                 self.locate(node.target)
                 new = updated(old := b.force(operations.subscript(b, container, index)))
+                self.locate_operation(node.target, container)
                 if new is not old or not type_of(container).gives_view(index):
                     operations.store(b, container, index, new)
             case ast.Attribute(base, name):

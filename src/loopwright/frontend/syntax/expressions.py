@@ -105,6 +105,12 @@ class Expressions:
         if self.frame.is_users:
             self.b.location = self.frame.definition.location(node)
 
+    def locate_operation(self, node: Node, *operands: Item) -> None:
+        """`locate`, at a node that Numba may apply to these operands in another way."""
+        self.locate(node)
+        if self.frame.is_users and (differences := self.b.unit.differences):
+            differences.visit(node, self.b.location, operands, self.frame.definition.node)
+
     def bind(self, name: str, item: Item) -> Item:
         self.frame.write(self.b, name, item := operations.keep(self.b, item))
         if self.frame.is_users:
@@ -197,7 +203,7 @@ class Expressions:
                 return Scalar.of(bool, b.invert(self.condition(operand)))
             case ast.UnaryOp(op, operand):
                 item = self.value(operand)
-                self.locate(node)
+                self.locate_operation(node, item)
                 return operations.unary(b, SYMBOLS[type(op)], item)
             case ast.Compare(left, ops, comparators):
                 return self._comparison(node, self.value(left), ops, comparators)
@@ -215,7 +221,9 @@ class Expressions:
             case ast.List():
                 return self._list(node)
             case ast.Slice(lower, upper, step):
-                return Slice(tuple(self.value(x) if x else NONE for x in (lower, upper, step)))
+                bounds = tuple(self.value(x) if x else NONE for x in (lower, upper, step))
+                self.locate_operation(node, *bounds)
+                return Slice(bounds)
             case ast.Subscript(base, key):
                 container, index = self.values([base, key])
                 self.locate(node)
@@ -357,7 +365,7 @@ class Expressions:
         result = self.value(chain[-1].left)
         for step in reversed(chain):
             left, right = self.values([step.right], first=result)
-            self.locate(step)
+            self.locate_operation(step, left, right)
             result = operations.binary(self.b, SYMBOLS[type(step.op)], left, right)
         return result
 
@@ -369,7 +377,7 @@ class Expressions:
         if is_search and isinstance(operand, ast.Set) and all(map(_is_small_int, operand.elts)):
             operand = ast.copy_location(ast.Tuple(operand.elts, ast.Load()), operand)
         left, right = self.values([operand], first=left)
-        self.locate(node)
+        self.locate_operation(node, left, right)
         result = operations.binary(self.b, SYMBOLS[type(ops[0])], left, right)
         if len(ops) == 1:
             return result
@@ -399,7 +407,7 @@ class Expressions:
         self._converted.difference_update(node.args)
         self._converted.add(converted_by(node, head, method))
         head, *items = self.values([*node.args, *(each.value for each in node.keywords)], head)
-        self.locate(node)
+        self.locate_operation(node, head, *items)
         count = len(items) - len(node.keywords)
         keywords: dict[str, Item] = {}
         for keyword, item in zip(node.keywords, items[count:], strict=True):

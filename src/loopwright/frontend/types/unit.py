@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from loopwright.errors import UnsupportedError
+from loopwright.frontend.types.differences import Differences
 from loopwright.frontend.types.values import Item
 from loopwright.ir.core import Value
 from loopwright.runtime.boundary import BoundaryType, Callout
@@ -45,6 +46,8 @@ class Unit(ABC):
         #: Whether a derivative of the code being built is wanted, and for how many of those it
         #: must still follow users' rules.
         self.is_differentiated, self.level = False, 0
+        #: Where to note what Numba would compute otherwise, if a report is wanted.
+        self.differences: Differences | None = None
         self.callouts: list[Callout] = []
         self.converted: list[BoundaryType] = []
         self._tables: dict[object, Any] = {}
