@@ -8,6 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from loopwright.stdlib.declarations import Row, converted, loop_for
+from loopwright.stdlib.types import cast
+
 
 def mapped(kernel: Callable[..., Any], loop: object, *operands: Any) -> Any:
     """`kernel(loop, ...)` of each element of the broadcast operands, in a dtype that holds all."""
@@ -23,3 +26,17 @@ def result_dtype(
     """One that holds `kernel(index, ...)` for all indices. Compiled code makes no call."""
     kinds = {type(kernel(index, *arguments)) for index in itertools.product(*ranges)}
     return np.result_type(*kinds or [float])
+
+
+def vectorized(kernel: Callable[..., Any], rows: tuple[Row, ...] | None, *operands: Any) -> Any:
+    """A call of a ufunc that has these signatures, or else takes any types."""
+    return mapped(
+        _element, (kernel, None if rows is None else loop_for(rows, *operands)), *operands
+    )
+
+
+def _element(loop: tuple[Callable[..., Any], Any], *numbers: Any) -> Any:
+    kernel, row = loop
+    if row is None:
+        return kernel(*numbers)
+    return cast(kernel(*converted(numbers, row[:-1])), row[-1])

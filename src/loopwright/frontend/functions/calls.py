@@ -19,7 +19,7 @@ from loopwright.frontend.containers import (
     overlays,
     times,
 )
-from loopwright.frontend.functions import declarations, overloads
+from loopwright.frontend.functions import declarations, numba_objects, overloads
 from loopwright.frontend.interop import callouts
 from loopwright.frontend.interop.axes import for_each_axis, parameters_of
 from loopwright.frontend.interop.globals import globals_of
@@ -51,6 +51,7 @@ _CLASS_METHODS = {
 
 
 def call(b: Emitter, callee: Constant, arguments: Sequence[Item], keywords: Keywords) -> Item:
+    callee = numba_objects.equivalent(callee)
     if made := overlays.new_array(b, callee.value, arguments, keywords):
         return made
     parts = [part for item in (*arguments, *keywords.values()) for part in item.walk()]
@@ -107,7 +108,9 @@ def _by_library(
 
 
 def _call(b: Emitter, callee: Constant, arguments: Sequence[Item], keywords: Keywords) -> Item:
-    function = range if _is_numbas_prange(callee.value) else callee.value
+    if result := numba_objects.call(b, callee, arguments, keywords):
+        return result
+    function = callee.value
     row = FUNCTIONS.get(id(function))
     if isinstance(function, np.ufunc) and row is None:
         row = Row(lambda b, *items, **named: ufuncs.call(b, function, *items, **named), True)
@@ -147,6 +150,7 @@ def _call(b: Emitter, callee: Constant, arguments: Sequence[Item], keywords: Key
 def call_attribute(
     b: Emitter, owner: Constant, name: str, arguments: Sequence[Item], keywords: Keywords
 ) -> Item:
+    owner = numba_objects.equivalent(owner)
     value = owner.value
     if is_named_tuple(value) or (value is tuple and name == "__new__"):
         return named_tuples.call_on_class(b, value, name, arguments, keywords)
@@ -178,11 +182,3 @@ def _is_numpys(function: object) -> bool:
 def _takes_arrays(function: object) -> bool:
     is_converter = isinstance(function, type) or any(function is each for each in _CONVERTERS)
     return _is_numpys(function) and not is_converter
-
-
-def _is_numbas_prange(value: object) -> bool:
-    return (
-        isinstance(value, type)
-        and value.__name__ == "prange"
-        and value.__module__.startswith("numba.")
-    )

@@ -14,7 +14,7 @@ import numpy as np
 from loopwright.frontend.arrays import grids
 from loopwright.frontend.containers import classes
 from loopwright.frontend.containers.classes import ClassType
-from loopwright.frontend.functions import calls
+from loopwright.frontend.functions import calls, numba_objects
 from loopwright.frontend.interop.globals import globals_of
 from loopwright.frontend.scalars.comparisons import COMPARISONS
 from loopwright.frontend.text import strings
@@ -93,9 +93,10 @@ class ConstantType(Type):
     def subscript(self, b: Emitter, item: Constant, key: Item) -> Item:
         if isinstance(item.value, enum.EnumType):
             return b.inline(enums.by_name, self._members(b, item), key)
-        if isinstance(item.value, described.Scalar):
+        element = numba_objects.number_type(b, item) or item.value
+        if isinstance(element, described.Scalar):
             rank = len(key.items) if isinstance(key, Tuple) else 1
-            return Constant(described.Array(item.value, rank))
+            return Constant(described.Array(element, rank))
         if item.value is np.s_:
             return key
         if item.value is np.mgrid:

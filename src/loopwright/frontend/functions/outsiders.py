@@ -12,6 +12,7 @@ import numpy as np
 
 from loopwright.frontend.containers import classes
 from loopwright.frontend.containers.classes import ClassType
+from loopwright.frontend.functions import numba_objects
 from loopwright.frontend.functions.constants import ConstantType
 from loopwright.frontend.interop.globals import globals_of
 from loopwright.frontend.interop.rules import with_arrays
@@ -119,7 +120,8 @@ def _type_of(item: Constant) -> Type:
         return strings.LiteralType(type(value), value, item)
     if isinstance(value, enum.Enum):
         return MemberType(id(value), item)
-    if is_instance(value) and is_users(type(value)) and not is_compiled(value):
+    is_known = is_compiled(value) or numba_objects.is_callable(value)
+    if is_instance(value) and is_users(type(value)) and not is_known:
         return OutsideType(id(value), item)
     by_value = isinstance(value, str | np.dtype)
     return ConstantType((type(value).__name__, value) if by_value else id(value), item)

@@ -1,0 +1,96 @@
+"""Calls of Numba's own objects, in code that still imports it. They are known by their names."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from loopwright.frontend.interop.globals import globals_of
+from loopwright.frontend.types import operations
+from loopwright.frontend.types.crossing import call_python
+from loopwright.frontend.types.emitter import Emitter
+from loopwright.frontend.types.protocol import Keywords
+from loopwright.frontend.types.values import NONE, Constant, Item, Tuple, is_number
+from loopwright.runtime import boundary
+from loopwright.runtime.boundary import Step
+from loopwright.stdlib import hints, kernels, typed, types
+
+_EQUIVALENTS: dict[str, Any] = {
+    "prange": range,
+    "pndindex": np.ndindex,
+    "literally": hints.literally,
+    "literal_unroll": hints.literal_unroll,
+    "get_thread_id": hints.get_thread_id,
+    "List": typed.List,
+    "Dict": typed.Dict,
+    **{
+        name: getattr(types, name)
+        for name in ("Tuple", "UniTuple", "ListType", "DictType", "Array")
+    },
+}
+_NUMBERS = ("Boolean", "Integer", "Float", "Complex")
+
+
+def _name(value: object) -> str:
+    """That of a function or a class of Numba's, and else nothing."""
+    is_numbas = str(getattr(value, "__module__", "")).startswith("numba.")
+    return str(getattr(value, "__qualname__", "")) if is_numbas else ""
+
+
+def equivalent(known: Constant) -> Constant:
+    """Ours, if this is a function or a class of Numba's that has one."""
+    ours = _EQUIVALENTS.get(_name(known.value))
+    return known if ours is None else Constant(ours)
+
+
+def number_type(b: Emitter, known: Constant) -> types.Scalar | None:
+    """Ours, if this is one of Numba's types of numbers."""
+    if _name(type(known.value)) not in _NUMBERS:
+        return None
+    return types.number(np.dtype(_attribute(b, known, "name").value).type)
+
+
+def is_callable(instance: object) -> bool:
+    """Whether `call` knows it, so that its class need not be compiled."""
+    return _name(type(instance)) in (*_NUMBERS, "DUFunc", "_Intrinsic")
+
+
+def call(
+    b: Emitter, callee: Constant, arguments: Sequence[Item], keywords: Keywords
+) -> Item | None:
+    """The result, if this is a type of number, a ufunc, or a function of Numba's thread count."""
+    function, kind = callee.value, _name(type(callee.value))
+    if _name(function) == "get_num_threads":
+        return call_python(b, function, arguments, keywords, boundary.Scalar(int), fresh=True)
+    if _name(function) == "set_num_threads":
+        return call_python(b, function, arguments, keywords)
+    if kind == "_Intrinsic":
+        b.refuse(*hints.Intrinsic(function).refusal)
+    if (number := number_type(b, callee)) and len(arguments) == 1 and is_number(arguments[0]):
+        maker = bool if isinstance(number, types.Boolean) else number.dtype.type
+        return operations.call(b, Constant(maker), arguments, keywords)
+    if kind == "DUFunc":
+        if keywords or len(arguments) != function.nin:
+            b.refuse(f"`{function.__name__}` can only be given its inputs", "assign its result")
+        kernel = _attribute(b, _attribute(b, callee, "_dispatcher"), "py_func")
+        return b.inline(kernels.vectorized, kernel, _loops(b, callee), *arguments)
+    return None
+
+
+def _attribute(b: Emitter, owner: Constant, name: str) -> Constant:
+    """It is looked up again by each call, and is part of the cache's key."""
+    found = globals_of(b).look_up(b, owner.value, owner.path, Step("attribute", name))
+    if not isinstance(found, Constant):
+        b.refuse("This object of Numba's differs from call to call", "make it a global")
+    return found
+
+
+def _loops(b: Emitter, ufunc: Constant) -> Item:
+    """The dtypes of each of its signatures, or `None` if it takes any types."""
+    globals_of(b).look_up(b, ufunc.value, ufunc.path, Step("attribute", "_frozen"))
+    if not ufunc.value._frozen:
+        return NONE
+    codes = (each.replace("->", "") for each in _attribute(b, ufunc, "ufunc").value.types)
+    return Tuple(tuple(Tuple(tuple(Constant(np.dtype(x).name) for x in each)) for each in codes))
