@@ -9,6 +9,7 @@ import warnings
 import numpy as np
 import pytest
 
+from loopwright import UnsupportedError
 from tests.support.oracle import assert_same_outcome, compiled, outcome_of
 
 _REALS = (0.0, -0.0, 1.0, -1.0, 0.3, -2.5, 7.0, 1e-300, 1e300, 710.0, math.inf, -math.inf, math.nan)
@@ -115,6 +116,16 @@ def test_math_of_integers():
 def test_cmath(name):
     spread = (_SPREAD[:20] / 30 - 1 + 1j * (_SPREAD[20:40] / 50 - 1)).tolist()
     assert_agrees_on(getattr(cmath, name), [*_COMPLEX, *spread])
+
+
+def test_a_number_is_viewed_as_another_of_its_size():
+    def bits(x):
+        whole = x.view(np.int32)
+        return whole, whole.view("uint32"), (whole + 1).view(np.float32), np.float64(x).view(int)
+
+    assert_agrees_on(bits, [np.float32(x) for x in (1.5, -0.0, -3e38, 1e-45)])
+    with pytest.raises(UnsupportedError, match="of its own size"):
+        compiled(lambda x: x.view(np.int64))(np.float32(1))
 
 
 def test_methods_of_numbers():

@@ -14,10 +14,13 @@ from loopwright.frontend.types import casts
 from loopwright.frontend.types.crossing import receive
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import (
+    canonical,
     holds_kind,
     holds_number,
     is_bool,
     is_complex,
+    is_float,
+    part_type,
     promote,
     real_kind,
 )
@@ -126,6 +129,8 @@ class ScalarType(Type):
             return super().attribute(b, item, name)
         if name in _METHODS and not arguments:
             return b.inline(_METHODS[name], item)
+        if name == "view":
+            return _viewed(b, item, [*arguments, *keywords.values()])
         return apply_method(b, item, name, arguments, keywords)
 
     def truth(self, b: Emitter, item: Scalar) -> Value:
@@ -151,6 +156,29 @@ class ScalarType(Type):
         if not is_bool(self.kind):
             return super().identical(b, left, right)
         return Scalar.of(bool, b.compare("eq", b.single(left), b.single(right)))
+
+
+def _viewed(b: Emitter, x: Scalar, arguments: Sequence[Item]) -> Scalar:
+    """The number of another type that has the same bits."""
+    match arguments:
+        case [Constant(str() | type() | np.dtype() as given)] if _is_same_size(given, x.kind):
+            kind = np.dtype(np.dtype(given).name).type
+            if is_float(kind) == is_float(x.kind):
+                return casts.cast(b, x, kind)
+            return Scalar.of(kind, b.value("arith.bitcast", [b.single(x)], part_type(kind)))
+    b.refuse(
+        "A number can only be viewed as an integer or a float of its own size",
+        "write `np.array([x]).view(dtype)[0]`",
+    )
+
+
+def _is_same_size(given: Any, kind: type) -> bool:
+    try:
+        own, other = np.dtype(kind), np.dtype(given)
+    except (TypeError, ValueError):
+        return False
+    is_plain = all(each.kind in "iuf" and each.isnative for each in (own, other))
+    return is_plain and own.itemsize == other.itemsize and canonical(other.type) is not None
 
 
 @type_of.register(Scalar)
