@@ -76,6 +76,13 @@ def test_the_thread_count_is_numbas():
     assert_same(counts)
 
 
+@pytest.mark.parametrize("decorate", [numba.njit, njit])
+def test_compiled_functions_are_equal_only_to_themselves(decorate):
+    first, second = decorate(assert_same), decorate(assert_same)
+    compare = njit(lambda f: (f == first, f != second, f == assert_same))
+    assert [compare(first), compare(second)] == [(True, True, False), (False, False, False)]
+
+
 def test_an_intrinsic_is_refused():
     with pytest.raises(UnsupportedError, match="`bits` is an `intrinsic`"):
         njit(lambda x: bits(x))(3)

@@ -25,6 +25,7 @@ from loopwright.frontend.types.values import Constant, Item, Scalar, Tuple, is_a
 from loopwright.ir.core import Value
 from loopwright.runtime import boundary
 from loopwright.runtime.boundary import BoundaryType, Step
+from loopwright.runtime.classes import is_compiled
 from loopwright.stdlib import enums
 from loopwright.stdlib import types as described
 
@@ -159,7 +160,9 @@ class ConstantType(Type):
             return None
         if any(isinstance(type_of(side), ClassType) for side in sides):
             return None
-        is_comparable = all(isinstance(x, _COMPARABLE) or type(x) is str for x in knowns)
+        is_comparable = all(
+            isinstance(x, _COMPARABLE) or type(x) is str or is_compiled(x) for x in knowns
+        )
         is_comparable &= not any(isinstance(side, strings.Text) for side in sides) or not any(
             isinstance(value, np.dtype) for value in knowns
         )
