@@ -52,6 +52,16 @@ def test_ufuncs():
         njit(lambda a: toward_zero(a, out=a))(np.ones(2))
 
 
+def test_the_signature_of_a_helper_converts_and_is_part_of_the_caches_key():
+    def caller(signature):
+        helper = numba.njit(signature)(lambda a, x: a[0] * x)
+        return lambda a: (helper(a, 2.5), helper(x=3, a=a))
+
+    for signature in ("i4(i8[:], i8)", "i2(i8[:], i8)", "f4(i8[:], f8)"):
+        function, a = caller(signature), np.array([2**30 + 1])
+        assert repr(njit(function, cache=True)(a)) == repr(function(a))
+
+
 def test_containers_are_pythons_own():
     @njit
     def grouped(a):

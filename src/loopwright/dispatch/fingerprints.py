@@ -19,7 +19,7 @@ import numpy as np
 
 from loopwright import source
 from loopwright.runtime.boundary import BoundaryType, Constant, Either, Object, Path, Tuple
-from loopwright.runtime.classes import is_named_tuple, is_plain_class
+from loopwright.runtime.classes import is_named_tuple, is_plain_class, numbas_signatures
 from loopwright.runtime.classify import Refusal, classify_input
 from loopwright.runtime.expectations import is_builtin
 from loopwright.runtime.paths import ABSENT, follow
@@ -120,6 +120,8 @@ def _has_users_overload(function: object) -> bool:
 def _contents(value: Any) -> object:
     if is_value(value):
         return of_value(value)
+    if signatures := numbas_signatures(value):
+        return _name(value), repr(signatures)
     match value:
         case enum.Enum():
             return value.name, _of_object(value.value)

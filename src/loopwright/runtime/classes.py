@@ -7,7 +7,7 @@ import inspect
 import os
 import sys
 from types import FunctionType, MemberDescriptorType, MethodType
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 #: The flag of a class that was made at run time, as by a `class` statement.
 HEAP_TYPE = 1 << 9
@@ -84,3 +84,10 @@ def declared_names(kind: type) -> list[str]:
     members = (pair for base in kind.__mro__ for pair in vars(base).items())
     slots = [name for name, member in members if isinstance(member, MemberDescriptorType)]
     return [*field_names(kind), *slots]
+
+
+def numbas_signatures(value: Any) -> list[Any]:
+    """Those with which Numba's decorator was given this function; none for any other object."""
+    is_numbas = is_compiled(value) and type(value).__module__.startswith("numba.")
+    is_declared = is_numbas and not getattr(value, "_can_compile", True)
+    return list(value.nopython_signatures) if is_declared else []

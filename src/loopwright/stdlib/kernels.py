@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from loopwright.stdlib.declarations import Row, converted, loop_for
+from loopwright.stdlib.declarations import Row, chosen, converted, loop_for
 from loopwright.stdlib.types import cast
 
 
@@ -40,3 +40,12 @@ def _element(loop: tuple[Callable[..., Any], Any], *numbers: Any) -> Any:
     if row is None:
         return kernel(*numbers)
     return cast(kernel(*converted(numbers, row[:-1])), row[-1])
+
+
+def with_signatures(
+    function: Callable[..., Any], rows: tuple[Row, ...], by_python: bool, *arguments: Any
+) -> Any:
+    """A call from Python of a function that Numba compiled for these signatures."""
+    row = chosen(rows, *arguments)
+    result = converted(function(*converted(arguments, row[:-1], by_python)), row[-1], True)
+    return float(result) if isinstance(result, np.float32) else result

@@ -33,8 +33,8 @@ def value_of(item: Item) -> Any:
     raise LookupError(item)
 
 
-def _item_of(value: object) -> Item:
-    return Tuple(tuple(map(_item_of, value))) if isinstance(value, tuple) else Constant(value)
+def item_of(value: object) -> Item:
+    return Tuple(tuple(map(item_of, value))) if isinstance(value, tuple) else Constant(value)
 
 
 def new_type(b: Emitter, kind: type, arguments: Sequence[Item], keywords: Keywords) -> Item:
@@ -78,14 +78,14 @@ def _converted(b: Emitter, value: Item, declared: Item, by_python: Scalar = FALS
 
 @implements(declarations.chosen)
 def _chosen(b: Emitter, rows: Item, /, *values: Item) -> Item:
-    return _item_of(declarations.best(value_of(rows), [type_of(x).describe() for x in values]))
+    return item_of(declarations.best(value_of(rows), [type_of(x).describe() for x in values]))
 
 
 @implements(declarations.loop_for)
 def _loop_for(b: Emitter, rows: Item, /, *values: Item) -> Item:
     given = [type_of(_operand(b, value)).describe() for value in values]
     try:
-        return _item_of(declarations.first_safe(value_of(rows), given))
+        return item_of(declarations.first_safe(value_of(rows), given))
     except TypeError as error:
         b.fail("TypeError", str(error))
 

@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from loopwright.frontend.functions.declarations import item_of
 from loopwright.frontend.interop.globals import globals_of
 from loopwright.frontend.types import operations
 from loopwright.frontend.types.crossing import call_python
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.protocol import Keywords
-from loopwright.frontend.types.values import NONE, Constant, Item, Tuple, is_number
+from loopwright.frontend.types.values import NONE, Constant, Item, Scalar, is_number
 from loopwright.runtime import boundary
 from loopwright.runtime.boundary import Step
-from loopwright.stdlib import hints, kernels, typed, types
+from loopwright.runtime.classes import numbas_signatures
+from loopwright.stdlib import declarations, hints, kernels, typed, types
 
 _EQUIVALENTS: dict[str, Any] = {
     "prange": range,
@@ -60,7 +62,7 @@ def is_callable(instance: object) -> bool:
 def call(
     b: Emitter, callee: Constant, arguments: Sequence[Item], keywords: Keywords
 ) -> Item | None:
-    """The result, if this is a type of number, a ufunc, or a function of Numba's thread count."""
+    """The result, unless the call needs nothing more than any other does."""
     function, kind = callee.value, _name(type(callee.value))
     if _name(function) == "get_num_threads":
         return call_python(b, function, arguments, keywords, boundary.Scalar(int), fresh=True)
@@ -76,7 +78,32 @@ def call(
             b.refuse(f"`{function.__name__}` can only be given its inputs", "assign its result")
         kernel = _attribute(b, _attribute(b, callee, "_dispatcher"), "py_func")
         return b.inline(kernels.vectorized, kernel, _loops(b, callee), *arguments)
-    return None
+    return _with_signatures(b, callee, arguments, keywords)
+
+
+def _with_signatures(
+    b: Emitter, callee: Constant, arguments: Sequence[Item], keywords: Keywords
+) -> Item | None:
+    """Numba's function converts its arguments and its result, so the call of its source must."""
+    signatures = numbas_signatures(callee.value)
+    rows = tuple(tuple(map(_declared, (*each.args, each.return_type))) for each in signatures)
+    if not declarations.converts(rows):
+        return None
+    source = _attribute(b, callee, "py_func")
+    names = source.value.__code__.co_varnames[len(arguments) : len(rows[0]) - 1]
+    if set(names) != set(keywords):
+        b.refuse(f"`{callee.value.__name__}` has a signature", "pass each of its arguments")
+    # A Python float would take on the precision of any float32 that it meets.
+    by_python = Scalar.literal(not any(x in repr(rows) for x in ("float32", "complex64")))
+    given = [*arguments, *(keywords[name] for name in names)]
+    return b.inline(kernels.with_signatures, source, item_of(rows), by_python, *given)
+
+
+def _declared(type_: Any) -> declarations.Declared:
+    kind = _name(type(type_))
+    if kind in ("Tuple", "UniTuple"):
+        return tuple(map(_declared, type_.types))
+    return str(type_) if kind in _NUMBERS else f"{type_.dtype}[]" if kind == "Array" else None
 
 
 def _attribute(b: Emitter, owner: Constant, name: str) -> Constant:
@@ -93,4 +120,4 @@ def _loops(b: Emitter, ufunc: Constant) -> Item:
     if not ufunc.value._frozen:
         return NONE
     codes = (each.replace("->", "") for each in _attribute(b, ufunc, "ufunc").value.types)
-    return Tuple(tuple(Tuple(tuple(Constant(np.dtype(x).name) for x in each)) for each in codes))
+    return item_of(tuple(tuple(np.dtype(code).name for code in each) for each in codes))
