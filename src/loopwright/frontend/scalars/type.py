@@ -162,7 +162,7 @@ def _viewed(b: Emitter, x: Scalar, arguments: Sequence[Item]) -> Scalar:
     """The number of another type that has the same bits."""
     match arguments:
         case [Constant(str() | type() | np.dtype() as given)] if _is_same_size(given, x.kind):
-            kind = np.dtype(np.dtype(given).name).type
+            kind: type = np.dtype(np.dtype(given).name).type
             if is_float(kind) == is_float(x.kind):
                 return casts.cast(b, x, kind)
             return Scalar.of(kind, b.value("arith.bitcast", [b.single(x)], part_type(kind)))
