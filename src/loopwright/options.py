@@ -17,6 +17,8 @@ class Options:
     c_entry: bool = False
     #: Work out why each loop was left alone, which only a report needs.
     explain: bool = False
+    #: Note on each new loop which source loops it runs, which only measured code needs.
+    measure: bool = False
     #: For tests: verify the IR after every pass.
     verify: bool = False
     #: For tests: use tiny tiles, and threads however little work there is.
