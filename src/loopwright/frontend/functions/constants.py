@@ -14,7 +14,7 @@ import numpy as np
 from loopwright.frontend.arrays import grids
 from loopwright.frontend.containers import classes
 from loopwright.frontend.containers.classes import ClassType
-from loopwright.frontend.functions import calls
+from loopwright.frontend.functions import calls, numba_objects
 from loopwright.frontend.interop.globals import globals_of
 from loopwright.frontend.scalars.comparisons import COMPARISONS
 from loopwright.frontend.text import strings
@@ -25,6 +25,7 @@ from loopwright.frontend.types.values import Constant, Item, Scalar, Tuple, is_a
 from loopwright.ir.core import Value
 from loopwright.runtime import boundary
 from loopwright.runtime.boundary import BoundaryType, Step
+from loopwright.runtime.classes import is_compiled
 from loopwright.stdlib import enums
 from loopwright.stdlib import types as described
 
@@ -93,9 +94,10 @@ class ConstantType(Type):
     def subscript(self, b: Emitter, item: Constant, key: Item) -> Item:
         if isinstance(item.value, enum.EnumType):
             return b.inline(enums.by_name, self._members(b, item), key)
-        if isinstance(item.value, described.Scalar):
+        element = numba_objects.number_type(b, item) or item.value
+        if isinstance(element, described.Scalar):
             rank = len(key.items) if isinstance(key, Tuple) else 1
-            return Constant(described.Array(item.value, rank))
+            return Constant(described.Array(element, rank))
         if item.value is np.s_:
             return key
         if item.value is np.mgrid:
@@ -158,7 +160,9 @@ class ConstantType(Type):
             return None
         if any(isinstance(type_of(side), ClassType) for side in sides):
             return None
-        is_comparable = all(isinstance(x, _COMPARABLE) or type(x) is str for x in knowns)
+        is_comparable = all(
+            isinstance(x, _COMPARABLE) or type(x) is str or is_compiled(x) for x in knowns
+        )
         is_comparable &= not any(isinstance(side, strings.Text) for side in sides) or not any(
             isinstance(value, np.dtype) for value in knowns
         )
