@@ -151,6 +151,7 @@ class Checkpoints:
         for op in [op for op in loop.walk() if lw.OBSERVES in op.attributes]:
             op.move_before(Builder.before(op).if_(is_first, lambda: None).then_block.terminator)
         work.take_over(body.block, is_first)
+        body.block.terminator.erase()
 
     def _call(self, b: Builder, starts: Sequence[Value], is_first: bool) -> list[Value]:
         own = dict(zip(self._starts, starts, strict=True))
