@@ -25,7 +25,9 @@ def _parse_arguments():
     parser.add_argument("--failures", type=Path, default=Path("fuzz-failures"), metavar="FOLDER")
     parser.add_argument("--shrink", type=float, default=20, help="seconds to spend on a failure")
     parser.add_argument("--patience", type=float, default=60, help="seconds until a program hangs")
-    parser.add_argument("--split", action="store_true", help="add a call that cannot be compiled")
+    kinds = parser.add_mutually_exclusive_group()
+    kinds.add_argument("--split", action="store_true", help="add a call that cannot be compiled")
+    kinds.add_argument("--derivatives", action="store_true", help="compare with dual numbers")
     return parser.parse_args()
 
 
@@ -41,7 +43,7 @@ def _work(settings, numbers, deadline, tally, causes):
         for number in numbers:
             if time.monotonic() > deadline:
                 break
-            case = numbered_case(settings.seed, number, settings.split)
+            case = numbered_case(settings.seed, number, settings.split, settings.derivatives)
             tally.add(verdict := worker.judge(case))
             if verdict.status != AGREES:
                 if verdict.failed:

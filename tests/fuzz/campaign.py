@@ -4,12 +4,14 @@ from collections import Counter
 from dataclasses import dataclass, field
 from random import Random
 
+from tests.fuzz import differentiable
 from tests.fuzz.cases import PASSES, generate, with_a_foreign_call
 from tests.fuzz.worker import AGREES
 
 
-def numbered_case(seed, number, split=False):
-    case = generate(random := Random(f"{seed}/{number}"))
+def numbered_case(seed, number, split=False, derivatives=False):
+    random = Random(f"{seed}/{number}")
+    case = differentiable.generate(random) if derivatives else generate(random)
     return with_a_foreign_call(case, random) if split else case
 
 

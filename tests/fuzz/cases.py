@@ -32,12 +32,14 @@ import fractions
 import itertools
 import math
 import sys
+from functools import partial
 
 import numpy as np
 
 sys.path.insert(0, {root!r})
 from tests.fuzz.arrays import *
 from tests.fuzz.compare import Comparison
+from tests.fuzz.compare_derivatives import Gradients, Pullbacks, SecondDerivatives
 
 
 {prelude}{program}
@@ -46,7 +48,7 @@ from tests.fuzz.compare import Comparison
 {makers}
 
 
-comparison = Comparison(program, [{names}], {tolerance!r}, {options!r})
+comparison = {comparison}(program, [{names}], {tolerance!r}, {options!r})
 
 if __name__ == "__main__":
     comparison.run()
@@ -63,6 +65,7 @@ class Case:
     options: dict[str, object]
     tolerance: float = 0.0
     prelude: tuple[str, ...] = ()
+    comparison: str = "Comparison"
 
     def script(self):
         return _SCRIPT.format(
@@ -73,6 +76,7 @@ class Case:
             names=", ".join(self.makers),
             tolerance=self.tolerance,
             options=self.options,
+            comparison=self.comparison,
         )
 
 

@@ -17,7 +17,7 @@ from tests.support.oracle import (
 )
 
 
-def _buffers(arguments):
+def buffers(arguments):
     """All the memory of the arrays, with the fences around them and the gaps of strided ones."""
     return tuple(value.base for value in arguments if isinstance(value, np.ndarray))
 
@@ -61,7 +61,7 @@ class Comparison:
                 raise actual.error
             assert_same_outcome(replace(actual, result=None), replace(expected, result=None))
             assert_same(actual.result, expected.result, self.tolerance)
-            assert_same(_buffers(actual.arguments), _buffers(expected.arguments))
+            assert_same(buffers(actual.arguments), buffers(expected.arguments))
             assert_same_layout(actual, expected)
             assert_same(output, printed)
             if expected.error is None:

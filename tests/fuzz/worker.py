@@ -36,8 +36,11 @@ class Verdict:
 def _cause(error):
     if error.__cause__ is None and isinstance(error, AssertionError):
         frames = traceback.extract_tb(error.__traceback__)
-        if any(Path(frame.filename).name == "oracle.py" for frame in frames):
+        files = {Path(frame.filename).name for frame in frames}
+        if "oracle.py" in files:
             return "a different outcome"
+        if "differences.py" in files:
+            return "a different derivative"
     error = error.__cause__ or error
     frame = traceback.extract_tb(error.__traceback__)[-1]
     return f"{type(error).__name__} in {frame.name}"

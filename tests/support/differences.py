@@ -1,14 +1,43 @@
 """Compare derivatives with central differences of the plain function, in CPython."""
 
 import copy
+from functools import cache, partial
+from unittest import mock
 
 import numpy as np
 
-from loopwright import jvp, value_and_grad
+from loopwright import backend, jvp, value_and_grad
 from tests.support.oracle import assert_same, compiled
 
+#: Optimizations that come after derivatives are made. Without them, tests compile sooner.
+LATE_PASSES = (
+    "regions",
+    "rotations",
+    "distances",
+    "licm",
+    "collapse",
+    "skim",
+    "indices",
+    "vector-math",
+)
 #: The weights of the sixth-order central difference, by the distance in steps.
 _WEIGHTS = {1: 3 / 4, 2: -3 / 20, 3: 1 / 60}
+
+
+@cache
+def _quick_machine(target):
+    backend.llvm.initialize_all_targets()
+    backend.llvm.initialize_all_asmprinters()
+    return backend.llvm.Target.from_triple(target.triple).create_target_machine(
+        cpu=target.cpu, features=target.features, opt=0, reloc="pic", codemodel="small"
+    )
+
+
+def without_llvm_passes():
+    """A context in which LLVM does not optimize, and so takes a fraction of the time."""
+    backend._runtime_code()
+    unoptimized = partial(backend._optimized, level=0)
+    return mock.patch.multiple(backend, _machine=_quick_machine, _optimized=unoptimized)
 
 
 def floats_of(arguments):

@@ -21,9 +21,8 @@ class Outcome:
 def compiled(function, **options):
     """`function` compiled without the disk cache, with the IR verified after every pass."""
     options["disable"] = frozenset(options.get("disable", ()))
-    return Dispatcher(
-        function, Options(verify=True, **{"fall_back": False, **options}), cache=False
-    )
+    options = {"verify": True, "fall_back": False, **options}
+    return Dispatcher(function, Options(**options), cache=False)
 
 
 def outcome_of(function, arguments):
