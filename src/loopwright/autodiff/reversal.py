@@ -133,6 +133,7 @@ class Reversal:
 
         mirror = self._sweep.mirror
         reordering = Reordering(self._library, mirror, self._activity.sharing, primal_of)
+        plans = []
         for twin in inner_loops(self.reverse.entry):
             original = mirror.originals.get(twin.body)
             previous, following = twin.previous, twin.next
@@ -141,10 +142,12 @@ class Reversal:
             loop = original.parent_op if original else None
             if isinstance(loop, scf.ForOp) and self._needs_checkpoints(loop, residuals.tapes):
                 group = _between(previous.next if previous else twin.block.first, following)
-                plan = self._plan(loop, twin, group, residuals.tapes)
-                mirror.backward[segments := Checkpoints(plan, self._library).run()] = None
-                remarks.on_checkpoints(self._library.context, loop)
-                residuals.provide([segments])
+                plans.append(self._plan(loop, twin, group, residuals.tapes))
+        # Only now, since a loop that has been moved out hides its writes from the other plans.
+        for plan in plans:
+            mirror.backward[segments := Checkpoints(plan, self._library).run()] = None
+            remarks.on_checkpoints(self._library.context, plan.loop)
+            residuals.provide([segments])
 
     def _needs_checkpoints(self, loop: scf.ForOp, tapes: Tapes) -> bool:
         """Only if it can be run again, and its tapes outgrow both its state and its data."""
