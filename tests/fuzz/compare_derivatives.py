@@ -96,8 +96,7 @@ class _Derivatives(Comparison):
         return expected
 
     def _check_transpose(self, cotangents, direction, expected):
-        given = [direction[at] for at in self.positions]
-        assert_close(_inner(cotangents, given), expected, 100 * self.tolerance)
+        assert_close(_inner(cotangents, direction), expected, 100 * self.tolerance)
 
 
 class Gradients(_Derivatives):
@@ -110,7 +109,7 @@ class Gradients(_Derivatives):
             (change,) = self._check_tangent(fast, make, direction := self._direction(make, rng))
             value, gradients = derivative(*(arguments := make()))
             self._check_value(make, value, arguments)
-            self._check_transpose(gradients, direction, change)
+            self._check_transpose(gradients, [direction[at] for at in self.positions], change)
 
         return check
 
@@ -131,22 +130,22 @@ class Pullbacks(_Derivatives):
             changes = self._check_tangent(fast, make, direction := self._direction(make, rng))
             weights = tuple(_random_like(rng, changes, (0, 1)) for _ in range(2))
             for found, weight in zip(pulls(make(), weights), weights, strict=True):
-                cotangents = [found[at] for at in self.positions]
-                self._check_transpose(cotangents, direction, _inner(changes, weight))
+                self._check_transpose(found, direction, _inner(changes, weight))
 
         return check
 
 
 class SecondDerivatives(_Derivatives):
-    """The `jvp` of the gradient by the first argument, and the gradient of a product with that."""
+    """The `jvp` of the gradient by the first argument, and its pullback when used a second time."""
 
     def _checker(self, fast):
         first = grad(fast)
 
-        def product(weights, *arguments):
-            return np.sum(first(*arguments) * weights)
+        def pull(arguments, weights):
+            _, pullback = vjp(first, *arguments)
+            return pullback(weights[::-1].copy()), pullback(weights)
 
-        second = grad(compiled(product, **self.options), tuple(1 + x for x in self.positions))
+        pulls = compiled(pull, **self.options)
 
         def check(make, rng):
             arguments, direction = make(), self._direction(make, rng)
@@ -157,6 +156,6 @@ class SecondDerivatives(_Derivatives):
             (expected,) = self._changes(make, direction, inner)
             found = jvp(first, arguments, tangents)[1]
             assert_close(found @ weights[0], expected, 100 * self.tolerance)
-            self._check_transpose(second(weights[0], *make()), direction, expected)
+            self._check_transpose(pulls(make(), weights[0])[1], direction, expected)
 
         return check

@@ -18,7 +18,7 @@ from loopwright.autodiff.summaries import Summary
 from loopwright.ir.attributes import SymbolRef
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
-from loopwright.ir.dialects import c_loops, errors, func, heap, memref, scf
+from loopwright.ir.dialects import c_loops, errors, func, heap, lw, memref, scf
 from loopwright.ir.interfaces import Call
 from loopwright.ir.types import I1, REF, is_managed
 
@@ -79,6 +79,8 @@ class Sweep:
             self._call(op, b, adjoints)
         elif isinstance(op, memref.StoreOp):
             self._store(op, b, adjoints)
+        elif isinstance(op, lw.ClearOp):
+            b.insert(op.clone({op.operands[0]: self._shadows[op.operands[0]]}))
         elif isinstance(op, heap.SlotOp):
             self._slot(op, b, adjoints)
         elif self._activity.needs_rule(op):

@@ -166,6 +166,8 @@ class Tangents:
         if isinstance(op, memref.StoreOp):
             twin = self._mirror(op)
             twin.set_operand(0, self.or_zero(Builder.before(twin), op.value))
+        elif isinstance(op, lw.ClearOp):
+            self._mirror(op)
         elif not self._activity.needs_rule(op):
             return
         elif isinstance(op, memref.LoadOp):
