@@ -1,11 +1,13 @@
-"""Rewrites a function, with the same results, so that it is easier to reverse."""
+"""Rewrites a function, with the same results, so that it is easier to differentiate."""
 
 from __future__ import annotations
+
+from functools import partial, reduce
 
 from loopwright.autodiff.structure import undefined
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Region, Value
-from loopwright.ir.dialects import func, lw, memref, scf
+from loopwright.ir.dialects import arith, func, lw, memref, scf
 from loopwright.polyhedral.conflicts import Conflicts, Forms, loops_around
 
 
@@ -85,6 +87,26 @@ def give_own_bounds(loop: scf.ForOp) -> None:
     """Checkpointing can then tell what refers to the range of this loop."""
     b = Builder.before(loop)
     loop.set_operands((b.add(loop.lower, 0), b.add(loop.upper, 0), *loop.operands[2:]))
+
+
+def smooth_square(op: Operation) -> None:
+    """The square of a length has no kink at zero, though the length has."""
+    is_product = op.name == "arith.mulf" and op.operands[0] is op.operands[1]
+    is_power = op.name == "math.powf" and arith.constant_of(op.operands[1]) == 2
+    if not (is_product or is_power) or (length := op.operands[0].op) is None:
+        return
+    b, uses = Builder.after(op), op.result.uses()
+    if length.name == "math.sqrt":
+        formula = length.operands[0]
+    elif length.name == "math.absf" or length.attributes.get("function") in ("hypot", "hypotf"):
+        formula = reduce(
+            partial(b.binary, "addf"), [b.binary("mulf", x, x) for x in length.operands]
+        )
+    else:
+        return
+    smooth = b.value("lw.derived", (op.result, formula), formula.type)
+    for user, at in uses:
+        user.set_operand(at, smooth)
 
 
 def add_else(op: Operation) -> None:

@@ -11,7 +11,7 @@ from loopwright.autodiff.activity import Activity
 from loopwright.autodiff.adjoints import Adjoints, Sweep
 from loopwright.autodiff.library import Library
 from loopwright.autodiff.overwrites import Overwrites
-from loopwright.autodiff.preparing import add_else, counted, sink_scratch
+from loopwright.autodiff.preparing import add_else, counted, sink_scratch, smooth_square
 from loopwright.autodiff.reversal import Reversal, reverse_helper
 from loopwright.autodiff.structure import add_to, append, clear_at_once, copy, like, retype
 from loopwright.autodiff.summaries import Summary, can_summarise, summarise
@@ -36,8 +36,9 @@ class Derivation:
         self._functions = library.add_copies(family)
         self._root, *self._helpers = self._functions.values()
         self._inputs = self._root.parameters[: request.number("inputs")]
-        for op in (op for function in self._functions.values() for op in function.walk()):
+        for op in [op for function in self._functions.values() for op in function.walk()]:
             add_else(op)
+            smooth_square(op)
 
     @property
     def _outputs(self) -> Sequence[Value]:

@@ -144,12 +144,17 @@ for _ufunc, _name in ((np.floor, "floor"), (np.ceil, "ceil"), (np.trunc, "trunc"
     RULES[_ufunc] = "biuf", partial(_rounding, name=_name)
 
 
+def held_constant(b: Emitter, value: Value) -> Value:
+    """It needs no rule, even where a tape keeps it among values that are differentiated again."""
+    return b.derived(value, b.constant(0.0, value.type))
+
+
 def extreme(b: Emitter, x: Scalar, y: Scalar, *, least: bool, skip_nan: bool = False) -> Scalar:
     """Of two that are equal, each has half the derivative."""
     result = _extreme(b, x, y, least, skip_nan)
     if not (b.unit.is_differentiated and is_float(x.kind)):
         return result
-    first, second, value = map(b.single, (x, y, result))
+    first, second, value = b.single(x), b.single(y), held_constant(b, b.single(result))
     mean = b.binary("mulf", b.binary("addf", first, second), 0.5)
     chosen = b.select(b.compare("oeq", value, first), first, second)
     return Scalar.of(

@@ -13,6 +13,7 @@ import numpy as np
 
 from loopwright.frontend.arrays import layouts, lazy, reshaping, views
 from loopwright.frontend.arrays.arguments import array_like, kind_of
+from loopwright.frontend.arrays.elementwise import held_constant
 from loopwright.frontend.arrays.gufuncs import unguarded_loops
 from loopwright.frontend.arrays.lazy import Computed
 from loopwright.frontend.arrays.reductions import Reduction, Step, fold
@@ -93,7 +94,7 @@ def _extreme(
 
 def _shared_by_ties(b: Emitter, best: Scalar, sizes: list[Value], term: lazy.Reader) -> Scalar:
     """The extreme, with the derivatives of the mean of the elements that equal it."""
-    value = b.single(best)
+    value = held_constant(b, b.single(best))
 
     def over_ties(part: Callable[[Value], Value]) -> Value:
         def if_tied(at: list[Value]) -> Scalar:

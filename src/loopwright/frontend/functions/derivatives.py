@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import importlib
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -63,10 +65,17 @@ class Tape(Item):
 type_of.register(Tape, lambda item: item.type)
 
 
+def _load_formulas() -> None:
+    """SciPy is optional, and slow to import: a function that calls it has done so already."""
+    if "scipy.special" in sys.modules:
+        importlib.import_module("loopwright.stdlib.derivatives.special")
+
+
 class _Request:
     """A function whose first parameter and first result are tuples of leaves."""
 
     def __init__(self, b: Emitter, function: Item, arguments: Sequence[Item]) -> None:
+        _load_formulas()
         with b.unit.differentiating():
             self.call: Outlined = b.unit.outline(b, function, arguments)
             level = b.unit.level

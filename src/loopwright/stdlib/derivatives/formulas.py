@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 
 from loopwright.stdlib import complex_math, reals
-from loopwright.stdlib.intrinsics import c_hypot, c_pow, trusted
+from loopwright.stdlib.derivatives.primitives import is_differentiated, with_derivatives
+from loopwright.stdlib.intrinsics import c_pow, in_python, trusted
+from loopwright.stdlib.overloads import replaces
 
 #: Stirling's series, from the highest power of `1 / x**2`. It is exact enough from `_LARGE` on.
 _STIRLING = (1 / 156, -691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
@@ -19,7 +21,14 @@ _LARGE = 14
 
 
 def _hypot(*sides: Any) -> Any:
-    return c_hypot(float(sides[0]), _hypot(*sides[1:])) if sides else 0.0
+    """A chain of two-sided calls would have kinks where the whole has none."""
+    largest = total = 0.0
+    for side in sides:
+        largest = max(largest, abs(float(side)))
+    scale = with_derivatives(largest, 0.0) if largest else 1.0
+    for side in sides:
+        total += (float(side) / scale) ** 2
+    return scale * math.sqrt(total) if largest else 0.0
 
 
 @trusted
@@ -73,6 +82,23 @@ def _power(base: Any, exponent: Any) -> Any:
     if base == 0:
         return base if exponent == 1 else base * base if exponent == 2 else 0j
     return _exp(exponent * _log(base))
+
+
+@replaces(math.fsum)
+def _fsum(terms: Any, /) -> Any:
+    if not is_differentiated():
+        return NotImplemented
+    numbers = np.array([float(each) for each in terms])
+    return with_derivatives(in_python(float, math.fsum, numbers), numbers.sum())
+
+
+@replaces(math.dist)
+def _dist(first: Any, second: Any, /) -> Any:
+    if not is_differentiated():
+        return NotImplemented
+    p, q = np.asarray(first, np.float64), np.asarray(second, np.float64)
+    length = in_python(float, math.dist, p, q)
+    return with_derivatives(length, np.sqrt(np.sum((p - q) ** 2)) if length else np.float64(0))
 
 
 FORMULAS: dict[object, Any] = {

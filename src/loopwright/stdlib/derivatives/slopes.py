@@ -12,6 +12,16 @@ import numpy as np
 
 _LN2, _LN10, _ERF = math.log(2.0), math.log(10.0), 2.0 / math.sqrt(math.pi)
 
+
+def _gap(term: Any, total: Any) -> Any:
+    """Between two logarithms. A term that is zero has no share, even in a total of zero."""
+    return term if term == -np.inf else term - total
+
+
+def _cosine(side: Any, length: Any) -> Any:
+    return side / length if length != 0 else type(side)(0)
+
+
 SLOPES: dict[str, tuple[Any, ...]] = {
     "sqrt": (lambda x, y: 0.5 / y,),
     "cbrt": (lambda x, y: 1.0 / (3.0 * y * y),),
@@ -38,12 +48,12 @@ SLOPES: dict[str, tuple[Any, ...]] = {
     "erf": (lambda x, y: _ERF * np.exp(-x * x),),
     "erfc": (lambda x, y: -_ERF * np.exp(-x * x),),
     "arctan2": (lambda a, b, y: b / (a * a + b * b), lambda a, b, y: -a / (a * a + b * b)),
-    "hypot": (lambda a, b, y: a / y if y != 0 else a, lambda a, b, y: b / y if y != 0 else b),
+    "hypot": (lambda a, b, y: _cosine(a, y), lambda a, b, y: _cosine(b, y)),
     "power": (
         lambda a, b, y: b * np.power(a, b - 1.0 if b != 0 or a != 0 else b),
         lambda a, b, y: y * np.log(a) if a != 0 else a,
     ),
-    "logaddexp": (lambda a, b, y: np.exp(a - y), lambda a, b, y: np.exp(b - y)),
-    "logaddexp2": (lambda a, b, y: np.exp2(a - y), lambda a, b, y: np.exp2(b - y)),
+    "logaddexp": (lambda a, b, y: np.exp(_gap(a, y)), lambda a, b, y: np.exp(_gap(b, y))),
+    "logaddexp2": (lambda a, b, y: np.exp2(_gap(a, y)), lambda a, b, y: np.exp2(_gap(b, y))),
     "ldexp": (lambda a, b, y: np.ldexp(type(a)(1), b), None),
 }

@@ -1,4 +1,4 @@
-"""The slopes of SciPy's special functions, in the form of `slopes.py`."""
+"""The slopes of SciPy's special functions, as in `slopes.py`, and formulas for its reductions."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from scipy import special as sp
 from scipy.special._ufuncs import _zeta
 
 from loopwright.stdlib.derivatives import slopes
+from loopwright.stdlib.derivatives.primitives import is_differentiated
+from loopwright.stdlib.overloads import replaces
 
 _ERF, _GAUSS = 2.0 / math.sqrt(math.pi), 1.0 / math.sqrt(2.0 * math.pi)
 
@@ -72,8 +74,50 @@ SLOPES: dict[str, tuple[Any, ...]] = {
     "i1e": (lambda x, y: 0.5 * (sp.i0e(x) + sp.ive(2.0, x)) - np.sign(x) * y,),
     "k0": (lambda x, y: -sp.k1(x),),
     "k1": (lambda x, y: -sp.k0(x) - y / x,),
+    "k0e": (lambda x, y: y - sp.k1e(x),),
+    "k1e": (lambda x, y: y - sp.k0e(x) - y / x,),
+    "ive": (None, lambda v, x, y: 0.5 * (sp.ive(v - 1.0, x) + sp.ive(v + 1.0, x)) - np.sign(x) * y),
+    "kve": (None, lambda v, x, y: y - 0.5 * (sp.kve(v - 1.0, x) + sp.kve(v + 1.0, x))),
     "jv": (None, lambda v, x, y: 0.5 * (sp.jv(v - 1.0, x) - sp.jv(v + 1.0, x))),
     "yv": (None, lambda v, x, y: 0.5 * (sp.yv(v - 1.0, x) - sp.yv(v + 1.0, x))),
     "iv": (None, lambda v, x, y: 0.5 * (sp.iv(v - 1.0, x) + sp.iv(v + 1.0, x))),
     "kv": (None, lambda v, x, y: -0.5 * (sp.kv(v - 1.0, x) + sp.kv(v + 1.0, x))),
 }
+
+
+def _is_wanted(array: Any) -> bool:
+    """Elsewhere SciPy runs the function, and rounds it in its own way."""
+    return is_differentiated() and array.dtype.kind == "f" and array.ndim > 0
+
+
+def _shift(array: Any, axis: Any) -> Any:
+    largest = np.max(array, axis, keepdims=True)
+    return np.where(np.isfinite(largest), largest, 0)
+
+
+@replaces(sp.logsumexp)
+def _logsumexp(a: Any, axis: Any = None, b: Any = None, keepdims: Any = False) -> Any:
+    x = np.asarray(a)
+    if not _is_wanted(x):
+        return NotImplemented
+    shift = _shift(x, axis)
+    terms = np.exp(x - shift) if b is None else b * np.exp(x - shift)
+    return np.log(np.sum(terms, axis, keepdims=keepdims)) + np.sum(shift, axis, keepdims=keepdims)
+
+
+@replaces(sp.softmax)
+def _softmax(x: Any, axis: Any = None) -> Any:
+    array = np.asarray(x)
+    if not _is_wanted(array):
+        return NotImplemented
+    terms = np.exp(array - _shift(array, axis))
+    return terms / np.sum(terms, axis, keepdims=True)
+
+
+@replaces(sp.log_softmax)
+def _log_softmax(x: Any, axis: Any = None) -> Any:
+    array = np.asarray(x)
+    if not _is_wanted(array):
+        return NotImplemented
+    shifted = array - _shift(array, axis)
+    return shifted - np.log(np.sum(np.exp(shifted), axis, keepdims=True))

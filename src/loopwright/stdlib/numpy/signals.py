@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from loopwright.stdlib.derivatives.primitives import is_differentiated, with_derivatives
 from loopwright.stdlib.intrinsics import seldom, trusted
-from loopwright.stdlib.numpy.axes import inexact, is_real, key_along, normalised
+from loopwright.stdlib.numpy.axes import inexact, is_real, key_along, mapped, normalised
 from loopwright.stdlib.overloads import replaces
 
 _MODES = ("full", "same", "valid")
@@ -132,5 +133,16 @@ def _sinc(x: Any) -> Any:
     array = np.asarray(x)
     if inexact(array.dtype) != np.float64:
         return NotImplemented
+    if is_differentiated():
+        return mapped(lambda each: _smooth_sinc(np.float64(each)), array, np.dtype(np.float64))
     angle = np.pi * np.where(array == 0, _TINY, array)
     return np.sin(angle) / angle
+
+
+def _smooth_sinc(x: Any) -> Any:
+    """Near zero, the derivatives of the quotient lose all their digits."""
+    angle = np.pi * (np.float64(_TINY) if x == 0 else x)
+    value, square, series = np.sin(angle) / angle, (np.pi * x) ** 2, np.float64(1)
+    for k in (10, 8, 6, 4, 2):
+        series = 1 - series * square / (k * (k + 1))
+    return with_derivatives(value, series) if abs(x) < 0.03 else value
