@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 
+from loopwright import source
 from loopwright.analysis.aliases import arrays_in
 from loopwright.autodiff import remarks
 from loopwright.autodiff.activity import Activity
@@ -27,6 +28,7 @@ _OVERLAP = (
     "an array that the function changes overlaps itself or another of its arrays, so the "
     "derivative is not defined: pass a copy"
 )
+_SAME = "a list or an object that the function changes is given to it twice: pass a copy"
 
 
 class Derivation:
@@ -49,8 +51,10 @@ class Derivation:
         return Activity(self._functions, ends, level, self._library)
 
     def _start(self) -> Builder:
-        assert self._root.entry.first is not None
-        return Builder(self._root.entry, self._root.entry.first, self._root.location)
+        """What fails there is blamed on the first line of the user's that runs."""
+        places = (op.location for op in self._root.walk())
+        own = (each for each in places if each.line and not source.is_ours(each.file))
+        return Builder(self._root.entry, self._root.entry.first, next(own, self._root.location))
 
     def _shadows(self, activity: Activity, overwrites: Overwrites, *, numbers: bool) -> Tangents:
         """With those of the root's parameters, which it makes itself."""
@@ -77,13 +81,16 @@ class Derivation:
             pair for pair in itertools.combinations(arrays, 2) if any(x in written for x in pair)
         ]
         _require_none(b, [*pairs, *((each,) for each in written)])
-        given = {sharing.of(each) for each in self._root.parameters if each.type == REF}
-        for op in self._root.walk():
-            if isinstance(op, heap.GetOp) and sharing.of(op.object) in given:
-                given.add(sharing.of(op.result))
-                for held in arrays_in(op.results):
-                    others = arrays if overwrites.is_written(held) else written
-                    _require_none(Builder.after(op), [(held, other) for other in others])
+        objects = [each for each in self._root.parameters if each.type == REF]
+        changed = {sharing.of(op.object) for op in sharing.slot_ops if isinstance(op, heap.SetOp)}
+        for pair in itertools.combinations(objects, 2):
+            classes = set(map(sharing.of, pair))
+            if len(classes) == 2 and classes & changed:
+                b.check(b.negate(b.value("lw.is", pair, I1)), "ValueError", _SAME)
+        for op in sharing.from_outside():
+            for held in arrays_in(op.results) if op.enclosing(func.FuncOp) is self._root else ():
+                others = arrays if overwrites.is_written(held) else written
+                _require_none(Builder.after(op), [(held, other) for other in others])
 
     def forward_mode(self, directions: Sequence[Type]) -> func.FuncOp:
         activity, root = self._analyse(), self._root

@@ -6,16 +6,17 @@ or has none. Within a function, sharper answers follow from where each array was
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 
-from loopwright.analysis.aliases import managed_in
+from loopwright.analysis.aliases import arrays_in, managed_in
 from loopwright.analysis.orders import post_order
 from loopwright.autodiff.structure import Junction, blocks_of, junctions
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, func, heap, lw
 from loopwright.ir.interfaces import Access, Call, View
 from loopwright.ir.patterns import origin_of
-from loopwright.ir.types import is_managed
+from loopwright.ir.types import REF, is_managed
 
 
 def handed_over(
@@ -53,7 +54,7 @@ class Sharing:
         for op in self.ops:
             self._link(op, functions)
         self.slot_ops = [op for op in self.ops if isinstance(op, heap.SlotOp)]
-        while self._link_slots():
+        while self._link_slots() or self._link_outside():
             pass
 
     def of(self, value: Value) -> Value:
@@ -97,6 +98,25 @@ class Sharing:
         linked = [
             self._unite(held.setdefault(slot, x), x) for slot, x in pairs if is_managed(x.type)
         ]
+        return any(linked)
+
+    def from_outside(self) -> list[heap.GetOp]:
+        """What reads the objects that the root is given, or those that they hold."""
+        reads: dict[Value, list[heap.GetOp]] = defaultdict(list)
+        for op in self.slot_ops:
+            if isinstance(op, heap.GetOp):
+                reads[self.of(op.object)].append(op)
+
+        def held(holder: Value) -> list[Value]:
+            return [self.of(op.result) for op in reads[holder] if op.result.type == REF]
+
+        given = (self.of(each) for each in self._root.parameters if each.type == REF)
+        return [op for holder in post_order(given, held) for op in reads[holder]]
+
+    def _link_outside(self) -> bool:
+        """The caller may have put one array into several objects."""
+        arrays = arrays_in(op.result for op in self.from_outside())
+        linked = [self._unite(arrays[0], each) for each in arrays]
         return any(linked)
 
     def roots(self, array: Value) -> list[Value]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NoReturn
 
@@ -51,7 +51,11 @@ class FieldsType(ClassType, AggregateType, of=Fields):
 
     def attribute(self, b: Emitter, item: Fields, name: str) -> Item:
         if name in self.label[1]:
-            return item.items[list(self.label[1]).index(name)]
+            found = item.items[list(self.label[1]).index(name)]
+            if name not in field_names(self.python_class) and _may_hold_floats(found):
+                cause = f"`{name}` is not a field, so how it depends on the fields is not known"
+                b.refuse(cause, "compute it in a `property`, or make it a field")
+            return found
         if name == "__class__":
             return Constant(self.python_class)
         return classes.inherited(b, item, name) or super().attribute(b, item, name)
@@ -64,6 +68,16 @@ class FieldsType(ClassType, AggregateType, of=Fields):
     def set_attribute(self, b: Emitter, item: Item, name: str, value: Item) -> NoReturn:
         cause = f"`{name}` cannot be assigned in a dataclass that is differentiated by"
         b.refuse(cause, "use a local variable, or `dataclasses.replace`")
+
+
+def _kinds(items: Iterable[Item]) -> list[type]:
+    """For an array, that of its elements."""
+    return [x.dtype.type if isinstance(x, Array) else type_of(x).python_class for x in items]
+
+
+def _may_hold_floats(item: Item) -> bool:
+    holders = (float, complex, np.inexact, list, dict)
+    return any(issubclass(kind, holders) or is_plain_class(kind) for kind in _kinds(item.walk()))
 
 
 def _is_dataclass(tree: Item) -> bool:
@@ -79,10 +93,7 @@ def _children(b: Emitter, tree: Item) -> Sequence[Item] | None:
 
 
 def _is_leaf(b: Emitter, item: Item) -> bool:
-    kinds = [
-        each.dtype.type if isinstance(each, Array) else type_of(each).python_class
-        for each in members_of(item)
-    ]
+    kinds = _kinds(members_of(item))
     numbers = [kind for kind in kinds if issubclass(kind, int | float | complex | np.number)]
     if any(map(is_complex, numbers)):
         b.refuse("Derivatives are by real numbers, and of them", "use the real and imaginary parts")
