@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from scipy import special
 
-from loopwright import UnsupportedError, grad, hessian, jacobian
+from loopwright import UnsupportedError, grad, hessian, jacobian, jvp
 from loopwright.stdlib.derivatives import slopes
 from loopwright.stdlib.derivatives.special import SLOPES as SPECIAL
 from tests.support.data import array
-from tests.support.differences import assert_close, check_both, differenced
-from tests.support.oracle import compiled
+from tests.support.differences import assert_close, check_both, differenced, unoptimized
+
+pytestmark = pytest.mark.usefixtures("no_llvm_passes")
 
 X, A, B = array(6) / 4, array(4, 4) / 4 + 2 * np.eye(4), array(4, 3) / 4
 WEIGHTS = array(64, seed=5)
@@ -48,6 +49,7 @@ def of_math(x):
             *(math.hypot(a, b, 2.0), math.erf(b), math.gamma(a), math.lgamma(a), math.gamma(-b)),
             *(a**b, a**3, math.pow(a, 2.5), a % b, a // b, math.fmod(a, b), math.copysign(a, -b)),
             *(math.asinh(a), math.cbrt(a), math.ldexp(a, 3), math.modf(a + 0.5)[0], abs(-b)),
+            *(math.fsum([a, a * b]), math.dist((a, 1.0), (b, a))),
         ]
     )
 
@@ -57,10 +59,16 @@ def test_the_math_module_also_where_it_takes_shortcuts(point):
     assert_close(MATH(np.array(point)), differenced(of_math, [np.array(point)], 0))
 
 
-MATH = jacobian(compiled(of_math))
+MATH = jacobian(unoptimized(of_math))
 
 ARRAY_CASES = {
     "special": (lambda x: special.gammaln(x + 2) * special.expit(x) + special.i0(x), X),
+    "logsumexp": (
+        lambda a: (
+            special.logsumexp(a, 1, a * a) * special.softmax(a, 0) + special.log_softmax(a[0])
+        ),
+        A,
+    ),
     "reductions": (lambda a: a.max(axis=0) * a.min() + a.std(axis=1) + a.prod(axis=0), A),
     "running": (lambda x: np.cumsum(x) * np.cumprod(x) + np.diff(x)[0], X),
     "choices": (lambda x: np.where(x > 0, np.clip(x, -1, 0.5), np.minimum(x, x[::-1] ** 2)), X),
@@ -101,7 +109,34 @@ def test_numpy_in_both_modes(name):
     ],
 )
 def test_the_conventions_at_kinks(function, point, expected):
-    assert grad(compiled(function))(np.array(point)).tolist() == expected
+    assert grad(unoptimized(function))(np.array(point)).tolist() == expected
+
+
+def test_the_logarithm_of_zero_has_no_share_in_a_sum():
+    def function(x):
+        never = np.logaddexp(x[0] - np.inf, x[1] - np.inf)
+        return np.logaddexp(never, x[0])
+
+    assert jvp(unoptimized(function), (X,), (X,)) == (X[0], X[0])
+
+
+def smooth_at_zero(x):
+    squares = np.linalg.norm(x) ** 2 + abs(x[0]) ** 2 + np.abs(x[0] + 2j * x[1]) ** 2
+    return squares + np.sinc(x[0]) + math.hypot(1.0, x[0], x[1])
+
+
+def test_second_derivatives_at_zeros_that_are_no_kinks():
+    found = hessian(unoptimized(smooth_at_zero))(np.zeros(2))
+    assert_close(found, np.diag([7 - math.pi**2 / 3, 11]))
+
+
+def test_the_second_derivative_of_a_maximum_that_was_stored():
+    def function(a):
+        rows = a * a
+        return np.sum((rows - rows.max(axis=1, keepdims=True)) ** 3)
+
+    first = grad(unoptimized(function))
+    assert_close(grad(unoptimized(lambda a: first(a)[0, 1]))(B), differenced(first, [B], 0)[0, 1])
 
 
 def test_second_derivatives_go_through_the_rules():
@@ -110,8 +145,8 @@ def test_second_derivatives_go_through_the_rules():
         own = special.gammaln(a[0, 0]) + math.lgamma(a[1, 1]) + (spectrum.real**3).sum()
         return own + np.linalg.solve(a, a[:, 0] ** 2).sum()
 
-    first, point = grad(compiled(function)), A[:2, :2].copy()
-    assert_close(hessian(compiled(function))(point), differenced(first, [point], 0))
+    first, point = grad(unoptimized(function)), A[:2, :2].copy()
+    assert_close(hessian(unoptimized(function))(point), differenced(first, [point], 0))
 
 
 @pytest.mark.parametrize(
@@ -127,7 +162,7 @@ def test_second_derivatives_go_through_the_rules():
 )
 def test_an_active_value_without_a_rule_is_refused_at_its_line(function):
     with pytest.raises(UnsupportedError) as caught:
-        grad(compiled(function))(X)
+        grad(unoptimized(function))(X)
     assert caught.value.place.line == function.__code__.co_firstlineno
 
 
@@ -137,7 +172,7 @@ def test_the_same_calls_need_no_rule_where_the_result_does_not_depend_on_them():
         return (x[0] * spread if special.jv(x[1], 2.0) > -9 else 0.0) + x[np.argsort(x)[0]]
 
     expected = differenced(function, [X, X.copy()], 0)
-    assert_close(grad(compiled(function))(X, X), expected)
+    assert_close(grad(unoptimized(function))(X, X), expected)
 
 
 def test_location_and_scale_carry_through_random_draws():

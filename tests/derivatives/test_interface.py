@@ -21,8 +21,10 @@ from loopwright import (
     vjp,
 )
 from tests.support.data import array
-from tests.support.differences import assert_close, differenced
-from tests.support.oracle import assert_same, compiled
+from tests.support.differences import assert_close, differenced, unoptimized
+from tests.support.oracle import assert_same
+
+pytestmark = pytest.mark.usefixtures("no_llvm_passes")
 
 X, Y = array(5) / 4, array(5, seed=1) / 4
 LOG = logging.getLogger("tests.derivatives")
@@ -53,7 +55,7 @@ def test_arguments_are_as_in_jax():
 
 
 def test_a_gradient_has_the_precision_and_shape_of_its_argument():
-    gradient = grad(compiled(lambda a, unused: (a * a).sum()), (0, 1))
+    gradient = grad(unoptimized(lambda a, unused: (a * a).sum()), (0, 1))
     single = array(3, 4, dtype=np.float32)[:, ::2]
     assert_same(gradient(single, np.float32(1)), (2 * single, np.float32(0)))
     assert_same(gradient(np.array(3.0), X[:0]), (np.array(6.0), X[:0]))
@@ -78,12 +80,20 @@ def test_trees_of_tuples_and_dataclasses():
     def loss(model, x):
         return (model.layer.weights @ x + model.layer.bias) * model.decay()
 
-    gradient = grad(compiled(loss))
+    gradient = grad(unoptimized(loss))
     for rate in (0.5, 0.25, 2.0, 3.0):
         found = gradient(Model(Layer(X, 1.0), rate), Y)
         assert (type(found), type(found.layer), found.steps) == (Model, Layer, None)
         assert_close(found.layer.weights, Y * rate**2)
         assert_close([found.layer.bias, found.rate], [rate**2, 2 * rate * (X @ Y + 1)])
+
+
+@dataclass
+class Circle:
+    radius: float
+
+    def __post_init__(self):
+        self.area = math.pi * self.radius**2
 
 
 @pytest.mark.parametrize(
@@ -95,6 +105,7 @@ def test_trees_of_tuples_and_dataclasses():
         (lambda: grad(cubic)(2j), "real numbers"),
         (lambda: grad(cubic, has_aux=True)(2.0), "pair"),
         (lambda: grad(lambda p: p["a"])({"a": 1.0}), "dict"),
+        (lambda: grad(lambda circle: circle.area)(Circle(1.0)), "not a field"),
         (lambda: jvp(cubic, (X,), (1.0,)), "shape"),
     ],
 )
@@ -105,7 +116,7 @@ def test_a_wrong_call_is_refused_in_the_users_terms(call, message):
 
 
 def test_errors_of_the_function_are_its_own():
-    gradient = grad(compiled(lambda x, at: math.sqrt(x[at])))
+    gradient = grad(unoptimized(lambda x, at: math.sqrt(x[at])))
     with pytest.raises(IndexError):
         gradient(X, 9)
     with pytest.raises(ValueError, match="domain"):
@@ -121,18 +132,35 @@ def test_overlapping_arguments_give_the_gradient_or_an_error():
         x *= 2.0
         return x @ y
 
-    assert_close(grad(compiled(lambda x, y: x @ y), (0, 1))(X, X), (X, X))
-    with pytest.raises(ValueError, match="overlaps"):
-        grad(compiled(changes))(shared := X.copy(), shared[::-1])
+    assert_close(grad(unoptimized(lambda x, y: x @ y), (0, 1))(X, X), (X, X))
+    with pytest.raises(ValueError, match=r"overlaps.*test_interface\.py"):
+        grad(unoptimized(changes))(shared := X.copy(), shared[::-1])
+
+
+def test_two_lists_may_hold_one_array_but_may_not_be_one_list():
+    def function(x, read, written):
+        total = 0.0
+        for i in range(len(x)):
+            total += x[i] * read[0][i]
+        written[0][:] = 0.0
+        return total
+
+    def hands_over(x, read, written):
+        written[0] = x * x
+        return read[0]
+
+    assert_close(grad(unoptimized(function))(X, [shared := Y.copy()], [shared]), Y)
+    with pytest.raises(ValueError, match="twice"):
+        grad(unoptimized(hands_over))(1.0, numbers := [0.0], numbers)
 
 
 def test_jacobians_by_rows_and_by_columns():
     point = np.array([1.5, 0.3])
-    both = jacobian(compiled(residuals), (0, 1))(point, X)
+    both = jacobian(unoptimized(residuals), (0, 1))(point, X)
     for at in (0, 1):
         assert_close(both[at], differenced(residuals, [point, X], at))
-    assert_close(jacobian(compiled(residuals))(point, X), both[0])
-    found = jacobian(compiled(lambda x, s: (s * x[0], x * x)), (0, 1))(X, 2.0)
+    assert_close(jacobian(unoptimized(residuals))(point, X), both[0])
+    found = jacobian(unoptimized(lambda x, s: (s * x[0], x * x)), (0, 1))(X, 2.0)
     assert_close(found[1][0], np.diag(2 * X))
     assert (found[0][1], found[1][1].shape) == (X[0], (5,))
 
@@ -140,14 +168,14 @@ def test_jacobians_by_rows_and_by_columns():
 def test_derivatives_compose():
     assert grad(grad(grad(cubic)))(2.0) == 6.0
     assert jvp(grad(cubic), (2.0,), (1.0,)) == (12.0, 12.0)
-    first, second = grad(compiled(rosenbrock)), hessian(compiled(rosenbrock))
+    first, second = grad(unoptimized(rosenbrock)), hessian(unoptimized(rosenbrock))
     for point in (X, np.ones(5)):
         assert_close(second(point), differenced(first, [point], 0))
-    assert_close(grad(compiled(lambda x: first(x) @ Y))(X), second(X) @ Y)
+    assert_close(grad(unoptimized(lambda x: first(x) @ Y))(X), second(X) @ Y)
 
 
 def test_an_inner_derivative_does_not_confuse_its_variable_with_an_outer_one():
-    assert grad(compiled(lambda x: x * grad(lambda y: x + y)(1.0)))(1.0) == 1.0
+    assert grad(unoptimized(lambda x: x * grad(lambda y: x + y)(1.0)))(1.0) == 1.0
 
 
 def test_compiled_code_can_ask_for_derivatives():
@@ -158,7 +186,7 @@ def test_compiled_code_can_ask_for_derivatives():
             x = x - 1e-3 * gradient(x) - 1e-3 * value_and_grad(rosenbrock)(x)[1]
         return x, jvp(cubic, (x[0],), (1.0,))[1]
 
-    found, expected = compiled(descend)(X), descend(X)
+    found, expected = unoptimized(descend)(X), descend(X)
     assert_same(found, expected, tolerance=1e-12)
 
 
@@ -173,7 +201,7 @@ def pulls_twice(x, first, second):
     return pullback(first)[0], pullback(second)[0]
 
 
-@pytest.mark.parametrize("run", [pulls_twice, compiled(pulls_twice)], ids=["python", "compiled"])
+@pytest.mark.parametrize("run", [pulls_twice, unoptimized(pulls_twice)], ids=["python", "compiled"])
 def test_a_pullback_outlasts_changes_to_the_arrays(run):
     matrix = differenced(squares_in_place, [X], 0)
     assert_close(run(X.copy(), Y, X), (Y @ matrix, X @ matrix))
@@ -198,9 +226,9 @@ def test_effects_happen_once_and_need_no_rule(caplog, capsys):
         return out
 
     expected = np.diag(np.cos(X) * X[0]) + np.outer(np.sin(X), np.eye(5)[0])
-    assert_close(jacobian(compiled(noisy))(X), expected)
-    assert_close(vjp(compiled(noisy), X)[1](Y)[0], Y @ expected)
-    hessian(compiled(lambda x: noisy(x).sum()))(X)
+    assert_close(jacobian(unoptimized(noisy))(X), expected)
+    assert_close(vjp(unoptimized(noisy), X)[1](Y)[0], Y @ expected)
+    hessian(unoptimized(lambda x: noisy(x).sum()))(X)
     assert len(caplog.records) == len(capsys.readouterr().out.split()) == len(history) - 1 == 3
 
 
@@ -230,7 +258,7 @@ def test_a_function_with_its_own_rule():
 def test_a_rule_for_arrays_with_an_argument_that_is_not_differentiated():
     rounded = custom_jvp(lambda digits, x: np.round(x, digits), nondiff_argnums=(0,))
     rounded.defjvp(lambda digits, primals, tangents: (rounded(digits, *primals), tangents[0]))
-    assert_close(grad(compiled(lambda x: rounded(1, x) @ Y))(X), Y)
+    assert_close(grad(unoptimized(lambda x: rounded(1, x) @ Y))(X), Y)
 
 
 @pytest.mark.parametrize("make", [grad, hessian, lambda f: grad(jit(f, parallel=False))])

@@ -7,8 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
+from loopwright import grad, hessian, jacobian
 from tests.support.data import array
-from tests.support.differences import check_both, check_gradient, check_tangent
+from tests.support.differences import (
+    LATE_PASSES,
+    assert_close,
+    check_both,
+    check_gradient,
+    check_tangent,
+    differenced,
+    unoptimized,
+)
 
 X, Y, A = array(6) / 4, array(6, seed=1) / 4, array(4, 4) / 4
 ORDER = np.array([3, 0, 3, 5, 1])
@@ -212,12 +221,23 @@ def parameters_in_an_array(x, y):
     return total
 
 
+def two_loops(x, y):
+    """The second overwrites what the first must read again."""
+    products = np.empty(len(x))
+    for i in range(len(x)):
+        products[i] = x[i] * y[i]
+    for i in range(1, len(x)):
+        x[i] *= products[i] + x[i - 1]
+    return x[-1] + products[1]
+
+
 PROGRAMS = [
     *((each, X, Y) for each in (branches, leaves_early, relaxes, swaps, rebinds, lists)),
     *((each, X, Y) for each in (complex_numbers, parameters_in_an_array)),
     *((each, X) for each in (recursion, recursion_on_arrays, instances, generators, appends)),
     *((each, X, ORDER) for each in (indirect, ragged, dictionary)),
-    *((each, A) for each in (views, steps_and_triangles, catches)),
+    *((each, A) for each in (views, steps_and_triangles)),
+    (catches, np.abs(A)),
     (small_vectors, X),
     (views, np.asfortranarray(A)),
     (newton, 2.0),
@@ -227,14 +247,19 @@ PROGRAMS = [
 
 @pytest.mark.parametrize("case", PROGRAMS, ids=lambda case: case[0].__name__)
 def test_both_modes_agree_with_differences(case):
-    check_both(*case)
+    """The loop optimizer gets the reverse sweep. A tangent's loops are the function's own."""
+    check_tangent(*case)
+    check_gradient(*case, disable=())
 
 
-@pytest.mark.parametrize("function", [swaps, rebinds, branches], ids=lambda each: each.__name__)
+@pytest.mark.parametrize(
+    "function", [swaps, rebinds, branches, two_loops], ids=lambda each: each.__name__
+)
 def test_tiny_segments_and_tiles_give_the_same(function):
-    check_gradient(function, X, Y, stress=True)
+    check_gradient(function, X, Y, stress=True, disable=())
 
 
+@pytest.mark.usefixtures("no_llvm_passes")
 def test_a_try_that_has_failed_has_a_tangent_but_no_gradient():
     failing = A - 9 * np.diag([1, 0, 0, 0])
     failing[0, 1:], failing[1] = 0.0, 0.1
@@ -243,5 +268,22 @@ def test_a_try_that_has_failed_has_a_tangent_but_no_gradient():
         check_gradient(catches, failing)
 
 
+@pytest.mark.usefixtures("no_llvm_passes")
 def test_helpers_that_stay_calls_give_the_same():
-    check_both(views, A, disable=["inline", "fold", "objects"])
+    check_both(views, A, disable=["inline", "fold", "objects", *LATE_PASSES])
+
+
+def swapped_products(x):
+    u, v = x, x * x
+    for _ in range(len(x)):
+        v *= u
+        u, v = v, u
+    return u[:2]
+
+
+@pytest.mark.usefixtures("no_llvm_passes")
+def test_second_derivatives_of_a_sweep_that_is_used_for_each_row():
+    point, first = 1 + X[:3] / 9, jacobian(unoptimized(swapped_products))
+    expected = differenced(first, [point], 0)
+    assert_close(hessian(unoptimized(swapped_products))(point.copy()), expected)
+    assert_close(grad(unoptimized(lambda x: first(x).sum()))(point.copy()), expected.sum((0, 1)))

@@ -14,6 +14,7 @@ from tests.fuzz.cases import PASSES, Case, generate
 from tests.fuzz.idioms import IDIOMS
 from tests.fuzz.shrink import shrink
 from tests.fuzz.worker import AGREES, CRASHES, DIFFERS, HANGS, REFUSED, Verdict, Worker
+from tests.support.differences import LATE_PASSES
 
 SEEDED_PROGRAMS = 50
 STEERED_PROGRAMS = 20
@@ -23,6 +24,10 @@ SPECULATABLE = Case(
     {"with_plain": "def with_plain():\n    return (data((3,), 'float64', 0),)"},
     {"stress": True},
 )
+WRONG_RULE = """\
+from loopwright import custom_jvp
+cube = custom_jvp(lambda x: x * x * x)
+cube.defjvp(lambda x, dx: (cube(x[0]), 2 * x[0] * x[0] * dx[0]))"""
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +66,28 @@ def test_seeded_programs_agree_when_they_are_split(worker):
     verdicts = [judged(worker, numbered_case(1, number, split=True)) for number in range(15)]
     assert {each.status for each in verdicts} == {AGREES}
     assert any(each.passes for each in verdicts)
+
+
+def test_seeded_derivatives_agree_with_dual_numbers(worker):
+    cases = [numbered_case(0, number, derivatives=True) for number in range(9)]
+    assert len({case.comparison.partition(",")[0] for case in cases}) == 3
+    for case in cases:
+        verdict = judged(worker, case)
+        assert (verdict.status, verdict.valid) == (AGREES, ("with_large", "with_small"))
+
+
+@pytest.mark.parametrize("kind", ["Gradients", "Pullbacks", "SecondDerivatives"])
+def test_a_wrong_derivative_is_noticed(worker, kind):
+    """The rule is right for the value, and dual numbers never see it."""
+    case = replace(
+        called_with("return data((2,), 'float64', 0),"),
+        program="def program(a):\n    return cube(a[0])" + ", a" * (kind == "Pullbacks"),
+        prelude=(WRONG_RULE,),
+        options={"disable": LATE_PASSES, "verify": False},
+        tolerance=1e-9,
+        comparison=f"partial({kind}, positions=(0,))",
+    )
+    assert worker.judge(case).cause == "a different derivative"
 
 
 @settings(

@@ -40,6 +40,11 @@ def without_llvm_passes():
     return mock.patch.multiple(backend, _machine=_quick_machine, _optimized=unoptimized)
 
 
+def unoptimized(function, **options):
+    """As `compiled`, for tests of a rule or of the interface."""
+    return compiled(function, **{"disable": LATE_PASSES, **options})
+
+
 def floats_of(arguments):
     return tuple(at for at, each in enumerate(arguments) if _is_float(each))
 
@@ -76,7 +81,7 @@ def assert_close(actual, expected, tolerance=1e-7):
 def check_gradient(function, *arguments, argnums=None, **options):
     """The value and the arguments' final contents are CPython's, and the gradient is right."""
     argnums = argnums or floats_of(arguments)
-    derivative = value_and_grad(compiled(function, **options), argnums)
+    derivative = value_and_grad(unoptimized(function, **options), argnums)
     own, plain = copy.deepcopy(arguments), copy.deepcopy(arguments)
     value, gradients = derivative(*own)
     assert_same((value, own), (function(*plain), plain), tolerance=1e-12)
@@ -89,7 +94,7 @@ def check_tangent(function, *arguments, **options):
     rng = np.random.default_rng(0)
     directions = {at: rng.random(np.shape(arguments[at]))[()] for at in floats_of(arguments)}
     tangents = [directions.get(at) for at in range(len(arguments))]
-    _, tangent = jvp(compiled(function, **options), copy.deepcopy(arguments), tangents)
+    _, tangent = jvp(unoptimized(function, **options), copy.deepcopy(arguments), tangents)
     assert_close(tangent, along(function, arguments, directions))
 
 
