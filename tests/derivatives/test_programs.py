@@ -287,3 +287,14 @@ def test_second_derivatives_of_a_sweep_that_is_used_for_each_row():
     expected = differenced(first, [point], 0)
     assert_close(hessian(unoptimized(swapped_products))(point.copy()), expected)
     assert_close(grad(unoptimized(lambda x: first(x).sum()))(point.copy()), expected.sum((0, 1)))
+
+
+@pytest.mark.usefixtures("no_llvm_passes")
+def test_a_column_is_assigned_a_vector_unless_the_two_overlap():
+    def function(a, x, is_row):
+        a[:, 1] = a[0] if is_row else x[:4]
+        return np.sum(a * a.T)
+
+    derivative = check_both(function, A, X, False)
+    with pytest.raises(ValueError, match="sides of this assignment overlap"):
+        derivative(A.copy(), X, True)

@@ -109,6 +109,23 @@ def smooth_square(op: Operation) -> None:
         user.set_operand(at, smooth)
 
 
+def is_overlapping_copy(op: Operation) -> bool:
+    """Whether it leaves to NumPy an assignment whose two sides have turned out to overlap."""
+    branch = op.parent_op
+    if not (isinstance(op, lw.CalloutOp) and isinstance(branch, scf.IfOp)) or op.results:
+        return False
+    test = branch.condition.op
+    return test is not None and test.name == "lw.overlap" and op.block is branch.then_block
+
+
+def forbid_copy(op: Operation) -> None:
+    """NumPy may read what it has just written, which no rule follows."""
+    b = Builder.before(op)
+    message = "the two sides of this assignment overlap, so it has no derivative: assign a copy"
+    b.check(b.boolean(False), "ValueError", message)
+    op.erase()
+
+
 def add_else(op: Operation) -> None:
     if isinstance(op, scf.IfOp) and not op.else_block:
         Builder(op.regions[1].append(Block()), location=op.location).yield_()

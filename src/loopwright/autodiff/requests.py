@@ -12,7 +12,14 @@ from loopwright.autodiff.activity import Activity
 from loopwright.autodiff.adjoints import Adjoints, Sweep
 from loopwright.autodiff.library import Library
 from loopwright.autodiff.overwrites import Overwrites
-from loopwright.autodiff.preparing import add_else, counted, sink_scratch, smooth_square
+from loopwright.autodiff.preparing import (
+    add_else,
+    counted,
+    forbid_copy,
+    is_overlapping_copy,
+    sink_scratch,
+    smooth_square,
+)
 from loopwright.autodiff.reversal import Reversal, reverse_helper
 from loopwright.autodiff.structure import add_to, append, clear_at_once, copy, like, retype
 from loopwright.autodiff.summaries import Summary, can_summarise, summarise
@@ -48,7 +55,12 @@ class Derivation:
 
     def _analyse(self) -> Activity:
         ends, level = (self._inputs, self._outputs), self._request.number("level")
-        return Activity(self._functions, ends, level, self._library)
+        activity = Activity(self._functions, ends, level, self._library)
+        ops = filter(activity.needs_rule, activity.sharing.ops)
+        copies = [*filter(is_overlapping_copy, ops)]
+        for op in copies:
+            forbid_copy(op)
+        return self._analyse() if copies else activity
 
     def _start(self) -> Builder:
         """What fails there is blamed on the first line of the user's that runs."""
