@@ -21,7 +21,7 @@ from loopwright import (
     vjp,
 )
 from tests.support.data import array
-from tests.support.differences import assert_close, differenced, unoptimized
+from tests.support.differences import LATE_PASSES, assert_close, differenced, unoptimized
 from tests.support.oracle import assert_same
 
 pytestmark = pytest.mark.usefixtures("no_llvm_passes")
@@ -152,6 +152,22 @@ def test_two_lists_may_hold_one_array_but_may_not_be_one_list():
     assert_close(grad(unoptimized(function))(X, [shared := Y.copy()], [shared]), Y)
     with pytest.raises(ValueError, match="twice"):
         grad(unoptimized(hands_over))(1.0, numbers := [0.0], numbers)
+
+
+def erase(arrays):
+    arrays[0][:] = 0.0
+
+
+def test_an_overlap_is_found_in_a_helper_that_stays_a_call():
+    def function(x, arrays):
+        total = x @ x
+        erase(arrays)
+        return total
+
+    gradient = grad(unoptimized(function, disable=["inline", *LATE_PASSES]))
+    assert_close(gradient(X, [Y.copy()]), 2 * X)
+    with pytest.raises(ValueError, match="overlaps"):
+        gradient(shared := X.copy(), [shared])
 
 
 def test_jacobians_by_rows_and_by_columns():

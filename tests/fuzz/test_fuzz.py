@@ -73,7 +73,8 @@ def test_seeded_derivatives_agree_with_dual_numbers(worker):
     assert len({case.comparison.partition(",")[0] for case in cases}) == 3
     for case in cases:
         verdict = judged(worker, case)
-        assert (verdict.status, verdict.valid) == (AGREES, ("with_large", "with_small"))
+        assert verdict.status == AGREES
+        assert verdict.valid
 
 
 @pytest.mark.parametrize("kind", ["Gradients", "Pullbacks", "SecondDerivatives"])

@@ -99,10 +99,24 @@ class Derivation:
             classes = set(map(sharing.of, pair))
             if len(classes) == 2 and classes & changed:
                 b.check(b.negate(b.value("lw.is", pair, I1)), "ValueError", _SAME)
-        for op in sharing.from_outside():
-            for held in arrays_in(op.results) if op.enclosing(func.FuncOp) is self._root else ():
-                others = arrays if overwrites.is_written(held) else written
-                _require_none(Builder.after(op), [(held, other) for other in others])
+        reads = [op for op in sharing.from_outside() if arrays_in(op.results)]
+        rivals = {op: arrays if overwrites.is_written(op.result) else written for op in reads}
+        is_in_helper = any(rivals[op] and not self._root.defines(op.result) for op in reads)
+        passed = self._pass_down(arrays) if is_in_helper else {}
+        for op, others in rivals.items():
+            own = (passed.get((op.enclosing(func.FuncOp), each), each) for each in others)
+            _require_none(Builder.after(op), [(op.result, each) for each in own])
+
+    def _pass_down(self, arrays: Sequence[Value]) -> dict[tuple[Operation | None, Value], Value]:
+        """Give these arrays of the root to every helper. The result is what each calls them."""
+        passed: dict[tuple[Operation | None, Value], Value] = {}
+        for helper in self._helpers:
+            passed |= {(helper, each): helper.entry.add_argument(each.type) for each in arrays}
+            retype(helper)
+        for function in self._functions.values():
+            for call in (op for op in function.walk() if isinstance(op, Call)):
+                append(call, *(passed.get((function, each), each) for each in arrays))
+        return passed
 
     def forward_mode(self, directions: Sequence[Type]) -> func.FuncOp:
         activity, root = self._analyse(), self._root
