@@ -231,6 +231,13 @@ def two_loops(x, y):
     return x[-1] + products[1]
 
 
+def loop_in_a_branch(x, y):
+    if x[0] < 9:
+        for i in range(len(x)):
+            x[i] *= y[i] + x[i - 1]
+    return x[-1]
+
+
 PROGRAMS = [
     *((each, X, Y) for each in (branches, leaves_early, relaxes, swaps, rebinds, lists)),
     *((each, X, Y) for each in (complex_numbers, parameters_in_an_array)),
@@ -253,7 +260,9 @@ def test_both_modes_agree_with_differences(case):
 
 
 @pytest.mark.parametrize(
-    "function", [swaps, rebinds, branches, two_loops], ids=lambda each: each.__name__
+    "function",
+    [swaps, rebinds, branches, two_loops, loop_in_a_branch],
+    ids=lambda each: each.__name__,
 )
 def test_tiny_segments_and_tiles_give_the_same(function):
     check_gradient(function, X, Y, stress=True, disable=())

@@ -189,9 +189,11 @@ class Residuals:
         return copy
 
     def _builder(self, block: Block) -> Builder:
+        """It builds ahead of a marker, as the first operation may move into a loop of segments."""
         if block not in self._builders:
-            assert block.first is not None
-            self._builders[block] = Builder.before(block.first)
+            marker = Builder(block, block.first).constant(0).op
+            assert marker is not None
+            self._builders[block] = Builder.before(marker)
         return self._builders[block]
 
     def _read(self, value: Value, home: Block, given: Mapping[Operation, Value]) -> Value:
