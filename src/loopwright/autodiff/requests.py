@@ -5,13 +5,21 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 
+from loopwright import source
 from loopwright.analysis.aliases import arrays_in
 from loopwright.autodiff import remarks
 from loopwright.autodiff.activity import Activity
 from loopwright.autodiff.adjoints import Adjoints, Sweep
 from loopwright.autodiff.library import Library
 from loopwright.autodiff.overwrites import Overwrites
-from loopwright.autodiff.preparing import add_else, counted, sink_scratch
+from loopwright.autodiff.preparing import (
+    add_else,
+    counted,
+    forbid_copy,
+    is_overlapping_copy,
+    sink_scratch,
+    smooth_square,
+)
 from loopwright.autodiff.reversal import Reversal, reverse_helper
 from loopwright.autodiff.structure import add_to, append, clear_at_once, copy, like, retype
 from loopwright.autodiff.summaries import Summary, can_summarise, summarise
@@ -27,6 +35,7 @@ _OVERLAP = (
     "an array that the function changes overlaps itself or another of its arrays, so the "
     "derivative is not defined: pass a copy"
 )
+_SAME = "a list or an object that the function changes is given to it twice: pass a copy"
 
 
 class Derivation:
@@ -36,8 +45,9 @@ class Derivation:
         self._functions = library.add_copies(family)
         self._root, *self._helpers = self._functions.values()
         self._inputs = self._root.parameters[: request.number("inputs")]
-        for op in (op for function in self._functions.values() for op in function.walk()):
+        for op in [op for function in self._functions.values() for op in function.walk()]:
             add_else(op)
+            smooth_square(op)
 
     @property
     def _outputs(self) -> Sequence[Value]:
@@ -45,11 +55,18 @@ class Derivation:
 
     def _analyse(self) -> Activity:
         ends, level = (self._inputs, self._outputs), self._request.number("level")
-        return Activity(self._functions, ends, level, self._library)
+        activity = Activity(self._functions, ends, level, self._library)
+        ops = filter(activity.needs_rule, activity.sharing.ops)
+        copies = [*filter(is_overlapping_copy, ops)]
+        for op in copies:
+            forbid_copy(op)
+        return self._analyse() if copies else activity
 
     def _start(self) -> Builder:
-        assert self._root.entry.first is not None
-        return Builder(self._root.entry, self._root.entry.first, self._root.location)
+        """What fails there is blamed on the first line of the user's that runs."""
+        places = (op.location for op in self._root.walk())
+        own = (each for each in places if each.line and not source.is_ours(each.file))
+        return Builder(self._root.entry, self._root.entry.first, next(own, self._root.location))
 
     def _shadows(self, activity: Activity, overwrites: Overwrites, *, numbers: bool) -> Tangents:
         """With those of the root's parameters, which it makes itself."""
@@ -76,13 +93,30 @@ class Derivation:
             pair for pair in itertools.combinations(arrays, 2) if any(x in written for x in pair)
         ]
         _require_none(b, [*pairs, *((each,) for each in written)])
-        given = {sharing.of(each) for each in self._root.parameters if each.type == REF}
-        for op in self._root.walk():
-            if isinstance(op, heap.GetOp) and sharing.of(op.object) in given:
-                given.add(sharing.of(op.result))
-                for held in arrays_in(op.results):
-                    others = arrays if overwrites.is_written(held) else written
-                    _require_none(Builder.after(op), [(held, other) for other in others])
+        objects = [each for each in self._root.parameters if each.type == REF]
+        changed = {sharing.of(op.object) for op in sharing.slot_ops if isinstance(op, heap.SetOp)}
+        for pair in itertools.combinations(objects, 2):
+            classes = set(map(sharing.of, pair))
+            if len(classes) == 2 and classes & changed:
+                b.check(b.negate(b.value("lw.is", pair, I1)), "ValueError", _SAME)
+        reads = [op for op in sharing.from_outside() if arrays_in(op.results)]
+        rivals = {op: arrays if overwrites.is_written(op.result) else written for op in reads}
+        is_in_helper = any(rivals[op] and not self._root.defines(op.result) for op in reads)
+        passed = self._pass_down(arrays) if is_in_helper else {}
+        for op, others in rivals.items():
+            own = (passed.get((op.enclosing(func.FuncOp), each), each) for each in others)
+            _require_none(Builder.after(op), [(op.result, each) for each in own])
+
+    def _pass_down(self, arrays: Sequence[Value]) -> dict[tuple[Operation | None, Value], Value]:
+        """Give these arrays of the root to every helper. The result is what each calls them."""
+        passed: dict[tuple[Operation | None, Value], Value] = {}
+        for helper in self._helpers:
+            passed |= {(helper, each): helper.entry.add_argument(each.type) for each in arrays}
+            retype(helper)
+        for function in self._functions.values():
+            for call in (op for op in function.walk() if isinstance(op, Call)):
+                append(call, *(passed.get((function, each), each) for each in arrays))
+        return passed
 
     def forward_mode(self, directions: Sequence[Type]) -> func.FuncOp:
         activity, root = self._analyse(), self._root
