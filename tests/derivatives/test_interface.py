@@ -223,6 +223,15 @@ def test_a_pullback_outlasts_changes_to_the_arrays(run):
     assert_close(run(X.copy(), Y, X), (Y @ matrix, X @ matrix))
 
 
+def test_a_pullback_notices_a_change_that_leaves_the_value_as_it_was():
+    data, scale = np.ones(6), 1.0
+    _, pullback = vjp(lambda x: scale * (x @ data), np.zeros(6))
+    assert pullback(1.0)[0].tolist() == [1] * 6
+    scale = 2.0
+    with pytest.raises(RuntimeError, match="has changed"):
+        pullback(1.0)
+
+
 def test_a_pullback_notices_that_a_captured_array_has_changed():
     data = Y.copy()
     _, pullback = vjp(lambda x: x * data, X)

@@ -7,6 +7,7 @@ from unittest import mock
 import numpy as np
 
 from loopwright import backend, jvp, value_and_grad
+from loopwright.runtime.target import host
 from tests.support.oracle import assert_same, compiled
 
 #: Optimizations that come after derivatives are made. Without them, tests compile sooner.
@@ -35,7 +36,7 @@ def _quick_machine(target):
 
 def without_llvm_passes():
     """A context in which LLVM does not optimize, and so takes a fraction of the time."""
-    backend._runtime_code()
+    backend.runtime_code(host())
     unoptimized = partial(backend._optimized, level=0)
     return mock.patch.multiple(backend, _machine=_quick_machine, _optimized=unoptimized)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import functools
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from types import FunctionType
@@ -15,6 +16,8 @@ from loopwright import source
 from loopwright.dispatch.dispatcher import Dispatcher
 from loopwright.errors import Place, UnsupportedError
 from loopwright.options import Options
+from loopwright.runtime.boundary import Path
+from loopwright.runtime.paths import follow
 from loopwright.stdlib.derivatives import transforms
 from loopwright.stdlib.overloads import replaces
 
@@ -145,12 +148,25 @@ def jvp(
 def vjp(fun: Callable[..., Any], *primals: Any, has_aux: bool = False) -> Any:
     """`fun(*primals)`, and a function from a cotangent of that to those of the arguments."""
     saved = copy.deepcopy(primals)
-    result, *rest = _remembered("vjp_start", fun, bool(has_aux))(*primals)
-    model = copy.deepcopy(result[0] if has_aux else result)
-    pullback = functools.partial(
-        _remembered("vjp_finish", fun, bool(has_aux)), saved, (model, *rest)
-    )
+    start = _remembered("vjp_start", fun, bool(has_aux))
+    result, outputs, blocks = start(*primals)
+    started = copy.deepcopy(result[0] if has_aux else result), outputs, blocks
+    # Without the Jacobian's blocks, the pullback runs the function again.
+    paths = start._get_specialiser().outside_data() if blocks is None else []
+    before = _digest_of(start.py_func, paths)
+
+    def pullback(cotangent: Any) -> Any:
+        if _digest_of(start.py_func, paths) != before:
+            raise RuntimeError("a global or a captured value has changed since the call of `vjp`")
+        return _remembered("vjp_finish", fun, bool(has_aux))(saved, started, cotangent)
+
     return (result[0], pullback, result[1]) if has_aux else (result, pullback)
+
+
+def _digest_of(function: FunctionType, paths: Sequence[Path]) -> bytes:
+    import cloudpickle
+
+    return hashlib.blake2b(cloudpickle.dumps([follow(function, path) for path in paths])).digest()
 
 
 class custom_jvp:

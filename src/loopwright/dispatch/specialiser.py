@@ -57,6 +57,7 @@ class _Loaded:
     kinds: list[object]
     in_arguments: dict[Path, object]
     numbers: dict[Path, object]
+    inputs: tuple[Path, ...]
     sizes: dict[tuple[int, int], int]
     native: Specialisation
     types: tuple[BoundaryType, ...] | None
@@ -74,6 +75,7 @@ class _Loaded:
             kinds,
             inside,
             numbers,
+            tuple(interface.inputs),
             sizes,
             native,
             interface.parameters if all(map(_is_light, held)) else None,
@@ -161,6 +163,11 @@ class Specialiser:
         request = Request(self._function, arguments, types, self._dispatcher.options, frozenset())
         with compiling():
             return self._store.find(request) or self._build(request)
+
+    def outside_data(self) -> list[Path]:
+        """Where the loaded code finds numbers, arrays and containers that are no arguments."""
+        paths = (path for each in self._loaded for path in (*each.numbers, *each.inputs))
+        return [path for path in dict.fromkeys(paths) if path[0].kind != "argument"]
 
     def chain(self, last: Callable[..., Any]) -> Callable[..., Any]:
         """Link the entries, newest first, so that each passes on the calls that it cannot serve."""

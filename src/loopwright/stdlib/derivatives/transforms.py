@@ -231,14 +231,6 @@ def vjp_start(fun: Any, has_aux: bool) -> Any:
     return start
 
 
-def _require_same(first: Any, again: Any) -> None:
-    """Sums may have been added in another order."""
-    then, now = np.ravel(np.asarray(first)), np.ravel(np.asarray(again))
-    slack = np.sqrt(np.finfo(then.dtype).eps)
-    if len(then) != len(now) or np.any(np.abs(then - now) > slack * (np.abs(then) + slack)):
-        raise RuntimeError("a global or a captured variable has changed since the call of `vjp`")
-
-
 def _weighted(weights: Any, outputs: Any, blocks: Any, n: int) -> Any:
     if np.shape(weights[0]) != np.shape(outputs[0]):
         raise ValueError("a cotangent must have the shape of its output")
@@ -252,8 +244,7 @@ def _finish_vjp(fun: Any, has_aux: bool, primals: Any, started: Any, cotangent: 
     chosen, leaves, problem = _problem(fun, None, has_aux, *primals)
     weights = leaves_along(cotangent, out)
     if blocks is None:
-        (again, _), tape = record(False, _evaluate, each(_copy, leaves), *problem)
-        each(lambda m: _require_same(outputs[m], again[m]), range(len(outputs)))
+        _, tape = record(False, _evaluate, each(_copy, leaves), *problem)
         return shaped(chosen, pull_back(tape, weights))
 
     def of_leaf(n: int) -> Any:
