@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from loopwright import UnsupportedError
-from tests.support.oracle import assert_same_outcome, compiled, outcome_of
+from tests.support.oracle import assert_agrees, assert_same_outcome, compiled, outcome_of
 
 _REALS = (0.0, -0.0, 1.0, -1.0, 0.3, -2.5, 7.0, 1e-300, 1e300, 710.0, math.inf, -math.inf, math.nan)
 _INTEGERS = (0, 1, -1, 2, 7, -9, 63, 64, 200, 2**31, -(2**63), 2**63 - 1)
@@ -145,3 +145,10 @@ def test_a_scalar_square_is_the_c_librarys_and_not_a_product(dtype):
     a = np.exp(np.random.default_rng(0).normal(0, 8, 200_000)).astype(dtype)
     with np.errstate(all="ignore"):
         assert np.array_equal(compiled(squares)(a), squares(a))
+
+
+def test_a_method_of_a_number_gives_no_array_without_axes():
+    def reshaped(x):
+        return x.reshape(()), x.transpose(), x.reshape(1)
+
+    assert_agrees(reshaped, lambda: (np.float32(2),))

@@ -10,7 +10,7 @@ import numpy as np
 
 from loopwright.frontend.interop.rules import apply_method
 from loopwright.frontend.scalars import arithmetic
-from loopwright.frontend.types import casts
+from loopwright.frontend.types import casts, operations
 from loopwright.frontend.types.crossing import receive
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import (
@@ -26,7 +26,7 @@ from loopwright.frontend.types.kinds import (
 )
 from loopwright.frontend.types.merging import choose
 from loopwright.frontend.types.protocol import Keywords, Slot, Type, type_of
-from loopwright.frontend.types.values import Constant, Item, Scalar, Tuple
+from loopwright.frontend.types.values import Array, Constant, Item, Scalar, Tuple
 from loopwright.ir import types as ir
 from loopwright.ir.core import Value
 from loopwright.ir.program import machine_types
@@ -131,7 +131,9 @@ class ScalarType(Type):
             return b.inline(_METHODS[name], item)
         if name == "view":
             return _viewed(b, item, [*arguments, *keywords.values()])
-        return apply_method(b, item, name, arguments, keywords)
+        result = apply_method(b, item, name, arguments, keywords)
+        is_single = isinstance(result, Array) and not result.ndim and name != "__array__"
+        return operations.subscript(b, result, Tuple(())) if is_single else result
 
     def truth(self, b: Emitter, item: Scalar) -> Value:
         return casts.truth(b, item)
