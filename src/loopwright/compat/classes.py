@@ -7,11 +7,10 @@ from collections.abc import Iterable, Mapping
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
-from loopwright.dispatch import signatures
 from loopwright.dispatch.converting import converting
 from loopwright.dispatch.decorator import jit
 from loopwright.stdlib import types
-from loopwright.stdlib.declarations import Declared
+from loopwright.stdlib.declarations import Declared, declared_by
 
 Spec = Mapping[str, object] | Iterable[tuple[str, object]]
 _ANNOTATED = {"bool": "bool", "int": "int64", "float": "float64", "complex": "complex128"}
@@ -25,7 +24,7 @@ def jitclass(first: type | Spec | None = None, spec: Spec | None = None) -> Any:
         annotated = inspect.get_annotations(kind).items()
         fields: dict[str, Declared]
         fields = {name: _ANNOTATED.get(getattr(x, "__name__", str(x))) for name, x in annotated}
-        fields |= {name: signatures.declared(type_) for name, type_ in given.items()}
+        fields |= {name: declared_by(type_) for name, type_ in given.items()}
         for name, member in list(vars(kind).items()):
             if isinstance(member, FunctionType):
                 method = _converting(member, fields)

@@ -15,7 +15,7 @@ from typing import Any
 from loopwright.dispatch.binding import parameter_names
 from loopwright.dispatch.recompiling import rewritten
 from loopwright.errors import UnsupportedError
-from loopwright.stdlib.declarations import Declared, Row, chosen, converted, converts
+from loopwright.stdlib.declarations import Declared, Row, chosen, converted, converts, suits_python
 
 CONVERT, _CHOOSE, _ROW = "_loopwright_convert", "_loopwright_choose", "_loopwright_signature"
 _SCOPES = (ast.FunctionDef, ast.Lambda, ast.ClassDef, ast.comprehension)
@@ -76,8 +76,7 @@ class _Converter(ast.NodeTransformer):
     ) -> None:
         names = parameter_names(function.__code__)
         self._variables = {name: each for name, each in variables.items() if converts(each)}
-        # A Python float would take on the precision of any float32 that it meets.
-        self._by_python = not any(x in repr((rows, variables)) for x in ("float32", "complex64"))
+        self._by_python = suits_python((*rows, *variables.values()))
         columns = list(zip(*rows, strict=True)) or [(None,)] * (len(names) + 1)
         *parameters, self._result = [
             converts(each) and (repr(each[0]) if len(set(each)) == 1 else f"{_ROW}[{at}]")

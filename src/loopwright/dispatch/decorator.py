@@ -12,6 +12,7 @@ from loopwright.dispatch.converting import converting
 from loopwright.dispatch.dispatcher import Dispatcher
 from loopwright.options import Options
 from loopwright.runtime.classes import is_compiled
+from loopwright.stdlib.declarations import declared_by
 
 if TYPE_CHECKING:
     from loopwright.dispatch.static_types import Compiled, Decorator, P, R, Signatures
@@ -76,7 +77,7 @@ def jit(
     )
     is_bare = not (first is None or isinstance(first, list) or signatures.is_signature(first))
     declared = [] if is_bare else signatures.listed(first)
-    variables = {name: signatures.declared(type_) for name, type_ in (locals or {}).items()}
+    variables = {name: declared_by(type_) for name, type_ in (locals or {}).items()}
 
     def decorate(target: Any) -> Dispatcher:
         function = plain_function(target)

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from loopwright.stdlib import types
-from loopwright.stdlib.declarations import Declared, Row
+from loopwright.stdlib.declarations import Declared, Row, declared_by
 from loopwright.stdlib.type_names import evaluate
-
-_NUMBERS = {each.name for each in vars(types).values() if isinstance(each, types.Scalar)}
 
 
 @dataclass(frozen=True)
@@ -50,17 +48,4 @@ def row_of(signature: types.Signature, count: int, name: str) -> Row:
         raise TypeError(
             f"the signature has {len(signature.args)} parameters, but {name} has {count}"
         )
-    return tuple(map(declared, (*signature.args, signature.return_type)))
-
-
-def declared(type_: Any) -> Declared:
-    """Numba's own type objects have the same attributes as ours."""
-    if isinstance(type_, str):
-        return declared(evaluate(type_))
-    if str(type_) in _NUMBERS:
-        return str(type_)
-    if hasattr(type_, "ndim") and str(type_.dtype) in _NUMBERS:
-        return f"{type_.dtype}[]"
-    if hasattr(type_, "types"):
-        return tuple(map(declared, type_.types))
-    return declared(type_.type) if type(type_).__name__ == "Optional" else None
+    return tuple(map(declared_by, (*signature.args, signature.return_type)))

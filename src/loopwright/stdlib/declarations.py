@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from loopwright.stdlib import types
+from loopwright.stdlib.type_names import evaluate
 
 #: The dtype of a number, that of an array with `[]` after it, a tuple, or `None` for all else.
 Declared: TypeAlias = "str | tuple[Declared, ...] | None"
@@ -18,7 +19,26 @@ Declared: TypeAlias = "str | tuple[Declared, ...] | None"
 Row: TypeAlias = tuple[Declared, ...]
 
 _EXACT, _SAFE, _UNSAFE, _IMPOSSIBLE = range(4)
+_NUMBERS = {each.name for each in vars(types).values() if isinstance(each, types.Scalar)}
 _PYTHONS = {"bool": bool, "float64": float, "complex128": complex}
+
+
+def declared_by(type_: Any) -> Declared:
+    """Numba's own type objects have the same attributes as ours."""
+    if isinstance(type_, str):
+        return declared_by(evaluate(type_))
+    if str(type_) in _NUMBERS:
+        return str(type_)
+    if hasattr(type_, "ndim") and str(type_.dtype) in _NUMBERS:
+        return f"{type_.dtype}[]"
+    if hasattr(type_, "types"):
+        return tuple(map(declared_by, type_.types))
+    return declared_by(type_.type) if type(type_).__name__ == "Optional" else None
+
+
+def suits_python(declared: Declared) -> bool:
+    """A Python float would take on the precision of any float32 that it meets."""
+    return not any(name in repr(declared) for name in ("float32", "complex64"))
 
 
 def is_number(declared: Declared) -> bool:

@@ -86,24 +86,17 @@ def _with_signatures(
 ) -> Item | None:
     """Numba's function converts its arguments and its result, so the call of its source must."""
     signatures = numbas_signatures(callee.value)
-    rows = tuple(tuple(map(_declared, (*each.args, each.return_type))) for each in signatures)
+    declared = ((*each.args, each.return_type) for each in signatures)
+    rows = tuple(tuple(map(declarations.declared_by, each)) for each in declared)
     if not declarations.converts(rows):
         return None
     source = _attribute(b, callee, "py_func")
     names = source.value.__code__.co_varnames[len(arguments) : len(rows[0]) - 1]
     if set(names) != set(keywords):
         b.refuse(f"`{callee.value.__name__}` has a signature", "pass each of its arguments")
-    # A Python float would take on the precision of any float32 that it meets.
-    by_python = Scalar.literal(not any(x in repr(rows) for x in ("float32", "complex64")))
+    by_python = Scalar.literal(declarations.suits_python(rows))
     given = [*arguments, *(keywords[name] for name in names)]
     return b.inline(kernels.with_signatures, source, item_of(rows), by_python, *given)
-
-
-def _declared(type_: Any) -> declarations.Declared:
-    kind = _name(type(type_))
-    if kind in ("Tuple", "UniTuple"):
-        return tuple(map(_declared, type_.types))
-    return str(type_) if kind in _NUMBERS else f"{type_.dtype}[]" if kind == "Array" else None
 
 
 def _attribute(b: Emitter, owner: Constant, name: str) -> Constant:
