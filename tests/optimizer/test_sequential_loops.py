@@ -1,6 +1,8 @@
 """What is done for loops that carry something: running ahead, tallies, stacks and wavefronts."""
 
 import math
+import random
+import runpy
 
 import numpy as np
 import pytest
@@ -382,3 +384,34 @@ def test_a_total_that_passes_between_the_stages_of_a_strip_is_kept_for_each_step
                 rows[i, j] = total + total
 
     checked_report(stages, given([16, 16], [16, 16], [16, 16], [16, 16, 16], 16))
+
+
+#: A cheap recurrence, costly functions of its state, and plain uses of that state.
+_STEPS = (
+    *("s = 0.9 * s + x[i]", "w[0] = 0.5 * w[0] + s", "t, s = s, 0.5 * t + x[i]", "w[i] = s"),
+    *("out[i, 0] = s", "out[i, 0] = w[0]", "out[i, 0] += t * w[i - 1]", "x[i] = t"),
+    *("out[i, 1] = s * math.sin(x[i] + s)", "out[i, 1] = w[0] * math.cos(w[0]) + t"),
+)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_recurrence_that_runs_ahead_leaves_its_earlier_states_to_the_rest(seed, tmp_path):
+    rng = random.Random(seed)
+    steps = [_STEPS[0], rng.choice(_STEPS[-2:]), *rng.sample(_STEPS, 3)]
+    rng.shuffle(steps)
+    lines = ["import math", "def f(x, out, w):", "    s = t = 0.5", "    for i in range(len(x)):"]
+    path = tmp_path / "steps.py"
+    path.write_text("\n".join([*lines, *(f"        {step}" for step in steps)]))
+    checked_report(runpy.run_path(str(path))["f"], given([300], [300, 2], [300]))
+
+
+def test_the_state_before_a_step_is_stored_beside_a_costly_function_of_it():
+    def trace(x, out):
+        s = 0.5
+        for i in range(len(x)):
+            out[i, 0] = s
+            out[i, 1] = math.sin(s) * x[i]
+            s = 0.9 * s + x[i]
+
+    report = checked_report(trace, given([999], [999, 2]))
+    assert "partly vectorised" in verdicts(report, "for i")

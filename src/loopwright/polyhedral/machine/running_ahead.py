@@ -75,11 +75,12 @@ def lead(region: Region, loop: Loop) -> tuple[list[Node], list[Node]] | None:
     if not free:
         return None
     late = _behind(free, statements, loop.variable)
+    overtaking = [access for each in statements for access in each.writes if access.op not in late]
     first: list[Node] = []
     rest: list[Node] = []
     for statement in statements:
         if held := [op for op in statement.body.walk() if op in late]:
-            early, remainder = split_statement(region, statement, held)
+            early, remainder = split_statement(region, statement, held, overtaking)
             first += [early] * bool(early.writes or early.must_run)
             rest.append(remainder)
         else:

@@ -24,13 +24,16 @@ _Item = Operation | Value
 
 
 def split_statement(
-    region: Region, statement: Statement, held: Collection[Operation]
+    region: Region, statement: Statement, held: Collection[Operation], others: Iterable[Access] = ()
 ) -> tuple[Statement, Statement]:
-    """`held` are the operations that must keep their place. The statement itself stays as it is."""
+    """`held` are the operations that must keep their place. The statement itself stays as it is.
+
+    `others` are the writes of other statements that may come between the two halves.
+    """
     late, copies = statement.cloned(region)
     recurrence = Recurrence(late, {copies[op] for op in held})
     recurrence.regroup()
-    slices = _Slices(late, recurrence)
+    slices = _Slices(late, recurrence, others)
     kept = slices.behind([op for op in late.body.walk() if op in recurrence.ops], slices.is_passed)
     passed = [item for item in kept if isinstance(item, Value) and slices.is_passed(item)]
     effects = (op for op in late.body.walk() if op not in recurrence.ops and slices.must_run(op))
@@ -56,10 +59,12 @@ def split_statement(
 
 
 class _Slices:
-    def __init__(self, statement: Statement, recurrence: Recurrence) -> None:
+    def __init__(
+        self, statement: Statement, recurrence: Recurrence, others: Iterable[Access]
+    ) -> None:
         self._recurrence, self._ops = recurrence, set(statement.body.walk())
         self._accesses = {access.op: access for access in statement.accesses}
-        self._written = {access.buffer for access in statement.writes}
+        self._written = {access.buffer for access in (*statement.writes, *others)}
 
     def behind(self, roots: Iterable[_Item], stops: Callable[[Value], bool]) -> list[_Item]:
         """All that the roots need, not looking behind the values at which it `stops`."""
