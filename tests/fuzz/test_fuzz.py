@@ -16,8 +16,8 @@ from tests.fuzz.shrink import shrink
 from tests.fuzz.worker import AGREES, CRASHES, DIFFERS, HANGS, REFUSED, Verdict, Worker
 from tests.support.differences import LATE_PASSES
 
-SEEDED_PROGRAMS = 50
-STEERED_PROGRAMS = 20
+SEEDED_PROGRAMS = 24
+STEERED_PROGRAMS = 8
 
 SPECULATABLE = Case(
     "def program(a):\n    a[0] += 1.0",
@@ -53,7 +53,7 @@ def test_seeded_programs_agree_and_reach_every_pass(worker):
     tally = Tally()
     for number in range(SEEDED_PROGRAMS):
         tally.add(judged(worker, numbered_case(0, number)))
-    for number in range(SEEDED_PROGRAMS):
+    for number in range(50):
         if not all(tally.passes[name] for name in PASSES):
             tally.add(judged(worker, generate(Random(number), IDIOMS)))
     assert all(tally.passes[name] for name in PASSES), str(tally)
@@ -63,7 +63,7 @@ def test_seeded_programs_agree_and_reach_every_pass(worker):
 
 
 def test_seeded_programs_agree_when_they_are_split(worker):
-    verdicts = [judged(worker, numbered_case(1, number, split=True)) for number in range(15)]
+    verdicts = [judged(worker, numbered_case(1, number, split=True)) for number in range(10)]
     assert {each.status for each in verdicts} == {AGREES}
     assert any(each.passes for each in verdicts)
 

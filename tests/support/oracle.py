@@ -10,6 +10,8 @@ from loopwright.dispatch.dispatcher import Dispatcher
 from loopwright.options import Options
 from loopwright.runtime.classes import declared_names, is_plain_class
 
+VERIFIES = True
+
 
 @dataclass
 class Outcome:
@@ -21,7 +23,7 @@ class Outcome:
 def compiled(function, **options):
     """`function` compiled without the disk cache, with the IR verified after every pass."""
     options["disable"] = frozenset(options.get("disable", ()))
-    options = {"verify": True, "fall_back": False, **options}
+    options = {"verify": VERIFIES, "fall_back": False, **options}
     return Dispatcher(function, Options(**options), cache=False)
 
 
