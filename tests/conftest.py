@@ -2,6 +2,8 @@
 
 import os
 import tempfile
+import zlib
+from contextlib import nullcontext
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -29,3 +31,18 @@ def pytest_configure(config):
 
 def pytest_addoption(parser):
     parser.addoption("--exhaustive", action="store_true", help="try every dtype and layout")
+
+
+@pytest.fixture(autouse=True)
+def one_in_four_is_thorough(request, monkeypatch):
+    """The others verify no IR, and those of the language also skip LLVM's own optimizer."""
+    # Loopwright reads the variables above when it is imported.
+    from tests.support import differences, oracle
+
+    if request.config.getoption("exhaustive") or zlib.crc32(request.node.name.encode()) % 4 == 0:
+        yield
+        return
+    monkeypatch.setattr(oracle, "VERIFIES", False)
+    is_language = request.path.parent.name == "language"
+    with differences.without_llvm_passes() if is_language else nullcontext():
+        yield

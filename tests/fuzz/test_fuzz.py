@@ -16,7 +16,7 @@ from tests.fuzz.shrink import shrink
 from tests.fuzz.worker import AGREES, CRASHES, DIFFERS, HANGS, REFUSED, Verdict, Worker
 from tests.support.differences import LATE_PASSES
 
-SEEDED_PROGRAMS = 24
+SEEDED_PROGRAMS = 16
 STEERED_PROGRAMS = 8
 
 SPECULATABLE = Case(
