@@ -70,6 +70,16 @@ def test_functions_come_hottest_first_and_closures_share_a_report(tmp_path):
     assert second["calls"] == 30
 
 
+def test_a_script_finds_its_own_file_after_it_changes_folder(tmp_path):
+    script = """
+        import os
+        os.chdir("..")
+        print("found", os.path.exists(__file__))
+    """
+    write(tmp_path, "main.py", script)
+    assert output_of(tmp_path, *COMMAND, "explain", "main.py").startswith("found True")
+
+
 def test_help_version_and_misuse(tmp_path):
     assert "Examples:" in output_of(tmp_path, *COMMAND, "explain", "--help")
     assert output_of(tmp_path, *COMMAND, "--version") == f"loopwright {__version__}"

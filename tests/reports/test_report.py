@@ -56,7 +56,7 @@ def test_explaining_runs_nothing_and_shows_every_level():
     assert "scf.for" in report.mlir("frontend")
     assert "scf.for" not in report.mlir()
     assert "fmul <" in report.llvm()
-    assert "mul" in report.assembly()
+    assert re.search(r"^\s+(v?mulpd|fmul)\s", report.assembly(), re.MULTILINE)
     assert "<iframe" in report._repr_html_()
 
 

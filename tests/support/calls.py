@@ -5,7 +5,6 @@ A, B    matrices of one shape       Q       a square matrix         T       an a
 x       an element                  k       an int, from -3 to 3    c       small counts
 """
 
-import importlib.util
 import re
 from dataclasses import dataclass
 
@@ -24,10 +23,11 @@ def function_of(text, folder):
     *statements, result = text.split("; ")
     body = "".join(f"    {line}\n" for line in (*statements, f"return {result}"))
     path = folder / "call.py"
-    path.write_text(f"{_HEADER}def call({', '.join(parameters_of(text))}):\n{body}")
-    spec = importlib.util.spec_from_file_location(path.stem, path)
-    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
-    return module.call
+    source = f"{_HEADER}def call({', '.join(parameters_of(text))}):\n{body}"
+    path.write_text(source)
+    # An import would reuse the bytecode of a text of the same length from the same second.
+    exec(compile(source, str(path), "exec"), scope := {"__name__": path.stem})
+    return scope["call"]
 
 
 def parameters_of(text):

@@ -1,4 +1,4 @@
-"""Seeded arguments. Each function gives a maker, since every run needs arguments of its own."""
+"""Seeded random arguments."""
 
 import numpy as np
 
@@ -14,7 +14,10 @@ def array(*shape, dtype=np.float64, seed=0):
 
 
 def given(*arguments):
-    """A list stands for the shape of a random array, optionally followed by its dtype."""
+    """A function that makes these arguments afresh, since every run needs its own.
+
+    A list stands for the shape of a random array, optionally followed by its dtype.
+    """
 
     def make_one(at, argument):
         if isinstance(argument, list):

@@ -9,9 +9,10 @@ from filecheck.matcher import Matcher
 from filecheck.options import Options as CheckOptions
 
 from loopwright.analysis.context import PassContext
+from loopwright.cli.passes import PASSES
 from loopwright.ir.text import parse, print_module
 from loopwright.options import Options
-from loopwright.pipeline import PIPELINE, run_passes
+from loopwright.pipeline import run_passes
 
 
 def filecheck(output, checks, prefixes="CHECK"):
@@ -28,9 +29,8 @@ def filecheck(output, checks, prefixes="CHECK"):
 
 def run_pass(names, text):
     """Run the passes `names`, with commas between them, and return their `PassContext`."""
-    passes = {step.name: step for step in PIPELINE}
     context = PassContext(parse(text), Options(verify=True))
-    run_passes([passes[name] for name in names.split(",")], context)
+    run_passes([PASSES[name] for name in names.split(",")], context)
     return context
 
 

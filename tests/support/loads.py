@@ -8,7 +8,7 @@ from loopwright.dispatch.specialiser import Specialiser
 
 @contextmanager
 def observe():
-    """A list that gains an item for each that is loaded inside the `with` block."""
+    """A list that gains an item for each specialisation that is loaded inside the `with` block."""
     with mock.patch.object(
         Specialiser, "_admit", autospec=True, side_effect=Specialiser._admit
     ) as admit:

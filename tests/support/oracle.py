@@ -10,6 +10,7 @@ from loopwright.dispatch.dispatcher import Dispatcher
 from loopwright.options import Options
 from loopwright.runtime.classes import declared_names, is_plain_class
 
+#: Whether `compiled` verifies the IR after every pass. `conftest.py` clears it for most tests.
 VERIFIES = True
 
 
@@ -21,7 +22,7 @@ class Outcome:
 
 
 def compiled(function, **options):
-    """`function` compiled without the disk cache, with the IR verified after every pass."""
+    """`function` compiled without the disk cache, and without falling back to CPython."""
     options["disable"] = frozenset(options.get("disable", ()))
     options = {"verify": VERIFIES, "fall_back": False, **options}
     return Dispatcher(function, Options(**options), cache=False)

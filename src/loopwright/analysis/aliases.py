@@ -14,19 +14,20 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from loopwright.analysis.call_graph import CallGraph
+from loopwright.analysis.dataflow.linkage import returns_of
 from loopwright.analysis.orders import components
 from loopwright.ir.core import Operation, Resource, Value
 from loopwright.ir.dialects import heap, lw, raw
 from loopwright.ir.dialects.builtin import ModuleOp
-from loopwright.ir.interfaces import Call, ControlFlow, Function, Return, View
-from loopwright.ir.types import REF, MemRefType, ShapedType
+from loopwright.ir.interfaces import Call, ControlFlow, Function, View
+from loopwright.ir.types import REF, is_memref
 
 
 @dataclass(frozen=True)
 class Memory:
     """The roots of some arrays, and some resources.
 
-    `shared`: a parameter is among the roots. `anywhere`: they do not tell all.
+    `shared`: a parameter is among the roots. `anywhere`: it may be any memory at all.
     """
 
     roots: frozenset[Value] = frozenset()
@@ -51,9 +52,9 @@ ANYWHERE = Memory(anywhere=True)
 #: Stands for the arrays in objects and behind pointers, where their roots cannot be named.
 HELD_ARRAYS = Resource("arrays in objects")
 _HELD = Memory(shared=True, resources=frozenset([HELD_ARRAYS]))
-#: Operations that give such an array, and those that may make one of an operand.
-_FINDERS = (heap.GetOp, raw.WrapOp)
-_KEEPERS = (heap.SetOp, raw.ExposeOp, raw.ForeignOp)
+#: Operations that give such an array, and those through which an operand escapes to become one.
+_HELD_ARRAY_SOURCES = (heap.GetOp, raw.WrapOp)
+_ESCAPE_POINTS = (heap.SetOp, raw.ExposeOp, raw.ForeignOp)
 
 
 def union(memories: Iterable[Memory]) -> Memory:
@@ -69,10 +70,7 @@ def union(memories: Iterable[Memory]) -> Memory:
 
 
 def is_array(value: Value) -> bool:
-    type_ = value.type
-    return isinstance(type_, MemRefType) or (
-        isinstance(type_, ShapedType) and type_.container == "memref"
-    )
+    return is_memref(value.type)
 
 
 def arrays_in(values: Iterable[Value]) -> list[Value]:
@@ -95,13 +93,13 @@ def forwarded_arrays(op: ControlFlow) -> Iterator[tuple[Value, Value]]:
 
 def returned_values(function: Function) -> list[tuple[Value, ...]]:
     """The operands of each of the function's returns."""
-    ends = (block.last for block in function.regions[0].blocks)
-    return [end.operands for end in ends if isinstance(end, Return)]
+    return [end.operands for end in returns_of(function)]
 
 
 class Aliases:
-    """Invariant: if `may_overlap(a, b)` is false, `a` and `b` never share a byte.
+    """Alias analysis, by the roots in which each array may lie.
 
+    Invariant: if `may_overlap(a, b)` is false, `a` and `b` never share a byte.
     It compares arrays of one function. An array created after the analysis may lie anywhere.
     """
 
@@ -152,7 +150,7 @@ class Aliases:
             parts += [self._memory.get(source, NOWHERE) for a in members for source in sources[a]]
             self._memory.update(dict.fromkeys(members, union(parts)))
         # Once in an object, an array may be as visible to the caller as a parameter is.
-        holders = (op for op in function.walk() if self._may_keep_arrays(op))
+        holders = (op for op in function.walk() if self._may_capture_arrays(op))
         escaped = union(self.memory(a) for op in holders for a in arrays_in(op.operands)).roots
         for array in (*own, *sources) if escaped else ():
             if not escaped.isdisjoint(self.roots(array)):
@@ -160,13 +158,13 @@ class Aliases:
 
     def _created_by(self, op: Operation, results: list[Value]) -> Memory:
         """Where the results of `op` may lie, other than in its operands."""
-        if isinstance(op, _FINDERS):
+        if isinstance(op, _HELD_ARRAY_SOURCES):
             return replace(_HELD, roots=frozenset(results))
         if self._is_opaque(op):
             return ANYWHERE
         if isinstance(op, Call):
             own = Memory(frozenset(results), anywhere=self._has_opaque_arrays)
-            return union([own, _HELD]) if self._may_keep_arrays(op) else own
+            return union([own, _HELD]) if self._may_capture_arrays(op) else own
         return Memory(frozenset(results)) if op.effects().allocates else NOWHERE
 
     def _is_opaque(self, op: Operation) -> bool:
@@ -183,7 +181,9 @@ class Aliases:
     def _has_opaque_arrays(self) -> bool:
         """Whether any function could return an array that lies anywhere."""
         ops = (op for function in self._calls.functions for op in function.walk())
-        makers = (op for op in ops if arrays_in(op.results) and not isinstance(op, _FINDERS))
+        makers = (
+            op for op in ops if arrays_in(op.results) and not isinstance(op, _HELD_ARRAY_SOURCES)
+        )
         return any(map(self._is_opaque, makers))
 
     @cached_property
@@ -191,10 +191,10 @@ class Aliases:
         ops = (op for function in self._calls.functions for op in function.walk())
         return any(isinstance(op, raw.WrapOp | raw.ExposeOp | raw.ForeignOp) for op in ops)
 
-    def _may_keep_arrays(self, op: Operation) -> bool:
+    def _may_capture_arrays(self, op: Operation) -> bool:
         if isinstance(op, Call):
             return self._has_addresses or any(v.type == REF for v in (*op.operands, *op.results))
-        return isinstance(op, _KEEPERS)
+        return isinstance(op, _ESCAPE_POINTS)
 
 
 def _reused_by(op: Operation) -> list[Value]:

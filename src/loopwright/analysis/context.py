@@ -42,7 +42,7 @@ class RegionGraph:
 
 @dataclass
 class PassContext:
-    """A pass is a function `(module, context) -> None`."""
+    """The state that passes share. A pass is a function `(module, context) -> None`."""
 
     module: ModuleOp
     options: Options = field(default_factory=Options)

@@ -11,10 +11,10 @@ from loopwright.ir.interfaces import ControlFlow, Loop
 
 
 class ControlDependence:
-    """Among blocks, the post-dominance frontier; in a structured operation, what steers it.
+    """The conditions on which each block is control dependent.
 
-    Only the nearest conditions are given: those further out govern these in turn, unless these are
-    computed outside, so the enclosing operations' are added as well.
+    They are those of the branches in its iterated post-dominance frontier, and the operands that
+    steer the structured operations around it, up to its function.
     """
 
     def __init__(self) -> None:
@@ -50,7 +50,10 @@ class ControlDependence:
 
 
 def _frontiers(region: Region) -> dict[Block, list[Block]]:
-    """`None` is the exit. A cycle that never ends is given a way to it at its last block."""
+    """The post-dominance frontier of each block.
+
+    `None` is the exit. A cycle that never ends is given an edge to it from its last block.
+    """
     sources: dict[Block | None, list[Block | None]] = defaultdict(list)
     for block in region.blocks:
         targets: list[Block | None] = [*block.successors] or [None]

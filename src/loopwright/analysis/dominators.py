@@ -5,14 +5,15 @@ A block that cannot be reached is in no table here: it dominates nothing and not
 
 from __future__ import annotations
 
-from loopwright.analysis.orders import post_order
+from loopwright.analysis.orders import post_order, subtree_spans
 from loopwright.ir.core import Block, Region
 from loopwright.ir.dominance import immediate_dominators
 
 
 class Dominators:
-    """`order` is the reverse post-order that the region had when this was computed.
+    """Dominance among the blocks of a region.
 
+    `order` is the reverse post-order that the region had when this was computed.
     `predecessors` has one entry for each edge from a reachable block.
     """
 
@@ -47,6 +48,4 @@ class Dominators:
         children: dict[Block, list[Block]] = {block: [] for block in self.predecessors}
         for block, parent in self._parents.items():
             children[parent].append(block)
-        for position, block in enumerate(post_order([self.entry], children.__getitem__)):
-            start = self._spans[children[block][0]].start if children[block] else position
-            self._spans[block] = range(start, position + 1)
+        self._spans = subtree_spans([self.entry], children.__getitem__)

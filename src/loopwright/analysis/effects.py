@@ -31,6 +31,7 @@ from loopwright.ir.types import REF
 
 #: A function of the C library takes about as long as this many plain operations.
 LIBRARY_COST = 40
+#: The functions of the math dialect that are machine instructions, and not calls.
 _INSTRUCTIONS = frozenset(
     ("absf", "absi", "ceil", "floor", "round", "roundeven", "trunc", "sqrt", "copysign", "fma")
 )
@@ -65,10 +66,6 @@ class Summary(Hazards):
 
     reads: Memory = NOWHERE
     writes: Memory = NOWHERE
-
-    @property
-    def effect_free(self) -> bool:
-        return not self.writes
 
     @property
     def removable(self) -> bool:
@@ -131,7 +128,10 @@ def trip_count(loop: Operation) -> int | None:
 
 
 class EffectAnalysis:
-    """Summaries are cached. They stay true, if less sharp, when operations move out or go."""
+    """The effects of each operation and function of a module.
+
+    Summaries are cached. They stay true, if less sharp, when operations move out or go.
+    """
 
     def __init__(self, module: ModuleOp) -> None:
         self.calls = CallGraph(module)
@@ -148,7 +148,7 @@ class EffectAnalysis:
         summary = self._operations.get(op)
         if summary is None:
             if op.regions:
-                for nested in post_order([op], self._unsummarised_parents):
+                for nested in post_order([op], self._unsummarised_children):
                     summary = self._operations[nested] = self._with_regions(nested)
             else:
                 summary = self._operations[op] = self._own(op)
@@ -160,7 +160,7 @@ class EffectAnalysis:
             self._functions[function] = self._summarise(function)
         return self._functions[function]
 
-    def _unsummarised_parents(self, op: Operation) -> list[Operation]:
+    def _unsummarised_children(self, op: Operation) -> list[Operation]:
         return [c for c in op.children() if c.regions and c not in self._operations]
 
     def _solve_recursion(self, members: list[Function]) -> None:
@@ -182,9 +182,9 @@ class EffectAnalysis:
         if body.reads.anywhere or body.writes.anywhere:
             return _UNKNOWN_FUNCTION
         parameters = function.parameters
-        returned = [array for values in returned_values(function) for array in arrays_in(values)]
-        results = self._memory_of(returned)
-        gives_object = any(v.type == REF for values in returned_values(function) for v in values)
+        returned = [value for values in returned_values(function) for value in values]
+        results = self._memory_of(arrays_in(returned))
+        gives_object = any(value.type == REF for value in returned)
         return FunctionSummary(
             reads=_seen_outside(body.reads, parameters),
             writes=_seen_outside(body.writes, parameters),
@@ -202,9 +202,9 @@ class EffectAnalysis:
             trips = trip_count(op)
             cost = math.inf if trips is None else max(trips, 1) * float(summary.cost)
             return replace(summary, cost=cost, diverges=summary.diverges or not op.always_ends)
-        closers = [branch for region in op.regions for branch in _cycle_closers(region)]
-        if closers:
-            endless = any(scf.FINITE not in branch.attributes for branch in closers)
+        retreating = [branch for region in op.regions for branch in _retreating_branches(region)]
+        if retreating:
+            endless = any(scf.FINITE not in branch.attributes for branch in retreating)
             return replace(summary, cost=math.inf, diverges=summary.diverges or endless)
         return summary
 
@@ -266,7 +266,7 @@ def calls_library(op: Operation) -> bool:
     return isinstance(op, lw.LibmOp | c_loops.CLoopOp)
 
 
-def _cycle_closers(region: Region) -> list[Operation]:
+def _retreating_branches(region: Region) -> list[Operation]:
     """Branches such that every reachable cycle of blocks passes through one of them."""
     if len(region.blocks) < 2:
         return []

@@ -8,7 +8,7 @@ which are marked plain, count wherever they are.
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import TypeGuard
 
@@ -25,53 +25,53 @@ from loopwright.ir.program import Program
 from loopwright.ir.types import IntegerType
 from loopwright.runtime.boundary import ROWS
 
-_SIZED = (scf.ForOp, lw.EmptyOp)
 #: A number, or the length of an array's axis.
 _Extent = Value | tuple[Value, int]
 
 
 def sizing_axes(program: Program, small: Collection[tuple[int, int]]) -> frozenset[tuple[int, int]]:
-    """Each axis comes after its array's position among the arrays that the entry takes.
+    """The axes to specialise on, as (position among the entry's arrays, axis or `ROWS`).
 
-    `small` are those that are small in this call.
+    `small` are the axes that are short in this call.
     """
-    calls = CallGraph(program.module)
-    sized = {each: [op for op in each.walk() if isinstance(op, _SIZED)] for each in calls.functions}
-    in_loops = (callee for callee in calls.functions if any(map(_repeats, calls.calls_to[callee])))
-    repeated = set(post_order(in_loops, calls.callees))
-    roots = [
-        size
-        for function in calls.functions
-        for op in sized[function]
-        if (sizes := _sizes_of(op))
-        and (function in repeated or _repeats(op) or scf.PLAIN in op.attributes)
-        for size in sizes
-    ]
-    roots += [op.upper for each in sized.values() for op in each if _reads_offsets(op)]
-    inner = [
-        op.upper
-        for function in calls.functions
-        for op in sized[function]
-        if isinstance(op, scf.ForOp) and (function in repeated or op.is_inside(Loop))
-    ]
-    sources, found = _Sources(program), set[tuple[int, int]]()
-    arrays = arrays_in(program.entry.parameters)
+    sources, arrays = _Sources(program), arrays_in(program.entry.parameters)
     short = {(arrays[at], axis) for at, axis in small if at < len(arrays)}
-    states = (op for each in sized.values() for op in each if isinstance(op, lw.EmptyOp))
-    roots += [size for op in states if _is_small_state(op, sources, short) for size in op.operands]
-    reached, in_rows = (set(post_order(each, sources.of)) for each in (roots, list[_Extent](inner)))
+    sizes: list[_Extent] = []
+    inner_bounds: list[_Extent] = []
+    for op, is_called_in_loop in _loops_and_allocations(program):
+        own = _sizes_of(op)
+        if own and (is_called_in_loop or _is_in_user_loop(op) or scf.PLAIN in op.attributes):
+            sizes += own
+        if isinstance(op, lw.EmptyOp) and _is_small_state(op, sources, short):
+            sizes += op.operands
+        if _reads_offsets(op):
+            sizes.append(op.upper)
+        if isinstance(op, scf.ForOp) and (is_called_in_loop or op.is_inside(Loop)):
+            inner_bounds.append(op.upper)
+    sizing = set(post_order(sizes, sources.of))
+    only_bounding = set(post_order(inner_bounds, sources.of)) - sizing
+    found: set[tuple[int, int]] = set()
     for number, array in enumerate(arrays):
-        ranks = range(memref.type_of(array).rank)
-        found.update((number, axis) for axis in ranks if (array, axis) in reached)
-        if any(
-            (array, axis) in in_rows and (array, axis) not in reached for axis in ranks[1:][-1:]
-        ):
+        rank = memref.type_of(array).rank
+        found.update((number, axis) for axis in range(rank) if (array, axis) in sizing)
+        if rank > 1 and (array, rank - 1) in only_bounding:
             found.add((number, ROWS))
     return frozenset(found)
 
 
+def _loops_and_allocations(program: Program) -> Iterator[tuple[Operation, bool]]:
+    """Each `scf.for` and `lw.empty`, and whether a loop of the user's calls its function."""
+    calls = CallGraph(program.module)
+    callees = (each for each in calls.functions if any(map(_is_in_user_loop, calls.calls_to[each])))
+    called_in_loops = set(post_order(callees, calls.callees))
+    for function in calls.functions:
+        for op in function.walk():
+            if isinstance(op, scf.ForOp | lw.EmptyOp):
+                yield op, function in called_in_loops
+
+
 def _sizes_of(op: Operation) -> tuple[_Extent, ...]:
-    """Of a new array, or of a loop that the user did not write."""
+    """The sizes of a new array, or the bound of a loop that the user did not write."""
     if isinstance(op, scf.ForOp) and not op.induction_variable.name:
         return (op.upper,)
     return op.operands if isinstance(op, lw.EmptyOp) else ()
@@ -109,7 +109,7 @@ def _is_constant(index: Value) -> bool:
     return arith.integer_of(unwrapped(index)) is not None
 
 
-def _repeats(op: Operation) -> bool:
+def _is_in_user_loop(op: Operation) -> bool:
     """Whether it is in a loop of the user's, and not just in that of an array expression."""
     ours = [each for each in op.ancestors() if lw.LIBRARY in each.attributes]
     loops = (each for each in op.ancestors() if isinstance(each, Loop) and each not in ours)
@@ -117,6 +117,8 @@ def _repeats(op: Operation) -> bool:
 
 
 class _Sources:
+    """Traces an extent back to the extents from which it is computed."""
+
     def __init__(self, program: Program) -> None:
         self._module = program.module
 
@@ -150,6 +152,6 @@ class _Sources:
 
 
 def _is_merged(value: Value) -> bool:
-    """Whether branches, loops or calls hand it over."""
+    """Whether it is a block argument, or the result of a branch, a loop or a call."""
     op = value.op
     return op is None or bool(op.regions) or isinstance(op, Call)

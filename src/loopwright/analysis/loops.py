@@ -10,13 +10,13 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from loopwright.analysis.dominators import Dominators
-from loopwright.analysis.orders import components, post_order
+from loopwright.analysis.orders import components, post_order, subtree_spans
 from loopwright.ir.core import Block
 
 
 @dataclass(eq=False)
 class NaturalLoop:
-    """`own_blocks` are those that no inner loop holds."""
+    """A loop of blocks. `own_blocks` are those that no inner loop holds."""
 
     header: Block
     latches: list[Block]
@@ -44,7 +44,7 @@ class NaturalLoop:
 
 
 class LoopNest:
-    """`loops` lists every loop before those around it."""
+    """The forest of natural loops. `loops` lists every loop before those around it."""
 
     def __init__(self, dominators: Dominators) -> None:
         self._dominators = dominators
@@ -63,11 +63,8 @@ class LoopNest:
             if loop.parent is not None:
                 loop.parent.children.append(loop)
         roots = [loop for loop in reversed(found) if loop.parent is None]
-        self.loops = post_order(roots, lambda loop: loop.children)
-        self._spans: dict[NaturalLoop, range] = {}
-        for position, loop in enumerate(self.loops):
-            start = self._spans[loop.children[0]].start if loop.children else position
-            self._spans[loop] = range(start, position + 1)
+        self._spans = subtree_spans(roots, lambda loop: loop.children)
+        self.loops = list(self._spans)
 
     def innermost(self, block: Block) -> NaturalLoop | None:
         return self._innermost.get(block)

@@ -5,7 +5,7 @@ Every compilation needs these, so they do not use networkx, which is slow to imp
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
 _Node = TypeVar("_Node", bound=Hashable)
@@ -36,6 +36,20 @@ def post_order(
             if path:
                 order.append(path.pop())
     return order
+
+
+def subtree_spans(
+    roots: Iterable[_Node], children: Callable[[_Node], Sequence[_Node]]
+) -> dict[_Node, range]:
+    """For each node of a forest, in post-order, the positions of its subtree in that order.
+
+    A node's own position is the last of its span, so ancestry is tested in constant time.
+    """
+    spans: dict[_Node, range] = {}
+    for position, node in enumerate(post_order(roots, children)):
+        below = children(node)
+        spans[node] = range(spans[below[0]].start if below else position, position + 1)
+    return spans
 
 
 def components(

@@ -9,19 +9,6 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, scf
 from loopwright.ir.types import IntegerType, Type
 
-_EXACT = (
-    "addi",
-    "muli",
-    "andi",
-    "ori",
-    "xori",
-    "minsi",
-    "maxsi",
-    "minui",
-    "maxui",
-    "minimumf",
-    "maximumf",
-)
 #: `x if x > best else best`, as Python's `max` and `min` do it: of equal values, the first stays.
 _FIRST_WINS = ("ogt", "olt", "sgt", "slt")
 
@@ -34,7 +21,7 @@ def reduction_of(loop: scf.ForOp, position: int, fastmath: bool) -> str:
         for user, at in value.uses():
             if user is loop.body.terminator and at == position:
                 continue
-            kind, reached = _step(user, at)
+            kind, reached = _reduction_step(user, at)
             if reached is None:
                 return ""
             kinds.update(filter(None, [kind]))
@@ -49,22 +36,23 @@ def reduction_of(loop: scf.ForOp, position: int, fastmath: bool) -> str:
     if len(kinds) != 1 or not (is_closed and is_single) or loop.yielded[position] not in inside:
         return ""
     (kind,) = kinds
-    is_open = fastmath or not {scf.PAIRWISE, scf.UNORDERED}.isdisjoint(loop.attributes)
-    return kind if kind in _EXACT + _FIRST_WINS or (is_open and kind in ("addf", "mulf")) else ""
+    may_reassociate = fastmath or not {scf.PAIRWISE, scf.UNORDERED}.isdisjoint(loop.attributes)
+    is_exact = kind in arith.ASSOCIATIVE or kind in _FIRST_WINS
+    return kind if is_exact or (may_reassociate and kind in ("addf", "mulf")) else ""
 
 
-def _step(user: Operation, at: int) -> tuple[str, list[Value] | None]:
+def _reduction_step(user: Operation, at: int) -> tuple[str, list[Value] | None]:
     """What an operation does to a partial result, and the partial results that it gives."""
     parent = user.parent_op
     if isinstance(user, arith.BinaryOp):
         is_sum = user.kind in ("subi", "subf") and at == 0
         return (f"add{user.kind[-1]}" if is_sum else user.kind), user.results
     if isinstance(user, arith.CompareOp):
-        picks = len(user.result.users) == 1 and _keeps_first(next(iter(user.result.users)))
+        picks = len(user.result.users) == 1 and _is_min_or_max(next(iter(user.result.users)))
         return user.predicate, [] if picks and at == 1 else None
     if isinstance(user, arith.SelectOp) and at:
         test = user.operands[0].op
-        if isinstance(test, arith.CompareOp) and _keeps_first(user):
+        if isinstance(test, arith.CompareOp) and _is_min_or_max(user):
             return test.predicate, user.results if at == 2 else None
         return "", user.results
     if isinstance(user, scf.ForOp) and at >= 3:
@@ -76,13 +64,15 @@ def _step(user: Operation, at: int) -> tuple[str, list[Value] | None]:
     return "", None
 
 
-def _keeps_first(op: Operation) -> bool:
+def _is_min_or_max(op: Operation) -> bool:
+    """Whether it is the select of one of the `_FIRST_WINS` forms."""
     test = op.operands[0].op if isinstance(op, arith.SelectOp) else None
     is_order = isinstance(test, arith.CompareOp) and test.predicate in _FIRST_WINS
     return test is not None and is_order and test.operands == op.operands[1:]
 
 
 def _sources(merged: Value) -> list[Value]:
+    """The values that a loop, a branch or a select merges into this one."""
     op = merged.op or merged.block.parent_op
     if isinstance(op, scf.ForOp):
         at = merged.index - (merged.op is None)
@@ -94,6 +84,7 @@ def _sources(merged: Value) -> list[Value]:
 
 
 def identity(b: Builder, kind: str, type_: Type) -> Value:
+    """The neutral element of a reduction."""
     half = 1 << (type_.width - 1) if isinstance(type_, IntegerType) else 0
     numbers = {
         "addf": -0.0,
@@ -125,14 +116,14 @@ def ties_are_alike(update: Value) -> bool:
     Equal terms then have the same bits, so it does not matter which of them comes first.
     """
     op = update.op
-    return op is not None and _keeps_first(op) and _has_no_sign(op.operands[1], depth=6)
+    return op is not None and _is_min_or_max(op) and _is_never_negative(op.operands[1], depth=6)
 
 
-def _has_no_sign(value: Value, depth: int) -> bool:
+def _is_never_negative(value: Value, depth: int) -> bool:
     op = value.op
     if op is None or not depth:
         return False
     if op.name == "math.absf" or (op.name == "arith.mulf" and op.operands[0] is op.operands[1]):
         return True
     keeps = op.name in ("arith.addf", "arith.extf", "math.sqrt")
-    return keeps and all(_has_no_sign(operand, depth - 1) for operand in op.operands)
+    return keeps and all(_is_never_negative(operand, depth - 1) for operand in op.operands)

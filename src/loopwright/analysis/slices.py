@@ -20,7 +20,10 @@ from loopwright.ir.program import Program
 
 
 class Slices:
-    """`program` has an `lw.variable` for each variable at each return."""
+    """Backward program slices of the entry function.
+
+    `program` has an `lw.variable` for each variable at each return.
+    """
 
     def __init__(self, program: Program, *, control: bool) -> None:
         self._entry = program.entry

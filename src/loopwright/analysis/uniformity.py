@@ -11,7 +11,10 @@ from loopwright.ir.types import I64, INDEX
 
 
 class Uniformity:
-    """Invariant: if `step(v)` is a number, `v` rises by it from each lane to the next."""
+    """Classifies values as uniform (step 0), linear (another step) or varying (`None`).
+
+    Invariant: if `step(v)` is a number, `v` rises by it from each lane to the next.
+    """
 
     def __init__(self, loop: scf.ForOp) -> None:
         self._steps: dict[Value, int | None] = {loop.induction_variable: 1}

@@ -63,11 +63,13 @@ def explain(
 
 
 def _run(script: Path, arguments: list[str]) -> int:
-    """As `python script.py` would. Returns its exit status."""
+    """Run the script as `python script.py` would, and return its exit status."""
     sys.argv = [str(script), *arguments]
     sys.path.insert(0, str(script.resolve().parent))
+    # An absolute path, so that `__file__` and the source are still found after an `os.chdir`.
+    path = str(script.absolute())
     try:
-        runpy.run_path(str(script), run_name="__main__")
+        runpy.run_path(path, run_name="__main__")
     except SystemExit as leaving:
         if isinstance(leaving.code, int | None):
             return leaving.code or 0
@@ -75,7 +77,7 @@ def _run(script: Path, arguments: list[str]) -> int:
         return 1
     except (Exception, KeyboardInterrupt) as error:
         frames = error.__traceback__
-        while frames and frames.tb_frame.f_code.co_filename != str(script):
+        while frames and frames.tb_frame.f_code.co_filename != path:
             frames = frames.tb_next
         traceback.print_exception(type(error), error, frames)
         return 1

@@ -36,6 +36,8 @@ class Analysis(StrEnum):
 
 
 class BackEdges(StrEnum):
+    """A copy of the statement graph's `Mode`, so that start-up need not import networkx."""
+
     INCLUDE = "include"
     REVERSE = "reverse"
     IGNORE = "ignore"
@@ -113,7 +115,7 @@ def opt(
 
 
 def _for_each_part(file: str, text: Callable[[ModuleOp], str]) -> None:
-    """A bad part is reported, and the others are still done."""
+    """Print `text` of each part of the file. A bad part is reported, and the rest still run."""
     from loopwright.ir.text import ParseError
 
     failed = False
@@ -144,7 +146,7 @@ def _parts(file: str) -> list[Source]:
 
 
 def _answer(part: Source, text: Callable[[ModuleOp], str]) -> str:
-    """Whatever goes wrong is a `ParseError` that points into `part`."""
+    """`text` of the parsed part. Any failure becomes a `ParseError` that points into it."""
     from loopwright.ir.core import VerificationError
     from loopwright.ir.text import parse_source
 

@@ -23,7 +23,7 @@ class Input:
 
 @dataclass(frozen=True)
 class Formula:
-    """`depth` counts the operators on the longest way down."""
+    """A binary affine expression. `depth` is the height of its tree."""
 
     operator: str
     left: Expression
@@ -36,7 +36,7 @@ Expression: TypeAlias = int | Input | Formula
 
 @dataclass(frozen=True)
 class AffineMap:
-    """Its inputs are the dimensions, and then the symbols."""
+    """An `affine_map`. Its inputs are the dimensions, and then the symbols."""
 
     dimensions: int
     symbols: int
@@ -59,7 +59,7 @@ class AffineMap:
 
 @dataclass(frozen=True)
 class AffineSet:
-    """Where each result of `sides` is zero, if it is one of the `equalities`, or not negative."""
+    """An `affine_set`: each result of `sides` is `== 0` if `equalities` says so, or else `>= 0`."""
 
     sides: AffineMap
     equalities: tuple[bool, ...]
@@ -71,7 +71,7 @@ class AffineSet:
 
 
 def spelled(expression: Expression, name: Callable[[Input], str] = str, around: int = 0) -> str:
-    """It gets brackets if it binds less tightly than the operator `around` it."""
+    """The expression as text, in brackets if its precedence is lower than `around`."""
     if not isinstance(expression, Formula):
         return name(expression) if isinstance(expression, Input) else str(expression)
     own = PRECEDENCE[expression.operator]

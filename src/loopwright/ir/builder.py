@@ -135,7 +135,7 @@ class Builder:
         return self.binary("xori", condition, 1)
 
     def all_of(self, conditions: Sequence[Value]) -> Value:
-        """A balanced tree, since LLVM takes quadratic time over a long chain."""
+        """The conjunction, as a balanced tree: LLVM takes quadratic time over a long chain."""
         if len(conditions) < 2:
             return conditions[0] if conditions else self.boolean(True)
         half = (len(conditions) + 1) // 2

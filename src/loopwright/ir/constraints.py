@@ -16,6 +16,8 @@ from loopwright.ir.types import (
     ShapedType,
     Type,
     VectorType,
+    is_memref,
+    type_list,
 )
 
 _Kind = TypeVar("_Kind")
@@ -47,7 +49,7 @@ def expect_types(op: Operation, what: str, values: Sequence[Value], types: Itera
     actual, expected = [value.type for value in values], list(types)
     if actual != expected:
         raise VerificationError(
-            op, f"needs {what} of type ({_listed(expected)}), but has ({_listed(actual)})"
+            op, f"needs {what} of type ({type_list(expected)}), but has ({type_list(actual)})"
         )
 
 
@@ -72,7 +74,7 @@ def expect_array(op: Operation, value: Value) -> MemRefType:
 
 def expect_any_array(op: Operation, value: Value) -> None:
     """A memref, whether or not its rank is known."""
-    if not (isinstance(value.type, ShapedType) and value.type.container == "memref"):
+    if not is_memref(value.type):
         expect_array(op, value)
 
 
@@ -110,7 +112,3 @@ def expect_block(op: Operation, region: Region, terminator: type[Operation]) -> 
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
-def _listed(types: Iterable[Type]) -> str:
-    return ", ".join(map(str, types))

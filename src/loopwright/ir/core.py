@@ -248,7 +248,7 @@ class Operation:
         return self.results[-1]
 
     def erase_operands(self, positions: Collection[int]) -> None:
-        """The caller erases the inputs that received them."""
+        """Drop the operands at `positions`. The caller erases the inputs that received them."""
         self.set_operands(v for at, v in enumerate(self.operands) if at not in positions)
 
     def erase_results(self, positions: Iterable[int]) -> None:
@@ -306,12 +306,12 @@ class Operation:
             name=self.name,
         )
         copies.append((self, copy))
-        _pair(self.results, copy.results, values)
+        _map_values(self.results, copy.results, values)
         for region, new_region in zip(self.regions, copy.regions, strict=True):
             for block in region.blocks:
                 new_block = blocks[block] = Block(argument.type for argument in block.arguments)
                 new_region.append(new_block).name = block.name
-                _pair(block.arguments, new_block.arguments, values)
+                _map_values(block.arguments, new_block.arguments, values)
                 for op in block:
                     new_block.insert(op._clone_shell(values, blocks, copies))
         return copy
@@ -414,7 +414,7 @@ def _without(values: list[Value], positions: Iterable[int]) -> list[Value]:
     return kept
 
 
-def _pair(old: list[Value], new: list[Value], mapping: dict[Value, Value]) -> None:
+def _map_values(old: list[Value], new: list[Value], mapping: dict[Value, Value]) -> None:
     for original, copy in zip(old, new, strict=True):
         copy.name = original.name
         mapping[original] = copy

@@ -31,7 +31,7 @@ def immediate_dominators(
 
 
 def _solve(predecessors: list[list[int]]) -> list[int]:
-    """The first predecessor of each node is its parent in the search."""
+    """The immediate dominator of each node. Its first predecessor is its parent in the search."""
     count = len(predecessors)
     semidominators, lowest, dominators = list(range(count)), list(range(count)), [0] * count
     ancestors = [sources[0] for sources in predecessors]

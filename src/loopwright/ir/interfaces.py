@@ -27,8 +27,13 @@ class Edge:
     inputs: Sequence[Value]
 
 
-def switched(edges: list[Edge], cases: Sequence[int], flag: int | None) -> list[Edge]:
-    """Those that a switch may take. The first edge is its default, and the others its cases."""
+def branch_edges(edges: list[Edge], condition: int | None) -> list[Edge]:
+    """The edges that a two-way branch may take. The first is for a true condition."""
+    return edges if condition is None else [edges[0 if condition else 1]]
+
+
+def switch_edges(edges: list[Edge], cases: Sequence[int], flag: int | None) -> list[Edge]:
+    """The edges that a switch may take. The first is its default, and the others its cases."""
     return edges if flag is None else [edges[1 + cases.index(flag) if flag in cases else 0]]
 
 

@@ -1,4 +1,4 @@
-"""Small questions about how a value is computed, for rules that match on that."""
+"""Pattern matchers on how a value is computed, for rewrite rules."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def origin_of(array: Value) -> Value:
 
 
 def unwrapped(value: Value) -> Value:
-    """The index as written, if `value` is what a negative one wraps round to."""
+    """`i`, if `value` is the wrap of a negative index, `i < 0 ? i + n : i`; otherwise `value`."""
     sign, _, index = operands_of(value, "arith.select") or (value, value, value)
     test = sign.op
     if not isinstance(test, arith.CompareOp) or test.predicate != "slt":
@@ -39,7 +39,7 @@ def unwrapped(value: Value) -> Value:
 
 
 def are_apart(first: Value, second: Value) -> bool:
-    """Whether one array lies in a new one, and the other in another or in a parameter."""
+    """Whether two arrays cannot alias: one is in an allocation, one in another or a parameter."""
     origins = origin_of(first), origin_of(second)
     fresh = sum(isinstance(each.owner, lw.EmptyOp) for each in origins)
     given = sum(map(_is_parameter, origins))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 
@@ -116,9 +116,7 @@ class FunctionType(Type):
     results: tuple[Type, ...]
 
     def __str__(self) -> str:
-        bare = len(self.results) == 1 and not isinstance(self.results[0], FunctionType)
-        results = _listed(self.results)
-        return f"({_listed(self.inputs)}) -> {results if bare else f'({results})'}"
+        return f"({type_list(self.inputs)}) -> {result_list(self.results)}"
 
 
 @dataclass(frozen=True)
@@ -149,6 +147,13 @@ def is_managed(type_: Type) -> bool:
     return isinstance(type_, MemRefType) or type_ == REF
 
 
+def is_memref(type_: Type) -> bool:
+    """Whether it is a memref, of known or unknown rank."""
+    return isinstance(type_, MemRefType) or (
+        isinstance(type_, ShapedType) and type_.container == "memref"
+    )
+
+
 def array_type(rank: int, element: Type, unit_axis: int | None) -> MemRefType:
     """The type of a NumPy array in compiled code: all is dynamic but one unit stride."""
     strides = tuple(1 if axis == unit_axis else None for axis in range(rank))
@@ -156,7 +161,7 @@ def array_type(rank: int, element: Type, unit_axis: int | None) -> MemRefType:
 
 
 def pairs_type(rank: int, element: Type, pair_axis: int | None) -> MemRefType:
-    """That of a complex array, which has a last axis for the two parts."""
+    """The type of a complex array, which has a last axis for the two parts."""
     strides = tuple(2 if axis == pair_axis else None for axis in range(rank))
     return MemRefType((None,) * (rank + 1), element, (*strides, 1))
 
@@ -186,9 +191,15 @@ def is_machine_number(type_: Type) -> bool:
     )
 
 
+def type_list(types: Iterable[Type]) -> str:
+    return ", ".join(map(str, types))
+
+
+def result_list(types: Sequence[Type]) -> str:
+    """Result types as they are written after an arrow."""
+    bare = len(types) == 1 and not isinstance(types[0], FunctionType)
+    return type_list(types) if bare else f"({type_list(types)})"
+
+
 def _extent(size: int | None) -> str:
     return "?" if size is None else str(size)
-
-
-def _listed(types: Iterable[Type]) -> str:
-    return ", ".join(map(str, types))

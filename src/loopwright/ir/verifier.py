@@ -93,7 +93,7 @@ def _check_use_lists(ops: list[Operation]) -> None:
 
 
 def _check_uses(op: Operation, visible: set[Value]) -> None:
-    """`visible` holds the values that dominate `op`; it is left as it was found."""
+    """Check dominance. `visible` holds the values that dominate `op`, and is restored after."""
     if not visible.issuperset(op.operands):
         position = next(at for at, value in enumerate(op.operands) if value not in visible)
         raise VerificationError(op, f"has an operand (#{position}) {_why_hidden(op, position)}")

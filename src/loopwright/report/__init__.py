@@ -19,8 +19,9 @@ if TYPE_CHECKING:
 
 
 class Report:
-    """Print it, or let Jupyter show it. `guard_failures` counts the calls that ran in order.
+    """The report on one compiled function.
 
+    Print it, or let Jupyter show it. `guard_failures` counts the calls that ran in order.
     With the `timing` of a measured run, it has the times, and only the verdicts that came true.
     """
 

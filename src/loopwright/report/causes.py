@@ -12,7 +12,7 @@ from loopwright.runtime.meters import Activity, SourceLine, Work
 
 #: The name of the pass in the remarks on what only CPython can run.
 IN_CPYTHON = "cpython"
-_SIDE_BY_SIDE = ("on threads", "vectorised")
+_PARALLEL_VERDICTS = ("on threads", "vectorised")
 _NOT_INLINED = "inline", False
 _SHORT_LOOPS = (
     "keep the elements of a short vector in plain variables, or work on many vectors at once"
@@ -35,19 +35,19 @@ class Finding:
 
 
 def findings(run: timing.Timing, remarks: Sequence[Remark], copies: bool) -> list[Finding]:
-    """One for each line, hottest first. `copies` says that containers cross from Python."""
+    """A finding for each line, hottest first. `copies` says that containers cross from Python."""
     by_line: dict[SourceLine, dict[Work, float]] = defaultdict(dict)
     for work, taken in run.seconds.items():
         by_line[work.line][work] = taken
     causes = _Causes(run, remarks, copies)
     found = [
-        Finding(line, sum(works.values()), *causes.of(_main(works)))
+        Finding(line, sum(works.values()), *causes.of(_dominant_work(works)))
         for line, works in by_line.items()
     ]
     return sorted(found, key=lambda each: -each.seconds)
 
 
-def _main(works: dict[Work, float]) -> Work:
+def _dominant_work(works: dict[Work, float]) -> Work:
     totals: dict[Activity, float] = defaultdict(float)
     for work, taken in works.items():
         totals[work.activity] += taken
@@ -103,12 +103,12 @@ class _Causes:
         return next(said, "it calls into Python"), advice if work.loops else ""
 
     def _code(self, work: Work) -> tuple[bool, str, str]:
-        """The loops around it decide, the innermost first."""
+        """`of` for plain machine code, from the remarks on the loops around it, innermost first."""
         around = [remark for loop in reversed(work.loops) for remark in self._at[loop]]
         verdicts = [word for word in timing.PROOFS if any(x.verdict == word for x in around)]
         own = [remark for remark in self._at[work.line] if remark.advice]
         held = [x for x in around if x.verdict == LEFT_ALONE or (x.advice and not x.applied)]
-        if whole := [word for word in verdicts if word in _SIDE_BY_SIDE]:
+        if whole := [word for word in verdicts if word in _PARALLEL_VERDICTS]:
             return False, f"it ran {' and '.join(whole)}", ""
         if verdicts and not any(remark.advice for remark in held):
             return False, f"it ran {' and '.join(verdicts)}", ""

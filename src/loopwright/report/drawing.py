@@ -17,7 +17,9 @@ from loopwright.report.listing import Listing
 
 #: More statements than this make a picture that nobody can read.
 MAX_STATEMENTS = 600
-ROW, BOX, SIDE, WIDTH, _LONGEST_LABEL = 38, 26, 150, 440, 52
+#: In pixels: the distance between rows, a box's height, the margin for arcs, and a box's width.
+ROW, BOX, SIDE, WIDTH = 38, 26, 150, 440
+_LONGEST_LABEL = 52
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,10 @@ class Drawing:
 
 
 def draw(module: ModuleOp, regions: list[RegionGraph], listing: Listing) -> Drawing | None:
-    """Edges within an iteration bend to the right, and carried ones to the left."""
+    """Lay out the graph; `None` if it has too many statements.
+
+    Edges within an iteration bend to the right, and carried ones to the left.
+    """
     entry = next(function for function in module.functions().values() if function.is_public)
     found = occurrences_of(entry, EffectAnalysis(module))
     kept = {op: each for op, each in found.items() if not isinstance(op, lw.CheckOp | lw.CheckedOp)}
@@ -75,7 +80,7 @@ def draw(module: ModuleOp, regions: list[RegionGraph], listing: Listing) -> Draw
 def _edges(
     occurrences: dict[Operation, Occurrence], regions: list[RegionGraph]
 ) -> Iterator[tuple[Location, Location, str, bool]]:
-    """Inside a region, the edges through memory are the exact ones that the optimizer used."""
+    """The edges to draw. In a region, those through memory are the optimizer's exact ones."""
     ops = list(occurrences)
     graph = dependency_graph(list(occurrences.values()), Mode.INCLUDE)
     for s, t, _, data in all_edges(graph):

@@ -13,6 +13,7 @@ from loopwright import source
 from loopwright.analysis.context import LEFT_ALONE, Remark
 from loopwright.errors import UnsupportedError
 from loopwright.frontend.syntax.parsing import Definition, definition_of
+from loopwright.ir.text.source import escaped
 from loopwright.pipeline import Compilation
 from loopwright.report.causes import Finding
 from loopwright.report.profile import Profile
@@ -33,14 +34,15 @@ from loopwright.runtime.boundary import (
 from loopwright.runtime.code import Site
 from loopwright.runtime.meters import SourceLine
 
-#: Why these declined is in `to_dict`, but would drown what matters.
+#: Passes whose refusals are only in `to_dict`, since they would drown what matters.
 _QUIET = ("licm", "forward", "delicm")
 
 
 @dataclass
 class Line:
-    """`text` has no control characters. `file` is empty in the compiled function itself.
+    """A line of source in a report.
 
+    `text` has no control characters. `file` is empty in the compiled function itself.
     After a measured run, `share` is its part of the time, and `loop_share` includes a loop's body.
     """
 
@@ -53,7 +55,10 @@ class Line:
 
     @property
     def verdicts(self) -> list[str]:
-        """An array operation is several loops; it is left alone only if they all are."""
+        """The distinct verdicts on its loops.
+
+        An array operation is several loops; it is left alone only if they all are.
+        """
         words = list(dict.fromkeys(remark.verdict for remark in self.remarks if remark.verdict))
         return [word for word in words if word != LEFT_ALONE] or words
 
@@ -66,7 +71,10 @@ class Line:
 
 
 class Listing:
-    """`compilations` are of the function or of its parts, and `refusals` are further remarks."""
+    """A function's annotated source, which the terminal and the page both show.
+
+    `compilations` are of the function or of its parts, and `refusals` are further remarks.
+    """
 
     def __init__(
         self,
@@ -125,7 +133,7 @@ class Listing:
 
     @cached_property
     def lines(self) -> list[Line]:
-        """The function's, and then those of its helpers that have remarks or took time."""
+        """The function's lines, and then those of its helpers that have remarks or took time."""
         head = self._text(self._own[0])
         margin = head[: len(head) - len(head.lstrip())]
         own = {
@@ -177,13 +185,13 @@ class Listing:
 
 
 def first_line(function: FunctionType) -> SourceLine:
-    """That of its `def`, below any decorators."""
+    """The line of its `def`, below any decorators."""
     code, definition = function.__code__, _definition_of(function)
     return code.co_filename, definition.node.lineno if definition else code.co_firstlineno
 
 
 def _definition_of(function: FunctionType) -> Definition | None:
-    """CPython also runs functions that have no source."""
+    """Its parsed definition; `None` if it has no source, and so runs in CPython."""
     try:
         return definition_of(function)
     except UnsupportedError:
@@ -191,8 +199,7 @@ def _definition_of(function: FunctionType) -> Definition | None:
 
 
 def printable(text: str) -> str:
-    spaced = text.rstrip().expandtabs(4)
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in spaced)
+    return escaped(text.rstrip().expandtabs(4))
 
 
 def _describe(type_: BoundaryType) -> str:

@@ -43,7 +43,7 @@ def _check_branches(module: ModuleOp) -> None:
 
 
 def dependencies_text(module: ModuleOp, *, control: bool) -> str:
-    """A value of another function is written with that function's name."""
+    """Each value's dependencies. One in another function is written with that function's name."""
     if control:
         _check_branches(module)
     found, names = Dependencies(module, control=control).run(), value_names(module)

@@ -28,7 +28,7 @@ class _Listed(Protocol):
 
 @dataclass(frozen=True)
 class _Stage:
-    """`text` is empty if the pass changed nothing."""
+    """The IR after one pass. `text` is empty if the pass changed nothing."""
 
     name: str
     milliseconds: float
@@ -46,14 +46,14 @@ def page(reports: Sequence[_Listed]) -> str:
 
 
 def framed(document: str) -> str:
-    """For a notebook, whose own styles and scripts must not mix with ours."""
+    """The page in an iframe, which keeps a notebook's styles and scripts apart from ours."""
     style = "width:100%;height:44em;border:0;resize:vertical"
     source = html.escape(document)
     return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{source}"></iframe>'
 
 
 def _section(report: _Listed) -> dict[str, object]:
-    """A split function has no IR of its own to show."""
+    """The template's data for one report. A split function has no IR of its own to show."""
     if not isinstance(report, Report):
         return {"listing": report.listing, "depends": {}, "stages": []}
     stages, texts = report.compilation.stages, [""]

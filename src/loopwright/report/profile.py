@@ -24,7 +24,10 @@ _BRIEF = 0.005
 
 
 class Profile:
-    """`own` are the function's lines, and `bodies` the lines of each loop among them."""
+    """A function's measured time, by line and by loop.
+
+    `own` are the function's lines, and `bodies` the lines of each loop among them.
+    """
 
     def __init__(
         self,
@@ -45,7 +48,10 @@ class Profile:
         self.lines = {each.line: each.seconds for each in self.findings}
 
     def _placed(self, work: Work) -> Work:
-        """Our own code belongs to the `def`, and a loop's guard and buffers to that loop."""
+        """The work, moved to the line on which the report shows it.
+
+        Our own code belongs to the `def`, and a loop's guard and buffers to that loop.
+        """
         if work.line in self._bodies and work.line not in work.loops:
             work = replace(work, loops=(*work.loops, work.line))
         if work.line in self._bodies and work.activity is Activity.ALLOCATION:
@@ -62,7 +68,7 @@ class Profile:
         return dict(sorted(found.items(), key=lambda pair: -pair[1]))
 
     def _is_inside(self, work: Work, loop: SourceLine) -> bool:
-        """A helper's work is, if all calls of that helper are."""
+        """Whether the work is inside the loop. A helper's is if all calls of that helper are."""
         lines = [work.line] if work.line in self._own else work.callers
         if lines:
             return all(number in self._bodies[loop] for _, number in lines)
@@ -88,12 +94,12 @@ class Profile:
         return sum(each.seconds for each in self.findings if each.cause == finding.cause)
 
     def share(self, seconds: float) -> str:
-        """Empty for less than half a percent."""
+        """A time as a percentage of the total; empty for less than half a percent."""
         percent = round(100 * seconds / self.total) if seconds else 0
         return f"{percent}%" if percent else ""
 
     def to_dict(self) -> dict[str, Any]:
-        """An entry names its file only if that is not the function's."""
+        """Plain data, fit for JSON. An entry names its file only if that is not the function's."""
 
         def entry(line: SourceLine, seconds: float) -> dict[str, Any]:
             file = {} if line[0] == self._own[0][0] else {"file": line[0]}

@@ -9,6 +9,7 @@ from loopwright.ir.core import PURE, Block, Operation, Value
 from loopwright.ir.dialects import arith, func, lw, memref, scf
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.patterns import mnemonic
+from loopwright.ir.types import I1
 
 #: For each operator, its symbol and how tightly it binds.
 _OPERATORS = {
@@ -34,7 +35,10 @@ _FUNCTIONS = {
     "powf": "pow",
     "alloca": "empty",
 }
-_ATOM, _LONGEST = 9, 70
+#: How tightly a name or a call binds.
+_ATOM = 9
+#: An expression of this many characters gets a variable, if it is used once, or several times.
+_LONGEST, _LONGEST_REPEATED = 70, 20
 _HIDDEN = (lw.CheckOp, lw.Marker, lw.AbandonOp)
 
 
@@ -47,7 +51,7 @@ def _is_cold(block: Block) -> bool:
     return any(isinstance(op, lw.GuardFailedOp) or scf.COLD in op.attributes for op in block)
 
 
-def _in_words(op: Operation) -> str:
+def _meaning(op: Operation) -> str:
     return str(op.attributes.get(scf.MEANING, ""))
 
 
@@ -60,24 +64,22 @@ class _Printer:
         self._count_uses(function.entry)
 
     def _count_uses(self, block: Block) -> None:
-        """Backwards, so that what only hidden code uses is hidden too."""
+        """Count the uses that are shown. It goes backwards, to hide what only hidden code uses."""
         for op in reversed(list(block)):
             blocks = [each for region in op.regions for each in region.blocks]
             for inner in (each for each in blocks if not _is_cold(each)):
                 self._count_uses(inner)
             is_guard = any(map(_is_cold, blocks))
-            is_summed_up = is_guard or _in_words(op)
+            is_summed_up = is_guard or _meaning(op)
             for value in op.operands if self._is_shown(op) and not is_summed_up else ():
                 self._shown[value] = self._shown.get(value, 0) + 1
 
     def _is_shown(self, op: Operation) -> bool:
-        is_idle = not (op.regions or op.IS_TERMINATOR) and (
-            op.effects() is PURE or not op.effects().writes
-        )
-        is_used = any(result in self._shown for result in op.results)
-        return not isinstance(op, _HIDDEN) and (
-            is_used or not is_idle or isinstance(op, func.CallOp)
-        )
+        if isinstance(op, _HIDDEN):
+            return False
+        if op.regions or op.IS_TERMINATOR or isinstance(op, func.CallOp) or op.effects().writes:
+            return True
+        return any(result in self._shown for result in op.results)
 
     def lines(self) -> Iterator[str]:
         names = ", ".join(map(self._declare, self._function.parameters))
@@ -131,8 +133,8 @@ class _Printer:
         if isinstance(op, scf.ForOp):
             yield from self._for(op)
         elif isinstance(op, scf.WhileOp):
-            self._share(op.results, op.after.arguments)
-            self._share(op.before.arguments, op.before.arguments)
+            self._declare_shared(op.results, op.after.arguments)
+            self._declare_shared(op.before.arguments, op.before.arguments)
             yield from (*self._assign(op.before.arguments, op.operands), "while True:")
             yield from (
                 *self._block(op.before, op.results),
@@ -146,23 +148,25 @@ class _Printer:
             yield f"{self._text(op.array)}[{self._list(op.indices)}] = {self._text(op.value)}"
         else:
             text, strength = self._expression(op)
-            is_fixed = op.effects() is PURE and (strength == _ATOM or op.results[0].name is None)
-            once = len(op.results) == 1 and self._shown.get(op.result) == 1 and _is_used_at_once(op)
-            if (
-                len(op.results) == 1
-                and (once or (is_fixed and len(text) < 20))
-                and len(text) < _LONGEST
-            ):
+            if self._is_inlined(op, text, strength):
                 self._texts[op.result] = text, strength
             else:
                 yield " = ".join(filter(None, [", ".join(map(self._declare, op.results)), text]))
 
-    def _share(self, values: Sequence[Value], twins: Sequence[Value]) -> None:
+    def _is_inlined(self, op: Operation, text: str, strength: int) -> bool:
+        """Whether the expression is written out at its uses, and not assigned to a variable."""
+        if len(op.results) != 1 or len(text) >= _LONGEST:
+            return False
+        is_repeatable = op.effects() is PURE and (strength == _ATOM or op.result.name is None)
+        is_used_once = self._shown.get(op.result) == 1 and _is_used_at_once(op)
+        return is_used_once or (is_repeatable and len(text) < _LONGEST_REPEATED)
+
+    def _declare_shared(self, values: Sequence[Value], twins: Sequence[Value]) -> None:
         for value, twin in zip(values, twins, strict=True):
             self._texts[twin] = self._declare(value), _ATOM
 
     def _for(self, op: scf.ForOp) -> Iterator[str]:
-        self._share(op.carried, op.results)
+        self._declare_shared(op.carried, op.results)
         yield from self._assign(op.carried, op.inits)
         bounds = [op.lower, op.upper, op.step][: 2 if arith.integer_of(op.step) == 1 else 3]
         bounds = bounds[1:] if len(bounds) == 2 and arith.integer_of(op.lower) == 0 else bounds
@@ -178,8 +182,8 @@ class _Printer:
         self._taken = taken
 
     def _if(self, op: scf.IfOp) -> Iterator[str]:
-        self._share(op.results, op.results)
-        condition = _in_words(op) or self._text(op.condition)
+        self._declare_shared(op.results, op.results)
+        condition = _meaning(op) or self._text(op.condition)
         if op.else_block and _is_cold(op.else_block):
             condition = "the guard's assumptions hold"
         elif _is_cold(op.then_block):
@@ -209,8 +213,8 @@ class _Printer:
         kind, operands = mnemonic(op), op.operands
         if isinstance(op, arith.ConstantOp):
             number = arith.constant_of(op.result)
-            return str(bool(number) if str(op.result.type) == "i1" else number), _ATOM
-        if words := _in_words(op):
+            return str(bool(number) if op.result.type == I1 else number), _ATOM
+        if words := _meaning(op):
             return f"<{words}>", _ATOM
         if kind in _OPERATORS:
             return self._binary(kind, *operands)

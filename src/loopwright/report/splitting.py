@@ -23,8 +23,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class SplitReport:
-    """`reasons` have kept loops in CPython so far, and `parts` are those that were compiled.
+    """The report on a function that CPython runs, with some of its loops compiled.
 
+    `reasons` have kept loops in CPython so far, and `parts` are those that were compiled.
     With the `timing` of a measured run, it shows as one listing of the whole function.
     """
 
@@ -49,7 +50,7 @@ class SplitReport:
 
     @property
     def causes(self) -> list[UnsupportedError]:
-        """One for each place that only CPython can run."""
+        """A refusal for each place that only CPython can run."""
         found = (self.refusal, *self.refusal.others, *self.reasons)
         copies = (UnsupportedError(x.cause, x.rewrite, x.place, x.caller) for x in found)
         return list({each.place or each.cause: each for each in copies}.values())

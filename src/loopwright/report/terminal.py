@@ -31,7 +31,7 @@ def renderable(listing: Listing) -> RenderableType:
 
 
 def plain_text(listing: Listing) -> str:
-    """Nothing is wrapped, so that each remark is one line."""
+    """The report without colour or wrapping, so that each remark is one line."""
     console = Console(
         file=(text := io.StringIO()), width=1000, color_system=None, force_jupyter=False
     )

@@ -28,7 +28,7 @@ ONE_THREAD = "one thread ran it all, as it has too little work to share, or no o
 
 @dataclass(frozen=True)
 class Timing:
-    """`events` has each loop that could have had one."""
+    """The raw measurements of a run. `events` has a key for each instrumented loop."""
 
     seconds: Mapping[Work, float]
     events: Mapping[SourceLine, set[Event]]
@@ -36,7 +36,7 @@ class Timing:
 
     @classmethod
     def of(cls, meters: Sequence[Meter], calls: int) -> Timing:
-        """The first meter is the function's own."""
+        """The sum of these meters, of which the first is the function's own."""
         seconds: dict[Work, float] = defaultdict(float)
         events: dict[SourceLine, set[Event]] = defaultdict(set)
         for meter, callers in _callers(meters).items():
@@ -51,7 +51,7 @@ class Timing:
         return sum(self.seconds.values())
 
     def as_it_ran(self, remarks: Sequence[Remark]) -> list[Remark]:
-        """With each verdict that did not come true replaced by the reason."""
+        """The remarks, with each verdict that did not come true replaced by the reason."""
         untrue = {remark for remark in remarks if not self._came_true(remark)}
         lanes = {line_of(x) for x in untrue if PROOFS.get(x.verdict) is Event.VECTORS}
 
@@ -67,7 +67,7 @@ class Timing:
         return list(dict.fromkeys(corrected(x) if x in untrue else x for x in remarks))
 
     def why_as_written(self, loop: SourceLine) -> str:
-        """Empty if it never ran so."""
+        """Why the loop ran as written; empty if it never did."""
         events = self.events.get(loop, set())
         if Event.AS_WRITTEN not in events:
             return ""
@@ -84,7 +84,7 @@ class Timing:
 
 
 def _callers(meters: Sequence[Meter]) -> dict[Meter, frozenset[SourceLine]]:
-    """For each, the lines of the first from which it was reached, however indirectly."""
+    """For each meter, the lines of the first from which it was reached, however indirectly."""
     owners = {tally: meter for meter in meters for tally in meter.lines()}
     lines = meters[0].lines()
 

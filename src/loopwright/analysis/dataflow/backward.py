@@ -14,7 +14,7 @@ from loopwright.ir.interfaces import Call, ControlFlow, Loop, Return
 
 
 class BackwardAnalysis(Solver[State]):
-    """A forwarded operand absorbs the states of the inputs that receive it.
+    """A sparse backward analysis: a forwarded operand joins the states of its receivers.
 
     Operands that are not forwarded go to the hooks, by position. Unless `prune` is false, code
     that constants show to be dead is not visited, and asks nothing of its operands.

@@ -24,7 +24,10 @@ _UNSEEN, _VARYING = NoConstant.UNSEEN, NoConstant.VARYING
 
 
 class Constants(ForwardSolver[Constant]):
-    """Invariant: a value whose state is a `Number` has that value whenever it is computed."""
+    """Sparse conditional constant propagation.
+
+    Invariant: a value whose state is a `Number` has that value whenever it is computed.
+    """
 
     bottom = _UNSEEN
     top = _VARYING
@@ -56,7 +59,10 @@ class Constants(ForwardSolver[Constant]):
 
 
 class ForwardAnalysis(ForwardSolver[State]):
-    """Supply `bottom`, `top`, `join` and `transfer`. Dead branches are skipped."""
+    """The base of a forward analysis.
+
+    Supply `bottom`, `top`, `join` and `transfer`. Dead branches are skipped.
+    """
 
     def __init__(self, root: Operation, *, interprocedural: bool = True) -> None:
         super().__init__(root, interprocedural=interprocedural)

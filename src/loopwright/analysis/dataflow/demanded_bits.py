@@ -16,8 +16,9 @@ _LOW_BITS_ONLY = ("addi", "subi", "muli", "andi", "ori", "xori")
 
 
 class DemandedBits(BackwardAnalysis[int]):
-    """Invariant: changing a value by a multiple of `2 ** bits` changes nothing, if `bits < ALL`.
+    """For each integer, the number of low bits that its uses demand.
 
+    Invariant: changing a value by a multiple of `2 ** bits` changes nothing, if `bits < ALL`.
     `ranges` must allow for wrapping.
     """
 
@@ -51,7 +52,10 @@ class DemandedBits(BackwardAnalysis[int]):
             self.update(operand, bits if bits <= _width(operand) else ALL)
 
     def _mask(self, operands: tuple[Value, ...], demands: list[int]) -> None:
-        """The range of a mask is that of its exact value, which is therefore demanded."""
+        """Narrow the demand on one operand of an `and` to the bits that the other may have.
+
+        The range of that mask is that of its exact value, which is therefore demanded in full.
+        """
         for mask in sorted((1, 0), key=lambda side: self._ranges.of(operands[side]).high):
             low, high = self._ranges.of(operands[mask])
             if low >= 0 and high.bit_length() < demands[1 - mask]:

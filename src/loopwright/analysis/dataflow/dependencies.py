@@ -14,14 +14,17 @@ from loopwright.analysis.dataflow.linkage import Linkage, returns_of
 from loopwright.analysis.dataflow.solver import Solver
 from loopwright.analysis.orders import post_order
 from loopwright.ir.core import LimitError, Operation, Value
-from loopwright.ir.interfaces import Branch, ControlFlow, Loop
+from loopwright.ir.interfaces import Branch, Call, ControlFlow, Loop
 
 #: How many dependencies the solver may pass along: this many, and some more for each operation.
 BUDGET, BUDGET_PER_OPERATION = 5_000_000, 200
 
 
 class Inputs:
-    """`direct[value]` lists what a value is computed from. `made_by[op]` lists what `op` feeds."""
+    """The graph of direct value dependencies.
+
+    `direct[value]` lists what a value is computed from. `made_by[op]` lists what `op` feeds.
+    """
 
     def __init__(
         self, root: Operation, *, control: bool = False, interprocedural: bool = True
@@ -54,9 +57,8 @@ class Inputs:
                     yield value, [op.operands[at], *around, *(own if is_choice else ())]
             if isinstance(op, Loop) and op.induction_variable:
                 yield op.induction_variable, [*op.induction_inputs, *around, *own]
-        elif callee := linkage.callees.get(op):
-            positions = getattr(op, "argument_positions", ())
-            for at, parameter in zip(positions, callee.parameters, strict=True):
+        elif isinstance(op, Call) and (callee := linkage.callees.get(op)):
+            for at, parameter in zip(op.argument_positions, callee.parameters, strict=True):
                 yield parameter, [op.operands[at], *around]
             for end in returns_of(callee):
                 for result, value in zip(op.results, end.operands, strict=True):

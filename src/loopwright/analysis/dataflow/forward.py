@@ -54,7 +54,9 @@ class ForwardSolver(Solver[State]):
             self.executable.add(block)
             self.schedule(block)
 
-    def _hand(self, source: Operation, positions: Iterable[int], inputs: Iterable[Value]) -> None:
+    def _forward_operands(
+        self, source: Operation, positions: Iterable[int], inputs: Iterable[Value]
+    ) -> None:
         for position, value in zip(positions, inputs, strict=True):
             self.arrive(value, self[source.operands[position]], source)
 
@@ -77,7 +79,7 @@ class ForwardSolver(Solver[State]):
         if isinstance(op, Loop) and op.induction_variable is not None:
             self.update(op.induction_variable, self.induction_state(op))
         for edge in self.taken_edges(op):
-            self._hand(op, edge.operands, edge.inputs)
+            self._forward_operands(op, edge.operands, edge.inputs)
             if edge.target is not None:
                 self._enter(edge.target)
 
@@ -91,11 +93,11 @@ class ForwardSolver(Solver[State]):
             for result in call.results:
                 self.update(result, self.top)
             return
-        self._hand(call, call.argument_positions, callee.parameters)
+        self._forward_operands(call, call.argument_positions, callee.parameters)
         self._enter(callee.regions[0].entry)
         for op in returns_of(callee):
             if op.block in self.executable:
-                self._hand(op, range(len(op.operands)), call.results)
+                self._forward_operands(op, range(len(op.operands)), call.results)
 
     def _visit_return(self, op: Return) -> None:
         sites = self.linkage.call_sites.get(op.parent_op or op, ())

@@ -11,7 +11,10 @@ from loopwright.ir.interfaces import Call, Function, Return
 
 
 class Linkage:
-    """Without `interprocedural`, all callees are external and all callers unknown."""
+    """The call sites and callees that the data-flow solver may follow.
+
+    Without `interprocedural`, all callees are external and all callers unknown.
+    """
 
     def __init__(self, ops: Sequence[Operation], *, interprocedural: bool = True) -> None:
         functions = [op for op in ops if op.IS_ISOLATED and isinstance(op, Function)]
@@ -60,5 +63,5 @@ def returns_of(function: Operation) -> list[Operation]:
 
 
 def _calls_directly(op: Operation, function: Function) -> bool:
-    """A fork passes task numbers, not its first operand, so it only takes the address."""
+    """Whether `op` passes its operands to `function`. A fork does not: it passes task numbers."""
     return isinstance(op, Call) and op.callee == function.symbol and not isinstance(op, ForkOp)

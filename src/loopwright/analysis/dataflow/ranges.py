@@ -29,10 +29,10 @@ class Range(NamedTuple):
 
 NOTHING = Range(1 << 512, -(1 << 512))
 ANYTHING = Range(-(1 << 512), 1 << 512)
-#: A merged value that grows more often than this jumps to the next landmark, or its type's end.
-_PATIENCE = 3
-_LANDMARKS = (-(2**127), -(2**63), 2**63 - 1, 2**64 - 1, 2**127 - 1, 2**128 - 1)
-_COUNTS = Range(0, LONG.width - 1)
+#: A merged value that grows more often than this is widened to a threshold, or its type's end.
+_WIDENING_DELAY = 3
+_WIDENING_THRESHOLDS = (-(2**127), -(2**63), 2**63 - 1, 2**64 - 1, 2**127 - 1, 2**128 - 1)
+_SHIFT_COUNTS = Range(0, LONG.width - 1)
 
 
 def limits(type_: Type) -> Range:
@@ -70,7 +70,7 @@ def _quotient(x: Range, y: Range) -> Range:
 
 
 def _right_shift(x: Range, y: Range) -> Range:
-    if y.within(_COUNTS):
+    if y.within(_SHIFT_COUNTS):
         return _corners(int.__rshift__, x, y)
     return Range(min(x.low, 0), max(x.high, 0))
 
@@ -81,7 +81,7 @@ _BINARY: dict[str, Callable[[Range, Range], Range]] = {
     "muli": lambda x, y: _corners(int.__mul__, x, y),
     "minsi": lambda x, y: _corners(min, x, y),
     "maxsi": lambda x, y: _corners(max, x, y),
-    "shli": lambda x, y: _corners(int.__lshift__, x, y) if y.within(_COUNTS) else ANYTHING,
+    "shli": lambda x, y: _corners(int.__lshift__, x, y) if y.within(_SHIFT_COUNTS) else ANYTHING,
     "shrsi": _right_shift,
     "andi": _bitwise_and,
     "ori": _bitwise_or,
@@ -140,8 +140,9 @@ def exact(op: Operation, operands: Sequence[Range]) -> Range:
 
 
 class Ranges(ForwardSolver[Range]):
-    """Invariant: whenever an integer is computed, it lies in `of(value)`.
+    """Interval analysis, with widening at thresholds.
 
+    Invariant: whenever an integer is computed, it lies in `of(value)`.
     With `wrapping`, that stays true if any checked operations are made to wrap instead.
     """
 
@@ -153,7 +154,7 @@ class Ranges(ForwardSolver[Range]):
         self._rises: Counter[Value] = Counter()
 
     def of(self, value: Value) -> Range:
-        """All of its type for a value that is never computed."""
+        """The range of `value`, which is all of its type if it is never computed."""
         state, whole = self[value], limits(value.type)
         return state if state is not NOTHING and state.within(whole) else whole
 
@@ -193,8 +194,11 @@ class Ranges(ForwardSolver[Range]):
         if state is NOTHING or state.within(old):
             return
         self._rises[value] += 1
-        if self._rises[value] > _PATIENCE:
-            stops = [*whole, *(mark for mark in _LANDMARKS if whole.low < mark < whole.high)]
+        if self._rises[value] > _WIDENING_DELAY:
+            stops = [
+                *whole,
+                *(mark for mark in _WIDENING_THRESHOLDS if whole.low < mark < whole.high),
+            ]
             low = max((stop for stop in stops if stop <= min(state.low, 0)), default=state.low)
             high = min((stop for stop in stops if stop >= max(state.high, 0)), default=state.high)
             state = Range(

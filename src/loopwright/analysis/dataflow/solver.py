@@ -18,7 +18,10 @@ State = TypeVar("State")
 
 
 class Solver(ABC, Generic[State]):
-    """States are immutable and compare with `==`. `analysis[value]` reads one."""
+    """A worklist solver over a lattice of states.
+
+    States are immutable and compare with `==`. `analysis[value]` reads one.
+    """
 
     bottom: State
 

@@ -9,7 +9,10 @@ from loopwright.ir.interfaces import Access, Call, ControlFlow, Return
 
 
 class WrittenTo(BackwardAnalysis[frozenset[str]]):
-    """A store's label is its `tag_name`, and goes to the stored value alone."""
+    """MLIR's written-to analysis.
+
+    A store's label is its `tag_name`, and goes to the stored value alone.
+    """
 
     bottom = exit_state = frozenset[str]()
 

@@ -13,7 +13,7 @@ from loopwright.analysis.statements.graph import Graph, Kind, add_edge, add_node
 
 
 class Mode(StrEnum):
-    """What stands for a value that arrives in the next iteration."""
+    """What becomes of a loop-carried flow edge: it is kept, turned into a WAR edge, or dropped."""
 
     INCLUDE = "include"
     REVERSE = "reverse"
@@ -30,8 +30,9 @@ class Scope:
 
 @dataclass(frozen=True)
 class Occurrence:
-    """Occurrences with the same `statement` are duplicates.
+    """A statement at one place in the program, with the variables that it reads and writes.
 
+    Occurrences with the same `statement` are duplicates.
     `kills` are the variables that it overwrites in full, and in every iteration.
     """
 
@@ -44,12 +45,12 @@ class Occurrence:
 
 
 def dependency_graph(occurrences: Sequence[Occurrence], mode: Mode) -> Graph:
-    """Node `n` is `occurrences[n]`. Unless the mode is `INCLUDE`, the graph has no cycle."""
+    """The graph whose node `n` is `occurrences[n]`. It is acyclic unless the mode is `INCLUDE`."""
     return _Builder(occurrences, mode).build()
 
 
 def live(occurrences: Sequence[Occurrence]) -> set[int]:
-    """The numbers of those that are not dead."""
+    """The numbers of the occurrences whose values reach an output."""
     outputs = [at for at, each in enumerate(occurrences) if each.is_output]
     return reaching(dependency_graph(occurrences, Mode.INCLUDE), outputs)
 
@@ -118,6 +119,7 @@ class _Builder:
             add_edge(self._graph, reader, writer, kind=Kind.WAR, carried=False)
 
     def _share_readers(self) -> None:
+        """Let the duplicates of a statement feed each other's readers in a common loop."""
         twins: dict[Hashable, list[int]] = defaultdict(list)
         for node, each in enumerate(self._all):
             twins[each.statement].append(node)

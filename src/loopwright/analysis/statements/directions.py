@@ -21,8 +21,9 @@ class Direction(Flag):
 def choose_directions(
     nodes: Sequence[int], flows: Iterable[tuple[int, int]], pins: Mapping[int, Direction]
 ) -> dict[int, Direction]:
-    """`flows` run from producer to consumer. Where there is a choice, loops run forward.
+    """The direction of each statement, by a minimum cut.
 
+    `flows` run from producer to consumer. Where there is a choice, loops run forward.
     A statement is two vertices of a network. Its entrance is on the source side of the minimum cut
     if a forward copy exists, and its exit on the sink side if a backward one does.
     """

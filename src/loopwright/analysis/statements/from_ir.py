@@ -17,8 +17,9 @@ from loopwright.ir.interfaces import Function, Loop, Return
 
 
 def occurrences_of(function: Function, effects: EffectAnalysis) -> dict[Operation, Occurrence]:
-    """The variables are the roots of arrays, and the statements whose results are used.
+    """What each statement of a function reads and writes.
 
+    The variables are the roots of arrays, and the statements whose results are used.
     Different parameters are taken to be different memory.
     """
     inputs = Inputs(function, control=True, interprocedural=False)

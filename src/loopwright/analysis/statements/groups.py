@@ -15,7 +15,10 @@ class GroupCycle(Exception):
 def schedule_groups(
     nodes: Iterable[int], edges: Iterable[tuple[int, int]], parent: Mapping[Hashable, Hashable]
 ) -> list[int]:
-    """`parent` gives the group of each node or group that is in one. A group is no `int`."""
+    """The nodes in topological order, with the members of each group adjacent.
+
+    `parent` gives the group of each node or group that is in one. A group is no `int`.
+    """
 
     def path(item: Hashable) -> list[Hashable]:
         return [*path(parent[item]), item] if item in parent else [item]

@@ -14,8 +14,9 @@ def traverse(
     forward: Callable[[int], bool],
     backward: Callable[[int], bool],
 ) -> None:
-    """Statement `n` has `reads[n]` and `writes[n]`. An action says whether it changed anything.
+    """Run `forward` on the statements in dependence order, and then `backward` in reverse.
 
+    Statement `n` has `reads[n]` and `writes[n]`. An action says whether it changed anything.
     Every writer of a variable comes before every reader; a cycle is repeated until it is settled.
     """
     # A variable is a node too, which keeps the number of links linear.

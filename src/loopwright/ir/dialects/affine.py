@@ -28,7 +28,7 @@ Applied = tuple[AffineMap, Sequence[Value]]
 
 
 def _expect_applied(op: Operation, applied: Applied, results: int = ANY) -> None:
-    """`ANY` stands for at least one result."""
+    """The operands fit the map, which has `results` results, or at least one for `ANY`."""
     map_, operands = applied
     expect_indices(op, "operands of its map", operands, len(map_.inputs))
     count = len(map_.results)
@@ -42,7 +42,10 @@ class YieldOp(Yield):
 
 @register
 class ForOp(Counted):
-    """From the greatest result of one map to the least of another. Then come the initial values."""
+    """A loop from the greatest result of one map to the least result of another.
+
+    Operands: those of the lower map, those of the upper map, then the initial carried values.
+    """
 
     NAME = "affine.for"
     INHERENT = ("lowerBoundMap", "operandSegmentSizes", "step", "upperBoundMap")
@@ -82,7 +85,7 @@ class ForOp(Counted):
 
 @register
 class IfOp(Choice):
-    """Whether its operands are in a set."""
+    """Branches on whether its operands are in the affine set `condition`."""
 
     NAME = "affine.if"
     INHERENT = ("condition",)
@@ -95,9 +98,9 @@ class IfOp(Choice):
         expect_counts(self, ANY, ANY, regions=2)
         sides = self.condition.sides
         _expect_applied(self, (sides, self.operands), len(sides.results))
-        self.require(self.regions[1].blocks or not self.results, "has results, so it needs an else")
-        for region in self.regions if self.regions[1].blocks else self.regions[:1]:
-            self.require(not expect_block(self, region, YieldOp).arguments, "takes no arguments")
+        has_else = bool(self.regions[1].blocks)
+        self.require(has_else or not self.results, "has results, so it needs an else")
+        self.expect_alternatives(self.regions if has_else else self.regions[:1], YieldOp)
 
 
 class MapOp(Pure):

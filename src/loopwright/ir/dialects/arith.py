@@ -32,6 +32,11 @@ CASTS = (
     *("extsi", "extui", "trunci", "extf", "truncf", "sitofp", "uitofp", "fptosi", "fptoui"),
     *("index_cast", "index_castui", "bitcast"),
 )
+#: The associative and commutative operations: any order of their terms gives the same bits.
+ASSOCIATIVE = (
+    *("addi", "muli", "andi", "ori", "xori", "minsi", "maxsi", "minui", "maxui"),
+    *("minimumf", "maximumf"),
+)
 #: A predicate's position is its number in MLIR.
 INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
 FLOAT_PREDICATES = (

@@ -13,12 +13,16 @@ from loopwright.ir.constraints import (
     expect_types,
 )
 from loopwright.ir.core import Effects, Operation, Value
+from loopwright.ir.dialects.memref import array_operands
 from loopwright.ir.registry import register
-from loopwright.ir.types import I1, FloatType, IntegerType, MemRefType
+from loopwright.ir.types import I1, FloatType, IntegerType
 
 
 class CLoopOp(Operation):
-    """It counts as trapping: on operands that the program never gives it, it might take hours."""
+    """A call of a C loop.
+
+    It counts as trapping: on operands that the program never gives it, it might take hours.
+    """
 
     @property
     def function(self) -> str:
@@ -45,11 +49,14 @@ class UfuncOp(CLoopOp):
 
 
 class ArrayLoopOp(CLoopOp):
-    """Its operands are arrays and then numbers. It writes to all arrays but the first `inputs`."""
+    """A call of a C loop on whole arrays.
+
+    Its operands are arrays and then numbers. It writes to all arrays but the first `inputs`.
+    """
 
     @property
     def arrays(self) -> tuple[Value, ...]:
-        return tuple(value for value in self.operands if isinstance(value.type, MemRefType))
+        return array_operands(self)
 
     @property
     def numbers(self) -> tuple[Value, ...]:

@@ -15,7 +15,7 @@ from loopwright.ir.constraints import (
     expect_types,
 )
 from loopwright.ir.core import UNKNOWN_LOCATION, Block, Effects, Location, Operation, Value
-from loopwright.ir.interfaces import Branch, Edge, switched
+from loopwright.ir.interfaces import Branch, Edge, branch_edges, switch_edges
 from loopwright.ir.registry import register
 from loopwright.ir.types import I1, I32, IntegerType
 
@@ -37,7 +37,7 @@ class MultiwayBranch(Branch):
 
     def segment_sizes(self) -> list[int]:
         """How many operands go to each successor."""
-        return list(self._dense("operandSegmentSizes")[1:])
+        return list(expect_integers(self, "operandSegmentSizes")[1:])
 
     def set_segment_sizes(self, sizes: Sequence[int]) -> None:
         self.attributes["operandSegmentSizes"] = DenseArray(I32, (1, *sizes))
@@ -53,11 +53,6 @@ class MultiwayBranch(Branch):
         sizes = [sum(at not in positions for at in edge.operands) for edge in self.edges()]
         super().erase_operands(positions)
         self.set_segment_sizes(sizes)
-
-    def _dense(self, name: str) -> tuple[int, ...]:
-        array = self.attributes[name]
-        assert isinstance(array, DenseArray)
-        return array.values
 
 
 @register
@@ -79,8 +74,7 @@ class CondBranchOp(MultiwayBranch):
         return op
 
     def taken_edges(self, constants: Sequence[int | None]) -> list[Edge]:
-        edges = self.edges()
-        return edges if constants[0] is None else [edges[0 if constants[0] else 1]]
+        return branch_edges(self.edges(), constants[0])
 
     def verify(self) -> None:
         expect_counts(self, ANY, 0, successors=2)
@@ -96,20 +90,23 @@ class SwitchOp(MultiwayBranch):
 
     @property
     def cases(self) -> tuple[int, ...]:
-        return self._dense("case_values") if "case_values" in self.attributes else ()
+        return expect_integers(self, "case_values") if "case_values" in self.attributes else ()
 
     def segment_sizes(self) -> list[int]:
-        return [self._dense("operandSegmentSizes")[1], *self._dense("case_operand_segments")]
+        return [
+            expect_integers(self, "operandSegmentSizes")[1],
+            *expect_integers(self, "case_operand_segments"),
+        ]
 
     def set_segment_sizes(self, sizes: Sequence[int]) -> None:
         super().set_segment_sizes((sizes[0], sum(sizes[1:])))
         self.attributes["case_operand_segments"] = DenseArray(I32, tuple(sizes[1:]))
 
     def taken_edges(self, constants: Sequence[int | None]) -> list[Edge]:
-        return switched(self.edges(), self.cases, constants[0])
+        return switch_edges(self.edges(), self.cases, constants[0])
 
     def verify(self) -> None:
-        cases = expect_integers(self, "case_values") if "case_values" in self.attributes else ()
+        cases = self.cases
         expect_counts(self, ANY, 0, successors=1 + len(cases))
         flags, _, case_operands = expect_segments(self, 3)
         self.require(flags == 1, "needs one flag")

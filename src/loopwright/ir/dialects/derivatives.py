@@ -17,7 +17,7 @@ ZEROED = "lw.zeroed"
 
 
 class RequestOp(Operation):
-    """About the derivative of the first `outputs` results of `function` by its first `inputs`.
+    """A request to differentiate the first `outputs` results of `function` by its first `inputs`.
 
     The first `arguments` operands are the function's. `level` is 1, or more within the function of
     another request.
@@ -42,14 +42,14 @@ class RequestOp(Operation):
 
 @register
 class JvpOp(RequestOp):
-    """Calls the function. The inputs' tangents follow its arguments; the outputs', its results."""
+    """A forward-mode call. Input tangents follow the arguments, and output tangents the results."""
 
     NAME = "lw.jvp"
 
 
 @register
 class RecordOp(RequestOp):
-    """Calls the function. Its last result is the tape, whose kind is called `tape`.
+    """The forward sweep of reverse mode. Its last result is the tape, whose kind is called `tape`.
 
     With the attribute `kept`, any array may change before the tape is used.
     """
@@ -69,7 +69,7 @@ class RepeatableOp(RequestOp):
 
 @register
 class PullbackOp(Operation):
-    """From a tape of the kind `tape` and the outputs' cotangents, to those of the inputs."""
+    """The reverse sweep: from a tape of the kind `tape` and output cotangents to input ones."""
 
     NAME = "lw.pullback"
 

@@ -220,7 +220,7 @@ class ExternOp(InterpreterOp):
 class ConversionOp(InterpreterOp):
     @property
     def position(self) -> int:
-        """That of its type in the program's `Interface.converted`."""
+        """The position of its type in the program's `Interface.converted`."""
         return cast(int, self.attributes["type"])
 
 

@@ -13,6 +13,7 @@ from loopwright.ir.constraints import (
     expect_types,
 )
 from loopwright.ir.core import Effects, Operation, Value, VerificationError
+from loopwright.ir.dialects.arith import ASSOCIATIVE
 from loopwright.ir.dialects.lw import dense_values
 from loopwright.ir.dialects.memref import type_of
 from loopwright.ir.interfaces import Access, Pure
@@ -59,10 +60,7 @@ class ReduceLanesOp(Pure):
     """All lanes combined, in any order, by the operation `arith.<kind>`."""
 
     NAME = "lw.reduce_lanes"
-    KINDS = (
-        *("addi", "muli", "andi", "ori", "xori", "minsi", "maxsi", "minui", "maxui"),
-        *("addf", "mulf", "minimumf", "maximumf"),
-    )
+    KINDS = (*ASSOCIATIVE, "addf", "mulf")
 
     @property
     def kind(self) -> str:
@@ -117,7 +115,7 @@ class LaneAccess(Access):
 
 @register
 class LoadLanesOp(LaneAccess):
-    """Masked-off lanes are zero."""
+    """Loads one element per lane. Masked-off lanes are zero."""
 
     NAME = "lw.load_lanes"
 
@@ -131,7 +129,7 @@ class LoadLanesOp(LaneAccess):
 
 @register
 class StoreLanesOp(LaneAccess):
-    """The first operand is the vector to store. Where lanes collide, the highest wins."""
+    """Stores its first operand, one element per lane. Where lanes collide, the highest wins."""
 
     NAME = "lw.store_lanes"
     ARRAY_POSITION = 1

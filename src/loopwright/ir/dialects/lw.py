@@ -16,7 +16,7 @@ from loopwright.ir.constraints import (
 )
 from loopwright.ir.core import INTERPRETER, Block, Effects, Operation, Resource, Value
 from loopwright.ir.dialects.arith import Elementwise
-from loopwright.ir.dialects.memref import type_of
+from loopwright.ir.dialects.memref import array_operands, type_of
 from loopwright.ir.dialects.scf import YieldOp
 from loopwright.ir.interfaces import Edge, Pure, RegionBranch, View
 from loopwright.ir.registry import register, register_family
@@ -27,7 +27,6 @@ from loopwright.ir.types import (
     LONG,
     REF,
     IntegerType,
-    MemRefType,
     Type,
     element_of,
     is_managed,
@@ -131,7 +130,7 @@ class AbandonOp(Operation):
 
 
 class Marker(Operation):
-    """Says something about its place. It counts as raising, so it stays there."""
+    """An annotation of a point in the code. It counts as raising, so no pass moves or drops it."""
 
     def effects(self) -> Effects:
         return Effects(raises=True)
@@ -430,7 +429,7 @@ class CalloutOp(Operation):
     NAME = "lw.callout"
 
     def effects(self) -> Effects:
-        arrays = tuple(value for value in self.operands if isinstance(value.type, MemRefType))
+        arrays = array_operands(self)
         if any(value.type == REF for value in (*self.operands, *self.results)):
             return Effects(allocates=True, raises=True, unknown=True)
         if "fresh" in self.attributes:

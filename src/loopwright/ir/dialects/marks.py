@@ -13,7 +13,10 @@ _METERS = Resource("meters")
 
 
 class MeasuringOp(Marker):
-    """`INHERENT` names its addresses. It stays in place, and lets all else move past it."""
+    """An instrumentation point for the profiler.
+
+    `INHERENT` names its addresses. It stays in place, and lets all else move past it.
+    """
 
     def effects(self) -> Effects:
         return Effects(writes=(_METERS,))

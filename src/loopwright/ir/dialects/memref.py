@@ -171,3 +171,8 @@ register_family(AllocOp, ["memref.alloc", "memref.alloca"])
 def type_of(array: Value) -> MemRefType:
     assert isinstance(array.type, MemRefType), array
     return array.type
+
+
+def array_operands(op: Operation) -> tuple[Value, ...]:
+    """The operands that are memrefs of known rank."""
+    return tuple(value for value in op.operands if isinstance(value.type, MemRefType))

@@ -13,9 +13,9 @@ from loopwright.ir.constraints import (
     expect_indices,
 )
 from loopwright.ir.core import INTERPRETER, Effects, Operation
+from loopwright.ir.dialects.memref import array_operands
 from loopwright.ir.interfaces import Pure
 from loopwright.ir.registry import register
-from loopwright.ir.types import MemRefType
 
 
 @register
@@ -65,7 +65,7 @@ class IndirectOp(Operation):
     NAME = "lw.indirect"
 
     def effects(self) -> Effects:
-        arrays = [value for value in self.operands if isinstance(value.type, MemRefType)]
+        arrays = array_operands(self)
         return Effects(reads=(INTERPRETER, *arrays), writes=(INTERPRETER,), traps=True)
 
     def verify(self) -> None:
@@ -82,7 +82,7 @@ class ForeignOp(Operation):
     NAME = "lw.foreign"
 
     def effects(self) -> Effects:
-        arrays = tuple(value for value in self.operands if isinstance(value.type, MemRefType))
+        arrays = array_operands(self)
         return Effects(reads=arrays, writes=(INTERPRETER, *arrays), traps=True, unknown=True)
 
     def verify(self) -> None:

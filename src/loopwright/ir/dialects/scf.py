@@ -5,7 +5,6 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from loopwright.ir.attributes import DenseArray
 from loopwright.ir.constraints import (
     ANY,
     expect_block,
@@ -16,7 +15,14 @@ from loopwright.ir.constraints import (
     expect_types,
 )
 from loopwright.ir.core import Block, Operation, Region, Value
-from loopwright.ir.interfaces import Edge, Loop, RegionBranch, RegionTerminator, switched
+from loopwright.ir.interfaces import (
+    Edge,
+    Loop,
+    RegionBranch,
+    RegionTerminator,
+    branch_edges,
+    switch_edges,
+)
 from loopwright.ir.registry import register
 from loopwright.ir.types import I1, IntegerType
 
@@ -35,7 +41,7 @@ UNORDERED = "lw.unordered"
 SEGMENTS = "lw.segments"
 #: Marks an `scf.if` that tests whether the loop inside it runs at all.
 ENTRY_TEST = "lw.entry_test"
-#: Marks a loop that LLVM should neither unroll nor vectorise: it is cold, or is so already.
+#: Marks a loop that LLVM should neither unroll nor vectorise: it is cold, or already optimised.
 PLAIN = "lw.plain"
 #: Marks a loop that is too small a part of its surroundings to deserve a guard and threads.
 UNGUARDED = "lw.unguarded"
@@ -62,8 +68,6 @@ FINITE = "lw.finite"
 #: Marks a loop, or the branch that closes it, that polls for interrupts after each iteration.
 POLLS = "lw.polls"
 
-_NONE = range(0)
-
 
 class Yield(RegionTerminator):
     def verify(self) -> None:
@@ -85,8 +89,7 @@ class ConditionOp(RegionTerminator):
     NAME = "scf.condition"
 
     def taken_edges(self, constants: Sequence[int | None]) -> list[Edge]:
-        edges = self.edges()
-        return edges if constants[0] is None else [edges[0 if constants[0] else 1]]
+        return branch_edges(self.edges(), constants[0])
 
     def verify(self) -> None:
         expect_counts(self, ANY, 0)
@@ -205,16 +208,15 @@ class Choice(RegionBranch):
     """Runs one region, which yields the results. Edge number `n` is for region `n`."""
 
     def edges(self) -> list[Edge]:
-        return [Edge(r.entry if r.blocks else None, _NONE, ()) for r in self.regions]
+        return [Edge(r.entry if r.blocks else None, range(0), ()) for r in self.regions]
 
     def exit_edges(self, terminator: Operation) -> list[Edge]:
         return [Edge(None, range(len(terminator.operands)), self.results)]
 
-    def expect_alternatives(self, regions: Sequence[Region]) -> None:
+    def expect_alternatives(self, regions: Sequence[Region], terminator: type[Yield]) -> None:
         for region in regions:
-            self.require(
-                not expect_block(self, region, YieldOp).arguments, "takes no block arguments"
-            )
+            block = expect_block(self, region, terminator)
+            self.require(not block.arguments, "takes no block arguments")
 
 
 @register
@@ -234,14 +236,13 @@ class IfOp(Choice):
         return self.regions[1].entry if self.regions[1].blocks else None
 
     def taken_edges(self, constants: Sequence[int | None]) -> list[Edge]:
-        edges = self.edges()
-        return edges if constants[0] is None else [edges[0 if constants[0] else 1]]
+        return branch_edges(self.edges(), constants[0])
 
     def verify(self) -> None:
         expect_counts(self, 1, ANY, regions=2)
         expect_types(self, "a condition", self.operands, [I1])
         self.require(self.else_block or not self.results, "has results, so it needs an else region")
-        self.expect_alternatives(self.regions if self.else_block else self.regions[:1])
+        self.expect_alternatives(self.regions if self.else_block else self.regions[:1], YieldOp)
 
 
 @register
@@ -253,23 +254,21 @@ class IndexSwitchOp(Choice):
 
     @property
     def cases(self) -> tuple[int, ...]:
-        cases = self.attributes["cases"]
-        assert isinstance(cases, DenseArray)
-        return cases.values
+        return expect_integers(self, "cases")
 
     def taken_edges(self, constants: Sequence[int | None]) -> list[Edge]:
-        return switched(self.edges(), self.cases, constants[0])
+        return switch_edges(self.edges(), self.cases, constants[0])
 
     def verify(self) -> None:
-        cases = expect_integers(self, "cases")
+        cases = self.cases
         expect_counts(self, 1, ANY, regions=1 + len(cases))
         expect_indices(self, "an operand", self.operands, 1)
         self.require(len(set(cases)) == len(cases), "has the same case twice")
-        self.expect_alternatives(self.regions)
+        self.expect_alternatives(self.regions, YieldOp)
 
 
 def check_lanes(op: Operation) -> None:
-    """Any operation can be given `LANES` in a file, but only a loop can have them."""
+    """Verify that `LANES`, if present, is a positive count on an `scf.for`."""
     if (count := op.attributes.get(LANES)) is not None:
         fits = isinstance(op, ForOp) and isinstance(count, int) and count > 0
         op.require(fits, f"has '{LANES}', which must be a positive count on an 'scf.for'")

@@ -13,7 +13,7 @@ _COMPARISON = re.compile(r"[<>=]=")
 
 
 class AffineReader:
-    """`input_` reads whatever stands for a dimension or a symbol."""
+    """A precedence-climbing parser. `input_` reads whatever stands for a dimension or a symbol."""
 
     def __init__(self, scanner: Scanner, input_: Callable[[], Input]) -> None:
         self._scanner, self._input = scanner, input_

@@ -34,6 +34,7 @@ _AFFINE: dict[str, Callable[[Scanner], Attribute]] = {
     "affine_map": read_map,
     "affine_set": read_set,
 }
+_KEYWORDS = {*_CONSTANTS, *_TYPED_LITERALS, *_UNTYPED_LITERALS, *_AFFINE, "array", "distinct"}
 
 
 class AttributeReader(TypeReader):
@@ -107,14 +108,7 @@ class AttributeReader(TypeReader):
         return path[0] if len(path) == 1 else Opaque("::".join(map(spell, path)))
 
     def _named_attribute(self, word: str) -> Attribute:
-        if word not in (
-            *_CONSTANTS,
-            *_TYPED_LITERALS,
-            *_UNTYPED_LITERALS,
-            *_AFFINE,
-            "array",
-            "distinct",
-        ):
+        if word not in _KEYWORDS:
             return self.type()
         self.expect(word)
         if word in _CONSTANTS:

@@ -11,8 +11,8 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.text.parser import Draft, Parser
 from loopwright.ir.text.printer import Printer, signature
 from loopwright.ir.text.scanner import WORD
-from loopwright.ir.text.spelling import quoted, spell, type_list
-from loopwright.ir.types import I32, I64, Type
+from loopwright.ir.text.spelling import quoted, spell
+from loopwright.ir.types import I32, I64, Type, type_list
 
 _Kind = TypeVar("_Kind")
 
@@ -26,7 +26,10 @@ class Misfit(Exception):
 
 @dataclass
 class Reading:
-    """`groups` has the number of operands of each operand field so far; `types`, each type."""
+    """The state of parsing one operation by its template.
+
+    `groups` has the number of operands of each operand field so far; `types`, each type.
+    """
 
     parser: Parser
     draft: Draft
@@ -36,7 +39,10 @@ class Reading:
 
 @dataclass
 class Writing:
-    """`attributes` are those that no field has written yet."""
+    """The state of printing one operation by its template.
+
+    `attributes` are those that no field has written yet.
+    """
 
     printer: Printer
     op: Operation
@@ -54,7 +60,10 @@ class Writing:
 
 @dataclass(frozen=True)
 class Field:
-    """`operands` is 1 for a field of one operand, and -1 for a field of any number."""
+    """How one part of a template is parsed and printed.
+
+    `operands` is 1 for a field of one operand, and -1 for a field of any number.
+    """
 
     read: Callable[[Reading], None]
     write: Callable[[Writing], str]

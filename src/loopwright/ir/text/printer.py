@@ -8,13 +8,16 @@ from loopwright.ir.attributes import Attribute
 from loopwright.ir.core import Block, Operation, Region, Value, VerificationError
 from loopwright.ir.text.attribute_reader import METADATA, PROPERTIES
 from loopwright.ir.text.names import Names
-from loopwright.ir.text.spelling import optional_dictionary, quoted, spell, type_list
+from loopwright.ir.text.spelling import optional_dictionary, quoted, spell
 from loopwright.ir.text.table import syntax_of
-from loopwright.ir.types import FunctionType
+from loopwright.ir.types import FunctionType, type_list
 
 
 class Printer:
-    """An operation that fails its `verify` is written in generic form, so broken IR can be seen."""
+    """Prints IR as MLIR text.
+
+    An operation that fails its `verify` is written in generic form, so broken IR can be seen.
+    """
 
     def __init__(self, generic: bool = False) -> None:
         self.generic = generic
@@ -63,7 +66,7 @@ class Printer:
 
     def _custom_form(self, op: Operation) -> str | None:
         syntax = None if self.generic else syntax_of(op.name)
-        if syntax is None or syntax.write is None or not _is_sound(op):
+        if syntax is None or syntax.write is None or not _verifies(op):
             return None
         rest = syntax.write(self, op)
         return None if rest is None else op.name.replace("builtin.module", "module") + rest
@@ -71,7 +74,7 @@ class Printer:
     def _generic_form(self, op: Operation) -> str:
         syntax = syntax_of(op.name)
         attributes = visible_attributes(op)
-        if syntax and syntax.encode and _is_sound(op):
+        if syntax and syntax.encode and _verifies(op):
             attributes |= syntax.encode(op)
         text = f"{quoted(op.name)}({self.values(op.operands)})"
         if op.successors:
@@ -100,7 +103,7 @@ def _take_properties(op: Operation, attributes: dict[str, Attribute]) -> Attribu
     return {str(name): attributes.pop(str(name)) for name in names if name in attributes}
 
 
-def _is_sound(op: Operation) -> bool:
+def _verifies(op: Operation) -> bool:
     try:
         op.verify()
     except VerificationError:

@@ -25,7 +25,10 @@ _ESCAPED = {b"n": b"\n", b"t": b"\t", b'"': b'"', b"\\": b"\\"}
 
 
 class Scanner:
-    """Invariant: `position` is at the start of a token, or at the end of the text."""
+    """The lexer.
+
+    Invariant: `position` is at the start of a token, or at the end of the text.
+    """
 
     def __init__(self, source: Source) -> None:
         self.source = source

@@ -40,7 +40,7 @@ class Scope:
         self._scanner = scanner
         self._values: dict[str, Sequence[Value]] = {}
         self._forward: dict[str, list[Use]] = {}
-        self._waiting: list[tuple[Operation, list[Use]]] = []
+        self._unresolved: list[tuple[Operation, list[Use]]] = []
         self._regions = [_Region()]
 
     def use(self, name: str, index: int, position: int) -> Use:
@@ -72,7 +72,7 @@ class Scope:
         if len(operands) == len(uses):
             op.set_operands(operands)
         else:
-            self._waiting.append((op, uses))
+            self._unresolved.append((op, uses))
 
     def successor(self, label: str, position: int) -> Block:
         region = self._regions[-1]
@@ -102,7 +102,7 @@ class Scope:
         self.leave_region()
         for name, uses in self._forward.items():
             raise self._scanner.error(f"%{name} is not defined", uses[0].position)
-        for op, uses in self._waiting:
+        for op, uses in self._unresolved:
             op.set_operands(use.value for use in uses if use.value is not None)
 
     def _resolve(self, use: Use) -> None:

@@ -26,7 +26,7 @@ class ParseError(Exception):
 
     def __init__(self, location: Location, cause: str, line: str = "") -> None:
         heading = f"{location.file}:{location.line}:{location.column}: error: {cause}"
-        super().__init__("\n".join([_visible(heading), *_excerpt(line, location.column - 1)]))
+        super().__init__("\n".join([escaped(heading), *_excerpt(line, location.column - 1)]))
         self.location = location
         self.cause = cause
 
@@ -76,11 +76,11 @@ def _excerpt(line: str, column: int) -> list[str]:
     if not line:
         return []
     start, end = max(0, column - _EXCERPT_RADIUS), column + _EXCERPT_RADIUS
-    before = ("..." if start else "") + _visible(line[start:column])
-    after = _visible(line[column:end]) + ("..." if end < len(line) else "")
+    before = ("..." if start else "") + escaped(line[start:column])
+    after = escaped(line[column:end]) + ("..." if end < len(line) else "")
     return [before + after, re.sub(r"[^\t]", " ", before) + "^"]
 
 
-def _visible(text: str) -> str:
+def escaped(text: str) -> str:
     """`text` with escapes for the characters that a terminal would hide or obey."""
     return "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in text)

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 import re
 import struct
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from loopwright.ir.attributes import Attribute, DenseArray, Number, Opaque, SymbolRef, Unit
 from loopwright.ir.text.scanner import WORD
-from loopwright.ir.types import I1, FloatType, FunctionType, Type
+from loopwright.ir.types import I1, FloatType, Type
 
 #: The `struct` format for a float of each width.
 FLOAT_FORMATS = {16: ">e", 32: ">f", 64: ">d"}
@@ -64,16 +64,6 @@ def identifier(name: str) -> str:
 
 def quoted(text: str) -> str:
     return f'"{_NEEDS_ESCAPE.sub(_escape, text)}"'
-
-
-def type_list(types: Iterable[Type]) -> str:
-    return ", ".join(map(str, types))
-
-
-def result_list(types: list[Type]) -> str:
-    """What follows an arrow."""
-    bare = len(types) == 1 and not isinstance(types[0], FunctionType)
-    return type_list(types) if bare else f"({type_list(types)})"
 
 
 def round_float(value: float, width: int) -> float:

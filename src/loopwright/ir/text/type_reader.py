@@ -30,12 +30,16 @@ _OPAQUE_SCALAR = re.compile(r"[su]?i[0-9]{1,8}|bf16|tf32|f80|f128|f[468]E[0-9]M[
 _SIGNLESS = re.compile(r"i[1-9][0-9]{0,3}")
 _DIMENSION = re.compile(r"([0-9]+|\?|\*|\[[0-9]+\])[ \t]*x")
 _CLOSING = {"<": ">", "(": ")", "[": "]", "{": "}"}
-_LANDMARK = re.compile(rf'{STRING.pattern}|//[^\n]*|->|[#!]{SUFFIX}|[][<>(){{}}"]')
+#: The tokens that matter when skipping to a closing bracket.
+_BRACKET_TOKEN = re.compile(rf'{STRING.pattern}|//[^\n]*|->|[#!]{SUFFIX}|[][<>(){{}}"]')
 
 
 @dataclass(frozen=True)
 class _Alias:
-    """`size` and `depth` are those of its text with all aliases written out."""
+    """The definition of a `#` or `!` alias.
+
+    `size` and `depth` are those of its text with all aliases written out.
+    """
 
     value: Attribute
     size: int
@@ -81,6 +85,12 @@ class TypeReader(Scanner):
             self.expect("->")
             return FunctionType(tuple(inputs), tuple(self.result_types()))
 
+    def ranked_memref_type(self) -> MemRefType:
+        start, type_ = self.position, self.type()
+        if not isinstance(type_, MemRefType):
+            raise self.error("expected a memref of known rank", start)
+        return type_
+
     def result_types(self) -> list[Type]:
         """What follows an arrow."""
         return self.enclosed("()", self.type) if self.at("(") else [self.type()]
@@ -118,7 +128,7 @@ class TypeReader(Scanner):
     def bracketed(self, *, expand: bool = True) -> str:
         """The text up to the bracket that closes the next one, with its aliases written out."""
         pieces, copied, open_ = [], self.position, list[str]()
-        for match in _LANDMARK.finditer(self.text, self.position):
+        for match in _BRACKET_TOKEN.finditer(self.text, self.position):
             token = match[0]
             if token in _CLOSING:
                 open_.append(_CLOSING[token])

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from loopwright.ir.affine_maps import AffineMap, AffineSet, Expression, Input, spelled
 from loopwright.ir.attributes import Number, Opaque
-from loopwright.ir.core import Region, Value
+from loopwright.ir.core import Value
 from loopwright.ir.dialects import affine
 from loopwright.ir.dialects.memref import COMBINERS
 from loopwright.ir.text.affine_reader import AffineReader
@@ -14,10 +14,17 @@ from loopwright.ir.text.parser import Draft, Parser
 from loopwright.ir.text.printer import Printer
 from loopwright.ir.text.scanner import INTEGER
 from loopwright.ir.text.scopes import Use
-from loopwright.ir.text.syntax.scf import read_body, read_carried, write_carried, write_results
+from loopwright.ir.text.syntax.scf import (
+    read_body,
+    read_branches,
+    read_carried,
+    write_body,
+    write_branches,
+    write_carried,
+)
 from loopwright.ir.text.table import Syntax, register_syntax
 from loopwright.ir.text.templates import register_template
-from loopwright.ir.types import I32, I64, INDEX, MemRefType, ShapedType
+from loopwright.ir.types import I32, I64, INDEX, ShapedType
 
 _YIELD = affine.YieldOp.NAME
 
@@ -34,12 +41,13 @@ class _Inline:
         if is_symbol := parser.take("symbol"):
             parser.expect("(")
         use, known = parser.operand(), self._uses[is_symbol]
-        parser.expect(*")" * is_symbol)
+        if is_symbol:
+            parser.expect(")")
         known.setdefault((use.name, use.index), use)
         return Input(is_symbol, list(known).index((use.name, use.index)))
 
     def map(self, draft: Draft, results: Sequence[Expression]) -> AffineMap:
-        """Its operands are added to the draft's."""
+        """The map with these results. Its operands are added to the draft's."""
         dimensions, symbols = self._uses.values()
         draft.operands += [*dimensions.values(), *symbols.values()]
         return AffineMap(len(dimensions), len(symbols), tuple(results))
@@ -111,11 +119,8 @@ def _write_for(printer: Printer, op: affine.ForOp) -> str | None:
     text = f" {printer.value(variable)} = {_write_bound(printer, op.lower, 'max')}"
     text += f" to {_write_bound(printer, op.upper, 'min')}" + f" step {op.step}" * (op.step > 1)
     text += write_carried(printer, op, carried, op.inits)
-    return f"{text} {_write_body(printer, op.regions[0])}{printer.attributes(op, *op.INHERENT)}"
-
-
-def _write_body(printer: Printer, region: Region) -> str:
-    return printer.region(region, label_entry=False, implied=_YIELD)
+    body = write_body(printer, op.regions[0], _YIELD)
+    return f"{text} {body}{printer.attributes(op, *op.INHERENT)}"
 
 
 def _read_if(parser: Parser, draft: Draft) -> None:
@@ -124,19 +129,12 @@ def _read_if(parser: Parser, draft: Draft) -> None:
         raise parser.error("expected an affine set", start)
     draft.attributes["condition"] = condition
     _read_operands(parser, draft, condition.sides)
-    draft.result_types = parser.arrow_types()
-    read_body(parser, draft, (), _YIELD)
-    if parser.take("else"):
-        read_body(parser, draft, (), _YIELD)
-    else:
-        draft.regions.append(Region())
-    parser.attributes(draft)
+    read_branches(parser, draft, _YIELD)
 
 
 def _write_if(printer: Printer, op: affine.IfOp) -> str:
     head = f" {op.condition}{_write_operands(printer, op.condition.sides, op.operands)}"
-    sides = " else ".join(_write_body(printer, each) for each in op.regions if each.blocks)
-    return f"{head}{write_results(op)} {sides}{printer.attributes(op, 'condition')}"
+    return f"{head}{write_branches(printer, op, _YIELD)}{printer.attributes(op, 'condition')}"
 
 
 def _read_map_op(parser: Parser, draft: Draft) -> None:
@@ -157,9 +155,7 @@ def _read_access(parser: Parser, draft: Draft) -> None:
     draft.attributes["map"] = inline.map(draft, parser.enclosed("[]", inline.expression))
     parser.attributes(draft)
     parser.expect(":")
-    start, type_ = parser.position, parser.type()
-    if not isinstance(type_, MemRefType):
-        raise parser.error("expected a memref of known rank", start)
+    type_ = parser.ranked_memref_type()
     parser.scope.check_type(array, type_)
     draft.result_types = [] if is_store else [type_.element]
 

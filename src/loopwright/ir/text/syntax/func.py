@@ -11,10 +11,10 @@ from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.dialects.func import VISIBILITIES, FuncOp
 from loopwright.ir.text.parser import Draft, Name, Parser
 from loopwright.ir.text.printer import Printer
-from loopwright.ir.text.spelling import optional_dictionary, result_list, spell
+from loopwright.ir.text.spelling import optional_dictionary, spell
 from loopwright.ir.text.table import Syntax, register_syntax
 from loopwright.ir.text.templates import register_template
-from loopwright.ir.types import FunctionType, Type
+from loopwright.ir.types import FunctionType, Type, result_list
 
 _IN_SIGNATURE = ("sym_name", "sym_visibility", "function_type", "arg_attrs", "res_attrs")
 
@@ -96,7 +96,7 @@ def _write_function(printer: Printer, op: FuncOp) -> str:
     if op.attributes.get("res_attrs"):
         text += f" -> {_write_entries(op, 'res_attrs', [str(t) for t in op.type.results])}"
     elif op.type.results:
-        text += f" -> {result_list(list(op.type.results))}"
+        text += f" -> {result_list(op.type.results)}"
     text += printer.attributes(op, *_IN_SIGNATURE, keyword="attributes")
     return text if op.is_external else f"{text} {printer.region(op.regions[0], label_entry=False)}"
 

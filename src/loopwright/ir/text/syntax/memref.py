@@ -26,9 +26,7 @@ def _index(_: Type) -> list[Type]:
 def _read_array_type(parser: Parser, draft: Draft) -> MemRefType:
     """`: memref<...>`, which is the type of the first operand, if there is one."""
     parser.expect(":")
-    start, type_ = parser.position, parser.type()
-    if not isinstance(type_, MemRefType):
-        raise parser.error("expected a memref of known rank", start)
+    start, type_ = parser.position, parser.ranked_memref_type()
     parser.check_types(draft.operands[:1], [type_] * bool(draft.operands), start)
     return type_
 
@@ -64,7 +62,8 @@ def _read_prefetch(parser: Parser, draft: Draft) -> None:
     def flag(name: str, yes: str, no: str) -> None:
         parser.expect(",")
         draft.attributes[name] = is_set = parser.take(yes)
-        parser.expect(*[no] * (not is_set))
+        if not is_set:
+            parser.expect(no)
 
     _read_element(parser, draft)
     flag("isWrite", "write", "read")

@@ -7,12 +7,12 @@ from loopwright.ir.core import Block, Operation, Region
 from loopwright.ir.text.fields import read_mixed
 from loopwright.ir.text.parser import Draft, Parser
 from loopwright.ir.text.printer import Printer
-from loopwright.ir.text.syntax.scf import bind, read_assignments, read_body
+from loopwright.ir.text.syntax.scf import bind, read_assignments, read_body, write_body
 from loopwright.ir.text.table import Syntax, register_syntax
 from loopwright.ir.text.templates import register_template
 from loopwright.ir.types import I32, I64, INDEX
 
-_REDUCE, _TOGETHER = "scf.reduce", "scf.forall.in_parallel"
+_REDUCE, _IN_PARALLEL = "scf.reduce", "scf.forall.in_parallel"
 _STATIC = ("staticLowerBound", "staticUpperBound", "staticStep")
 
 
@@ -33,7 +33,7 @@ def _read_parallel(parser: Parser, draft: Draft) -> None:
 
 
 def _write_parallel(printer: Printer, op: Operation) -> str | None:
-    """Only one loop without reductions, as we make them."""
+    """The custom form of a one-dimensional loop without reductions, which is what `opt` makes."""
     blocks = [block for region in op.regions for block in region.blocks]
     is_single = op.attributes.get("operandSegmentSizes") == DenseArray(I32, (1, 1, 1, 0))
     if not is_single or len(op.operands) != 3 or [len(b.arguments) for b in blocks] != [1]:
@@ -41,7 +41,7 @@ def _write_parallel(printer: Printer, op: Operation) -> str | None:
     head = " ({}) = ({}) to ({}) step ({})".format(
         *map(printer.value, (*blocks[0].arguments, *op.operands))
     )
-    body = printer.region(op.regions[0], label_entry=False, implied=_REDUCE)
+    body = write_body(printer, op.regions[0], _REDUCE)
     return None if op.results else f"{head} {body}{printer.attributes(op, 'operandSegmentSizes')}"
 
 
@@ -51,7 +51,8 @@ def _read_reduce(parser: Parser, draft: Draft) -> None:
         parser.operand_types(draft.operands)
         parser.expect(")")
     for at in range(len(draft.operands)):
-        parser.expect(*"," * bool(at))
+        if at:
+            parser.expect(",")
         parser.region(draft)
     parser.attributes(draft)
 
@@ -71,15 +72,17 @@ def _read_forall(parser: Parser, draft: Draft) -> None:
     draft.result_types = parser.arrow_types()
     shared = bind(parser, draft, names, draft.result_types)
     draft.set_segments(*sizes, len(shared))
-    read_body(parser, draft, [*((name, INDEX) for name in variables), *shared], _TOGETHER)
+    read_body(parser, draft, [*((name, INDEX) for name in variables), *shared], _IN_PARALLEL)
     end = draft.regions[0].blocks[-1].last
     if end is not None and not end.regions:
         end.replace_with([])
-        draft.regions[0].blocks[-1].insert(Operation(regions=[Region([Block()])], name=_TOGETHER))
+        draft.regions[0].blocks[-1].insert(
+            Operation(regions=[Region([Block()])], name=_IN_PARALLEL)
+        )
     parser.attributes(draft)
 
 
-def _read_together(parser: Parser, draft: Draft) -> None:
+def _read_in_parallel(parser: Parser, draft: Draft) -> None:
     region = parser.region(draft)
     if not region.blocks:
         region.append(Block())
@@ -90,4 +93,4 @@ register_syntax("scf.parallel", Syntax(_read_parallel, _write_parallel))
 register_syntax(_REDUCE, Syntax(_read_reduce))
 register_template("scf.reduce.return", " {operand}{attributes} : {type:0}")
 register_syntax("scf.forall", Syntax(_read_forall))
-register_syntax(_TOGETHER, Syntax(_read_together))
+register_syntax(_IN_PARALLEL, Syntax(_read_in_parallel))

@@ -10,10 +10,9 @@ from loopwright.ir.dialects import scf
 from loopwright.ir.registry import operation_class
 from loopwright.ir.text.parser import Argument, Draft, Name, Parser
 from loopwright.ir.text.printer import Printer, signature
-from loopwright.ir.text.spelling import type_list
 from loopwright.ir.text.table import Syntax, register_syntax
 from loopwright.ir.text.templates import register_template
-from loopwright.ir.types import I64, INDEX, Type
+from loopwright.ir.types import I64, INDEX, Type, type_list
 
 _YIELD = scf.YieldOp.NAME
 
@@ -60,7 +59,7 @@ def write_carried(
     printer: Printer, loop: Operation, carried: Sequence[Value], inits: Sequence[Value]
 ) -> str:
     assignments = _write_assignments(printer, carried, inits)
-    return f" iter_args{assignments}{write_results(loop)}" if inits else ""
+    return f" iter_args{assignments}{_write_results(loop)}" if inits else ""
 
 
 def _write_assignments(printer: Printer, names: Sequence[Value], values: Sequence[Value]) -> str:
@@ -68,12 +67,29 @@ def _write_assignments(printer: Printer, names: Sequence[Value], values: Sequenc
     return f"({', '.join(f'{name} = {value}' for name, value in pairs)})"
 
 
-def write_results(op: Operation) -> str:
+def _write_results(op: Operation) -> str:
     return f" -> ({type_list(result.type for result in op.results)})" if op.results else ""
 
 
-def _write_body(printer: Printer, region: Region) -> str:
-    return printer.region(region, label_entry=False, implied=_YIELD)
+def write_body(printer: Printer, region: Region, terminator: str = _YIELD) -> str:
+    return printer.region(region, label_entry=False, implied=terminator)
+
+
+def read_branches(parser: Parser, draft: Draft, terminator: str = _YIELD) -> None:
+    """`-> types {...} else {...} {attributes}`: what follows the condition of an `if`."""
+    draft.result_types = parser.arrow_types()
+    read_body(parser, draft, (), terminator)
+    if parser.take("else"):
+        read_body(parser, draft, (), terminator)
+    else:
+        draft.regions.append(Region())
+    parser.attributes(draft)
+
+
+def write_branches(printer: Printer, op: Operation, terminator: str = _YIELD) -> str:
+    """The result types and the regions of an `if`."""
+    sides = (write_body(printer, region, terminator) for region in op.regions if region.blocks)
+    return f"{_write_results(op)} {' else '.join(sides)}"
 
 
 def _read_for(parser: Parser, draft: Draft) -> None:
@@ -99,24 +115,16 @@ def _write_for(printer: Printer, op: scf.ForOp) -> str | None:
     text += write_carried(printer, op, op.carried, op.inits)
     if op.lower.type != INDEX:
         text += f" : {op.lower.type}"
-    return f"{text} {_write_body(printer, op.regions[0])}{printer.attributes(op, 'unsignedCmp')}"
+    return f"{text} {write_body(printer, op.regions[0])}{printer.attributes(op, 'unsignedCmp')}"
 
 
 def _read_if(parser: Parser, draft: Draft) -> None:
     draft.operands.append(parser.operand())
-    draft.result_types = parser.arrow_types()
-    read_body(parser, draft)
-    if parser.take("else"):
-        read_body(parser, draft)
-    else:
-        draft.regions.append(Region())
-    parser.attributes(draft)
+    read_branches(parser, draft)
 
 
 def _write_if(printer: Printer, op: scf.IfOp) -> str:
-    head = f" {printer.value(op.condition)}{write_results(op)}"
-    sides = [_write_body(printer, region) for region in op.regions if region.blocks]
-    return f"{head} {' else '.join(sides)}{printer.attributes(op)}"
+    return f" {printer.value(op.condition)}{write_branches(printer, op)}{printer.attributes(op)}"
 
 
 def _read_while(parser: Parser, draft: Draft) -> None:
