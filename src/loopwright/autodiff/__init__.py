@@ -12,14 +12,14 @@ from loopwright.analysis.effects import EffectAnalysis
 from loopwright.analysis.orders import post_order
 from loopwright.autodiff.library import Library
 from loopwright.autodiff.requests import Derivation
-from loopwright.autodiff.structure import clear, clear_at_once, refuse
+from loopwright.autodiff.structure import cast_array, clear, clear_at_once, is_accessed, refuse
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import derivatives, func, memref, scf
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.dialects.derivatives import JvpOp, PullbackOp, RecordOp, RepeatableOp, RequestOp
-from loopwright.ir.interfaces import Access, Call, View
+from loopwright.ir.interfaces import Access, Call
 from loopwright.ir.types import array_type
 from loopwright.transforms.memory.mem2reg import promote_to_registers
 from loopwright.transforms.memory.small_arrays import replace_by_scalars, small_shape
@@ -115,31 +115,25 @@ def _record(request: RequestOp, library: Library) -> None:
             op.replace_with(_with_plain_values(op, library, b.call(forward, op.operands)))
         else:
             pairs = zip(op.operands, reverse.type.inputs, strict=True)
-            operands = [x if x.type == t else b.value("memref.cast", [x], t) for x, t in pairs]
+            operands = [cast_array(b, value, type_) for value, type_ in pairs]
             op.replace_with(b.call(reverse, operands))
 
 
 def _lower(module: ModuleOp, is_last: bool) -> None:
     for op in list(module.walk()):
-        if op.attributes.pop(derivatives.ZEROED, None) and _is_used(op.result):
+        if op.attributes.pop(derivatives.ZEROED, None) and is_accessed(op.result):
             is_temporary = all(isinstance(user, Access) for user in op.result.users)
-            (clear if is_temporary or small_shape(op.result) else clear_at_once)(
-                Builder.after(op), op.result
-            )
+            fill = clear if is_temporary or small_shape(op.result) else clear_at_once
+            fill(Builder.after(op), op.result)
         elif isinstance(op, derivatives.AccumulateOp):
             b = Builder.before(op)
-            b.store(
-                b.binary("addf", b.load(op.array, op.indices), op.operands[0]), op.array, op.indices
-            )
+            total = b.binary("addf", b.load(op.array, op.indices), op.operands[0])
+            b.store(total, op.array, op.indices)
             op.erase()
         elif is_last and isinstance(op, derivatives.DerivedOp):
             op.replace_with(op.operands[:1])
         elif is_last and isinstance(op, derivatives.ScaleOp):
             op.replace_with([_product(op)])
-
-
-def _is_used(array: Value) -> bool:
-    return any(not isinstance(user, View) or _is_used(user.result) for user in array.users)
 
 
 def _product(op: Operation) -> Value:

@@ -13,12 +13,14 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from loopwright.analysis.orders import post_order
 from loopwright.autodiff.array_rules import flows_of
 from loopwright.autodiff.library import Library
-from loopwright.autodiff.sharing import Sharing, handed_over, held_by
-from loopwright.autodiff.structure import blocks_of, junctions
+from loopwright.autodiff.sharing import Sharing, handed_over
+from loopwright.autodiff.structure import junctions
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, c_loops, derivatives, func, heap, lw, memref, raw
 from loopwright.ir.interfaces import Call
-from loopwright.ir.types import I1, I64, INDEX, REF, MemRefType, is_managed
+from loopwright.ir.patterns import mnemonic
+from loopwright.ir.types import I1, I64, INDEX, MemRefType, is_managed
+from loopwright.transforms.rewriting import blocks_of, slot_value
 
 _STEPS = frozenset(("floor", "ceil", "round", "roundeven", "trunc", "fptosi", "fptoui"))
 _OPAQUE = (lw.CalloutOp, c_loops.UfuncOp, raw.IndirectOp, raw.ForeignOp, lw.CheckedOp, lw.ExtendOp)
@@ -80,12 +82,9 @@ class Activity:
         """The operands with which the result of an elementwise operation varies."""
         count = len(op.operands)
         if isinstance(op, derivatives.DerivedOp):
-            return (
-                range(1, count)
-                if op.attributes.get("level", self._level) == self._level
-                else range(1)
-            )
-        kind = op.name.partition(".")[2]
+            is_for_this_level = op.attributes.get("level", self._level) == self._level
+            return range(1, count) if is_for_this_level else range(1)
+        kind = mnemonic(op)
         if kind in _STEPS or isinstance(op, arith.CompareOp):
             return range(0)
         return range(1, 3) if kind == "select" else range(1 if kind == "copysign" else count)
@@ -94,7 +93,7 @@ class Activity:
         return self.sharing.of(value) if is_managed(value.type) else value
 
     def _slot(self, op: heap.SlotOp) -> Hashable:
-        held = held_by(op)
+        held = slot_value(op)
         return self.sharing.of(held) if is_managed(held.type) else self.sharing.slot(op)
 
     def _contents(self, node: Hashable) -> list[Hashable]:
@@ -117,7 +116,7 @@ class Activity:
     def _ends(self, op: Operation) -> tuple[list[Hashable], list[Hashable]]:
         """What it computes from, and what it computes."""
         if isinstance(op, heap.GetOp | heap.SetOp):
-            ends: list[list[Hashable]] = [[self._slot(op)], [self._node(held_by(op))]]
+            ends: list[list[Hashable]] = [[self._slot(op)], [self._node(slot_value(op))]]
             return (ends[0], ends[1]) if isinstance(op, heap.GetOp) else (ends[1], ends[0])
         sources, targets = self._values(op)
         found = (
@@ -171,9 +170,5 @@ class Activity:
 
 def _counts(value: Value) -> bool:
     """Whether it holds truth values, counts or positions, and not the characters of a number."""
-    type_ = value.type
-    return type_ != REF and (type_.element if isinstance(type_, MemRefType) else type_) in (
-        I1,
-        I64,
-        INDEX,
-    )
+    element = value.type.element if isinstance(value.type, MemRefType) else value.type
+    return element in (I1, I64, INDEX)

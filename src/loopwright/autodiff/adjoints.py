@@ -13,7 +13,7 @@ from loopwright.autodiff.array_rules import CLoop, is_linear_callout, transpose_
 from loopwright.autodiff.library import Library
 from loopwright.autodiff.overwrites import Overwrites
 from loopwright.autodiff.slopes import negated, slopes, times
-from loopwright.autodiff.structure import accumulate, append, copy, free_values, like
+from loopwright.autodiff.structure import accumulate, append, copy, free_values, like, or_zero
 from loopwright.autodiff.summaries import Summary
 from loopwright.ir.attributes import SymbolRef
 from loopwright.ir.builder import Builder
@@ -21,6 +21,7 @@ from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.dialects import c_loops, errors, func, heap, lw, memref, scf
 from loopwright.ir.interfaces import Call
 from loopwright.ir.types import I1, REF, is_managed
+from loopwright.transforms.rewriting import slot_value
 
 _FAILED = "what a `try` did before it failed cannot be reversed: test for the error beforehand"
 #: The adjoints of numbers. One that is missing is zero.
@@ -140,7 +141,7 @@ class Sweep:
         return store.value, 1
 
     def _slot(self, op: heap.SlotOp, b: Builder, adjoints: Adjoints) -> None:
-        held = op.value if isinstance(op, heap.SetOp) else op.result
+        held = slot_value(op)
         if is_managed(held.type) or not self._activity.holds_active(op):
             return
         place = [self._shadows[op.object], *filter(None, [op.position])]
@@ -206,7 +207,7 @@ class Sweep:
             return [adjoint or b.constant(0, model.type) for adjoint, model in found]
 
         starts = [*(op.results[at] for at in live), *outer]
-        inits = [adjoints.get(each) or b.constant(0, each.type) for each in starts]
+        inits = [or_zero(b, adjoints, each) for each in starts]
         lower, upper, step = op.operands[:3] if is_counted else (0, op.results[0], 1)
         twin = b.for_(lower, upper, iteration, inits, step)
         twin.location, twin.induction_variable.name = op.location, body.arguments[0].name
@@ -228,7 +229,7 @@ class Sweep:
             return
         targets = [op.operands[at] for at in parameters if not is_managed(op.operands[at].type)]
         numbers = [op.results[at] for at in results if not is_managed(op.results[at].type)]
-        seeds = [adjoints.get(each) or b.constant(0, each.type) for each in numbers]
+        seeds = [or_zero(b, adjoints, each) for each in numbers]
         callee = {"callee": SymbolRef(reverse_symbol(str(op.callee)))}
 
         def call() -> Sequence[Value]:

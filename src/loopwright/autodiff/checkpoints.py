@@ -24,6 +24,7 @@ from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.dialects import func, lw, scf
 from loopwright.ir.types import F64, I1, INDEX, Type
 from loopwright.transforms.lowering.outline import Outlined
+from loopwright.transforms.rewriting import redirect
 
 #: The most bytes that the tapes of one loop take before it is cut into segments.
 BUDGET = 128 * 2**20
@@ -112,8 +113,7 @@ class Checkpoints:
         outer.attributes[scf.SEGMENTS] = UNIT
         for old, new, places in zip(inner.results, outer.results, uses, strict=True):
             new.name = old.name
-            for user, at in places:
-                user.set_operand(at, new)
+            redirect(places, new)
         return outer
 
     def run(self) -> scf.ForOp:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from loopwright.analysis.context import PassContext
+from loopwright.autodiff.structure import cast_array
 from loopwright.frontend import translate
 from loopwright.ir.attributes import UNIT, SymbolRef
 from loopwright.ir.builder import Builder
@@ -20,6 +21,7 @@ from loopwright.ir.program import Program
 from loopwright.ir.types import FloatType, Type
 from loopwright.runtime import boundary
 from loopwright.runtime.boundary import BoundaryType, Callout
+from loopwright.transforms.rewriting import copy_body
 
 
 @lru_cache(maxsize=256)
@@ -92,15 +94,10 @@ class Library:
                 op.attributes[lw.LIBRARY] = UNIT
             elif isinstance(position := op.attributes.get("callout"), int):
                 op.attributes["callout"] = self.add_callout(program.interface.callouts[position])
-        given = [
-            value if value.type == wanted.type else b.value("memref.cast", [value], wanted.type)
-            for value, wanted in zip(operands, entry.parameters, strict=True)
-        ]
+        pairs = zip(operands, entry.parameters, strict=True)
+        given = [cast_array(b, value, wanted.type) for value, wanted in pairs]
         if not in_place:
             return b.call(entry, given)
-        values = dict(zip(entry.parameters, given, strict=True))
-        for op in entry.entry.without_terminator():
-            b.insert(op.clone(values))
-        results = [values[each] for each in entry.entry.terminator.operands]
+        results = copy_body(b, entry.entry, given)
         entry.erase()
         return results

@@ -8,23 +8,19 @@ from collections.abc import Iterable, Iterator
 from loopwright.analysis.aliases import arrays_in
 from loopwright.autodiff.activity import Activity
 from loopwright.autodiff.array_rules import CLoop
+from loopwright.autodiff.structure import is_allocated_in
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import c_loops, func, heap, lw, memref
 from loopwright.ir.interfaces import Access, Call
-from loopwright.ir.patterns import origin_of
 from loopwright.polyhedral.conflicts import Conflicts, Forms, loops_around
 
 
 def _written_by(op: Operation) -> Iterable[Value]:
     if isinstance(op, c_loops.ArrayLoopOp):
         loop = CLoop.of(op)
-        return (
-            loop.operands[-1:]
-            if isinstance(op, c_loops.SortOp)
-            else op.arrays
-            if "qr" in loop.name
-            else loop.results
-        )
+        if isinstance(op, c_loops.SortOp):
+            return loop.operands[-1:]
+        return op.arrays if "qr" in loop.name else loop.results
     if isinstance(op, heap.SetOp | Call) or lw.OBSERVES in op.attributes:
         return ()
     if isinstance(op, lw.CalloutOp) and "fresh" not in op.attributes:
@@ -102,7 +98,7 @@ class Overwrites:
     def changes_from(self, loop: Operation, array: Value) -> bool:
         """Whether what the array holds as an iteration begins may change, then or later."""
         for writer, other in self._writers(loop, array):
-            is_new = other is not None and _is_new_in(other, loop)
+            is_new = other is not None and is_allocated_in(other, loop)
             if self._ranks[writer] > self._ranks[loop] and not is_new:
                 return True
         return self._changes_after_return(loop, array)
@@ -133,7 +129,7 @@ class Overwrites:
         for loop in (*loops, *shared):
             if other is None:
                 return True
-            if loop is not None and _is_new_in(other, loop):
+            if loop is not None and is_allocated_in(other, loop):
                 continue
             if loop is not None and (loop.defines(array) or loop.defines(other)):
                 return True
@@ -143,11 +139,6 @@ class Overwrites:
             elif not self.sharing.are_apart(array, other):
                 return True
         return False
-
-
-def _is_new_in(array: Value, loop: Operation) -> bool:
-    origin = origin_of(array)
-    return isinstance(origin.op, lw.EmptyOp) and loop.defines(origin)
 
 
 def _is_private(array: Value) -> bool:

@@ -7,8 +7,9 @@ from functools import partial, reduce
 from loopwright.autodiff.structure import undefined
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Region, Value
-from loopwright.ir.dialects import arith, func, lw, memref, scf
+from loopwright.ir.dialects import func, lw, memref, scf
 from loopwright.polyhedral.conflicts import Conflicts, Forms, loops_around
+from loopwright.transforms.rewriting import is_square, redirect
 
 
 def sink_scratch(function: func.FuncOp) -> None:
@@ -91,9 +92,7 @@ def give_own_bounds(loop: scf.ForOp) -> None:
 
 def smooth_square(op: Operation) -> None:
     """The square of a length has no kink at zero, though the length has."""
-    is_product = op.name == "arith.mulf" and op.operands[0] is op.operands[1]
-    is_power = op.name == "math.powf" and arith.constant_of(op.operands[1]) == 2
-    if not (is_product or is_power) or (length := op.operands[0].op) is None:
+    if not is_square(op) or (length := op.operands[0].op) is None:
         return
     b, uses = Builder.after(op), op.result.uses()
     if length.name == "math.sqrt":
@@ -104,9 +103,7 @@ def smooth_square(op: Operation) -> None:
         )
     else:
         return
-    smooth = b.value("lw.derived", (op.result, formula), formula.type)
-    for user, at in uses:
-        user.set_operand(at, smooth)
+    redirect(uses, b.value("lw.derived", (op.result, formula), formula.type))
 
 
 def is_overlapping_copy(op: Operation) -> bool:

@@ -9,15 +9,15 @@ from loopwright.analysis.context import PassContext
 from loopwright.autodiff.activity import Activity
 from loopwright.autodiff.checkpoints import BUDGET
 from loopwright.autodiff.residuals import Residuals
-from loopwright.autodiff.structure import blocks_of
 from loopwright.ir.core import Location, Operation, Value
 from loopwright.ir.dialects import arith, memref, scf
 from loopwright.ir.types import FloatType, byte_size, is_managed
 from loopwright.polyhedral.conflicts import Forms
+from loopwright.transforms.rewriting import blocks_of, defining_op
 
 
 def _place(value: Value) -> Location:
-    op = value.op or value.block.parent_op
+    op = defining_op(value)
     assert op is not None
     return op.location
 

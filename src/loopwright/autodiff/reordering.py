@@ -21,17 +21,17 @@ from loopwright.autodiff.adjoints import Mirror
 from loopwright.autodiff.library import Library
 from loopwright.autodiff.residuals import Node, Residuals
 from loopwright.autodiff.sharing import Sharing
-from loopwright.autodiff.structure import accumulate, is_within
+from loopwright.autodiff.structure import accumulate, is_allocated_in, is_within
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import PURE, Block, Operation, Value
 from loopwright.ir.dialects import arith, heap, lw, memref, scf
 from loopwright.ir.dialects.derivatives import AccumulateOp
 from loopwright.ir.interfaces import Access
-from loopwright.ir.patterns import origin_of
 from loopwright.ir.types import FloatType
 from loopwright.polyhedral.conflicts import Conflicts, Forms, counted_loop, is_arithmetic, rebuilt
 from loopwright.transforms.memory.mem2reg import on_stack
+from loopwright.transforms.rewriting import after_definition, redirect
 
 _PLAIN = (Access, lw.EmptyOp, heap.GetOp, arith.BinaryOp, scf.ForOp, scf.IfOp, scf.YieldOp)
 
@@ -56,19 +56,15 @@ class Reordering:
         primal_of: Callable[[Value], Value | None],
     ) -> None:
         """`primal_of` gives the array whose shadow this is."""
-        self._library, self._mirror, self._sharing, self._primal_of = (
-            library,
-            mirror,
-            sharing,
-            primal_of,
-        )
+        self._library, self._mirror = library, mirror
+        self._sharing, self._primal_of = sharing, primal_of
         self._exact, self._usual = Conflicts(Forms()), Conflicts(Forms(usual=True))
 
     def run(self, loop: scf.ForOp, is_outermost: bool = True) -> None:
         ops = list(loop.body.walk())
         if all(isinstance(op, _PLAIN) or op.effects() is PURE for op in ops):
             accesses = [
-                op for op in ops if isinstance(op, Access) and not _is_local(op.array, loop)
+                op for op in ops if isinstance(op, Access) and not is_allocated_in(op.array, loop)
             ]
             additions = self._mere_additions(accesses, loop)
             sums = [op for op in additions if is_outermost and self._is_fixed(op, loop)]
@@ -187,11 +183,6 @@ class Reordering:
         Residuals(self._library, originals, loop.block, inputs, sinks=True).provide(nests)
 
 
-def _is_local(array: Value, loop: Operation) -> bool:
-    origin = origin_of(array)
-    return isinstance(origin.op, lw.EmptyOp) and loop.defines(origin)
-
-
 def _path(op: Operation, loop: Operation) -> list[Operation]:
     """From the loop down to the operation."""
     return [loop, *reversed([*itertools.takewhile(lambda x: x is not loop, op.ancestors())]), op]
@@ -228,7 +219,4 @@ def run_backward(loop: scf.ForOp) -> None:
         count = b.value("lw.range_length", loop.operands[:3], counter.type)
         last = b.add(loop.lower, b.mul(b.sub(count, 1), loop.step))
     ends, uses = b.add(loop.lower, last), counter.uses()
-    assert loop.body.first is not None
-    index = Builder.before(loop.body.first).sub(ends, counter)
-    for user, at in uses:
-        user.set_operand(at, index)
+    redirect(uses, after_definition(counter).sub(ends, counter))

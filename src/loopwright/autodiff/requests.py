@@ -21,7 +21,7 @@ from loopwright.autodiff.preparing import (
     smooth_square,
 )
 from loopwright.autodiff.reversal import Reversal, reverse_helper
-from loopwright.autodiff.structure import add_to, append, clear_at_once, copy, like, retype
+from loopwright.autodiff.structure import add_to, append, clear_at_once, copy, like, or_zero, retype
 from loopwright.autodiff.summaries import Summary, can_summarise, summarise
 from loopwright.autodiff.tangents import Tangents
 from loopwright.ir.builder import Builder
@@ -222,7 +222,7 @@ class Derivation:
 
         def gradient(b: Builder, adjoints: Adjoints, value: Value) -> Value:
             if not is_managed(value.type):
-                return adjoints.get(value) or b.constant(0, value.type)
+                return or_zero(b, adjoints, value)
             if (shadow := shadows.get(value)) is None:
                 return like(b, value, zeroed=True)
             if reversal.is_late(shadow) and shadow.op and shadow.op.name != "lw.restride":

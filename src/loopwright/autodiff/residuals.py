@@ -105,13 +105,9 @@ class Residuals:
 
     def _sources_of(self, node: Node) -> Sequence[Node]:
         if node not in self._sources:
-            found = (
-                None
-                if isinstance(node, Snapshot)
-                else ()
-                if _is_counter(node)
-                else self._inputs(node)
-            )
+            found: Sequence[Node] | None = None
+            if isinstance(node, Value):
+                found = () if _is_counter(node) else self._inputs(node)
             self._sources[node] = found and [
                 x for x in found if isinstance(x, Snapshot) or self._is_hidden(x)
             ]

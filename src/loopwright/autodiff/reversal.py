@@ -8,10 +8,8 @@ Where both are inlined side by side, `objects` dissolves the tape.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from loopwright.analysis.aliases import arrays_in
-from loopwright.analysis.orders import post_order
 from loopwright.autodiff import remarks
 from loopwright.autodiff.activity import Activity
 from loopwright.autodiff.adjoints import Adjoints, Sweep, reverse_symbol
@@ -21,18 +19,26 @@ from loopwright.autodiff.overwrites import Overwrites
 from loopwright.autodiff.preparing import give_own_bounds
 from loopwright.autodiff.reordering import Reordering, inner_loops, run_backward
 from loopwright.autodiff.residuals import Node, Residuals, snapshot_of
-from loopwright.autodiff.structure import append, free_values, retype
+from loopwright.autodiff.structure import (
+    append,
+    free_values,
+    is_accessed,
+    ops_between,
+    or_zero,
+    retype,
+)
 from loopwright.autodiff.summaries import Summary
 from loopwright.autodiff.tapes import Tapes
 from loopwright.ir.attributes import UNIT, Attribute
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import PURE, Operation, Value
 from loopwright.ir.dialects import arith, c_loops, derivatives, func, heap, lw, memref, scf
-from loopwright.ir.interfaces import Access, View
+from loopwright.ir.interfaces import Access
 from loopwright.ir.patterns import origin_of
 from loopwright.ir.types import REF, FloatType, MemRefType, is_managed
 from loopwright.polyhedral.conflicts import is_arithmetic, loops_around
 from loopwright.transforms.memory.small_arrays import small_shape
+from loopwright.transforms.rewriting import with_views
 
 #: Tapes with this many numbers for each element of the data are not worth checkpoints.
 _FEW_TAPES = 4
@@ -67,17 +73,8 @@ class Reversal:
     def _late_shadows(self) -> set[Value]:
         """Those that the forward code never hands on. The reverse sweep can make them itself."""
 
-        def views(array: Value) -> list[Value]:
-            return [user.result for user in array.users if isinstance(user, View)]
-
         made = (op.result for op in self._function.walk() if derivatives.ZEROED in op.attributes)
-        families = (post_order([array], views) for array in made)
-        return {
-            array
-            for family in families
-            if all(isinstance(user, View) for each in family for user in each.users)
-            for array in family
-        }
+        return {view for array in made if not is_accessed(array) for view in with_views(array)}
 
     def is_late(self, shadow: Value) -> bool:
         return shadow in self._late
@@ -141,7 +138,7 @@ class Reversal:
                 reordering.run(twin)
             loop = original.parent_op if original else None
             if isinstance(loop, scf.ForOp) and self._needs_checkpoints(loop, residuals.tapes):
-                group = _between(previous.next if previous else twin.block.first, following)
+                group = ops_between(previous.next if previous else twin.block.first, following)
                 plans.append(self._plan(loop, twin, group, residuals.tapes))
         # Only now, since a loop that has been moved out hides its writes from the other plans.
         for plan in plans:
@@ -198,11 +195,8 @@ class Reversal:
         """Put into the tape what the reverse function uses of the forward one."""
         block, end = self.reverse.entry, self._function.entry.terminator
         assert block.first is not None
-        forward, back, kind = (
-            Builder.before(end),
-            Builder.before(block.first),
-            self._library.fresh(),
-        )
+        forward, back = Builder.before(end), Builder.before(block.first)
+        kind = self._library.fresh()
         used = [each for each in free_values(block) if each.owner is not block]
         passed = [x for x in used if not isinstance(x.op, arith.ConstantOp | lw.UndefinedOp)]
         types = tuple(each.type for each in passed)
@@ -222,14 +216,6 @@ class Reversal:
         retype(self.reverse)
 
 
-def _between(first: Operation | None, end: Operation | None) -> list[Operation]:
-    ops = []
-    while first is not None and first is not end:
-        ops.append(first)
-        first = first.next
-    return ops
-
-
 def reverse_helper(reversal: Reversal, function: func.FuncOp, activity: Activity) -> None:
     parameters, results = activity.signature(function)
     sides = (function.parameters, parameters), (function.entry.terminator.operands, results)
@@ -242,8 +228,4 @@ def reverse_helper(reversal: Reversal, function: func.FuncOp, activity: Activity
         for output in outputs:
             sweep.add(b, adjoints, output, b.block.add_argument(output.type))
 
-    reversal.run(begin, partial(_adjoints_of, inputs))
-
-
-def _adjoints_of(inputs: list[Value], b: Builder, adjoints: Adjoints, _: Sweep) -> list[Value]:
-    return [adjoints.get(each) or b.constant(0, each.type) for each in inputs]
+    reversal.run(begin, lambda b, adjoints, _: [or_zero(b, adjoints, each) for each in inputs])

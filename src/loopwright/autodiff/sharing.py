@@ -11,12 +11,13 @@ from collections.abc import Hashable, Iterator, Mapping
 
 from loopwright.analysis.aliases import arrays_in, managed_in
 from loopwright.analysis.orders import post_order
-from loopwright.autodiff.structure import Junction, blocks_of, junctions
+from loopwright.autodiff.structure import Junction, junctions
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, func, heap, lw
 from loopwright.ir.interfaces import Access, Call, View
 from loopwright.ir.patterns import origin_of
 from loopwright.ir.types import REF, is_managed
+from loopwright.transforms.rewriting import blocks_of, slot_value
 
 
 def handed_over(
@@ -31,10 +32,6 @@ def handed_over(
     if isinstance(op, Call) and (callee := functions.get(op.callee or "")):
         yield from zip(op.operands, callee.parameters, strict=True)
         yield from zip(callee.entry.terminator.operands, op.results, strict=True)
-
-
-def held_by(op: heap.SlotOp) -> Value:
-    return op.value if isinstance(op, heap.SetOp) else op.result
 
 
 class Sharing:
@@ -94,7 +91,7 @@ class Sharing:
 
     def _link_slots(self) -> bool:
         held: dict[Hashable, Value] = {}
-        pairs = ((self.slot(op), held_by(op)) for op in self.slot_ops)
+        pairs = ((self.slot(op), slot_value(op)) for op in self.slot_ops)
         linked = [
             self._unite(held.setdefault(slot, x), x) for slot, x in pairs if is_managed(x.type)
         ]

@@ -12,12 +12,13 @@ from typing import Any, NoReturn
 import numpy as np
 
 from loopwright.autodiff.library import Library
-from loopwright.autodiff.structure import refuse
+from loopwright.autodiff.structure import ops_between, refuse
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, c_loops, lw
 from loopwright.ir.dialects.math import APPROXIMATE, MathOp
+from loopwright.ir.patterns import mnemonic
 from loopwright.ir.types import F32, FloatType
 from loopwright.runtime import boundary
 from loopwright.stdlib.derivatives.slopes import SLOPES
@@ -65,9 +66,16 @@ def _sign(b: Builder, x: Value) -> Value:
     return b.select(b.compare("oeq", x, 0.0), 0.0, b.math("copysign", b.constant(1, x.type), x))
 
 
+def _name_of(op: Operation) -> str:
+    """Its mnemonic, or for a call of the C library the name of the double-precision function."""
+    if isinstance(op, lw.LibmOp):
+        return str(op.attributes["function"]).removesuffix("f")
+    return mnemonic(op)
+
+
 def _arithmetic(b: Builder, op: Operation, at: int) -> Slope | None:
-    operands, result, name = op.operands, op.result, op.name.partition(".")[2]
-    match str(op.attributes["function"]).removesuffix("f") if name == "libm" else name, at:
+    operands, result = op.operands, op.result
+    match _name_of(op), at:
         case ("addf" | "extf" | "truncf" | "derived", _) | ("fma", 2):
             return _same
         case "subf" | "remf" | "remainder" | "nextafter", 0:
@@ -110,8 +118,7 @@ def _function(op: Operation) -> tuple[Sequence[Any], list[type]]:
         )
         kinds = [np.dtype(code).type for code in types.replace("->", "")]
         return table.get(path.rpartition(".")[2], ()), kinds
-    name = op.kind if isinstance(op, MathOp) else ""
-    name = str(op.attributes["function"]).removesuffix("f") if isinstance(op, lw.LibmOp) else name
+    name = _name_of(op) if isinstance(op, MathOp | lw.LibmOp) else ""
     kind = np.float32 if op.results[0].type == F32 else np.float64
     return SLOPES.get(_NUMPY_NAMES.get(name, name), ()), [kind] * (len(op.operands) + 1)
 
@@ -145,13 +152,9 @@ def _is_complex(kind: type) -> bool:
 
 def _share_calls(op: Operation, end: Operation | None) -> None:
     """So that `fold` can use the program's own call of that function on the same number."""
-    built, each = [], op.next
-    while each is not None and each is not end:
-        built.append(each)
-        each = each.next
-    for call in (
-        each for each in built if APPROXIMATE in each.attributes and len(each.operands) == 1
-    ):
+    for call in ops_between(op.next, end):
+        if APPROXIMATE not in call.attributes or len(call.operands) != 1:
+            continue
         twins = (
             x for x in call.operands[0].users if x.name == call.name and x.parent is call.parent
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import linecache
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import NoReturn
@@ -13,7 +13,10 @@ from loopwright.ir.attributes import UNIT, Attribute, DenseArray
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.dialects import derivatives, func, lw, memref, scf
-from loopwright.ir.types import F64, I1, I64, INDEX, FunctionType, array_type, byte_size
+from loopwright.ir.interfaces import View
+from loopwright.ir.patterns import origin_of
+from loopwright.ir.types import F64, I1, I64, INDEX, FunctionType, Type, array_type, byte_size
+from loopwright.transforms.rewriting import blocks_of, with_views
 
 
 def refuse(op: Operation, cause: str, rewrite: str) -> NoReturn:
@@ -64,10 +67,6 @@ def junctions(op: Operation) -> list[Junction]:
     return []
 
 
-def blocks_of(op: Operation) -> list[Block]:
-    return [block for region in op.regions for block in region.blocks]
-
-
 def append(op: Operation, *values: Value) -> None:
     op.set_operands((*op.operands, *values))
 
@@ -85,11 +84,34 @@ def free_values(ops: Iterable[Operation]) -> list[Value]:
     return list(dict.fromkeys(value for op in inner for value in op.operands if value not in own))
 
 
-def after(value: Value) -> Builder:
-    """It builds where the value has just been defined."""
-    op = value.op or value.block.first
-    assert op is not None
-    return Builder.after(op) if value.op else Builder.before(op)
+def ops_between(first: Operation | None, end: Operation | None) -> list[Operation]:
+    """The operations of one block from `first` up to, but without, `end`."""
+    ops = []
+    while first is not None and first is not end:
+        ops.append(first)
+        first = first.next
+    return ops
+
+
+def is_allocated_in(array: Value, loop: Operation) -> bool:
+    """Whether each iteration allocates the array, or the one that it is a view of."""
+    origin = origin_of(array)
+    return isinstance(origin.op, lw.EmptyOp) and loop.defines(origin)
+
+
+def is_accessed(array: Value) -> bool:
+    """Whether anything is done with the array or its views, beyond taking further views."""
+    return any(not isinstance(user, View) for each in with_views(array) for user in each.users)
+
+
+def or_zero(b: Builder, known: Mapping[Value, Value], value: Value) -> Value:
+    """The tangent or adjoint of a number. One that is missing is zero."""
+    return known.get(value) or b.constant(0, value.type)
+
+
+def cast_array(b: Builder, value: Value, type_: Type) -> Value:
+    """`value` as an argument of this type. Only arrays can differ, in their layouts."""
+    return value if value.type == type_ else b.value("memref.cast", [value], type_)
 
 
 def undefined(b: Builder, model: Value) -> Value:

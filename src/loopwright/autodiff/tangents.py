@@ -11,14 +11,13 @@ from functools import cached_property
 from loopwright.autodiff.activity import Activity
 from loopwright.autodiff.array_rules import CLoop, is_linear_callout
 from loopwright.autodiff.library import Library
-from loopwright.autodiff.sharing import held_by
 from loopwright.autodiff.slopes import no_rule, slopes
 from loopwright.autodiff.structure import (
     append,
-    blocks_of,
     copy,
     junctions,
     like,
+    or_zero,
     refuse,
     retype,
     zeros_with_strides,
@@ -28,7 +27,8 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.dialects import arith, c_loops, derivatives, func, heap, lw, memref
 from loopwright.ir.interfaces import Call, View
-from loopwright.ir.types import REF, is_managed
+from loopwright.ir.types import I1, REF, is_managed
+from loopwright.transforms.rewriting import blocks_of, slot_value
 
 
 class Tangents:
@@ -41,7 +41,7 @@ class Tangents:
         return value in self._activity and (self._numbers or is_managed(value.type))
 
     def or_zero(self, b: Builder, value: Value) -> Value:
-        return self.of.get(value) or b.constant(0, value.type)
+        return or_zero(b, self.of, value)
 
     def zeros(self, b: Builder, op: Operation, value: Value) -> Value:
         """The shadow of an array that comes from outside, through `op`."""
@@ -54,11 +54,7 @@ class Tangents:
         if self._activity.sharing.of(value) not in self._restrided:
             return like(b, value, zeroed=True)
         message = "the derivative of a reshaped array needs elements that do not overlap"
-        b.check(
-            b.negate(b.value("lw.self_overlap", [value], b.boolean(True).type)),
-            "ValueError",
-            message,
-        )
+        b.check(b.negate(b.value("lw.self_overlap", [value], I1)), "ValueError", message)
         return zeros_with_strides(b, value)
 
     @cached_property
@@ -143,7 +139,7 @@ class Tangents:
         if isinstance(op, heap.SetOp):
             twin = self._mirror(op)
             twin.set_operand(len(op.operands) - 1, self.or_zero(Builder.before(twin), op.value))
-        elif self.is_followed(held_by(op)):
+        elif self.is_followed(slot_value(op)):
             self._mirror(op)
 
     def _managed(self, op: Operation) -> None:

@@ -13,13 +13,14 @@ from dataclasses import dataclass
 from functools import partial, reduce
 
 from loopwright.autodiff.library import Library
-from loopwright.autodiff.structure import after, append, blocks_of, undefined
+from loopwright.autodiff.structure import append, undefined
 from loopwright.ir.attributes import UNIT, Attribute
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, heap, memref, scf
 from loopwright.ir.types import INDEX, REF, Type, is_managed
 from loopwright.polyhedral.conflicts import Forms, loops_around
+from loopwright.transforms.rewriting import after_definition, blocks_of
 
 _LEAST_CAPACITY = 16
 
@@ -156,7 +157,7 @@ class Tapes:
         made = self._arrays[key]
         slot = arith.integer_of(made.operands[0]) or 0
         made.set_operand(0, Builder.before(made).constant(slot + 1))
-        b = after(value)
+        b = after_definition(value)
         place = [b.constant(slot), *(position(b, loop) for loop in loops)]
         b.store(value, made.result, place).attributes[memref.LOGGED] = UNIT
         return Tape(
@@ -175,6 +176,6 @@ class Tapes:
             if isinstance(loop, scf.ForOp):
                 self.rooms[loop].append((table.grow(before, trips(before, loop)), 1))
             else:
-                table.make_room(after(counter_of(loop)), counter_of(loop))
+                table.make_room(after_definition(counter_of(loop)), counter_of(loop))
         table, b = self._tables[loop], Builder.before(value.block.terminator)
         return Tape(table.object, [loop], table.put(b, position(b, loop), value))

@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
-_LN2, _LN10, _ERF = math.log(2.0), math.log(10.0), 2.0 / math.sqrt(math.pi)
+_LN2, _LN10 = math.log(2.0), math.log(10.0)
+#: The slope of `erf` at zero.
+ERF_SLOPE = 2.0 / math.sqrt(math.pi)
 
 
 def _gap(term: Any, total: Any) -> Any:
@@ -45,8 +47,8 @@ SLOPES: dict[str, tuple[Any, ...]] = {
     "arcsinh": (lambda x, y: 1.0 / np.sqrt(1.0 + x * x),),
     "arccosh": (lambda x, y: 1.0 / (np.sqrt(x - 1.0) * np.sqrt(x + 1.0)),),
     "arctanh": (lambda x, y: 1.0 / ((1.0 - x) * (1.0 + x)),),
-    "erf": (lambda x, y: _ERF * np.exp(-x * x),),
-    "erfc": (lambda x, y: -_ERF * np.exp(-x * x),),
+    "erf": (lambda x, y: ERF_SLOPE * np.exp(-x * x),),
+    "erfc": (lambda x, y: -ERF_SLOPE * np.exp(-x * x),),
     "arctan2": (lambda a, b, y: b / (a * a + b * b), lambda a, b, y: -a / (a * a + b * b)),
     "hypot": (lambda a, b, y: _cosine(a, y), lambda a, b, y: _cosine(b, y)),
     "power": (

@@ -11,9 +11,11 @@ from scipy.special._ufuncs import _zeta
 
 from loopwright.stdlib.derivatives import slopes
 from loopwright.stdlib.derivatives.primitives import is_differentiated
+from loopwright.stdlib.derivatives.slopes import ERF_SLOPE
 from loopwright.stdlib.overloads import replaces
 
-_ERF, _GAUSS = 2.0 / math.sqrt(math.pi), 1.0 / math.sqrt(2.0 * math.pi)
+#: The standard normal density at zero.
+_GAUSS = 1.0 / math.sqrt(2.0 * math.pi)
 
 
 def _gamma_density(a: Any, x: Any) -> Any:
@@ -23,12 +25,12 @@ def _gamma_density(a: Any, x: Any) -> Any:
 SLOPES: dict[str, tuple[Any, ...]] = {
     **{name: slopes.SLOPES[name] for name in ("erf", "erfc", "cbrt", "exp2", "expm1", "log1p")},
     "exp10": (lambda x, y: math.log(10.0) * y,),
-    "erfcx": (lambda x, y: 2.0 * x * y - _ERF,),
-    "erfi": (lambda x, y: _ERF * np.exp(x * x),),
+    "erfcx": (lambda x, y: 2.0 * x * y - ERF_SLOPE,),
+    "erfi": (lambda x, y: ERF_SLOPE * np.exp(x * x),),
     "dawsn": (lambda x, y: 1.0 - 2.0 * x * y,),
-    "wofz": (lambda x, y: 1j * _ERF - 2.0 * x * y,),
-    "erfinv": (lambda x, y: np.exp(y * y) / _ERF,),
-    "erfcinv": (lambda x, y: -np.exp(y * y) / _ERF,),
+    "wofz": (lambda x, y: 1j * ERF_SLOPE - 2.0 * x * y,),
+    "erfinv": (lambda x, y: np.exp(y * y) / ERF_SLOPE,),
+    "erfcinv": (lambda x, y: -np.exp(y * y) / ERF_SLOPE,),
     "ndtr": (lambda x, y: _GAUSS * np.exp(-0.5 * x * x),),
     "log_ndtr": (lambda x, y: 2.0 * _GAUSS / sp.erfcx(-x / math.sqrt(2.0)),),
     "ndtri": (lambda x, y: np.exp(0.5 * y * y) / _GAUSS,),

@@ -17,10 +17,10 @@ from loopwright.ir.interfaces import Loop
 from loopwright.ir.patterns import mnemonic, operands_of
 from loopwright.ir.types import INDEX
 from loopwright.runtime.code import TOO_WIDE
+from loopwright.transforms.scalar.fold.algebra import SWAPPED
 
 #: For each test of a counter: the sign of its step, and how far beyond the bound a `range` stops.
 _TESTS = {"slt": (1, 0), "sle": (1, 1), "sgt": (-1, 0), "sge": (-1, -1)}
-_MIRRORED = {"slt": "sgt", "sle": "sge", "sgt": "slt", "sge": "sle"}
 _MOST = 2**63 - 1
 _SIGNS = {"addi": 1, "subi": -1}
 
@@ -49,9 +49,9 @@ def _hoist(value: Value, loop: Loop) -> None:
 def _step_of(counter: Value, following: Value) -> tuple[int, Value] | None:
     """The sign and the size of what is added to the counter."""
     op = following.op
-    sign = op and _SIGNS.get(mnemonic(op))
-    is_step = op and sign and op.operands[0] is counter and counter.type == INDEX
-    return (sign, op.operands[1]) if op and sign and is_step else None
+    if op is None or mnemonic(op) not in _SIGNS or counter.type != INDEX:
+        return None
+    return (_SIGNS[mnemonic(op)], op.operands[1]) if op.operands[0] is counter else None
 
 
 def _counted(loop: scf.WhileOp, context: PassContext) -> scf.ForOp | None:
@@ -65,7 +65,7 @@ def _counted(loop: scf.WhileOp, context: PassContext) -> scf.ForOp | None:
     left, right = test.operands
     for side, bound, order in (
         (left, right, test.predicate),
-        (right, left, _MIRRORED[test.predicate]),
+        (right, left, SWAPPED[test.predicate]),
     ):
         (counter,) = operands_of(side, "arith.index_cast") or (side,)
         if counter not in passed or _recipe(bound, loop) is None:

@@ -19,6 +19,7 @@ from loopwright.ir.dialects import arith, lw, memref, scf
 from loopwright.ir.interfaces import Access, Call, Function, Loop
 from loopwright.ir.types import FloatType, element_of
 from loopwright.transforms.loops.loop_entries import Entry
+from loopwright.transforms.rewriting import blocks_of, defining_op
 
 #: The most operations that may run in vain, where the loop would not have reached them.
 SPECULATION_LIMIT = 10_000
@@ -88,7 +89,7 @@ class Hoister:
                 pending.extend(self._enter(op))
 
     def _enter(self, branch: scf.Choice) -> list[Operation]:
-        self._branches.update(block for region in branch.regions for block in region.blocks)
+        self._branches.update(blocks_of(branch))
         return branch.children()[::-1]
 
     def _offer(self, op: Operation, certain: bool) -> bool:
@@ -208,7 +209,7 @@ def _is_load_in_bounds(op: Operation) -> bool:
     """Whether `op` reads, at constant indices, an array of fixed shape that certainly exists."""
     if not isinstance(op, memref.LoadOp):
         return False
-    origin = op.array.op or op.array.block.parent_op
+    origin = defining_op(op.array)
     is_parameter = isinstance(origin, Function) and op.array.block is origin.regions[0].entry
     places = zip(map(arith.integer_of, op.indices), memref.type_of(op.array).shape, strict=True)
     return (is_parameter or isinstance(origin, memref.AllocOp)) and all(

@@ -13,6 +13,7 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Location, Operation, Value
 from loopwright.ir.dialects import arith, cf, scf
 from loopwright.transforms.loops.preheaders import LoopEditor
+from loopwright.transforms.rewriting import less_than, redirect
 
 
 class Entry(ABC):
@@ -74,7 +75,7 @@ class StructuredEntry(Entry):
             if arith.integer_of(going_on) != 1:
                 self._wrap(going_on, passed)
         elif not _is_known_to_run(loop):
-            runs = Builder.before(loop).compare(_less_than(loop), loop.lower, loop.upper)
+            runs = Builder.before(loop).compare(less_than(loop), loop.lower, loop.upper)
             self._wrap(runs, loop.inits)
         return loop
 
@@ -94,17 +95,13 @@ class StructuredEntry(Entry):
         self._outermost = test
 
 
-def _less_than(loop: scf.ForOp) -> str:
-    return "ult" if "unsignedCmp" in loop.attributes else "slt"
-
-
 def _is_known_to_run(loop: scf.ForOp) -> bool:
     """Whether its bounds are constants, or it stands behind its entry test already."""
     parent = loop.parent_op
     if isinstance(parent, scf.IfOp) and loop.block is parent.then_block:
         test = parent.condition.op
         if isinstance(test, arith.CompareOp) and test.operands == (loop.lower, loop.upper):
-            return test.predicate == _less_than(loop)
+            return test.predicate == less_than(loop)
     return bool(trip_count(loop))
 
 
@@ -161,8 +158,7 @@ class NaturalEntry(Entry):
                 merged = jump.successors[0].add_argument(value.type)
                 merged.name = value.name
                 self._aliases.inherit(merged, value)
-                for user, position in uses:
-                    user.set_operand(position, merged)
+                redirect(uses, merged)
         jump.set_operands(handed)
         missing = [Builder.before(fork).value("lw.undefined", (), v.type) for v in handed]
         fork.set_operands((*fork.operands, *missing))

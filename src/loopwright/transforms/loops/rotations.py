@@ -18,6 +18,7 @@ from loopwright.ir.core import PURE, Operation, Value
 from loopwright.ir.dialects import arith, lw, memref, scf
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.patterns import mnemonic, unwrapped
+from loopwright.transforms.rewriting import copy_body
 
 #: The most operations, checks included, that the body may become.
 _MOST_OPERATIONS = 900
@@ -76,9 +77,7 @@ def _unroll(loop: scf.ForOp, orders: list[list[Value]]) -> None:
     trips = b.value("lw.range_length", loop.operands[:3], loop.lower.type)
 
     def step(index: Value, arrays: list[Value]) -> None:
-        values = dict(zip(loop.body.arguments, [index, *arrays], strict=True))
-        for op in loop.body.without_terminator():
-            b.insert(op.clone(values))
+        copy_body(b, loop.body, [index, *arrays])
 
     def whole_period(number: Value, _: list[Value]) -> None:
         first = b.add(loop.lower, b.mul(number, period))

@@ -32,8 +32,10 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, lw, memref, scf
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Call, ControlFlow, Loop, RegionBranch
+from loopwright.ir.patterns import mnemonic
 from loopwright.ir.types import I1
 from loopwright.transforms.loops.hoisting import describe
+from loopwright.transforms.rewriting import defining_op, loop_around
 
 #: The arithmetic through which a tested element is followed. Anything else makes it mere data.
 _FOLLOWED = ("addi", "subi", "addf", "subf", "andi", "ori", "xori", "absf", "absi")
@@ -47,16 +49,12 @@ def protect_spin_waits(module: ModuleOp, context: PassContext) -> None:
             _Exits(loop, context).protect(exits)
 
 
-def _loop_around(op: Operation) -> Operation | None:
-    return next((each for each in op.ancestors() if isinstance(each, Loop)), None)
-
-
 def _exit_conditions(loop: scf.ForOp | scf.WhileOp) -> Iterator[Value]:
     """The loop's own test, and those that lead to a `raise` or fail an `assert`."""
     if isinstance(loop, scf.WhileOp):
         yield loop.before.terminator.operands[0]
     for check in loop.walk():
-        is_own = isinstance(check, lw.CheckOp) and _loop_around(check) is loop
+        is_own = isinstance(check, lw.CheckOp) and loop_around(check) is loop
         if is_own and _RAISING.match(check.location.text):
             branches = takewhile(lambda op: op is not loop, check.ancestors())
             yield from (op.operands[0] for op in (check, *branches))
@@ -96,7 +94,7 @@ class _Exits:
             is_condition, is_per_item = test in conditions, _varies_further_out(steps, self._loop)
             is_own = not reads.roots.isdisjoint(self._effects.of(self._loop).writes.roots)
             excuses = [self._loop.always_ends, is_per_item]
-            is_nested = _loop_around(ops[-1]) is not self._loop
+            is_nested = loop_around(ops[-1]) is not self._loop
             if is_condition and not (is_own or (any(excuses) if is_nested else all(excuses))):
                 Builder.after(ops[-1]).insert(lw.FenceOp())
                 self._note(ops[-1], "the loop may wait for another thread, so it reads memory anew")
@@ -105,7 +103,7 @@ class _Exits:
 
     def _make_volatile(self, test: Value) -> None:
         for op in (value.op for value in post_order([test], self._followed_sources)):
-            is_load = isinstance(op, memref.LoadOp) and _loop_around(op) is self._loop
+            is_load = isinstance(op, memref.LoadOp) and loop_around(op) is self._loop
             if op and is_load and not self._effects.aliases.is_local(op.operands[0]):
                 op.attributes[memref.VOLATILE] = UNIT
                 self._note(op, f"{describe(op)} is read anew, in case another thread changes it")
@@ -125,7 +123,7 @@ class _Exits:
     def _sources(self, value: Value) -> list[Value]:
         if not self._loop.defines(value):
             return []
-        sources, maker = self._direct.get(value, []), value.op or value.block.parent_op
+        sources, maker = self._direct.get(value, []), defining_op(value)
         if maker is self._loop or not isinstance(maker, RegionBranch):
             return sources
         decider = maker.before.terminator if isinstance(maker, scf.WhileOp) else maker
@@ -134,9 +132,8 @@ class _Exits:
 
     def _followed_sources(self, value: Value) -> list[Value]:
         op = value.op
-        name = op.unchecked if isinstance(op, lw.CheckedOp) else op.name if op else ""
         is_plain = isinstance(op, arith.CompareOp | arith.CastOp | arith.SelectOp)
-        is_followed = op is None or op.regions or is_plain or name.partition(".")[2] in _FOLLOWED
+        is_followed = op is None or op.regions or is_plain or mnemonic(op) in _FOLLOWED
         return self._sources(value) if is_followed else []
 
 

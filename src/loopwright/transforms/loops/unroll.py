@@ -18,6 +18,7 @@ from loopwright.ir.interfaces import Access, Call, Loop
 from loopwright.ir.patterns import unwrapped
 from loopwright.ir.types import IntegerType
 from loopwright.transforms.memory.small_arrays import small_shape
+from loopwright.transforms.rewriting import copy_body
 
 _MOST_TRIPS = 9
 #: The most operations, checks included, that one loop may become, without and with inner loops.
@@ -77,9 +78,5 @@ def _unroll(loop: scf.ForOp, trips: int) -> None:
     b, carried = Builder.before(loop), list(loop.inits)
     first, step = (arith.integer_of(value) or 0 for value in (loop.lower, loop.step))
     for index in range(first, first + trips * step, step):
-        given = [b.constant(index, loop.lower.type), *carried]
-        values = dict(zip(loop.body.arguments, given, strict=True))
-        for op in loop.body.without_terminator():
-            b.insert(op.clone(values))
-        carried = [values.get(value, value) for value in loop.yielded]
+        carried = copy_body(b, loop.body, [b.constant(index, loop.lower.type), *carried])
     loop.replace_with(carried)

@@ -20,6 +20,7 @@ from loopwright.ir.dialects import arith, cf, lw, scf
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Function
 from loopwright.ir.types import I64
+from loopwright.transforms.rewriting import blocks_of, less_than
 
 
 def lower_to_branches(module: ModuleOp, context: PassContext) -> None:
@@ -80,7 +81,7 @@ def _lower_for(loop: scf.ForOp, rest: Block) -> list[Block]:
     Builder.before(loop).insert(cf.BranchOp((loop.lower, *loop.inits), successors=[header]))
 
     test = Builder(header, location=loop.location)
-    going_on = test.compare("ult" if unsigned else "slt", index, loop.upper)
+    going_on = test.compare(less_than(loop), index, loop.upper)
     test.insert(cf.CondBranchOp.between(going_on, (body, ()), (rest, carried)))
 
     flags = {} if unsigned else {"overflowFlags": arith.NO_SIGNED_WRAP}
@@ -143,7 +144,7 @@ def _lower_switch(op: scf.IndexSwitchOp, rest: Block) -> list[Block]:
 
 
 def _join_alternatives(op: scf.Choice, rest: Block) -> list[Block]:
-    blocks = [block for region in op.regions for block in region.blocks]
+    blocks = blocks_of(op)
     for block in blocks:
         _jump_instead(block.terminator, rest)
     return blocks

@@ -21,6 +21,7 @@ from loopwright.ir.dialects import arith, errors, func, lanes, lw, scf, tasks
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Loop
 from loopwright.ir.types import I1, INDEX, FunctionType
+from loopwright.transforms.rewriting import blocks_of
 
 #: The most operations that are worth having twice.
 _SHORT_BODY = 100
@@ -52,11 +53,8 @@ def outline_tries(module: ModuleOp, context: PassContext) -> None:
                 body.take_over(op.body)
                 module.body.insert(body.function)
                 types, attributes = [v.type for v in op.results], {"callee": SymbolRef(symbol)}
-                op.replace_with(
-                    Builder.before(op)
-                    .insert(errors.InvokeOp(body.passed, types, attributes))
-                    .results
-                )
+                invoke = errors.InvokeOp(body.passed, types, attributes)
+                op.replace_with(Builder.before(op).insert(invoke).results)
 
 
 def _keep_single_task_inline(loop: scf.ForOp) -> None:
@@ -98,7 +96,7 @@ class Outlined:
         """Make `body` the rest of the function. Its `own` values are in the function already."""
         ops = list(body.walk())
         inner = set(own).union(*(op.results for op in ops))
-        inner.update(v for op in ops for r in op.regions for b in r.blocks for v in b.arguments)
+        inner.update(v for op in ops for block in blocks_of(op) for v in block.arguments)
         for op in ops:
             if not inner.issuperset(op.operands):
                 op.set_operands([v if v in inner else self.capture(v) for v in op.operands])

@@ -15,6 +15,7 @@ from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.types import F64
 from loopwright.transforms.math.exact_floats import Real
 from loopwright.transforms.math.library_results.brackets import exponent_of
+from loopwright.transforms.rewriting import redirect
 
 #: Far more than the two ways can differ by, as a share, and near zero.
 _MARGIN, _TINY = 2.0**-40, 1e-300
@@ -73,5 +74,4 @@ def _screen(branch: scf.IfOp, test: Operation, steps: list[Operation]) -> None:
 
     b.anchor = branch.next
     for new, places in zip(b.if_(is_far, lambda: beyond, exactly).results, uses, strict=True):
-        for user, at in places:
-            user.set_operand(at, new)
+        redirect(places, new)

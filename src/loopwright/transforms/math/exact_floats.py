@@ -38,6 +38,11 @@ class Real:
     def bias(self) -> int:
         return 1023 if self.is_double else 127
 
+    @property
+    def shifter(self) -> float:
+        """Adding this rounds a small number to a whole one, and leaves that in the last bits."""
+        return 1.5 * 2.0**self.fraction_bits
+
     def like(self, term: Term) -> Real:
         """`term`, with a number turned into a constant of this value's type."""
         if isinstance(term, Real):
@@ -103,6 +108,10 @@ class Pair(NamedTuple):
 
     high: Real
     low: Real
+
+    @classmethod
+    def of(cls, x: Real) -> Pair:
+        return cls(x, x.like(0.0))
 
     def rounded(self) -> Real:
         return self.high + self.low

@@ -15,7 +15,6 @@ from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.patterns import number_of
 from loopwright.ir.types import (
     F64,
-    I1,
     I64,
     INDEX,
     IntegerType,
@@ -25,6 +24,7 @@ from loopwright.ir.types import (
     shaped_like,
 )
 from loopwright.transforms.math.exact_floats import Real
+from loopwright.transforms.rewriting import any_lane
 
 _KINDS = ("divsi", "divui", "floordivsi", "remsi", "remui")
 _LIMIT = 2**50
@@ -70,7 +70,7 @@ def _expand(op: arith.BinaryOp) -> None:
         op.replace_with(as_floats())
         return
     bits = b.binary("ori", *(b.add(each, _LIMIT * is_signed) for each in operands))
-    is_large = b.value("lw.any_lane", [b.compare("uge", bits, 2 * _LIMIT)], I1)
+    is_large = any_lane(b, b.compare("uge", bits, 2 * _LIMIT))
     choice = b.if_(is_large, lambda: b.insert(op.clone()).results, as_floats)
     choice.attributes |= {scf.UNLIKELY: UNIT, scf.MEANING: "an integer is too long for a float"}
     op.replace_with(choice.results)

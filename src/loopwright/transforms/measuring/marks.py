@@ -35,6 +35,7 @@ from loopwright.transforms.measuring.costs import (
     inside,
     is_vector_loop,
 )
+from loopwright.transforms.rewriting import blocks_of
 
 #: LLVM may unroll a loop of up to so many iterations, and then vectorise the loop around it.
 _FEW_ITERATIONS = 16
@@ -77,7 +78,7 @@ class _Marker:
                 self._mark(op, tally)
 
     def _regions(self, op: Operation, loops: Loops, is_clocked: bool) -> None:
-        for block in (each for region in op.regions for each in region.blocks):
+        for block in blocks_of(op):
             self._block(block, inside(op, loops), is_clocked and not isinstance(op, Loop))
 
     def _block(self, block: Block, loops: Loops, is_clocked: bool) -> None:

@@ -15,6 +15,7 @@ from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.dialects import memref, scf
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.types import I32, MemRefType, Type, is_managed
+from loopwright.transforms.rewriting import blocks_of
 
 _Held = dict[Value, Value]
 
@@ -93,7 +94,7 @@ class _Promoter:
         is_loop = isinstance(op, scf.ForOp | scf.WhileOp)
         if is_loop:
             op.set_operands((*op.operands, *(held[cell] for cell in changed)))
-        for block in (block for region in op.regions for block in region.blocks):
+        for block in blocks_of(op):
             inside = dict(held)
             for cell in changed if is_loop else ():
                 inside[cell] = block.add_argument(held[cell].type)

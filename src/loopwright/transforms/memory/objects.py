@@ -18,6 +18,7 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import heap, scf
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.transforms.memory.mem2reg import on_stack, promote_to_registers
+from loopwright.transforms.rewriting import slot_value
 
 
 def simplify_objects(module: ModuleOp, context: PassContext) -> None:
@@ -52,10 +53,7 @@ def _dissolve(new: Operation) -> None:
     cells: dict[int, Value] = {}
     for user in list(new.result.users):
         assert isinstance(user, heap.SlotOp)
-        held, offset = (
-            user.value if isinstance(user, heap.SetOp) else user.result,
-            user.number("offset"),
-        )
+        held, offset = slot_value(user), user.number("offset")
         if offset not in cells:
             cells[offset] = on_stack(Builder.before(new), held.type)
         if isinstance(user, heap.SetOp):
@@ -70,8 +68,9 @@ def _hoist_reads(loop: scf.ForOp | scf.WhileOp, effects: EffectAnalysis) -> None
     """Ahead of the loop the object may be absent, which such a read then allows for."""
     writes, moved = effects.of(loop).writes, dict[tuple[Value, int], Operation]()
     for op in list(loop.walk()):
-        is_read = isinstance(op, heap.GetOp) and op.position is None and not loop.defines(op.object)
-        if is_read and isinstance(op, heap.GetOp) and not effects.of(op).reads.meets(writes):
+        if not isinstance(op, heap.GetOp) or op.position is not None or loop.defines(op.object):
+            continue
+        if not effects.of(op).reads.meets(writes):
             first = moved.setdefault((op.object, op.number("offset")), op)
             if first is op:
                 op.attributes[heap.SPECULATIVE] = UNIT

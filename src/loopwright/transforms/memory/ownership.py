@@ -30,6 +30,7 @@ from loopwright.ir.dialects import arith, errors, heap, lw, memref, scf
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Call, ControlFlow, Function, Return, View
 from loopwright.ir.types import REF
+from loopwright.transforms.rewriting import blocks_of
 
 _MAKERS = (
     lw.EmptyOp,
@@ -227,8 +228,9 @@ class _Counter:
             dying = [owner for owner in dying if owner.owner is op]
         if op.regions:
             kept = held and [owner for owner in held if owner in dying or owner not in ending]
-            inside = (block for region in op.regions for block in region.blocks)
-            self._pending.extend((block, given, None if is_fork else kept) for block in inside)
+            self._pending.extend(
+                (block, given, None if is_fork else kept) for block in blocks_of(op)
+            )
         shared = op.results if isinstance(op, arith.SelectOp | heap.GetOp) else []
         shared = [value for value in shared if value in self._counted and value not in self._bases]
         if shared or dying:

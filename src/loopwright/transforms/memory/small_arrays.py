@@ -24,6 +24,7 @@ from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Access, ControlFlow, Return, View
 from loopwright.ir.types import byte_size
 from loopwright.transforms.memory.mem2reg import on_stack, promote_to_registers
+from loopwright.transforms.rewriting import after_definition, defining_op, with_views
 from loopwright.transforms.scalar.dce import eliminate_dead_code
 
 #: The most elements that one array may become as scalars, and the most bytes on the stack.
@@ -106,7 +107,7 @@ def _unchanging_webs(module: ModuleOp) -> Iterator[list[Value]]:
 
 
 def _is_merged(array: Value) -> bool:
-    return isinstance(array.op or array.block.parent_op, _STRUCTURED)
+    return isinstance(defining_op(array), _STRUCTURED)
 
 
 def _is_alike(web: Sequence[Value]) -> bool:
@@ -138,19 +139,15 @@ def _hand_on_elements(web: Sequence[Value]) -> None:
     shape, element = small_shape(model), memref.type_of(model).element
     assert shape is not None and isinstance(model.op, lw.EmptyOp)
     places, members = list(itertools.product(*map(range, shape))), set(web)
-    for op in {
-        user: None for array in web for user in array.users if isinstance(user, _STRUCTURED)
-    }:
+    forwarding = (user for array in web for user in array.users if isinstance(user, _STRUCTURED))
+    for op in dict.fromkeys(forwarding):
         b, arrays = Builder.before(op), [each for each in op.operands if each in members]
         loads = [b.load(each, [*map(b.constant, at)]) for each in arrays for at in places]
         op.set_operands((*op.operands, *loads))
     for array in sorted(filter(_is_merged, web), key=lambda array: array.index):
-        owner = array.owner
-        if isinstance(owner, Block):
-            assert owner.first is not None
-            b, values = Builder.before(owner.first), [owner.add_argument(element) for _ in places]
-        else:
-            b, values = Builder.after(owner), [owner.add_result(element) for _ in places]
+        b, owner = after_definition(array), array.owner
+        add = owner.add_argument if isinstance(owner, Block) else owner.add_result
+        values = [add(element) for _ in places]
         copy = b.empty([*map(b.constant, shape)], element, model.op.order)
         for value, at in zip(values, places, strict=True):
             b.store(value, copy, [*map(b.constant, at)])
@@ -173,9 +170,6 @@ def move_to_stack(module: ModuleOp, context: PassContext) -> None:
 
 
 def _escapes(array: Value) -> bool:
-    def views(each: Value) -> list[Value]:
-        return [user.result for user in each.users if isinstance(user, View)]
-
     harmless = (Access, View, c_loops.ArrayLoopOp, *_QUESTIONS)
-    users = (user for each in post_order([array], views) for user in each.users)
+    users = (user for each in with_views(array) for user in each.users)
     return not all(isinstance(user, harmless) for user in users)

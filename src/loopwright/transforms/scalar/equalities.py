@@ -55,8 +55,7 @@ class _Propagator(ScopedWalk):
     def assume(self, condition: Value, truth: bool, cause: Operation) -> None:
         for value, holds in implied_conditions(condition, truth):
             test = value.op
-            is_test = isinstance(test, arith.CompareOp) and value.type == I1
-            if not (isinstance(test, arith.CompareOp) and is_test):
+            if not isinstance(test, arith.CompareOp) or value.type != I1:
                 continue
             if (test.predicate, holds) in _SAYS_EQUAL:
                 first, second = sorted(map(self._best, test.operands), key=self._preference)

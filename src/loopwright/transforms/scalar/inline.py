@@ -18,6 +18,7 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import func, lw
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Function, Loop, Return
+from loopwright.transforms.rewriting import loop_around
 
 #: A helper that touches no array is inlined up to this many operations.
 SMALL = 400
@@ -136,7 +137,7 @@ def _is_in_unknown_loop(call: Operation) -> bool:
 
 def _is_invariant(call: Operation) -> bool:
     """Whether `call` is in a loop, with arguments that are arithmetic on values from outside."""
-    loop = next((op for op in call.ancestors() if isinstance(op, Loop)), None)
+    loop = loop_around(call)
     if loop is None:
         return False
 

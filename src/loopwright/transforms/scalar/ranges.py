@@ -8,6 +8,8 @@ for i in range(len(a)):              for i in range(len(a)):
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from loopwright.analysis.context import PassContext
 from loopwright.analysis.counters import counter_of
 from loopwright.analysis.dataflow.dependencies import Inputs
@@ -20,6 +22,7 @@ from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import ControlFlow
 from loopwright.ir.patterns import mnemonic
 from loopwright.ir.types import I1, I32, I64, FloatType
+from loopwright.transforms.rewriting import defining_op, is_square
 
 _NO_SIGNED_WRAP = {"overflowFlags": arith.NO_SIGNED_WRAP}
 #: Counting from here in steps of this size would take years to overflow.
@@ -94,44 +97,46 @@ def _is_below(index: Value, size: Value, ranges: Ranges) -> bool:
 
 
 def _is_merge(value: Value) -> bool:
-    owner = value.op or value.block.parent_op
+    owner = defining_op(value)
     is_index = isinstance(owner, scf.ForOp) and value is owner.induction_variable
     return isinstance(owner, ControlFlow) and not is_index
 
 
+def _holds_by_induction(value: Value, premises: Callable[[Value], list[Value] | None]) -> bool:
+    """Prove a property through cycles of values.
+
+    `premises` gives the values from which it follows for one value, or `None` if it does not.
+    """
+    reached = post_order([value], lambda each: premises(each) or ())
+    return all(premises(each) is not None for each in reached)
+
+
 def _is_counter(value: Value, ranges: Ranges, inputs: Inputs) -> bool:
-    def earlier(each: Value) -> list[Value] | None:
+    def premises(each: Value) -> list[Value] | None:
         op = each.op
-        if ranges.of(each).within(_COUNTER_START) or (op and isinstance(op, lw.UndefinedOp)):
+        if ranges.of(each).within(_COUNTER_START) or isinstance(op, lw.UndefinedOp):
             return []
         if _is_merge(each):
             return inputs.direct[each]
         if isinstance(op, arith.SelectOp):
             return list(op.operands[1:])
-        is_step = op is not None and op.name.endswith(("addi", "subi"))
-        return (
-            [op.operands[0]]
-            if op and is_step and ranges.of(op.operands[1]).within(_COUNTER_STEP)
-            else None
-        )
+        if op is None or mnemonic(op) not in ("addi", "subi"):
+            return None
+        return [op.operands[0]] if ranges.of(op.operands[1]).within(_COUNTER_STEP) else None
 
-    return all(
-        earlier(each) is not None for each in post_order([value], lambda v: earlier(v) or ())
-    )
+    return _holds_by_induction(value, premises)
 
 
 def _is_never_negative(value: Value, inputs: Inputs) -> bool:
     """Sums of squares, above all. It may be a NaN."""
 
-    def earlier(each: Value) -> list[Value] | None:
+    def premises(each: Value) -> list[Value] | None:
         op = each.op
         if _is_merge(each):
             return inputs.direct[each]
         if op is None or not isinstance(each.type, FloatType):
             return None
-        is_square = op.name == "arith.mulf" and op.operands[0] is op.operands[1]
-        is_even = op.name == "math.powf" and arith.constant_of(op.operands[1]) == 2
-        if is_square or is_even or op.name in _NEVER_NEGATIVE:
+        if is_square(op) or op.name in _NEVER_NEGATIVE:
             return []
         if (number := arith.constant_of(each)) is not None:
             return [] if number >= 0 else None
@@ -139,6 +144,4 @@ def _is_never_negative(value: Value, inputs: Inputs) -> bool:
             return list(op.operands[1:])
         return list(op.operands) if op.name in _KEEP_THE_SIGN else None
 
-    return all(
-        earlier(each) is not None for each in post_order([value], lambda v: earlier(v) or ())
-    )
+    return _holds_by_induction(value, premises)

@@ -22,7 +22,7 @@ from loopwright.ir.types import (
 )
 
 #: What MLIR writes for a size, stride or offset that is an operand.
-_DYNAMIC = -(2**63)
+DYNAMIC = -(2**63)
 
 
 def until_block_ends(b: Builder, sizes: Sequence[Value], type_: MemRefType) -> Value:
@@ -111,10 +111,10 @@ def _view(b: Builder, op: lw.ViewOp) -> list[Value]:
         b.mul(step, 0 if axis == lw.NEW_AXIS else layout.strides[axis])
         for step, axis in zip(op.steps, op.axes, strict=True)
     ]
-    unknown = DenseArray(I64, (_DYNAMIC,) * type_.rank)
+    unknown = DenseArray(I64, (DYNAMIC,) * type_.rank)
     attributes = {
         "operandSegmentSizes": DenseArray(I32, (1, 1, type_.rank, type_.rank)),
-        "static_offsets": DenseArray(I64, (_DYNAMIC,)),
+        "static_offsets": DenseArray(I64, (DYNAMIC,)),
         "static_sizes": unknown,
         "static_strides": unknown,
     }

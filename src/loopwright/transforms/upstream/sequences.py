@@ -9,9 +9,9 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.constraints import expect_indices, expect_integers, expect_segments
 from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.dialects.builtin import ModuleOp
+from loopwright.transforms.upstream.arrays import DYNAMIC
 
-#: In a list of sizes, this says that the next operand holds the size.
-_DYNAMIC = -(2**63)
+_MISFIT = "has operands or regions that do not fit its variables"
 
 
 def order_parallel_loops(module: ModuleOp, context: PassContext) -> None:
@@ -24,9 +24,6 @@ def order_parallel_loops(module: ModuleOp, context: PassContext) -> None:
             _replace(op, _mixed_bounds(op), ())
 
 
-_MISFIT = "has operands or regions that do not fit its variables"
-
-
 def _body(op: Operation, holder: Operation, number: int = 0) -> Block:
     blocks = [block for region in holder.regions[number:][:1] for block in region.blocks]
     op.require(len(blocks) == 1 and blocks[0].last, _MISFIT)
@@ -37,8 +34,8 @@ def _mixed_bounds(op: Operation) -> list[Value]:
     count, b, given = len(_body(op, op).arguments), Builder.before(op), iter(op.operands)
     names = ("staticLowerBound", "staticUpperBound", "staticStep")
     numbers = [each for name in names for each in expect_integers(op, name, count)]
-    op.require(numbers.count(_DYNAMIC) == len(op.operands), _MISFIT)
-    return [next(given) if each == _DYNAMIC else b.constant(each) for each in numbers]
+    op.require(numbers.count(DYNAMIC) == len(op.operands), _MISFIT)
+    return [next(given) if each == DYNAMIC else b.constant(each) for each in numbers]
 
 
 def _replace(op: Operation, bounds: Sequence[Value], inits: Sequence[Value]) -> None:

@@ -22,8 +22,9 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import PURE, Block, Value
 from loopwright.ir.dialects import arith, memref, scf
 from loopwright.ir.dialects.builtin import ModuleOp
-from loopwright.ir.types import I1, INDEX, FloatType, IntegerType
+from loopwright.ir.types import INDEX, FloatType, IntegerType
 from loopwright.runtime.target import Target
+from loopwright.transforms.rewriting import any_lane, redirect
 from loopwright.transforms.vector.probes import probe_of
 from loopwright.transforms.vector.vectorize.widening import Widener
 
@@ -121,7 +122,7 @@ def _skim(loop: _Loop, probe: scf.ForOp, standing: list[Value], count: int, targ
         widener = Widener(b, Uniformity(copy), count, target)
         widener.bind(copy.body.arguments[:1], [first])
         widener.block(copy.body, widener.present)
-        is_busy = b.value("lw.any_lane", [widener.vector(copy.yielded[0])], I1)
+        is_busy = any_lane(b, widener.vector(copy.yielded[0]))
         b.insert(copy).erase()
         return [b.negate(is_busy)]
 
@@ -157,8 +158,7 @@ def _skim(loop: _Loop, probe: scf.ForOp, standing: list[Value], count: int, targ
     rounds = b.while_(starts, lambda carried: b.compare("slt", carried[0], carried[1]), round_)
     rounds.attributes[scf.FINITE] = UNIT
     for new, places in zip(rounds.results[3:], uses, strict=True):
-        for user, position in places:
-            user.set_operand(position, new)
+        redirect(places, new)
 
 
 def _end_at(loop: _Loop, at: int, end: Value) -> None:

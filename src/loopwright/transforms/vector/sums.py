@@ -21,6 +21,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from loopwright.analysis.context import PassContext
+from loopwright.analysis.effects import trip_count
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, lw, math, memref, scf
@@ -29,6 +30,7 @@ from loopwright.ir.interfaces import Pure
 from loopwright.ir.types import F32, F64, FloatType, VectorType, element_of, shaped_like
 from loopwright.transforms.math.exact_floats import Real, exact_sum
 from loopwright.transforms.math.vector_math import is_branch_free
+from loopwright.transforms.rewriting import redirect
 
 #: The most terms that one accumulator takes.
 RUN = 16
@@ -45,7 +47,7 @@ def expand_sums(module: ModuleOp, context: PassContext) -> None:
 
 
 def _expand(loop: scf.ForOp, lanes: int) -> None:
-    trips = _constant_trips(loop)
+    trips = trip_count(loop)
     if trips is not None and trips < 8:  # NumPy too adds so few terms in order.
         return
     vectorises = _llvm_vectorises(loop)
@@ -63,13 +65,6 @@ def _expand(loop: scf.ForOp, lanes: int) -> None:
                 step.attributes["fastmath"] = arith.REASSOCIATE
     if blocked and (trips is None or trips > RUN):
         _cut(loop, blocked, RUN * lanes if vectorises else RUN, may_be_short=trips is None)
-
-
-def _constant_trips(loop: scf.ForOp) -> int | None:
-    lower, upper, step = (arith.integer_of(bound) for bound in loop.operands[:3])
-    if lower is None or upper is None or step is None:
-        return None
-    return max(0, -((lower - upper) // step))
 
 
 def _additions(loop: scf.ForOp, position: int) -> list[Operation] | None:
@@ -125,9 +120,7 @@ def _widen(loop: scf.ForOp, position: int) -> Operation:
     loop.set_operand(3 + position, start)
     total.type = result.type = addition.result.type = wide
     uses = result.uses()
-    rounded = Builder.after(loop).value("arith.truncf", [result], narrow)
-    for user, at in uses:
-        user.set_operand(at, rounded)
+    redirect(uses, Builder.after(loop).value("arith.truncf", [result], narrow))
     return addition
 
 

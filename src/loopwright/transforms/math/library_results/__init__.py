@@ -17,7 +17,7 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import scf
 from loopwright.ir.dialects.builtin import ModuleOp
 from loopwright.ir.interfaces import Loop
-from loopwright.ir.types import I1, FloatType, VectorType, element_of
+from loopwright.ir.types import FloatType, VectorType, element_of
 from loopwright.transforms.loops.hoisting import describe
 from loopwright.transforms.math.exact_floats import Real
 from loopwright.transforms.math.library_results.brackets import (
@@ -28,6 +28,7 @@ from loopwright.transforms.math.library_results.brackets import (
     library_name,
     multiplied_out,
 )
+from loopwright.transforms.rewriting import any_lane
 
 #: What may hide a difference in the last bit, and what may lie on the way there.
 _ABSORBING = ("arith.addf", "arith.subf", "arith.cmpf", "arith.truncf")
@@ -119,7 +120,7 @@ def _expand(calls: list[Operation], steps: list[Operation], root: Operation) -> 
         exact = b.value("lw.libm", (*call.operands, wanted), call.result.type, {"function": name})
         return b.select(wanted, exact, own.one.value)
 
-    needed = doubtful if doubtful.type == I1 else b.value("lw.any_lane", [doubtful], I1)
+    needed = any_lane(b, doubtful)
     choice = b.if_(needed, lambda: [through(from_library)], lambda: [one])
     choice.attributes |= {scf.UNLIKELY: UNIT, scf.MEANING: "the last bit is in doubt"}
     choice.result.name = root.result.name

@@ -84,7 +84,7 @@ def _power(x: Real, exponent: float) -> Bracket:
     factors += [] if exponent.is_integer() else [_root(x)]
     exact = reduce(_product, factors)
     if exponent < 0:
-        exact = Pair(x.like(1.0), x.like(0.0)).over(exact).normalised()
+        exact = Pair.of(x.like(1.0)).over(exact).normalised()
     size = exact.high if exponent == 2 else abs(exact.high)
     if exponent > 0 and exponent.is_integer():
         # Without its sign and less one, a zero is the largest of all, and so not too small.
@@ -100,7 +100,7 @@ def _power(x: Real, exponent: float) -> Bracket:
 
 def _whole_power(x: Real, exponent: int) -> Pair:
     if exponent < 3:
-        return exact_product(x, x) if exponent == 2 else Pair(x, x.like(0.0))
+        return exact_product(x, x) if exponent == 2 else Pair.of(x)
     left = _whole_power(x, exponent - 1 if exponent % 2 else exponent // 2)
     if exponent % 2:
         return _rounded_product(left.high, x, left.low * x)

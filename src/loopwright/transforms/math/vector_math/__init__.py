@@ -15,10 +15,10 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, math, scf
 from loopwright.ir.dialects.builtin import ModuleOp
-from loopwright.ir.interfaces import Loop
-from loopwright.ir.types import I1, FloatType, VectorType
+from loopwright.ir.types import FloatType, VectorType
 from loopwright.transforms.math.exact_floats import Real
 from loopwright.transforms.math.vector_math import exponential, logarithm, trigonometric
+from loopwright.transforms.rewriting import any_lane, loop_around
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def expand_approximate(module: ModuleOp, context: PassContext) -> None:
 
 def _is_one_by_one(op: Operation) -> bool:
     """Whether it is in a loop that LLVM will not vectorise either."""
-    loop = next((each for each in op.ancestors() if isinstance(each, Loop)), None)
+    loop = loop_around(op)
     if loop is None or isinstance(op.result.type, VectorType):
         return False
     is_sum = any(each.attributes.get("fastmath") == arith.REASSOCIATE for each in loop.walk())
@@ -87,7 +87,7 @@ def _expand(op: Operation, formula: _Formula) -> Value:
     if formula.unusual is None:
         return result
     unusual = formula.unusual(*operands)
-    needed = unusual if unusual.type == I1 else builder.value("lw.any_lane", [unusual], I1)
+    needed = any_lane(builder, unusual)
 
     def from_library() -> list[Value]:
         return [builder.select(unusual, builder.value(op.name, op.operands, result.type), result)]

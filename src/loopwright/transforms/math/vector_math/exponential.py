@@ -87,7 +87,7 @@ def cosh(x: Real) -> Real:
     high, error = ordered_sum(one, r)
     high, low = ordered_sum(high, error + tail)
     grown = Pair(high * scale, low * scale)
-    return grown.plus(Pair(one, x.like(0.0)).over(grown)).rounded() * 0.5
+    return grown.plus(Pair.of(one).over(grown)).rounded() * 0.5
 
 
 def nears_overflow(x: Real) -> Value:
@@ -96,7 +96,7 @@ def nears_overflow(x: Real) -> Value:
 
 def _shifter(x: Real) -> float:
     """Adding this rounds to a whole number, and leaves that, biased twice, in the last bits."""
-    return 1.5 * 2.0**x.fraction_bits + 2 * x.bias
+    return x.shifter + 2 * x.bias
 
 
 def _clamped(x: Real, doubling: float) -> Real:

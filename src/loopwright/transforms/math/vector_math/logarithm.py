@@ -49,9 +49,8 @@ def power(x: Real, y: Real) -> Real:
     high, error = exact_product(logarithm.high, y)
     size = exp_of_pair(Pair(high, logarithm.low.fma(y, error)))
     size = size.unless(x.compare("oeq", 0.0), 0.0)
-    builder, shifter = x.builder, 1.5 * 2.0**x.fraction_bits
-    shifted = y + shifter
-    whole = (shifted - shifter).compare("oeq", y)
+    builder, shifted = x.builder, y + x.shifter
+    whole = (shifted - x.shifter).compare("oeq", y)
     odd = builder.compare("ne", builder.binary("andi", shifted.bits(), 1), 0)
     signed = size.unless(builder.all_of([whole, odd]), size.with_sign_of(x))
     return signed.unless(builder.all_of([builder.negate(whole), x.compare("olt", 0.0)]), math.nan)

@@ -61,12 +61,12 @@ def is_huge_angle(x: Real) -> Value:
 def atan(x: Real) -> Real:
     size, ceiling = abs(x), 2.0 ** (2 * x.fraction_bits)
     size = size.unless(size.compare("ogt", ceiling), ceiling)
-    return _angle(_exactly(size), _exactly(x.like(1.0))).with_sign_of(x)
+    return _angle(Pair.of(size), Pair.of(x.like(1.0))).with_sign_of(x)
 
 
 def atan2(y: Real, x: Real) -> Real:
     """Right unless `is_unusual_slope`."""
-    return _angle(_exactly(abs(y)), _exactly(abs(x)), x.compare("olt", 0.0)).with_sign_of(y)
+    return _angle(Pair.of(abs(y)), Pair.of(abs(x)), x.compare("olt", 0.0)).with_sign_of(y)
 
 
 def is_unusual_slope(y: Real, x: Real) -> Value:
@@ -78,18 +78,17 @@ def is_unusual_slope(y: Real, x: Real) -> Value:
 
 
 def asin(x: Real) -> Real:
-    return _angle(_exactly(abs(x)), _other_side(x)).with_sign_of(x)
+    return _angle(Pair.of(abs(x)), _other_side(x)).with_sign_of(x)
 
 
 def acos(x: Real) -> Real:
-    return _angle(_other_side(x), _exactly(abs(x)), x.compare("olt", 0.0))
+    return _angle(_other_side(x), Pair.of(abs(x)), x.compare("olt", 0.0))
 
 
 def _reduce(x: Real) -> tuple[Value, Pair]:
     """An integer whose last bits are those of `k`, and `r`."""
-    shifter = 1.5 * 2.0**x.fraction_bits
-    shifted = x.fma(float(2 / PI), shifter)
-    k = shifted - shifter
+    shifted = x.fma(float(2 / PI), x.shifter)
+    k = shifted - x.shifter
     first, second, third = parts(-PI / 2, x, 3)
     product, lost = exact_product(k, second)
     r, error = ordered_sum(k.fma(first, x), product)
@@ -112,10 +111,6 @@ def _near_zero(angle: Pair, cosine: Value) -> Pair:
     slope = square.fma(-0.5, 1.0).unless(cosine, r * square.fma(1 / 6, -1.0))
     rest = square.fma(_SINE.at(square), sixth_low).unless(cosine, square * _COSINE.at(square))
     return Pair(high, second.fma(rest, r_low.fma(slope, error)))
-
-
-def _exactly(x: Real) -> Pair:
-    return Pair(x, x.like(0.0))
 
 
 def _other_side(x: Real) -> Pair:

@@ -15,6 +15,7 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, lw
 from loopwright.ir.patterns import mnemonic, number_of, operands_of
 from loopwright.ir.types import I1, I64, FloatType, IntegerType, MemRefType, element_of
+from loopwright.transforms.rewriting import is_number
 
 Rule = Callable[[Operation, Builder], Value | None]
 
@@ -78,16 +79,12 @@ def move_constant_right(op: Operation) -> None:
             op.attributes["predicate"] = arith.INTEGER_PREDICATES.index(SWAPPED[op.predicate])
 
 
-def _is_modelled(value: Value) -> bool:
-    return isinstance(element_of(value.type), IntegerType | FloatType)
-
-
 def _binary(op: Operation, b: Builder) -> Value | None:
     left, right = op.operands
     kind = mnemonic(op)
     if left is right and kind in _IDEMPOTENT:
         return left
-    if left is right and kind in ("subi", "xori") and _is_modelled(left):
+    if left is right and kind in ("subi", "xori") and is_number(left):
         return b.constant(0, left.type)
     number = number_of(right)
     if number is None:
@@ -123,7 +120,7 @@ def _subtract(op: Operation, b: Builder) -> Value | None:
     if (number := number_of(right)) is not None:
         return b.add(left, -number)
     (minuend, plus), (subtrahend, minus) = _split(left), _split(right)
-    if minuend is subtrahend and _is_modelled(left):
+    if minuend is subtrahend and is_number(left):
         return b.constant(plus - minus, left.type)
     if right in (terms := operands_of(left, "arith.addi")):
         return terms[terms[0] is right]
@@ -143,7 +140,7 @@ def _xor(op: Operation, b: Builder) -> Value | None:
 def _compare(op: Operation, b: Builder) -> Value | None:
     assert isinstance(op, arith.CompareOp)
     (left, right), predicate, type_ = op.operands, op.predicate, op.result.type
-    if not _is_modelled(left):
+    if not is_number(left):
         return None
     if left is right:
         return b.constant(predicate[-2:] in ("eq", "le", "ge"), type_)

@@ -10,7 +10,7 @@ from loopwright.ir.core import PURE, Block, Operation, Value
 from loopwright.ir.dialects import cf, lw, scf
 from loopwright.ir.dialects.arith import ConstantOp, integer_of
 from loopwright.ir.patterns import operands_of
-from loopwright.ir.types import FloatType, IntegerType, element_of
+from loopwright.transforms.rewriting import is_number, less_than
 
 #: How many operations may run needlessly to save a branch, or move to expose an invariant.
 _MOST_SPECULATED = 8
@@ -62,7 +62,7 @@ def equivalents(op: Operation, b: Builder) -> Iterator[tuple[Value, Value]]:
             if result.users and not any(map(op.defines, sides)):
                 if sides[0] is sides[1]:
                     yield result, sides[0]
-                elif _is_number(result):
+                elif is_number(result):
                     yield result, b.select(op.condition, *sides)
 
 
@@ -92,10 +92,6 @@ def _move_before(ops: list[Operation], anchor: Operation) -> list[Operation]:
     for op in ops:
         op.move_before(anchor)
     return ops
-
-
-def _is_number(value: Value) -> bool:
-    return isinstance(element_of(value.type), IntegerType | FloatType)
 
 
 def _is_cheap(op: Operation) -> bool:
@@ -133,7 +129,7 @@ def _if_as_select(op: scf.IfOp) -> list[Operation]:
     speculated = [each for prefix in prefixes for each in prefix]
     if len(speculated) > _MOST_SPECULATED or not all(end.IS_TERMINATOR for end in ends):
         return []
-    if not all(map(_is_number, op.results)):
+    if not all(map(is_number, op.results)):
         return []
     moved, plain = _move_before(speculated, op), Builder.before(op)
     selects = [
@@ -152,10 +148,10 @@ def _for_equivalents(loop: scf.ForOp, b: Builder) -> Iterator[tuple[Value, Value
             continue
         if yielded is carried or yielded is init:
             yield from ((old, init) for old in (carried, result) if old.users)
-        elif _is_number(init) and (settled := _settled(loop, position, b)):
+        elif is_number(init) and (settled := _settled(loop, position, b)):
             if result.users:
-                less = "ult" if "unsignedCmp" in loop.attributes else "slt"
-                yield result, b.select(b.compare(less, loop.lower, loop.upper), settled, init)
+                runs = b.compare(less_than(loop), loop.lower, loop.upper)
+                yield result, b.select(runs, settled, init)
             loop.body.terminator.set_operand(position, settled)
             if any(user is not yielded.owner or yielded.users for user in carried.users):
                 inside = Builder(loop.body, loop.body.first, loop.location)

@@ -17,6 +17,7 @@ from loopwright.ir.dialects import arith, lw
 from loopwright.ir.interfaces import ControlFlow
 from loopwright.ir.patterns import mnemonic
 from loopwright.ir.types import I64, INDEX, LONG, IntegerType, byte_size
+from loopwright.transforms.rewriting import redirect
 from loopwright.transforms.scalar.wide_ints import multiword
 
 _LOW_BITS_ONLY = ("addi", "subi", "muli", "andi", "ori", "xori", "shli", "select")
@@ -102,8 +103,7 @@ class _Narrower:
         value.type = type_
         extended = self._extended(b, value, value)
         self._ranges[extended] = self._range(value)
-        for user, position in uses:
-            user.set_operand(position, extended)
+        redirect(uses, extended)
 
     def _forward(self, op: ControlFlow) -> None:
         for edge in op.edges():

@@ -20,6 +20,7 @@ from loopwright.ir.dialects import arith, lw
 from loopwright.ir.interfaces import Loop, RegionBranch
 from loopwright.ir.patterns import operands_of
 from loopwright.ir.types import I128, INDEX, LONG
+from loopwright.transforms.rewriting import defining_op
 
 BITWISE = ("arith.andi", "arith.ori", "arith.xori")
 REDUCING = ("arith.remsi", "arith.floordivsi", "arith.shrsi", "arith.andi")
@@ -90,7 +91,7 @@ class _Widener:
     def _retire(self, op: Operation) -> None:
         """Delete `op`, unless it is still needed to raise for users that cannot take more bits."""
         users = list(op.result.users)
-        if op.name in REDUCING and self._reduces_product(op):
+        if self._reduces_product(op):
             if users:
                 long = self._widened(op.result)
                 op.result.replace_uses(Builder.before(op).fitted(long, INDEX))
@@ -141,11 +142,8 @@ def _is_subscript(product: Value, factors: list[Range]) -> bool:
     def terms(value: Value) -> tuple[Value, ...]:
         return value.op.operands if value.op and not value.op.regions else ()
 
-    def maker(value: Value) -> Operation | None:
-        return value.op or value.block.parent_op
-
-    merged = [v for v in post_order([product], terms) if isinstance(maker(v), RegionBranch)]
-    loops = (maker(value) for value in merged)
+    merged = [v for v in post_order([product], terms) if isinstance(defining_op(v), RegionBranch)]
+    loops = (defining_op(value) for value in merged)
     counters = {loop.induction_variable for loop in loops if isinstance(loop, Loop)}
     is_small = merged or any(factor.within(_TINY_FACTOR) for factor in factors)
     return bool(is_small) and counters.issuperset(merged)

@@ -32,12 +32,9 @@ def is_on_counters(condition: Value, shape: Uniformity, depth: int = _DEPTH) -> 
     if isinstance(op, arith.CompareOp):
         is_signed = op.kind == "cmpi" and op.predicate[0] != "u"
         return is_signed and not any(map(shape.varies, op.operands)) and _moves(op, shape) == 1
-    is_logic = op is not None and op.name in _LOGIC and depth > 0
-    return (
-        op is not None
-        and is_logic
-        and all(is_on_counters(v, shape, depth - 1) for v in op.operands)
-    )
+    if op is None or op.name not in _LOGIC or not depth:
+        return False
+    return all(is_on_counters(v, shape, depth - 1) for v in op.operands)
 
 
 def _moves(op: arith.CompareOp, shape: Uniformity) -> int:

@@ -8,7 +8,8 @@ from loopwright.analysis.uniformity import Uniformity
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith
-from loopwright.ir.types import I1, INDEX, Type, VectorType
+from loopwright.ir.types import INDEX, Type, VectorType
+from loopwright.transforms.rewriting import any_lane
 
 
 class Lanes:
@@ -51,7 +52,7 @@ class Lanes:
             (self._vectors if isinstance(new.type, VectorType) else self.scalars)[old] = new
 
     def any_lane(self, mask: Value) -> Value:
-        return self.b.value("lw.any_lane", [mask], I1)
+        return any_lane(self.b, mask)
 
     def elementwise(self, op: Operation, mask: Value | None) -> None:
         operands = [self.vector(operand) for operand in op.operands]
