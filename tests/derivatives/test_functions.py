@@ -10,7 +10,13 @@ from loopwright import UnsupportedError, grad, hessian, jacobian, jvp
 from loopwright.stdlib.derivatives import slopes
 from loopwright.stdlib.derivatives.special import SLOPES as SPECIAL
 from tests.support.data import array
-from tests.support.differences import assert_close, check_both, differenced, unoptimized
+from tests.support.differences import (
+    assert_close,
+    check_both,
+    check_tangent,
+    differenced,
+    unoptimized,
+)
 
 pytestmark = pytest.mark.usefixtures("no_llvm_passes")
 
@@ -54,12 +60,13 @@ def of_math(x):
     )
 
 
+MATH = jacobian(unoptimized(of_math))
+
+
 @pytest.mark.parametrize("point", [[1.3, 0.6], [2.0, 0.7], [1.0, 0.3]])
 def test_the_math_module_also_where_it_takes_shortcuts(point):
     assert_close(MATH(np.array(point)), differenced(of_math, [np.array(point)], 0))
 
-
-MATH = jacobian(unoptimized(of_math))
 
 ARRAY_CASES = {
     "special": (lambda x: special.gammaln(x + 2) * special.expit(x) + special.i0(x), X),
@@ -86,6 +93,7 @@ ARRAY_CASES = {
     "fft": (lambda x: np.fft.fft(x, 8)[:6] * np.fft.ifft(x + 1j * x * x, norm="ortho"), X),
     "real fft": (lambda x: np.fft.irfft(np.fft.rfft(x) ** 2, 7) + np.fft.rfft(x, 5).real[1], X),
     "fft2": (lambda a: np.fft.fftshift(np.fft.fft2(a)) + np.fft.irfft2(np.fft.rfftn(a) ** 2), A),
+    "fft twice": (lambda a: np.fft.fftn(a, axes=(1, 1)), B),
     "power by 2": (lambda x, p: (x + 2) ** p, X, 2.0),
     "power by a half": (lambda x, p: (x + 2) ** p + np.power(x + 2, p), X, 0.5),
     "joining": (lambda x: np.convolve(np.concatenate((x, x * x)), x[:3], "same"), X),
@@ -110,6 +118,18 @@ def test_numpy_in_both_modes(name):
 )
 def test_the_conventions_at_kinks(function, point, expected):
     assert grad(unoptimized(function))(np.array(point)).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "transform", [lambda a: np.fft.fftn(a, (2, 5), (1, 1)), lambda a: np.fft.rfft2(a, axes=(1, -1))]
+)
+def test_a_transform_that_resizes_a_repeated_axis_has_a_tangent_but_no_gradient(transform):
+    def function(a):
+        return weighed(transform(a))
+
+    check_tangent(function, B)
+    with pytest.raises(NotImplementedError, match="repeats"):
+        grad(unoptimized(function))(B)
 
 
 def test_the_logarithm_of_zero_has_no_share_in_a_sum():
@@ -161,7 +181,7 @@ def test_second_derivatives_go_through_the_rules():
     ],
 )
 def test_an_active_value_without_a_rule_is_refused_at_its_line(function):
-    with pytest.raises(UnsupportedError) as caught:
+    with pytest.raises(UnsupportedError, match="no rule for the derivative") as caught:
         grad(unoptimized(function))(X)
     assert caught.value.place.line == function.__code__.co_firstlineno
 

@@ -39,6 +39,12 @@ def _back(name: str, cotangent: Any, model: Any, sizes: Any, axes: Any, norm: An
     if name.endswith("fft"):
         sizes, axes = None if sizes is None else [sizes], [axes]
     axes = list(range(-(model.ndim if sizes is None else len(sizes)), 0) if axes is None else axes)
+    is_repeated = len({axis % model.ndim for axis in axes}) < len(axes)
+    if is_repeated and (sizes is not None or "rfft" in name):
+        # The transforms along one axis do not commute once they change its length.
+        raise NotImplementedError(
+            f"`{name}` has no gradient if it resizes an axis that it repeats: use one call for each"
+        )
     options: dict[str, Any] = {"axes": axes, "norm": _DUAL_NORMS[norm]}
     if name.startswith("rfft"):
         length = model.shape[axes[-1]] if sizes is None or sizes[-1] in (None, -1) else sizes[-1]
