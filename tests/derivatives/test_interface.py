@@ -286,6 +286,28 @@ def test_a_rule_for_arrays_with_an_argument_that_is_not_differentiated():
     assert_close(grad(unoptimized(lambda x: rounded(1, x) @ Y))(X), Y)
 
 
+def scaled_with_fixed(positions):
+    scaled = custom_jvp(lambda a, x, b: a * x + b, nondiff_argnums=positions)
+
+    @scaled.defjvp
+    def _(a, b, primals, tangents):
+        (x,), (change,) = primals, tangents
+        return a * x + b, a * change
+
+    return grad(unoptimized(lambda x: scaled(3.0, x, 5.0)))
+
+
+@pytest.mark.parametrize("positions", [(0, -1), (2, -3)])
+def test_the_arguments_that_are_not_differentiated_may_count_from_the_end(positions):
+    assert scaled_with_fixed(positions)(2.0) == 3.0
+
+
+@pytest.mark.parametrize("positions", [(0, 3), (2, -1)])
+def test_such_an_argument_must_exist_and_be_named_once(positions):
+    with pytest.raises(UnsupportedError, match="nondiff_argnums"):
+        scaled_with_fixed(positions)(2.0)
+
+
 @pytest.mark.parametrize("make", [grad, hessian, lambda f: grad(jit(f, parallel=False))])
 def test_a_derivative_pickles(make):
     derivative = make(lambda a: cubic(a, 2.0) + bisected_root(a))

@@ -263,21 +263,35 @@ def vjp_finish(fun: Any, has_aux: bool) -> Any:
 # Users' own rules
 
 
-def _without(args: Any, positions: Any, at: int) -> Any:
+def _is_among(at: int, count: int, positions: Any) -> bool:
+    """Whether one of `positions`, which may count from the end, is index `at` of `count`."""
+    if not positions:
+        return False
+    return positions[0] == at or positions[0] == at - count or _is_among(at, count, positions[1:])
+
+
+def _partition(args: Any, positions: Any, at: int) -> Any:
+    """The arguments from `at` on, as those at `positions` and the others."""
     if at == len(args):
-        return ()
-    if positions and positions[0] == at:
-        return _without(args, positions[1:], at + 1)
-    return (args[at], *_without(args, positions, at + 1))
+        return (), ()
+    named, others = _partition(args, positions, at + 1)
+    if _is_among(at, len(args), positions):
+        return (args[at], *named), others
+    return named, (args[at], *others)
 
 
 def _by_rule(rule: Any, fixed: Any, args: Any) -> Any:
     """The rule is linear in its tangents, so it can be differentiated by them in either mode."""
-    chosen = _without(args, fixed, 0)
+    constants, chosen = _partition(args, fixed, 0)
+    if len(constants) != len(fixed):
+        refuse(
+            "`nondiff_argnums` names an argument twice, or one that this call does not have",
+            "list each position once",
+        )
     leaves = leaves_of(chosen)
     primals = substituted(chosen, None, each(with_tangent, leaves))
     tangents = shaped(chosen, each(lambda leaf: with_tangent(_unit(leaf, -1), leaf), leaves))
-    out, change = by_rule(rule, *each(lambda at: args[at], fixed), primals, tangents)
+    out, change = by_rule(rule, *constants, primals, tangents)
     values, terms = leaves_of(out), leaves_along(change, out)
     joined = each(lambda m: with_tangent(values[m], values[m], terms[m]), range(len(values)))
     return substituted((out,), None, joined)[0]
