@@ -63,7 +63,10 @@ FRONT_END = "frontend"
 
 @dataclass(frozen=True)
 class Pass:
-    """`required` passes give the program its meaning, so `disable=` may not name them."""
+    """A row of the pipeline.
+
+    `required` passes give the program its meaning, so `disable=` may not name them.
+    """
 
     name: str
     run: Callable[[ModuleOp, PassContext], None]
@@ -150,7 +153,10 @@ PIPELINE = (
 
 
 def _measured_pipeline(meter: Meter, program: Program) -> Iterator[Pass]:
-    """The marks come as late as they can, so that the code around them is the usual code."""
+    """The pipeline with the two passes that instrument a measured compilation.
+
+    The marks come as late as they can, so that the code around them is the usual code.
+    """
     for step in PIPELINE:
         if step.name == "vectorize":
             yield Pass("flags", partial(place_flags, meter))
@@ -170,7 +176,10 @@ class Stage:
 
 @dataclass
 class Compilation:
-    """`program` is fully lowered. `stages` and `graphs` are empty unless they were asked for."""
+    """The result of `optimize`.
+
+    `program` is fully lowered. `stages` and `graphs` are empty unless they were asked for.
+    """
 
     function: FunctionType
     program: Program

@@ -44,6 +44,7 @@ def answer_requests(context: PassContext, clean_up: Callable[[], None]) -> None:
 
 
 def _family(module: ModuleOp, request: RequestOp) -> list[func.FuncOp]:
+    """The request's function, followed by all that it calls."""
     functions = {k: v for k, v in module.functions().items() if isinstance(v, func.FuncOp)}
 
     def callees(function: func.FuncOp) -> list[func.FuncOp]:
@@ -63,7 +64,9 @@ def _is_repeatable(module: ModuleOp, request: RequestOp, may_change_inputs: bool
 
 
 def _with_plain_values(request: RequestOp, library: Library, results: list[Value]) -> list[Value]:
-    """NumPy's sums are added in an order that depends on the code around them.
+    """`results`, with the function's own values from a plain call if its sums may be reordered.
+
+    The order of NumPy's sums depends on the code around them.
 
     So that the value is `jit`'s to the last bit, it comes from a call of the function as it was.
     """
@@ -92,7 +95,10 @@ def _push_forward(request: RequestOp, library: Library) -> None:
 
 
 def _record(request: RequestOp, library: Library) -> None:
-    """For all that make or use this kind of tape. The cotangents may have any layout."""
+    """Answer a reverse-mode request, and all others that make or use its kind of tape.
+
+    The cotangents may have any layout.
+    """
     module, kind = library.context.module, request.attributes["tape"]
     ops = [
         op
@@ -120,6 +126,7 @@ def _record(request: RequestOp, library: Library) -> None:
 
 
 def _lower(module: ModuleOp, is_last: bool) -> None:
+    """Expand the helper operations. Those that a later derivative must see wait for the last."""
     for op in list(module.walk()):
         if op.attributes.pop(derivatives.ZEROED, None) and is_accessed(op.result):
             is_temporary = all(isinstance(user, Access) for user in op.result.users)
@@ -137,6 +144,7 @@ def _lower(module: ModuleOp, is_last: bool) -> None:
 
 
 def _product(op: Operation) -> Value:
+    """Expand `lw.scale`: a product in which a zero change wins over an infinity or a NaN."""
     b = Builder.before(op)
     factors = op.operands[: 1 + ("either" in op.attributes)]
     is_zero = b.any_of([b.compare("oeq", factor, 0.0) for factor in factors])

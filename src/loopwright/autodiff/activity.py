@@ -22,7 +22,9 @@ from loopwright.ir.patterns import mnemonic
 from loopwright.ir.types import I1, I64, INDEX, MemRefType, is_managed
 from loopwright.transforms.rewriting import blocks_of, slot_value
 
-_STEPS = frozenset(("floor", "ceil", "round", "roundeven", "trunc", "fptosi", "fptoui"))
+_PIECEWISE_CONSTANT = frozenset(
+    ("floor", "ceil", "round", "roundeven", "trunc", "fptosi", "fptoui")
+)
 _OPAQUE = (lw.CalloutOp, c_loops.UfuncOp, raw.IndirectOp, raw.ForeignOp, lw.CheckedOp, lw.ExtendOp)
 
 
@@ -34,7 +36,7 @@ class Activity:
         level: int,
         library: Library,
     ) -> None:
-        """`ends` are the inputs and the outputs."""
+        """The first of `functions` is the root, and `ends` are its inputs and outputs."""
         self.functions, self.sharing = functions, Sharing(functions)
         self._level, self._library = level, library
         self._after: dict[Hashable, list[Hashable]] = defaultdict(list)
@@ -60,7 +62,7 @@ class Activity:
         }
 
     def __contains__(self, value: Value) -> bool:
-        """An active array or object is one that has a shadow."""
+        """Whether the value is active. An active array or object is one that has a shadow."""
         return self._node(value) in self._active
 
     def needs_rule(self, op: Operation) -> bool:
@@ -85,7 +87,7 @@ class Activity:
             is_for_this_level = op.attributes.get("level", self._level) == self._level
             return range(1, count) if is_for_this_level else range(1)
         kind = mnemonic(op)
-        if kind in _STEPS or isinstance(op, arith.CompareOp):
+        if kind in _PIECEWISE_CONSTANT or isinstance(op, arith.CompareOp):
             return range(0)
         return range(1, 3) if kind == "select" else range(1 if kind == "copysign" else count)
 
@@ -137,11 +139,13 @@ class Activity:
             return (), ()
         is_reader = "fresh" in op.attributes or lw.OBSERVES in op.attributes
         changed = [] if is_reader or not isinstance(op, lw.CalloutOp) else op.operands
-        results = [each for each in op.results if isinstance(op, lw.CheckedOp) or not _counts(each)]
+        results = [
+            each for each in op.results if isinstance(op, lw.CheckedOp) or not _is_discrete(each)
+        ]
         return op.operands, [*results, *(each for each in changed if is_managed(each.type))]
 
     def _close_junctions(self) -> None:
-        """Values that are handed over together are all active, or none is."""
+        """Make values that receive the same operand all active, if one of them is."""
         for op in self.sharing.ops:
             groups = [group for junction in junctions(op) for group in junction.receivers]
             for group in groups:
@@ -168,7 +172,7 @@ class Activity:
         )
 
 
-def _counts(value: Value) -> bool:
-    """Whether it holds truth values, counts or positions, and not the characters of a number."""
+def _is_discrete(value: Value) -> bool:
+    """Whether it holds truth values, counts or positions, which cannot encode a float."""
     element = value.type.element if isinstance(value.type, MemRefType) else value.type
     return element in (I1, I64, INDEX)

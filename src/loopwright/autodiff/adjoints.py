@@ -30,7 +30,11 @@ Adjoints = dict[Value, Value]
 
 @dataclass
 class Mirror:
-    """For each twin, its original. A twin loop counts as its original does, but `backward`."""
+    """How the reverse sweep corresponds to the forward code.
+
+    `originals` gives each twin block's original. A twin loop counts upward as its original does;
+    those in `backward` have yet to be reversed.
+    """
 
     originals: dict[Block, Block] = field(default_factory=dict)
     backward: dict[scf.ForOp, None] = field(default_factory=dict)
@@ -41,6 +45,8 @@ def reverse_symbol(symbol: str) -> str:
 
 
 class Sweep:
+    """Builds the reverse sweep of one function."""
+
     def __init__(
         self,
         activity: Activity,
@@ -118,7 +124,10 @@ class Sweep:
         return copy(b, array, like(b, array), is_cold=True)
 
     def _store(self, op: memref.StoreOp, b: Builder, adjoints: Adjoints) -> None:
-        """After `a[i] += x`, the old element has the adjoint of the new one, so that stays."""
+        """Transpose a store: pass the element's adjoint to the stored value, and clear it.
+
+        After `a[i] += x`, the old element has the adjoint of the new one, so that stays.
+        """
         shadow, (term, sign) = self._shadows[op.array], self._update(op)
         if self._is_number(term):
             adjoint = b.load(shadow, op.indices)
@@ -127,7 +136,7 @@ class Sweep:
             b.store(b.constant(0, term.type), shadow, op.indices)
 
     def _update(self, store: memref.StoreOp) -> tuple[Value, int]:
-        """What it adds to its element, or subtracts; or else what it stores."""
+        """The term that a store adds to its element, and its sign; or else the stored value."""
         op = store.value.op
         for at in {"arith.addf": (0, 1), "arith.subf": (0,)}.get(op.name, ()) if op else ():
             assert op is not None
@@ -181,7 +190,9 @@ class Sweep:
             adjoints[value] = twin.add_result(value.type)
 
     def _loop(self, op: scf.ForOp | scf.WhileOp, b: Builder, adjoints: Adjoints) -> None:
-        """It carries the adjoints of what each iteration hands on, and the sums for outer values.
+        """Build the twin of a loop.
+
+        It carries the adjoints of what each iteration hands on, and the sums for outer values.
 
         What is handed on at position `n` is the next iteration's `n`-th argument, if there is one.
         """
@@ -215,7 +226,7 @@ class Sweep:
             k: v for k, v in op.attributes.items() if k in (scf.PLAIN, scf.UNGUARDED)
         }
         self.mirror.backward[twin] = None
-        results = _without_passengers(twin)
+        results = _drop_unchanged_carried(twin)
         b.location = op.location
         adjoints.update(zip(outer, results[len(live) :], strict=True))
         for at, adjoint in zip(live, results, strict=False):
@@ -223,7 +234,7 @@ class Sweep:
                 self.add(b, adjoints, op.operands[3 * is_counted + at], adjoint)
 
     def _call(self, op: Call, b: Builder, adjoints: Adjoints) -> None:
-        """The callee's last result is its tape."""
+        """Call the callee's reverse function on its tape, which is the call's last result."""
         parameters, results = self._activity.signature(op)
         if not (parameters or results):
             return
@@ -251,8 +262,8 @@ class Sweep:
         return any(x.type == REF or self._overwrites.is_written_in(op, x) for x in given)
 
 
-def _without_passengers(loop: scf.ForOp) -> list[Value]:
-    """Its results, once it no longer carries what it never changes."""
+def _drop_unchanged_carried(loop: scf.ForOp) -> list[Value]:
+    """Remove the carried values that never change. Returns what stands for each old result."""
     results, same = list(loop.results), []
     for at, carried in enumerate(loop.carried):
         if loop.yielded[at] is carried:

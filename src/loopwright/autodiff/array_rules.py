@@ -23,7 +23,10 @@ Shadows = Callable[[Value], Value | None]
 
 @dataclass(frozen=True)
 class CLoop:
-    """A sort has no `results`: it changes its operand."""
+    """A call of one of NumPy's C loops, with its arrays split into operands and results.
+
+    A sort has no `results`: it changes its operand.
+    """
 
     op: c_loops.ArrayLoopOp
     name: str
@@ -48,7 +51,7 @@ class CLoop:
         shadows: Shadows,
         is_adjoint: bool,
     ) -> None:
-        """`primals` hold what its arrays did."""
+        """Call the tangent or adjoint rule. `primals` are the arrays as the C loop saw them."""
         if self.name not in algebra.RULES:
             no_rule(self.op)
         arrays = [*primals, *map(shadows, self.op.arrays)]
@@ -79,7 +82,7 @@ class CLoop:
 
 
 def _item(b: Builder, stack: Value, index: Value, is_complex: bool) -> Value:
-    """A stack of one stands for any number."""
+    """One matrix of a stack. A stack of one is broadcast."""
     count, *sizes = b.sizes(stack)
     start = [b.select(b.compare("eq", count, 1), 0, index), *[b.constant(0)] * len(sizes)]
     item = b.view(stack, start, sizes, [b.constant(1)] * len(sizes), range(1, len(sizes) + 1))
@@ -109,7 +112,7 @@ def flows_of(op: Operation, library: Library) -> tuple[Sequence[Value], Sequence
 def transpose_callout(
     b: Builder, op: Operation, library: Library, source: Value, result: Value
 ) -> None:
-    """`source` and `result` are the shadows of a linear call-out's."""
+    """Add to `source` the transpose of a linear call-out, applied to `result`. Both are shadows."""
     callout = library.callout(op)
     first = callout.arguments[0]
     assert isinstance(first, boundary.Array)

@@ -38,10 +38,12 @@ _Reader = Callable[[Builder, Value, Value], Value]
 
 @dataclass(frozen=True)
 class Plan:
-    """`reverse` is the twin of `loop`, among the `group` of operations that are for its range.
+    """What checkpointing needs to know of one loop.
+
+    `reverse` is the twin of `loop`, among the `group` of operations that are for its range.
 
     `state` are the arrays, from outside or carried, that must be saved. `renewed` are the positions
-    of the carried shadows that an iteration may allocate. `rooms` are as in `Tapes`, and an
+    of the carried shadows that an iteration may allocate. `allocations` are as in `Tapes`, and an
     iteration adds `held` arrays to those.
     """
 
@@ -50,7 +52,7 @@ class Plan:
     group: Sequence[Operation]
     state: Sequence[Value]
     renewed: Sequence[int]
-    rooms: Sequence[tuple[Operation, int]]
+    allocations: Sequence[tuple[Operation, int]]
     held: int
 
 
@@ -61,10 +63,12 @@ class Checkpoints:
         self._lower, self._upper, self._inits = loop.lower, loop.upper, loop.inits
         b = Builder.before(loop)
         count = trips(b, loop)
-        self._length = b.constant(2) if library.context.options.stress else self._fitting(b, count)
+        self._length = (
+            b.constant(2) if library.context.options.stress else self._segment_length(b, count)
+        )
         self._count = b.binary("floordivsi", b.add(count, b.sub(self._length, 1)), self._length)
         self._is_cut = b.compare("sgt", self._count, 1)
-        for op, at in plan.rooms:
+        for op, at in plan.allocations:
             op.set_operand(at, self._length)
             op.move_before(loop)
         self._table = Table(b, library)
@@ -78,7 +82,9 @@ class Checkpoints:
         own = dict(zip(self._loop.carried, carried, strict=True))
         return [own.get(array, array) for array in self._plan.state]
 
-    def _fitting(self, b: Builder, count: Value) -> Value:
+    def _segment_length(self, b: Builder, count: Value) -> Value:
+        """The number of iterations in a segment, from the sizes of the state and the tapes."""
+
         def total(terms: Sequence[Value], start: float) -> Value:
             return reduce(partial(b.binary, "addf"), terms, b.constant(start, F64))
 
@@ -87,10 +93,10 @@ class Checkpoints:
             for x in dict.fromkeys([*self._arrays(self._inits), *arrays_in(self._inits)])
         ]
         largest = reduce(partial(b.binary, "maxnumf"), states, b.constant(_HELD_BYTES, F64))
-        made = [op for op, _ in self._plan.rooms if isinstance(op, lw.EmptyOp)]
+        made = [op for op, _ in self._plan.allocations if isinstance(op, lw.EmptyOp)]
         each = [bytes_of(b, op.result, [op.operands[0], *op.operands[2:]]) for op in made]
         each.append(b.binary("mulf", largest, self._plan.held))
-        step = total(each, 1 + _ENTRY_BYTES * (len(self._plan.rooms) - len(made)))
+        step = total(each, 1 + _ENTRY_BYTES * (len(self._plan.allocations) - len(made)))
         steps = b.convert(count, F64)
         balanced = b.math(
             "sqrt", b.binary("divf", b.binary("mulf", steps, total(states, _ENTRY_BYTES)), step)
@@ -117,7 +123,7 @@ class Checkpoints:
         return outer
 
     def run(self) -> scf.ForOp:
-        """The result is the new loop of the reverse sweep."""
+        """Cut both sweeps into segments. Returns the reverse sweep's loop over them."""
         b = Builder.after(self._loop)
         self._segments(b, partial(self._forward, b), self._loop)
         b = Builder.after(self._plan.group[-1])
@@ -144,7 +150,10 @@ class Checkpoints:
         return results
 
     def _outline(self, loop: scf.ForOp) -> None:
-        """So that it is compiled once. A first parameter says whether it may print."""
+        """Make the loop a function, so that it is compiled once for both of its runs.
+
+        A first parameter says whether it may print.
+        """
         self._work = work = Outlined(self._library.define("segment", [I1], loop.location))
         (is_first,), body = work.function.parameters, Builder(Block())
         body.yield_(body.insert(loop.detach()).results)
@@ -159,7 +168,10 @@ class Checkpoints:
         return b.call(self._work.function, [b.boolean(is_first), *operands])
 
     def _assign(self, b: Builder, source: Value, target: Value) -> None:
-        """One function for each type keeps the code short. What is read-only has not changed."""
+        """Copy an array, by one function for each type so that the code stays short.
+
+        A read-only target is skipped, as it cannot have changed.
+        """
         if target.type not in self._copiers:
             function = self._library.define("copy", [target.type] * 2, b.location)
             inner, (old, new) = Builder(function.entry, location=b.location), function.parameters
@@ -195,7 +207,10 @@ class Checkpoints:
         return plan.reverse.results
 
     def _replay(self, b: Builder, segment: Value, bounds: Sequence[Value]) -> list[Value]:
-        """The arrays of the state, and then what they held before."""
+        """Run a segment again from its checkpoint.
+
+        Returns the arrays of the state, and then copies of what they held before.
+        """
         table = self._table.object
         carried, contents, ends = (
             [read(b, table, segment) for read in readers]

@@ -29,7 +29,7 @@ def _written_by(op: Operation) -> Iterable[Value]:
 
 
 class Overwrites:
-    """It describes the functions as they were before anything was added to them.
+    """Queries on the writes of some functions, as they were before differentiation.
 
     `exposed` arrays may be changed by the root's caller before the reverse sweep.
     """
@@ -60,7 +60,10 @@ class Overwrites:
         return op.field not in self._changed_fields and not self._exposed
 
     def _writers(self, op: Operation, array: Value) -> Iterator[tuple[Operation, Value | None]]:
-        """In the function of `op`. Any call may do what another function does."""
+        """The operations in the function of `op` that may write the array, and through which.
+
+        A call stands for the writes of all other functions, and comes with `None`.
+        """
         function, is_elsewhere = op.enclosing(func.FuncOp), False
         for writer, other in self._writes[self.sharing.of(array)]:
             is_elsewhere |= (
@@ -88,7 +91,7 @@ class Overwrites:
         return not any(self.may_follow(op, array, *writer) for writer in self._writers(op, array))
 
     def is_written_in(self, loop: Operation, array: Value) -> bool:
-        """Of an array from outside the loop, or the call."""
+        """Whether a loop or a call may write an array that is defined outside it."""
         return any(
             loop in (writer, *writer.ancestors())
             and not (other and self.sharing.are_apart(array, other))

@@ -40,7 +40,7 @@ def sink_scratch(function: func.FuncOp) -> None:
 
 
 def _is_worth_it(loop: scf.ForOp, stores: list[memref.StoreOp]) -> bool:
-    """Not if each iteration has its own part of a large array."""
+    """Whether the iterations reuse the same elements, rather than each having its own part."""
     forms, counter = Forms(), loop.induction_variable
     indices = (forms.of(index) for store in stores for index in store.indices)
     return bool(stores) and not any(counter in forms.varying(index, loop) for index in indices)
@@ -85,13 +85,13 @@ def counted(loop: scf.WhileOp) -> scf.WhileOp:
 
 
 def give_own_bounds(loop: scf.ForOp) -> None:
-    """Checkpointing can then tell what refers to the range of this loop."""
+    """Copy the loop's bounds, so that checkpointing can tell what refers to its range."""
     b = Builder.before(loop)
     loop.set_operands((b.add(loop.lower, 0), b.add(loop.upper, 0), *loop.operands[2:]))
 
 
 def smooth_square(op: Operation) -> None:
-    """The square of a length has no kink at zero, though the length has."""
+    """Differentiate the square of a length as a sum of squares, which has no kink at zero."""
     if not is_square(op) or (length := op.operands[0].op) is None:
         return
     b, uses = Builder.after(op), op.result.uses()
@@ -116,7 +116,7 @@ def is_overlapping_copy(op: Operation) -> bool:
 
 
 def forbid_copy(op: Operation) -> None:
-    """NumPy may read what it has just written, which no rule follows."""
+    """Replace an overlapping assignment by an error: NumPy may read what it has just written."""
     b = Builder.before(op)
     message = "the two sides of this assignment overlap, so it has no derivative: assign a copy"
     b.check(b.boolean(False), "ValueError", message)

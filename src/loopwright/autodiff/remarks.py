@@ -71,7 +71,7 @@ def on_residuals(context: PassContext, residuals: Residuals) -> None:
 
 
 def _iterations(loop: Operation) -> str:
-    """In terms of the arguments, where that is simple."""
+    """The loop's trip count as text, in terms of the arguments where that is simple."""
     if isinstance(loop, scf.ForOp):
         forms = Forms(usual=True)
         span = forms.of(loop.upper) - forms.of(loop.lower)

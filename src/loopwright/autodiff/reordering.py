@@ -37,7 +37,7 @@ _PLAIN = (Access, lw.EmptyOp, heap.GetOp, arith.BinaryOp, scf.ForOp, scf.IfOp, s
 
 
 def inner_loops(block: Block) -> list[scf.ForOp]:
-    """The outermost ones."""
+    """The outermost `for` loops in a block, including those inside branches."""
     found: list[scf.ForOp] = []
     for op in block:
         sides = (region.entry for region in op.regions)
@@ -66,7 +66,7 @@ class Reordering:
             accesses = [
                 op for op in ops if isinstance(op, Access) and not is_allocated_in(op.array, loop)
             ]
-            additions = self._mere_additions(accesses, loop)
+            additions = self._pure_accumulations(accesses, loop)
             sums = [op for op in additions if is_outermost and self._is_fixed(op, loop)]
             if self._is_order_free(loop, accesses):
                 self._mirror.backward.pop(loop, None)
@@ -85,8 +85,8 @@ class Reordering:
             return self._sharing.may_ever_meet(primals[0], primals[1])
         return not self._sharing.are_apart(primals[0], primals[1])
 
-    def _mere_additions(self, accesses: list[Access], loop: scf.ForOp) -> list[AccumulateOp]:
-        """To arrays that the loop does nothing else with."""
+    def _pure_accumulations(self, accesses: list[Access], loop: scf.ForOp) -> list[AccumulateOp]:
+        """The accumulations into arrays that the loop does nothing else with."""
         others = {op.array: None for op in accesses if not isinstance(op, AccumulateOp)}
         targets = {op.array for op in accesses if not loop.defines(op.array)}
         mere = {x for x in targets if not any(self._may_share(x, y, loop) for y in others)}
@@ -108,7 +108,10 @@ class Reordering:
         return not any(self._exact.forms.varies(index, loop) for index in op.indices)
 
     def _promote(self, loop: scf.ForOp, additions: list[AccumulateOp]) -> None:
-        """What all iterations add to one element becomes a sum. The loop may never reach it."""
+        """Turn accumulations into one fixed element into a scalar sum, added after the loop.
+
+        That addition is guarded, as the loop may never have reached the element.
+        """
         cells: dict[object, Value] = {}
         for op in additions:
             key = op.array, self._exact.indices(op)
@@ -127,7 +130,10 @@ class Reordering:
         return first.array is second.array and any(meet(*pair, x) for x in loops for pair in pairs)
 
     def _split(self, loop: scf.ForOp, additions: list[AccumulateOp], is_outermost: bool) -> None:
-        """Inside another loop it pays only for a stencil, which no order of its own loops frees."""
+        """Move the accumulations that carry a dependence to nests of their own (loop fission).
+
+        Inside another loop it pays only for a stencil, which no order of its own loops frees.
+        """
         staying: list[AccumulateOp] = []
         groups: list[list[AccumulateOp]] = []
         for op in additions:
@@ -165,7 +171,10 @@ class Reordering:
         homes = {op.block for group in groups for op in group}
 
         def inputs(value: Value) -> Sequence[Node] | None:
-            """What an outer loop computes is stored, so that the new nest is perfect."""
+            """What `value` can be recomputed from; `None` if it must be stored.
+
+            What an outer loop computes is stored, so that the new nest is perfect.
+            """
             op = value.op
             if isinstance(op, memref.LoadOp):
                 return None if op.array in written or self._primal_of(op.array) else op.operands
@@ -184,14 +193,14 @@ class Reordering:
 
 
 def _path(op: Operation, loop: Operation) -> list[Operation]:
-    """From the loop down to the operation."""
+    """The operations from `loop` down to `op`, both included."""
     return [loop, *reversed([*itertools.takewhile(lambda x: x is not loop, op.ancestors())]), op]
 
 
 def _mirrored(
     b: Builder, path: list[Operation], group: list[AccumulateOp], originals: dict[Block, Block]
 ) -> Operation:
-    """The loops and branches along the path, around the group alone."""
+    """Copy the loops and branches along `path`, and move `group` into the innermost."""
     outer, inner, *_ = path
     b.location = outer.location
     if isinstance(outer, scf.ForOp):

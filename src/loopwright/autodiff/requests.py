@@ -63,13 +63,13 @@ class Derivation:
         return self._analyse() if copies else activity
 
     def _start(self) -> Builder:
-        """What fails there is blamed on the first line of the user's that runs."""
+        """A builder at the root's entry, located at the first line of the user's that runs."""
         places = (op.location for op in self._root.walk())
         own = (each for each in places if each.line and not source.is_ours(each.file))
         return Builder(self._root.entry, self._root.entry.first, next(own, self._root.location))
 
     def _shadows(self, activity: Activity, overwrites: Overwrites, *, numbers: bool) -> Tangents:
-        """With those of the root's parameters, which it makes itself."""
+        """A new `Tangents`, with zeroed shadows for the root's active array parameters."""
         remarks.on_activity(self._library.context, activity)
         tangents, b = Tangents(activity, self._library, numbers=numbers), self._start()
         self._check_overlaps(b, overwrites)
@@ -80,7 +80,10 @@ class Derivation:
         return tangents
 
     def _check_overlaps(self, b: Builder, overwrites: Overwrites) -> None:
-        """All else relies on each of the root's arrays being changed through itself alone."""
+        """Insert run-time checks that nothing which is written has an alias.
+
+        All else relies on each of the root's arrays being changed through itself alone.
+        """
         sharing = overwrites.sharing
         used = (
             x
@@ -92,7 +95,7 @@ class Derivation:
         pairs = [
             pair for pair in itertools.combinations(arrays, 2) if any(x in written for x in pair)
         ]
-        _require_none(b, [*pairs, *((each,) for each in written)])
+        _require_no_overlap(b, [*pairs, *((each,) for each in written)])
         objects = [each for each in self._root.parameters if each.type == REF]
         changed = {sharing.of(op.object) for op in sharing.slot_ops if isinstance(op, heap.SetOp)}
         for pair in itertools.combinations(objects, 2):
@@ -105,10 +108,10 @@ class Derivation:
         passed = self._pass_down(arrays) if is_in_helper else {}
         for op, others in rivals.items():
             own = (passed.get((op.enclosing(func.FuncOp), each), each) for each in others)
-            _require_none(Builder.after(op), [(op.result, each) for each in own])
+            _require_no_overlap(Builder.after(op), [(op.result, each) for each in own])
 
     def _pass_down(self, arrays: Sequence[Value]) -> dict[tuple[Operation | None, Value], Value]:
-        """Give these arrays of the root to every helper. The result is what each calls them."""
+        """Pass these arrays of the root to every helper. Returns each helper's parameters."""
         passed: dict[tuple[Operation | None, Value], Value] = {}
         for helper in self._helpers:
             passed |= {(helper, each): helper.entry.add_argument(each.type) for each in arrays}
@@ -188,7 +191,7 @@ class Derivation:
         return self._analyse() if loops else activity
 
     def _unsummarised(self, activity: Activity) -> list[Operation]:
-        """The operations with work to do. It also notes the loops that are left out."""
+        """The active operations outside summarised loops. Those loops go into `_summarised`."""
         self._summarised: list[Operation] = []
         found, pending = [], [*self._functions.values()][::-1]
         while pending:
@@ -234,14 +237,14 @@ class Derivation:
         reversal.run(begin, lambda b, adjoints, _: [gradient(b, adjoints, x) for x in self._inputs])
 
     def _finish(self, functions: Sequence[func.FuncOp]) -> None:
-        """What only this level needed becomes ordinary code."""
+        """Replace each `lw.derived` of this request's level by its value."""
         level = self._request.number("level")
         for op in [op for function in functions for op in function.walk()]:
             if isinstance(op, derivatives.DerivedOp) and op.attributes.get("level") == level:
                 op.replace_with(op.operands[:1])
 
 
-def _require_none(b: Builder, groups: Sequence[Sequence[Value]]) -> None:
+def _require_no_overlap(b: Builder, groups: Sequence[Sequence[Value]]) -> None:
     for arrays in groups:
         overlaps = b.value("lw.overlap" if arrays[1:] else "lw.self_overlap", arrays, I1)
         b.check(b.negate(overlaps), "ValueError", _OVERLAP)

@@ -44,7 +44,7 @@ Inputs = Callable[[Value], Sequence[Node] | None]
 
 
 def snapshot_of(load: memref.LoadOp, nest: Operation) -> Snapshot | None:
-    """If it is smaller than a tape of what is loaded. The nest must not change the array."""
+    """A snapshot for `load`, if it is smaller than a tape. The nest must not change the array."""
     forms, axes = Forms(), list[Value | scf.ForOp]()
     for index in load.indices:
         loop = counted_loop(index)
@@ -60,7 +60,9 @@ def snapshot_of(load: memref.LoadOp, nest: Operation) -> Snapshot | None:
 
 
 class Residuals:
-    """Values of the blocks in `originals` are hidden from the twins, unless they are `root`'s.
+    """Chooses between storing and recomputing, and builds the code for both.
+
+    Values of the blocks in `originals` are hidden from the twins, unless they are `root`'s.
 
     `fresh` values are made anew in the twins even then. With `sinks`, a value is computed in the
     block that uses it, and otherwise in the twin of its own.
@@ -93,7 +95,7 @@ class Residuals:
         self.origins: dict[Value, Value] = {}
 
     def provide(self, ops: Iterable[Operation]) -> None:
-        """Mend all the operands within these operations."""
+        """Replace each hidden operand within `ops` by a stored or recomputed value."""
         users = [inner for op in ops for inner in op.walk()]
         needed = [*dict.fromkeys(x for op in users for x in op.operands if self._is_hidden(x))]
         self._stored |= self._cut(needed)
@@ -185,7 +187,10 @@ class Residuals:
         return copy
 
     def _builder(self, block: Block) -> Builder:
-        """It builds ahead of a marker, as the first operation may move into a loop of segments."""
+        """The builder for the values that a twin block needs, at its start.
+
+        It builds ahead of a marker, as the first operation may move into a loop of segments.
+        """
         if block not in self._builders:
             marker = Builder(block, block.first).constant(0).op
             assert marker is not None
@@ -206,7 +211,10 @@ class Residuals:
         return read
 
     def _copy(self, snapshot: Snapshot) -> Value:
-        """The element that the copying loops load. The nest may run no iteration, or fail."""
+        """Build the loops that copy a snapshot, once, and return the element that they load.
+
+        Their bounds are checked, as the nest may run no iteration, or fail.
+        """
         if snapshot in self._copies:
             return self._copies[snapshot]
         array, nest, forms = snapshot.array, snapshot.nest, Forms()

@@ -49,7 +49,7 @@ End = Callable[[Builder, Adjoints, Sweep], Sequence[Value] | None]
 
 
 class Reversal:
-    """Of one function, whose shadows exist already."""
+    """Builds the reverse function of one function, whose shadows exist already."""
 
     def __init__(
         self,
@@ -71,7 +71,7 @@ class Reversal:
         self.reverse.attributes[lw.LIBRARY] = UNIT
 
     def _late_shadows(self) -> set[Value]:
-        """Those that the forward code never hands on. The reverse sweep can make them itself."""
+        """The shadows that the forward code never uses, so the reverse sweep can make them."""
 
         made = (op.result for op in self._function.walk() if derivatives.ZEROED in op.attributes)
         return {view for array in made if not is_accessed(array) for view in with_views(array)}
@@ -147,19 +147,19 @@ class Reversal:
             residuals.provide([segments])
 
     def _needs_checkpoints(self, loop: scf.ForOp, tapes: Tapes) -> bool:
-        """Only if it can be run again, and its tapes outgrow both its state and its data."""
-        rooms = [op for op, _ in tapes.rooms.get(loop, ())]
-        if not rooms or arith.integer_of(loop.step) != 1 or loop.attributes:
+        """Whether the loop can be run again, and its tapes outgrow its state and its data."""
+        allocations = [op for op, _ in tapes.allocations.get(loop, ())]
+        if not allocations or arith.integer_of(loop.step) != 1 or loop.attributes:
             return False
         own = [op for op in loop.walk() if self._overwrites.knows(op)]
         if not all(map(self._is_repeatable, own)):
             return False
         if self._library.context.options.stress or not all(
-            isinstance(x, lw.EmptyOp) for x in rooms
+            isinstance(x, lw.EmptyOp) for x in allocations
         ):
             return True
-        rank = max(len(op.operands) - 1 for op in rooms)
-        count = sum(arith.integer_of(op.operands[0]) or 0 for op in rooms)
+        rank = max(len(op.operands) - 1 for op in allocations)
+        count = sum(arith.integer_of(op.operands[0]) or 0 for op in allocations)
         counter = loop.induction_variable
         data = [op.array for op in own if isinstance(op, Access) and counter in op.indices]
         large = [*self._state(loop), *(data if count <= _FEW_TAPES else ())]
@@ -189,7 +189,9 @@ class Reversal:
         held = [
             x for x in tapes.kept if is_managed(x.type) and loop.defines(x) and is_made_inside(x)
         ]
-        return Plan(loop, twin, group, self._state(loop), renewed, tapes.rooms[loop], len(held))
+        return Plan(
+            loop, twin, group, self._state(loop), renewed, tapes.allocations[loop], len(held)
+        )
 
     def _hand_over(self) -> None:
         """Put into the tape what the reverse function uses of the forward one."""

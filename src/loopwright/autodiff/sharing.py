@@ -35,7 +35,10 @@ def handed_over(
 
 
 class Sharing:
-    """The first function is the root. No argument that it writes overlaps another."""
+    """The alias classes of some functions.
+
+    The first function is the root. No argument that it writes overlaps another.
+    """
 
     def __init__(self, functions: Mapping[str, func.FuncOp]) -> None:
         self._root = next(iter(functions.values()))
@@ -55,7 +58,7 @@ class Sharing:
             pass
 
     def of(self, value: Value) -> Value:
-        """The member that stands for its class."""
+        """The representative of the value's class."""
         while (parent := self._parents.get(value, value)) is not value:
             self._parents[value] = value = self._parents.get(parent, parent)
         return value
@@ -98,7 +101,7 @@ class Sharing:
         return any(linked)
 
     def from_outside(self) -> list[heap.GetOp]:
-        """What reads the objects that the root is given, or those that they hold."""
+        """The reads from objects that the root is given, or from objects that those hold."""
         reads: dict[Value, list[heap.GetOp]] = defaultdict(list)
         for op in self.slot_ops:
             if isinstance(op, heap.GetOp):
@@ -111,7 +114,7 @@ class Sharing:
         return [op for holder in post_order(given, held) for op in reads[holder]]
 
     def _link_outside(self) -> bool:
-        """The caller may have put one array into several objects."""
+        """Unite all arrays in the caller's objects, which may hold one array several times."""
         arrays = arrays_in(op.result for op in self.from_outside())
         linked = [self._unite(arrays[0], each) for each in arrays]
         return any(linked)
@@ -135,7 +138,7 @@ class Sharing:
         return (is_new and not is_shared) or root.owner is self._root.entry
 
     def may_ever_meet(self, first: Value, second: Value) -> bool:
-        """At whichever times they are taken."""
+        """Whether two arrays may share memory, even when taken from different iterations."""
         if self.of(first) is not self.of(second):
             return False
         left, right = (
@@ -166,7 +169,10 @@ class Sharing:
         return True
 
     def _is_in_scope(self, early: Value, late: Value) -> bool:
-        """A loop's results come before its body in rank, but are not in scope there."""
+        """Whether `early` is visible where `late` is defined.
+
+        A loop's results come before its body in rank, but are not in scope there.
+        """
         inner = late.op or late.block.terminator
         around = [inner, *inner.ancestors()]
         is_visible = any(op.parent is early.block for op in around)

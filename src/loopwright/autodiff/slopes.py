@@ -151,7 +151,10 @@ def _is_complex(kind: type) -> bool:
 
 
 def _share_calls(op: Operation, end: Operation | None) -> None:
-    """So that `fold` can use the program's own call of that function on the same number."""
+    """Make the calls that a rule has built exact, where the program has the same call.
+
+    `fold` can then merge the two.
+    """
     for call in ops_between(op.next, end):
         if APPROXIMATE not in call.attributes or len(call.operands) != 1:
             continue

@@ -27,14 +27,17 @@ def refuse(op: Operation, cause: str, rewrite: str) -> NoReturn:
 
 @dataclass(frozen=True)
 class Junction:
-    """Where control flow meets. Each of the `feeders` hands its last operands to all `owners`."""
+    """A point where control flow merges.
+
+    Each of the `feeders` hands its last operands to all `owners`.
+    """
 
     owners: Sequence[Block | Operation]
     feeders: Sequence[Operation]
 
     @property
     def receivers(self) -> list[tuple[Value, ...]]:
-        """For each position. A `for` loop's counter is not handed over."""
+        """The values that receive each position. A `for` loop's counter is not among them."""
         lists = [x.arguments if isinstance(x, Block) else x.results for x in self.owners]
         count = min(map(len, lists))
         return list(zip(*(each[len(each) - count :] for each in lists), strict=True))
@@ -163,7 +166,7 @@ def add_to(b: Builder, source: Value, target: Value) -> None:
 
 
 def clear_at_once(b: Builder, array: Value) -> None:
-    """With less code than a loop, but nothing can be fused with it."""
+    """Zero an array, by one `lw.clear` if it is new. That is short, but cannot be fused."""
     if isinstance(array.op, lw.EmptyOp):
         b.insert(lw.ClearOp([array], (), {"eager": UNIT}))
     else:
@@ -209,7 +212,7 @@ def zeros_with_strides(b: Builder, array: Value) -> Value:
 
 
 def bytes_of(b: Builder, array: Value, sizes: Sequence[Value] | None = None) -> Value:
-    """As a float, which cannot overflow."""
+    """The array's size in bytes, as a float so that it cannot overflow."""
     total = b.constant(byte_size(memref.type_of(array).element), F64)
     for size in b.sizes(array) if sizes is None else sizes:
         total = b.binary("mulf", total, b.convert(size, F64))

@@ -63,7 +63,7 @@ class Tangents:
         return {sharing.of(op.base) for op in sharing.ops if isinstance(op, lw.RestrideOp)}
 
     def helper(self, function: func.FuncOp) -> None:
-        """It gets the tangents of its parameters, and gives those of its results."""
+        """Differentiate a callee, adding tangents to its parameters and to its results."""
         parameters, results = self._activity.signature(function)
         for parameter in filter(self.is_followed, [function.parameters[at] for at in parameters]):
             self.of[parameter] = function.entry.add_argument(parameter.type)

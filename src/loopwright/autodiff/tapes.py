@@ -26,7 +26,7 @@ _LEAST_CAPACITY = 16
 
 
 def counter_of(loop: Operation) -> Value:
-    """See `preparing.counted` for that of a `while`."""
+    """The loop's counter. A `while` has been given one by `preparing.counted`."""
     return loop.regions[0].entry.arguments[0]
 
 
@@ -95,7 +95,7 @@ class Table:
     def put(
         self, b: Builder, entry: Value, value: Value
     ) -> Callable[[Builder, Value, Value], Value]:
-        """In a new slot. The result reads that, given the object and an entry."""
+        """Store `value` in a new slot. Returns a reader, which takes the object and an entry."""
         place = self._place | {"offset": heap.slot_offsets(self._types)[-1]}
         self._types.append(value.type)
         for op in self._ops:
@@ -108,7 +108,10 @@ class Table:
 
 @dataclass(frozen=True)
 class Tape:
-    """`read` takes a builder, what stands for `holder` there, and a position in each of `loops`."""
+    """Where one value is stored.
+
+    `read` takes a builder, what stands for `holder` there, and a position in each of `loops`.
+    """
 
     holder: Value
     loops: Sequence[Operation]
@@ -122,8 +125,8 @@ class Tapes:
         self._tables: dict[Operation, Table] = {}
         self._arrays: dict[tuple[object, ...], Operation] = {}
         self.kept: dict[Value, Tape] = {}
-        #: For a loop, what makes room for its iterations, and which operand says how many.
-        self.rooms: dict[Operation, list[tuple[Operation, int]]] = defaultdict(list)
+        #: For a loop, the allocations of its tapes, and which operand is its trip count.
+        self.allocations: dict[Operation, list[tuple[Operation, int]]] = defaultdict(list)
 
     def loops_of(self, value: Value) -> list[Operation]:
         return [*filter(self._is_within, loops_around(value.block.terminator))]
@@ -153,7 +156,7 @@ class Tapes:
             made = b.empty([b.constant(0), *sizes], value.type).op
             assert made is not None
             self._arrays[key] = made
-            self.rooms[loops[0]].append((made, 1))
+            self.allocations[loops[0]].append((made, 1))
         made = self._arrays[key]
         slot = arith.integer_of(made.operands[0]) or 0
         made.set_operand(0, Builder.before(made).constant(slot + 1))
@@ -174,7 +177,7 @@ class Tapes:
         if loop not in self._tables:
             table = self._tables[loop] = Table(before := Builder.before(loop), self._library)
             if isinstance(loop, scf.ForOp):
-                self.rooms[loop].append((table.grow(before, trips(before, loop)), 1))
+                self.allocations[loop].append((table.grow(before, trips(before, loop)), 1))
             else:
                 table.make_room(after_definition(counter_of(loop)), counter_of(loop))
         table, b = self._tables[loop], Builder.before(value.block.terminator)

@@ -65,7 +65,10 @@ def _inverse_adjoint(a: Any, y: Any, da: Any, dy: Any) -> None:
 
 
 def _cofactors(a: Any, determinant: Any) -> Any:
-    """A singular matrix has no inverse to take them from."""
+    """The matrix of cofactors, which is the gradient of the determinant.
+
+    A singular matrix has no inverse to take them from.
+    """
     n = len(a)
     result, other = np.empty((n, n), a.dtype), np.empty((n, n), a.dtype)
     if determinant != 0:

@@ -21,7 +21,10 @@ _LARGE = 14
 
 
 def _hypot(*sides: Any) -> Any:
-    """A chain of two-sided calls would have kinks where the whole has none."""
+    """The scaled root of the sum of squares.
+
+    A chain of two-sided calls would have kinks where the whole has none.
+    """
     largest = total = 0.0
     for side in sides:
         largest = max(largest, abs(float(side)))

@@ -16,7 +16,7 @@ ERF_SLOPE = 2.0 / math.sqrt(math.pi)
 
 
 def _gap(term: Any, total: Any) -> Any:
-    """Between two logarithms. A term that is zero has no share, even in a total of zero."""
+    """The logarithm of a term's share in a total, from theirs. A zero term has no share."""
     return term if term == -np.inf else term - total
 
 

@@ -88,7 +88,10 @@ SLOPES: dict[str, tuple[Any, ...]] = {
 
 
 def _is_wanted(array: Any) -> bool:
-    """Elsewhere SciPy runs the function, and rounds it in its own way."""
+    """Whether to use our formula: only for float arrays, within a derivative.
+
+    Elsewhere SciPy runs the function, and rounds it in its own way.
+    """
     return is_differentiated() and array.dtype.kind == "f" and array.ndim > 0
 
 

@@ -150,7 +150,7 @@ def _unflattened(flat: Any, shape: Any) -> Any:
 def _jacobian(
     is_square: bool, fun: Any, argnums: Any, has_aux: bool, /, *args: Any, **kwargs: Any
 ) -> Any:
-    """By columns if those are fewer, and if the function can be run again for each."""
+    """The Jacobian: by columns if those are fewer and the function can be rerun, else by rows."""
     chosen, leaves, problem = _problem(fun, argnums, has_aux, *args, **kwargs)
     saved = each(_copy, leaves)
     if is_square and is_repeatable(_evaluate, leaves, *problem):
@@ -220,7 +220,9 @@ def _start_vjp(fun: Any, has_aux: bool, primals: Any) -> Any:
 
 
 def vjp_start(fun: Any, has_aux: bool) -> Any:
-    """No tape outlives its call. So the pullback will run the function again, if that is harmless.
+    """The forward half of `vjp`, for a caller in Python.
+
+    No tape outlives its call. So the pullback will run the function again, if that is harmless.
 
     Otherwise it will multiply by the Jacobian's blocks, which are found now.
     """
@@ -281,7 +283,10 @@ def _partition(args: Any, positions: Any, at: int) -> Any:
 
 
 def _by_rule(rule: Any, fixed: Any, args: Any) -> Any:
-    """The rule is linear in its tangents, so it can be differentiated by them in either mode."""
+    """Call a function through its `custom_jvp` rule.
+
+    The rule is linear in its tangents, so it can be differentiated by them in either mode.
+    """
     constants, chosen = _partition(args, fixed, 0)
     if len(constants) != len(fixed):
         refuse(

@@ -27,7 +27,7 @@ def collapse_rows(module: ModuleOp, context: PassContext) -> None:
 
 
 def _rows(outer: scf.ForOp, inner: scf.ForOp) -> list[tuple[Value, int]]:
-    """Each array with the axis that `outer` walks. None, if the counters do more than that."""
+    """Each array with the axis that `outer` walks. Empty if the counters have any other use."""
     is_plain = inner.attributes.get(scf.LANE_SHAPE) == "scalar rest" and not inner.inits
     before = outer.body.without_terminator()[:-1]
     if not is_plain or outer.inits or any(map(outer.defines, inner.operands)):
@@ -38,7 +38,7 @@ def _rows(outer: scf.ForOp, inner: scf.ForOp) -> list[tuple[Value, int]]:
     rows: dict[tuple[Value, int], None] = {}
     for op in (*before, *inner.body.walk()):
         if not isinstance(op, memref.LoadOp | memref.StoreOp):
-            if _shows_a_counter(op, shapes):
+            if _uses_counter_nonlinearly(op, shapes):
                 return []
             continue
         down, across = (
@@ -56,8 +56,8 @@ def _rows(outer: scf.ForOp, inner: scf.ForOp) -> list[tuple[Value, int]]:
     return list(rows)
 
 
-def _shows_a_counter(op: Operation, shapes: tuple[Uniformity, ...]) -> bool:
-    """Whether it makes of a counter anything but another linear value."""
+def _uses_counter_nonlinearly(op: Operation, shapes: tuple[Uniformity, ...]) -> bool:
+    """Whether `op` uses a counter for anything but computing another linear value."""
     if not any(shape.step(value) for shape in shapes for value in op.operands):
         return False
     is_linear = len(op.results) == 1 and not any(shape.varies(op.result) for shape in shapes)

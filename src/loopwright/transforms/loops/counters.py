@@ -1,4 +1,4 @@
-"""Makes counters that the user keeps by hand into those of `for` loops, which the model knows.
+"""Turns counting `while` loops into `for` loops, and hand-kept counters into closed forms.
 
 i = k = 0                        for i in range(n):
 while i < n:                         b[2 * i] = a[i]
@@ -21,20 +21,20 @@ from loopwright.transforms.scalar.fold.algebra import SWAPPED
 
 #: For each test of a counter: the sign of its step, and how far beyond the bound a `range` stops.
 _TESTS = {"slt": (1, 0), "sle": (1, 1), "sgt": (-1, 0), "sge": (-1, -1)}
-_MOST = 2**63 - 1
+_LARGEST_INDEX = 2**63 - 1
 _SIGNS = {"addi": 1, "subi": -1}
 
 
 def find_counters(module: ModuleOp, context: PassContext) -> None:
     for op in module.walk_post_order():
-        loop = _counted(op, context) if isinstance(op, scf.WhileOp) else op
+        loop = _while_as_for(op, context) if isinstance(op, scf.WhileOp) else op
         if isinstance(loop, scf.ForOp) and arith.integer_of(loop.step) == 1:
             for at in range(len(loop.inits)):
-                _solve(loop, at)
+                _to_closed_form(loop, at)
 
 
-def _recipe(value: Value, loop: Loop) -> list[Operation] | None:
-    """What computes `value` inside the loop, if it could as well run ahead of it."""
+def _invariant_ops(value: Value, loop: Loop) -> list[Operation] | None:
+    """The pure operations that compute `value` in the loop; `None` if it is not invariant."""
     inside = post_order([value], lambda v: v.op.operands if v.op and loop.defines(v) else ())
     ops = [each.op for each in inside if loop.defines(each)]
     pure = [op for op in ops if op and not op.regions and op.effects() is PURE]
@@ -42,7 +42,7 @@ def _recipe(value: Value, loop: Loop) -> list[Operation] | None:
 
 
 def _hoist(value: Value, loop: Loop) -> None:
-    for op in _recipe(value, loop) or ():
+    for op in _invariant_ops(value, loop) or ():
         op.move_before(loop)
 
 
@@ -54,7 +54,8 @@ def _step_of(counter: Value, following: Value) -> tuple[int, Value] | None:
     return (_SIGNS[mnemonic(op)], op.operands[1]) if op.operands[0] is counter else None
 
 
-def _counted(loop: scf.WhileOp, context: PassContext) -> scf.ForOp | None:
+def _while_as_for(loop: scf.WhileOp, context: PassContext) -> scf.ForOp | None:
+    """Replace a `while` that only counts by a `for`, and return that."""
     going_on, *passed = loop.before.terminator.operands
     test, arguments = going_on.op, loop.before.arguments
     is_pure = all(op.effects() is PURE and not op.regions for op in list(loop.before)[:-1])
@@ -68,7 +69,7 @@ def _counted(loop: scf.WhileOp, context: PassContext) -> scf.ForOp | None:
         (right, left, SWAPPED[test.predicate]),
     ):
         (counter,) = operands_of(side, "arith.index_cast") or (side,)
-        if counter not in passed or _recipe(bound, loop) is None:
+        if counter not in passed or _invariant_ops(bound, loop) is None:
             continue
         following = loop.after.terminator.operands[counter.index]
         found = _step_of(loop.after.arguments[passed.index(counter)], following)
@@ -83,7 +84,9 @@ def _counted(loop: scf.WhileOp, context: PassContext) -> scf.ForOp | None:
                 return _as_for(loop, counter, stop, step)[0]
             # Only a counter that is about to overflow gets to the very last integer.
             kept = (
-                b.binary("minsi", stop, _MOST - 1) if step > 0 else b.binary("maxsi", stop, -_MOST)
+                b.binary("minsi", stop, _LARGEST_INDEX - 1)
+                if step > 0
+                else b.binary("maxsi", stop, -_LARGEST_INDEX)
             )
             new, last = _as_for(loop, counter, b.add(kept, beyond), step)
             b = Builder.after(new)
@@ -94,7 +97,7 @@ def _counted(loop: scf.WhileOp, context: PassContext) -> scf.ForOp | None:
 
 
 def _as_for(loop: scf.WhileOp, counter: Value, stop: Value, step: int) -> tuple[scf.ForOp, Value]:
-    """Also the counter's value after it."""
+    """Replace the loop. Returns the new one, and the counter's value after it."""
     b, start = Builder.before(loop), loop.operands[counter.index]
     passed = loop.before.terminator.operands[1:]
     others = [each for each in loop.before.arguments if each is not counter]
@@ -123,14 +126,17 @@ def _as_for(loop: scf.WhileOp, counter: Value, stop: Value, step: int) -> tuple[
     return new, last
 
 
-def _solve(loop: scf.ForOp, at: int) -> None:
-    """Only where the sum wraps, or is known not to: then the product has the same bits."""
+def _to_closed_form(loop: scf.ForOp, at: int) -> None:
+    """Replace carried value `at` by its closed form, if it has an invariant step.
+
+    The addition must wrap, or be known not to overflow: the product then has the same bits.
+    """
     counter, following = loop.carried[at], loop.yielded[at]
     found = _step_of(counter, following)
     if not found or following.op is None or following.op.effects() is not PURE:
         return
     sign, size = found
-    if loop.lower.type != INDEX or _recipe(size, loop) is None:
+    if loop.lower.type != INDEX or _invariant_ops(size, loop) is None:
         return
     _hoist(size, loop)
 

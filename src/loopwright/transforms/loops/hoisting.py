@@ -28,7 +28,7 @@ REPLAY_LIMIT = 400
 
 
 class Hoister:
-    """Is shown the loop's operations in the order in which the first iteration meets them."""
+    """Hoists from one loop, whose operations it visits in the order of the first iteration."""
 
     def __init__(self, entry: Entry, writes: Memory, context: PassContext) -> None:
         self._entry = entry
@@ -44,7 +44,7 @@ class Hoister:
         self._test: list[Operation] | None = None
         self._behind_test: Operation | None = None
         #: Invariant, but held back by checks that are not worth copying so far.
-        self._waiting: set[Operation] = set()
+        self._deferred: set[Operation] = set()
         self._copies: list[Operation] = []
         self._first: dict[Value, Value] | None = None
         self._replay_cost = 0.0
@@ -58,7 +58,7 @@ class Hoister:
         self._replay_cost = REPLAY_LIMIT + 1
 
     def pass_test(self) -> None:
-        """What is shown from now on runs only if the entry test holds. Needs `can_replay`."""
+        """Note that what is visited next runs only if the entry test holds. Needs `can_replay`."""
         self._test, self._met = self._met, []
         self._may_have_failed = False
 
@@ -66,7 +66,7 @@ class Hoister:
         """Move what may go. `certain`: the first iteration reaches the block, or fails earlier."""
         for op in block:
             stays = not self._offer(op, certain)
-            if stays and isinstance(op, scf.Choice) and op not in self._waiting:
+            if stays and isinstance(op, scf.Choice) and op not in self._deferred:
                 self._visit_branches(op)
 
     def finish(self) -> None:
@@ -76,7 +76,7 @@ class Hoister:
         moved = set(self._moved)
         for op in self._moved:
             last = not op.results or any(u not in moved for r in op.results for u in r.users)
-            if last and self._is_noted(op):
+            if last and self._deserves_remark(op):
                 self._context.applied(op.location, f"{describe(op)} moved out of {self._loop}")
         self._entry.finish()
 
@@ -93,6 +93,7 @@ class Hoister:
         return branch.children()[::-1]
 
     def _offer(self, op: Operation, certain: bool) -> bool:
+        """Hoist `op` if possible, or else record what it does. Returns whether it moved."""
         summary = self._effects.of(op)
         if self._is_invariant(op, summary):
             if self._try_to_move(op, summary, certain):
@@ -103,7 +104,7 @@ class Hoister:
         self._may_have_failed |= summary.raises or summary.diverges
         if certain and not op.IS_TERMINATOR:
             self._met.append(op)
-            self._replay_cost += 0 if op in self._waiting else summary.cost
+            self._replay_cost += 0 if op in self._deferred else summary.cost
         return False
 
     @property
@@ -118,7 +119,7 @@ class Hoister:
                 return self._decline(op, "the loop may be waiting for another thread to change it")
             for value in inner.operands:
                 inside = value.block in self._branches or self._entry.holds(value.block)
-                if inside and value.owner not in self._waiting:
+                if inside and value.owner not in self._deferred:
                     return False
         if summary.reads.meets(self._writes):
             return self._decline(op, "the loop may write to the memory that it reads")
@@ -126,23 +127,23 @@ class Hoister:
 
     def _try_to_move(self, op: Operation, summary: Summary, certain: bool) -> bool:
         safe = (summary.no_throw and summary.terminates) or _is_load_in_bounds(op)
-        waits = bool(self._waiting) and any(v.owner in self._waiting for v in _inputs(op))
-        if safe and not waits and summary.cost <= SPECULATION_LIMIT:
+        is_deferred = bool(self._deferred) and any(v.owner in self._deferred for v in _inputs(op))
+        if safe and not is_deferred and summary.cost <= SPECULATION_LIMIT:
             self._move(op, self._earliest_place(op))
             return True
         if not certain:
-            risk = "take long" if safe and not waits else "fail"
+            risk = "take long" if safe and not is_deferred else "fail"
             return self._decline(op, f"it may {risk}, and not every iteration runs it")
-        if safe and not waits and not self._left_invariant_check:
+        if safe and not is_deferred and not self._left_invariant_check:
             self._move(op, self._certain_place())
             return True
         if self._may_have_written:
             return self._decline(op, "it may fail, and the loop changes memory before it")
-        if waits or self._may_have_failed:
+        if is_deferred or self._may_have_failed:
             if not self.can_replay:
                 return self._decline(op, "it may fail, and so may the code before it")
             if summary.cost < LIBRARY_COST:
-                self._waiting.add(op)
+                self._deferred.add(op)
                 return False
             self._replay(self._met, self._certain_place())
             self._may_have_failed = self._left_invariant_check = False
@@ -170,8 +171,8 @@ class Hoister:
     def _replay(self, ops: list[Operation], anchor: Operation) -> None:
         """Do before `anchor` what `ops` do in the first iteration, and empty the list."""
         for op in ops:
-            if op in self._waiting:
-                self._waiting.remove(op)
+            if op in self._deferred:
+                self._deferred.remove(op)
                 self._move(op, anchor)
             else:
                 self._copies.append(anchor.block.insert(op.clone(self._first_values()), anchor))
@@ -188,15 +189,15 @@ class Hoister:
         op.move_before(anchor)
         self._moved.append(op)
 
-    def _is_noted(self, op: Operation) -> bool:
-        """Not what was added to steer a loop, which has the loop's own location."""
+    def _deserves_remark(self, op: Operation) -> bool:
+        """Whether `op` deserves a remark. Generated loop control, at the loop's line, does not."""
         is_steering = op.location == self._entry.location and bool(op.location.text)
         is_steering |= op.location.text.endswith(":") and not isinstance(op, Loop)
         return is_noteworthy(op) and not (self._entry.is_cold or is_steering)
 
     def _decline(self, op: Operation, reason: str) -> bool:
         # LLVM still moves a load that a guard keeps apart from the loop's stores.
-        if self._is_noted(op) and lw.ALIAS_CLASS not in op.attributes:
+        if self._deserves_remark(op) and lw.ALIAS_CLASS not in op.attributes:
             self._context.declined(op.location, f"{describe(op)} stays in {self._loop}: {reason}")
         return False
 

@@ -23,7 +23,7 @@ _EXTREMES = {"sgt": "maxsi", "slt": "minsi", "ugt": "maxui", "ult": "minui", "og
 
 @dataclass(frozen=True)
 class _Latch:
-    """The flag, or its negation, until `event` has the value `trigger`, and then `settled`."""
+    """A flag's update: the flag (or its negation), but `settled` once `event` is `trigger`."""
 
     is_negated: bool = False
     event: Value | None = None
@@ -46,6 +46,7 @@ def simplify_latches(module: ModuleOp, context: PassContext) -> None:
 
 
 def _latch(value: Value, flag: Value, depth: int = 5) -> _Latch | None:
+    """Match `value` as an update of `flag`, through at most `depth` logical operations."""
     op = value.op
     if value is flag or op is None or not depth:
         return _Latch() if value is flag else None
@@ -66,7 +67,10 @@ def _negated(value: Value) -> Value | None:
 
 
 def _simplify(loop: scf.ForOp, at: int, latch: _Latch, gains: set[Value]) -> None:
-    """`gains` are the tests of whether inner loops have improved on the extreme that they got."""
+    """Rewrite the latch that the loop carries at position `at`.
+
+    `gains` are the tests of whether inner loops have improved on the extreme that they got.
+    """
     assert latch.event is not None
     flag, end, b = loop.carried[at], loop.body.terminator, Builder.before(loop.body.terminator)
     found = _extreme(loop, latch, gains)

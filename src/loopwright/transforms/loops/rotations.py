@@ -60,16 +60,16 @@ def _is_stencil(loop: scf.ForOp, orders: Sequence[object]) -> bool:
     is_counted = arith.integer_of(loop.step) == 1 and not loop.attributes
     has_sweep = any(isinstance(op, scf.ForOp) for op in ops)
     is_small = len(ops) * len(orders) <= _MOST_OPERATIONS
-    return is_counted and has_sweep and is_small and all(map(_is_near, indices))
+    return is_counted and has_sweep and is_small and all(map(_is_stencil_index, indices))
 
 
-def _is_near(index: Value) -> bool:
-    """Whether it is made by adding counters, sizes and constants."""
+def _is_stencil_index(index: Value) -> bool:
+    """Whether the index is a sum of counters, sizes and constants, as in a stencil."""
     op: Operation | None = unwrapped(index).op
     if op is None or isinstance(op, arith.ConstantOp | memref.DimOp):
         return True
     is_sum = mnemonic(op) in ("addi", "subi")
-    return is_sum and all(map(_is_near, op.operands))
+    return is_sum and all(map(_is_stencil_index, op.operands))
 
 
 def _unroll(loop: scf.ForOp, orders: list[list[Value]]) -> None:

@@ -52,7 +52,10 @@ def _is_worth_it(loop: scf.ForOp, trips: int) -> bool:
 
 
 def _starts_from_counters(inner: Loop, loop: scf.ForOp) -> bool:
-    """As an insertion sort's `while` does. Each copy then has a known range, and no checks."""
+    """Whether `inner` is a `while` that starts from the loop's counters, as in insertion sort.
+
+    Each unrolled copy then has a known range, and no checks.
+    """
 
     def sources(value: Value) -> Sequence[Value]:
         return value.op.operands if isinstance(value.op, arith.Elementwise | lw.CheckedOp) else ()
@@ -68,7 +71,7 @@ def _starts_from_counters(inner: Loop, loop: scf.ForOp) -> bool:
 
 
 def _runs_along_rows(loop: scf.ForOp, accesses: Sequence[Access]) -> bool:
-    """Such a loop does better joined with the one around it: see `collapse`."""
+    """Whether the loop only walks the last axis of matrices, which `collapse` serves better."""
     counter = loop.induction_variable
     along = (len(op.indices) > 1 and unwrapped(op.indices[-1]) is counter for op in accesses)
     return not loop.inits and all(along)

@@ -11,7 +11,7 @@ _COST = "which takes the GIL, and about a microsecond beyond its own time"
 
 
 def explain_callouts(module: ModuleOp, context: PassContext) -> None:
-    """Only those that the user wrote, and that are not just a rare way out."""
+    """Remark on each call-out that the user wrote, unless it is on an unlikely path."""
     for op in module.walk() if context.options.explain else ():
         name = op.attributes.get("function") if isinstance(op, lw.CalloutOp) else None
         if name and not any(scf.UNLIKELY in each.attributes for each in op.ancestors()):

@@ -67,7 +67,7 @@ def _jump_instead(terminator: Operation, target: Block, *leading: Value) -> cf.B
 
 
 def _close_loop(loop: Operation, jump: cf.BranchOp) -> None:
-    """The branch back to the header speaks for the loop from now on."""
+    """Give the loop's location and attributes to its back edge."""
     jump.location = loop.location
     jump.attributes.update({k: v for k, v in loop.attributes.items() if k.startswith("lw.")})
 
@@ -113,7 +113,10 @@ def _lower_if(op: scf.IfOp, rest: Block) -> list[Block]:
 
 
 def _lower_attempt(op: lw.AttemptOp, rest: Block) -> list[Block]:
-    """Each way out is told its target here, and becomes a branch when its own block is lowered."""
+    """Lower an attempt, and point its `lw.abandon_if`s at the block that sets its flag.
+
+    Each of those becomes a branch when its own block is lowered.
+    """
     abandoned = Builder(Block(), location=op.location)
     abandoned.store(abandoned.boolean(True), op.flag, [])
     abandoned.insert(cf.BranchOp(successors=[rest]))

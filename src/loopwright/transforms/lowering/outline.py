@@ -58,7 +58,7 @@ def outline_tries(module: ModuleOp, context: PassContext) -> None:
 
 
 def _keep_single_task_inline(loop: scf.ForOp) -> None:
-    """A short body that is reached over and over should not pay for a needless fork."""
+    """Add a serial copy for a single task, so that a short inner loop seldom pays for a fork."""
     is_short = sum(1 for _ in loop.walk()) <= _SHORT_BODY
     if not (is_short and loop.is_inside(Loop)) or scf.CATCHES in loop.attributes:
         return

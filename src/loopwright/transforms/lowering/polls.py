@@ -57,7 +57,10 @@ def place_polls(module: ModuleOp, context: PassContext) -> None:
 
 
 def _poll(loop: Operation) -> None:
-    """A speculative task also stops once another has given up, since its work is then lost."""
+    """Make the loop poll after each iteration.
+
+    A speculative task also stops once another has given up, since its work is then lost.
+    """
     loop.attributes[scf.POLLS] = UNIT
     attempt = loop.enclosing(lw.AttemptOp)
     if attempt and _is_task_loop(attempt.parent_op):
@@ -71,6 +74,7 @@ def _is_task_loop(op: Operation | None) -> bool:
 
 
 def _is_quick_row(loop: scf.ForOp | scf.WhileOp) -> bool:
+    """Whether it is an inner loop along an array, so that the loop around it can poll instead."""
     return (
         any(isinstance(op, Loop) and not _is_task_loop(op) for op in loop.ancestors())
         and is_bounded_by_array(loop)

@@ -30,7 +30,10 @@ def spare_distances(module: ModuleOp, context: PassContext) -> None:
 
 
 def _limits(distance: Value, call: Operation) -> list[Value] | None:
-    """All that it is compared with, if it has no other use, and they are known at the call."""
+    """The values that `distance` is compared with.
+
+    `None` if it has another use, or if one of them is not defined before the call.
+    """
     limits: list[Value] = []
     for user, at in distance.uses():
         if user.name == "math.absf" and (inner := _limits(user.result, call)) is not None:

@@ -39,7 +39,10 @@ def expand_quotients(module: ModuleOp, context: PassContext) -> None:
 
 
 def _is_slow(op: Operation) -> bool:
-    """LLVM shifts for a power of two, and multiplies short integers for any constant."""
+    """Whether it is a division of integer vectors that LLVM would do lane by lane.
+
+    LLVM shifts for a power of two, and multiplies short integers for any constant.
+    """
     if not isinstance(op, arith.BinaryOp) or op.kind not in _KINDS:
         return False
     type_, divisor = op.result.type, int(number_of(op.operands[1]) or 0)

@@ -18,7 +18,7 @@ from loopwright.runtime.meters import Activity, SourceLine, Work
 Loops = tuple[SourceLine, ...]
 
 #: How often a loop is taken to run, and the rare side of a branch.
-_TRIPS, _SELDOM = 32, 1e-3
+_TRIPS, _UNLIKELY_SHARE = 32, 1e-3
 _ALLOCATING = (lw.EmptyOp, lw.ExtendOp, heap.NewOp, heap.GrowOp)
 _SLOW_INSTRUCTIONS = frozenset(
     ("arith.divf", "arith.divsi", "arith.floordivsi", "arith.remsi", "math.sqrt")
@@ -48,8 +48,8 @@ def _is_wide(op: Operation) -> bool:
     return is_free_sum or any(isinstance(x.type, VectorType) for x in (*op.operands, *op.results))
 
 
-def _maker(op: Operation) -> Operation:
-    """Freeing an array counts as part of making it."""
+def _charged_op(op: Operation) -> Operation:
+    """The allocation that `op` releases, which is charged for that; or else `op` itself."""
     made = op.operands[0].op if isinstance(op, lw.ReleaseOp) else None
     return made if isinstance(made, _ALLOCATING) else op
 
@@ -59,11 +59,11 @@ def activity_of(op: Operation) -> Activity:
         return Activity.CALLOUT
     if isinstance(op, c_loops.ArrayLoopOp):
         return Activity.LIBRARY
-    return Activity.ALLOCATION if isinstance(_maker(op), _ALLOCATING) else Activity.SCALAR_CODE
+    return Activity.ALLOCATION if isinstance(_charged_op(op), _ALLOCATING) else Activity.SCALAR_CODE
 
 
 def costs_of(ops: Iterable[Operation], loops: Loops, calls: CallGraph) -> dict[Work, float]:
-    """All are above zero. `loops` are around the operations."""
+    """The estimated, positive cost of each line and activity in `ops`, which lie in `loops`."""
     costs: dict[Work, float] = defaultdict(float)
     for op in ops:
         for work, cost in _weighed(op, loops, 1.0, calls):
@@ -74,7 +74,8 @@ def costs_of(ops: Iterable[Operation], loops: Loops, calls: CallGraph) -> dict[W
 def _weighed(
     op: Operation, loops: Loops, times: float, calls: CallGraph
 ) -> Iterator[tuple[Work, float]]:
-    loops, place, is_wide = inside(op, loops), _maker(op).location, is_vector_loop(op)
+    """The cost of `op` and of each operation inside it, if it runs so many `times`."""
+    loops, place, is_wide = inside(op, loops), _charged_op(op).location, is_vector_loop(op)
     if (cost := _own_cost(op)) and place != UNKNOWN_LOCATION:
         activity = activity_of(op)
         is_cold = any(scf.COLD in each.attributes for each in (op, *op.ancestors()))
@@ -92,12 +93,15 @@ def _frequency(op: Operation, region: int) -> float:
     if isinstance(op, Loop):
         return trip_count(op) or _TRIPS
     if isinstance(op, scf.IfOp) and scf.UNLIKELY in op.attributes:
-        return 1.0 if region else _SELDOM
+        return 1.0 if region else _UNLIKELY_SHARE
     return 1 / max(len(op.regions), 1)
 
 
 def _own_cost(op: Operation) -> float:
-    """In plain operations. LLVM folds most arithmetic on indices into the accesses."""
+    """The cost of `op` without its regions, in simple instructions.
+
+    LLVM folds most arithmetic on indices into the accesses.
+    """
     if op.IS_TERMINATOR or isinstance(op, arith.ConstantOp | lw.Marker | lw.UndefinedOp):
         return 0
     if calls_library(op) or activity_of(op) is not Activity.SCALAR_CODE:

@@ -37,14 +37,14 @@ def place_flags(meter: Meter, module: ModuleOp, context: PassContext) -> None:
             taken.attributes[marks.ON_WORKER] = UNIT
         if isinstance(loop, scf.ForOp) and isinstance(lanes := loop.attributes.get(scf.LANES), int):
             least = _fewest_iterations(loop, lanes)
-            _if_apart(loop, loop.lower, loop.upper, least, flag(Event.VECTORS, [loop]))
+            _flag_if_long(loop, loop.lower, loop.upper, least, flag(Event.VECTORS, [loop]))
     for failure in (op for op in ops if isinstance(op, lw.GuardFailedOp)):
         guarded = next(filter(None, map(_loops_in, failure.ancestors())), [])
         Builder.before(failure).insert(flag(Event.GUARD_FAILED, guarded))
     # Before `vectorize`, only the loops that skip idle iterations have lanes.
     for skip in (op.enclosing(scf.WhileOp) for op in ops if op.name == "lw.any_lane"):
         assert skip is not None and skip.next is not None
-        _if_apart(skip.next, skip.operands[0], skip.result, 1, flag(Event.VECTORS, [skip]))
+        _flag_if_long(skip.next, skip.operands[0], skip.result, 1, flag(Event.VECTORS, [skip]))
 
 
 def _loops_in(op: Operation) -> list[Operation]:
@@ -52,11 +52,15 @@ def _loops_in(op: Operation) -> list[Operation]:
 
 
 def _fewest_iterations(loop: scf.ForOp, lanes: int) -> int:
-    """Lanes that hold loops of their own pay before they are full, if they run under a mask."""
+    """The trip count from which the loop counts as having run in vectors.
+
+    Masked lanes that hold loops of their own pay before they are full.
+    """
     is_masked = loop.attributes.get(scf.LANE_SHAPE) != "scalar rest"
     return 2 if is_masked and len(_loops_in(loop)) > 1 else lanes
 
 
-def _if_apart(place: Operation, start: Value, end: Value, least: int, flag: Operation) -> None:
+def _flag_if_long(place: Operation, start: Value, end: Value, least: int, flag: Operation) -> None:
+    """Insert `flag` before `place`, to run only if `end - start` is at least `least`."""
     b = Builder.before(place)
     b.if_(b.compare("sge", b.sub(end, start), least), lambda: b.insert(flag).results)

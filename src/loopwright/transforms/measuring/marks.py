@@ -50,7 +50,10 @@ class _Marker:
         self._meter, self._calls = meter, calls
 
     def run(self, entry: Function) -> None:
-        """The library's functions serve many lines, so their time goes to their callers' marks."""
+        """Mark `entry` and its callees.
+
+        Library functions serve many lines, so they get no marks: their time goes to their callers'.
+        """
         is_clocked = not self._calls.is_recursive(entry)
         around: dict[Function, Loops] = {}
         library: set[Function] = set()
@@ -71,7 +74,10 @@ class _Marker:
             self._mark(body.terminator, self._meter.own_tally)
 
     def _mark_waits(self, task: Function, loops: Loops) -> None:
-        """While the caller waits for other threads, those are somewhere in the same task."""
+        """Charge a task's waits, and the join after it, to the task's own lines.
+
+        While the caller waits for other threads, those are somewhere in the same task.
+        """
         if costs := costs_of([task], loops, self._calls):
             tally, end = self._meter.tally(costs), task.regions[0].entry.terminator
             for op in (*(each for each in task.walk() if isinstance(each, tasks.AwaitTurnOp)), end):
@@ -82,22 +88,22 @@ class _Marker:
             self._block(block, inside(op, loops), is_clocked and not isinstance(op, Loop))
 
     def _block(self, block: Block, loops: Loops, is_clocked: bool) -> None:
-        for is_apart, group in groupby(block.without_terminator(), _is_apart):
+        for is_alone, group in groupby(block.without_terminator(), _is_timed_alone):
             ops = list(group)
-            for run in [[op] for op in ops] if is_apart else [ops]:
+            for run in [[op] for op in ops] if is_alone else [ops]:
                 self._run(run, loops, is_clocked)
 
     def _run(self, ops: list[Operation], loops: Loops, is_clocked: bool) -> None:
-        """Plain operations, or one that is apart."""
+        """Mark a run of plain operations, or a single operation that is timed alone."""
         first, following = ops[0], ops[-1].next
         costs = costs_of(ops, loops, self._calls)
         tally = self._meter.tally(costs) if costs else 0
-        is_divided = _is_divided(first)
-        if is_divided:
+        has_inner_marks = _has_inner_marks(first)
+        if has_inner_marks:
             self._regions(first, loops, is_clocked)
         elif tally:
             self._mark(first, tally)
-        if is_clocked and tally and (isinstance(first, Loop) or not is_divided):
+        if is_clocked and tally and (isinstance(first, Loop) or not has_inner_marks):
             assert following is not None
             self._tick(following, tally)
 
@@ -120,18 +126,18 @@ def _around(call: Operation, of_functions: dict[Function, Loops]) -> Loops:
     return loops
 
 
-def _is_apart(op: Operation) -> bool:
-    """Whether it may take long enough to deserve marks of its own."""
+def _is_timed_alone(op: Operation) -> bool:
+    """Whether `op` may take long enough to deserve marks of its own."""
     if isinstance(op, Loop) and (trip_count(op) or _FEW_ITERATIONS + 1) > _FEW_ITERATIONS:
         return True
-    return _is_call(op) or _is_divided(op)
+    return _is_call(op) or _has_inner_marks(op)
 
 
-def _is_divided(op: Operation) -> bool:
-    """Whether marks go inside it."""
+def _has_inner_marks(op: Operation) -> bool:
+    """Whether marks go inside `op`, rather than one before it."""
     if is_vector_loop(op) or (isinstance(op, Loop) and _is_one_loop(op)):
         return False
-    return any(map(_is_apart, op.children()))
+    return any(map(_is_timed_alone, op.children()))
 
 
 def _is_one_loop(loop: Operation) -> bool:

@@ -34,7 +34,10 @@ def simplify_arrays(module: ModuleOp, context: PassContext) -> None:
 
 
 class _Flow:
-    """The statements are all operations. A variable is a value, or the contents of an array."""
+    """The two data-flow problems of one function, on its statement graph.
+
+    Each operation is a statement. A variable is a value, or the contents of an array.
+    """
 
     def __init__(self, function: Function, aliases: Aliases, context: PassContext) -> None:
         self._function, self._aliases, self._context = function, aliases, context
@@ -95,7 +98,7 @@ class _Flow:
         return len(self._demanded) > count
 
     def _shape(self, array: Value) -> tuple[_Size, ...] | None:
-        """`None` for a merged array that nothing has reached yet."""
+        """The sizes of an array; `None` for a merged array that nothing has reached yet."""
         if array in self._merged:
             return self._shapes.get(array)
         if isinstance(array.op, memref.CastOp) and isinstance(array.op.base.type, MemRefType):

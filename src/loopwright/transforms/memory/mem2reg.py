@@ -53,7 +53,10 @@ def _in_structured_code(op: Operation) -> bool:
 
 
 def _is_promotable(cell: Operation) -> bool:
-    """An operation that only reads it may be of any kind; one that writes must have results."""
+    """Whether the slot is a scalar that is only loaded and stored.
+
+    Loads may be inside any operation; stores only inside those that can gain a result.
+    """
     if memref.type_of(cell.result).rank or not _in_structured_code(cell):
         return False
     for user in cell.result.users:

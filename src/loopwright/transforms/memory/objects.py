@@ -65,7 +65,10 @@ def _dissolve(new: Operation) -> None:
 
 
 def _hoist_reads(loop: scf.ForOp | scf.WhileOp, effects: EffectAnalysis) -> None:
-    """Ahead of the loop the object may be absent, which such a read then allows for."""
+    """Move reads of fields that the loop does not write ahead of it.
+
+    Ahead of the loop the object may be absent, which such a read then allows for.
+    """
     writes, moved = effects.of(loop).writes, dict[tuple[Value, int], Operation]()
     for op in list(loop.walk()):
         if not isinstance(op, heap.GetOp) or op.position is not None or loop.defines(op.object):

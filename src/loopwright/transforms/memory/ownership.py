@@ -74,7 +74,10 @@ def _objects_given(function: Function) -> list[Value]:
 
 
 def _release_when_abandoned(maker: Operation) -> None:
-    """The call goes on after that, and may well make the attempt again."""
+    """Release what `maker` allocates on each way out of its attempt.
+
+    The call goes on after that, and may well make the attempt again.
+    """
     array, attempt, op = maker.result, maker.enclosing(lw.AttemptOp), maker.next
     while op is not None and not (isinstance(op, lw.ReleaseOp) and array in op.operands):
         inside, op = list(op.walk()), op.next
@@ -185,7 +188,10 @@ class _Counter:
             self._last_use[outer.block, base] = op = outer
 
     def _count_block(self, block: Block, given: list[Value], outer: _Owners) -> None:
-        """`given` are the owners from outside that it must release or hand on; `outer` the rest."""
+        """Insert the retains and releases of one block.
+
+        `given` are the owners from outside that it must release or hand on; `outer` the rest.
+        """
         dying: dict[Operation | None, list[Value]] = defaultdict(list)
         arguments = [] if block is self._entry else block.arguments
         for owner in (*given, *arguments):
@@ -205,7 +211,10 @@ class _Counter:
                 del held[owner]
 
     def _count_operation(self, op: Operation, dying: list[Value], held: _Owners) -> None:
-        """`dying` are the owners that nothing needs after `op`, of those `held` before it."""
+        """Insert the retains and releases around one operation.
+
+        `dying` are the owners that nothing needs after `op`, of those `held` before it.
+        """
         ending, is_fork = dying[:], scf.THREADS in op.attributes
         if held and (is_fork or not op.regions) and not isinstance(op, errors.InvokeOp):
             summary = self._context.analysis(EffectAnalysis).of(op)

@@ -29,7 +29,7 @@ from loopwright.transforms.scalar.dce import eliminate_dead_code
 
 #: The most elements that one array may become as scalars, and the most bytes on the stack.
 _MOST_ELEMENTS, _STACK_BYTES = 36, 2048
-_QUESTIONS = (memref.DimOp, lw.StrideOp, lw.WritableOp, lw.OverlapOp, lw.SelfOverlapOp)
+_LAYOUT_QUERIES = (memref.DimOp, lw.StrideOp, lw.WritableOp, lw.OverlapOp, lw.SelfOverlapOp)
 _STRUCTURED = (scf.ForOp, scf.WhileOp, scf.IfOp, scf.YieldOp, scf.ConditionOp)
 
 _Shape = tuple[int, ...]
@@ -57,7 +57,7 @@ def replace_by_scalars(module: ModuleOp, context: PassContext) -> None:
         return
     if webs := list(_unchanging_webs(module)):
         for web in webs:
-            _hand_on_elements(web)
+            _forward_elements(web)
         eliminate_dead_code(module, context)
     for array in _new_arrays(module):
         shape = small_shape(array)
@@ -90,7 +90,10 @@ def _split(array: Value) -> None:
 
 
 def _unchanging_webs(module: ModuleOp) -> Iterator[list[Value]]:
-    """Arrays that meet where control flow does: small, alike, and complete before they do."""
+    """The webs of arrays that control flow merges, where scalars can stand for them.
+
+    All of a web are small, have one shape and order, and are filled before they are forwarded.
+    """
     neighbours: dict[Value, list[Value]] = defaultdict(list)
     for op in module.walk():
         for source, receiver in forwarded_arrays(op) if isinstance(op, ControlFlow) else ():
@@ -100,7 +103,7 @@ def _unchanging_webs(module: ModuleOp) -> Iterator[list[Value]]:
     for array in list(neighbours):
         if array not in seen:
             seen.update(web := post_order([array], neighbours.__getitem__))
-            if _is_alike(web) and all(map(_is_complete_in_time, web)):
+            if _is_alike(web) and all(map(_is_filled_before_merging, web)):
                 returns = (use for each in web for use in each.uses() if isinstance(use[0], Return))
                 if len(list(returns)) <= 1:
                     yield web
@@ -116,8 +119,8 @@ def _is_alike(web: Sequence[Value]) -> bool:
     return len(forms) == 1 and small_shape(made[0]) is not None
 
 
-def _is_complete_in_time(array: Value) -> bool:
-    """Whether it is only read, once it has been handed on."""
+def _is_filled_before_merging(array: Value) -> bool:
+    """Whether all stores to the array come before control flow forwards it."""
     stores = [user for user in array.users if isinstance(user, memref.StoreOp)]
     handing = [user for user in array.users if isinstance(user, _STRUCTURED)]
     allowed = (memref.LoadOp, memref.StoreOp, memref.DimOp, Return, *_STRUCTURED)
@@ -133,8 +136,8 @@ def _is_complete_in_time(array: Value) -> bool:
     return max(map(position, stores)) < min(map(position, handing))
 
 
-def _hand_on_elements(web: Sequence[Value]) -> None:
-    """Each receiver gets a copy of its own. Then nothing needs the arrays that were handed on."""
+def _forward_elements(web: Sequence[Value]) -> None:
+    """Forward the elements in place of the arrays, and rebuild a copy at each receiver."""
     model = next(array for array in web if not _is_merged(array))
     shape, element = small_shape(model), memref.type_of(model).element
     assert shape is not None and isinstance(model.op, lw.EmptyOp)
@@ -170,6 +173,6 @@ def move_to_stack(module: ModuleOp, context: PassContext) -> None:
 
 
 def _escapes(array: Value) -> bool:
-    harmless = (Access, View, c_loops.ArrayLoopOp, *_QUESTIONS)
+    non_capturing = (Access, View, c_loops.ArrayLoopOp, *_LAYOUT_QUERIES)
     users = (user for each in with_views(array) for user in each.users)
-    return not all(isinstance(user, harmless) for user in users)
+    return not all(isinstance(user, non_capturing) for user in users)

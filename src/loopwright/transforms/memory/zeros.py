@@ -1,4 +1,4 @@
-"""Leaves to the system the clearing of an array that no loop then goes all over.
+"""Clears a sparsely written result lazily, with zero pages from the operating system.
 
 The pages of a large one cost nothing until they are touched, as with NumPy's `zeros`.
 """
@@ -35,7 +35,7 @@ def _may_touch_all(op: Operation, rank: int) -> bool:
 
 
 def _zero_fill(store: Operation, made: lw.EmptyOp) -> Operation | None:
-    """The nest, if it does nothing but this store, of a zero to each element."""
+    """The loop nest around `store`, if all that it does is zero each element of `made`."""
     number = arith.constant_of(store.operands[0]) if isinstance(store, memref.StoreOp) else None
     if number is None or number != 0 or math.copysign(1, number) < 0:
         return None

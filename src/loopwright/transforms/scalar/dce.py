@@ -1,4 +1,4 @@
-"""Delete what cannot change a result, an array, an exception or whether the program ends.
+"""Dead code elimination: keeps what can change a result, an array, an exception or termination.
 
 %sum, %count = scf.for ... iter_args(%s, %c)       %sum = scf.for ... iter_args(%s)
 return %sum                                   ->   return %sum

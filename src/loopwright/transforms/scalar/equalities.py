@@ -30,7 +30,7 @@ _SAYS_EQUAL = {("eq", True), ("ne", False), ("oeq", True), ("une", False)}
 
 
 def propagate_equalities(module: ModuleOp, context: PassContext) -> None:
-    """A float that equals a constant at one point still has a derivative there."""
+    # A float that equals a constant at one point still has a derivative there, so it must stay.
     has_requests = any(isinstance(op, RequestOp) for op in module.walk())
     for function in defined_functions(module):
         _Propagator(function, not has_requests).run()

@@ -28,8 +28,11 @@ _SHORT_BODY = 120
 
 
 @dataclass(frozen=True)
-class _Bounds:
-    """`check` fails unless `0 <= wrapped < size`. That is `index`, unless `index` is negative."""
+class _BoundsCheck:
+    """A bounds check, which fails unless `0 <= wrapped < size`.
+
+    `wrapped` is `index`, or `index + size` if that is negative.
+    """
 
     check: Operation
     test: Operation
@@ -46,17 +49,18 @@ def cheapen_checks(module: ModuleOp, context: PassContext) -> None:
             _branch(bounds)
 
 
-def _checks_in(root: Operation) -> list[_Bounds]:
+def _checks_in(root: Operation) -> list[_BoundsCheck]:
     found = []
     for op in (each for each in root.walk() if isinstance(each, lw.CheckOp | lw.AbandonOp)):
         test, predicate = op.condition.op, "ult" if isinstance(op, lw.CheckOp) else "uge"
         if isinstance(test, arith.CompareOp) and (test.kind, test.predicate) == ("cmpi", predicate):
             wrapped, size = test.operands
-            found += [_Bounds(op, test, unwrapped(wrapped), wrapped, size)] * (size.type == INDEX)
+            if size.type == INDEX:
+                found.append(_BoundsCheck(op, test, unwrapped(wrapped), wrapped, size))
     return found
 
 
-def _offsets(bounds: _Bounds, loop: scf.ForOp) -> list[Value] | None:
+def _offsets(bounds: _BoundsCheck, loop: scf.ForOp) -> list[Value] | None:
     """What the index adds to the loop's counter, if neither that nor the size changes."""
     index, added = bounds.index, []
     while terms := operands_of(index, "arith.addi") or operands_of(index, "lw.checked_addi"):
@@ -67,6 +71,7 @@ def _offsets(bounds: _Bounds, loop: scf.ForOp) -> list[Value] | None:
 
 
 def _check_ahead(loop: scf.ForOp) -> None:
+    """Version the loop on a test of its first and last indices, with one copy free of checks."""
     ops = list(loop.body.walk())
     if len(ops) > _SHORT_BODY or any(isinstance(op, Loop) for op in ops):
         return
@@ -94,13 +99,14 @@ def _check_ahead(loop: scf.ForOp) -> None:
     loop.replace_with(choice.results)
 
 
-def _is_checked_at_once(bounds: _Bounds) -> bool:
+def _is_checked_at_once(bounds: _BoundsCheck) -> bool:
     test = bounds.test
     is_adjacent = test.previous is bounds.wrapped.op and bounds.check.previous is test
     return is_adjacent and len(test.result.users) == 1
 
 
-def _branch(bounds: _Bounds) -> None:
+def _branch(bounds: _BoundsCheck) -> None:
+    """Move the wrapping and the check into an unlikely branch."""
     wrapped, select = bounds.wrapped, bounds.wrapped.op
     assert select is not None
     b, index, uses = Builder.before(select), select.operands[2], wrapped.uses()

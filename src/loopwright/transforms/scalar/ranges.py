@@ -49,7 +49,10 @@ def remove_proven_checks(module: ModuleOp, context: PassContext) -> None:
 
 
 def _converts_short_integer(op: Operation, ranges: Ranges) -> bool:
-    """In 32 bits, that and the arithmetic before it take half the vectors."""
+    """Whether `op` converts to float a 64-bit integer that fits in 32 bits.
+
+    In 32 bits, that and the arithmetic before it take half the vectors.
+    """
     is_wide = op.name == "arith.sitofp" and op.operands[0].type == I64
     return is_wide and ranges.of(op.operands[0]).within(limits(I32))
 
@@ -112,6 +115,8 @@ def _holds_by_induction(value: Value, premises: Callable[[Value], list[Value] | 
 
 
 def _is_counter(value: Value, ranges: Ranges, inputs: Inputs) -> bool:
+    """Whether `value` starts far from overflow and only ever moves by small steps."""
+
     def premises(each: Value) -> list[Value] | None:
         op = each.op
         if ranges.of(each).within(_COUNTER_START) or isinstance(op, lw.UndefinedOp):
@@ -128,7 +133,7 @@ def _is_counter(value: Value, ranges: Ranges, inputs: Inputs) -> bool:
 
 
 def _is_never_negative(value: Value, inputs: Inputs) -> bool:
-    """Sums of squares, above all. It may be a NaN."""
+    """Whether a float, such as a sum of squares, is never below zero. It may be NaN."""
 
     def premises(each: Value) -> list[Value] | None:
         op = each.op

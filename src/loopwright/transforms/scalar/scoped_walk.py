@@ -62,11 +62,12 @@ class ScopedWalk:
 
     def _region(self, region: Region) -> _Step:
         if region.blocks:
-            yield self._block(region.entry, _Shape(region) if len(region.blocks) > 1 else None)
+            tree = _DominatorTree(region) if len(region.blocks) > 1 else None
+            yield self._block(region.entry, tree)
 
-    def _block(self, block: Block, shape: _Shape | None) -> _Step:
+    def _block(self, block: Block, tree: _DominatorTree | None) -> _Step:
         mark = len(self._undo)
-        self._assume_way_in(block, shape)
+        self._assume_way_in(block, tree)
         self.enter(block)
         pending = list(block)[::-1]
         while pending:
@@ -79,16 +80,16 @@ class ScopedWalk:
                 self.assume(op.operands[0], True, op)
             if moved:
                 pending.extend(reversed(moved))
-        for child in shape.children[block] if shape else ():
-            yield self._block(child, shape)
+        for child in tree.children[block] if tree else ():
+            yield self._block(child, tree)
         self.exit(block)
         self._forget(mark)
 
-    def _assume_way_in(self, block: Block, shape: _Shape | None) -> None:
+    def _assume_way_in(self, block: Block, tree: _DominatorTree | None) -> None:
         parent = block.parent_op
         if isinstance(parent, scf.IfOp):
             self.assume(parent.condition, block is parent.then_block, parent)
-        elif shape and len(sources := shape.predecessors[block]) == 1:
+        elif tree and len(sources := tree.predecessors[block]) == 1:
             branch = sources[0].terminator
             if isinstance(branch, cf.CondBranchOp):
                 self.assume(branch.operands[0], block is branch.successors[0], branch)
@@ -102,7 +103,7 @@ class ScopedWalk:
                 table[key] = old
 
 
-class _Shape:
+class _DominatorTree:
     """The dominator tree of a region, and for each edge into a block, its source."""
 
     def __init__(self, region: Region) -> None:

@@ -84,6 +84,6 @@ def _prune(function: func.FuncOp, needed: _NeededAcrossCalls, context: PassConte
 
 
 def _undefine(b: Builder, values: list[Value]) -> None:
-    """Only dead code reads them."""
+    """Replace values that only dead code reads by undefined ones."""
     for value in values:
         value.replace_uses(b.value("lw.undefined", (), value.type))

@@ -94,7 +94,10 @@ def _access(b: Builder, op: affine.AccessOp) -> list[Value]:
 
 
 def _unmodelled_access(b: Builder, op: Operation, *, name: str, ahead: int) -> list[Value]:
-    """One that is only read in the generic form. `ahead` operands come before those of its map."""
+    """Lower an access that has no class here, so is only read in the generic form.
+
+    `ahead` operands come before those of its map.
+    """
     map_ = expect_attribute(op, "map", AffineMap)
     expect_indices(op, "operands of its map", op.operands[ahead:], len(map_.inputs))
     operands = (*op.operands[:ahead], *_results(b, (map_, op.operands[ahead:])))
@@ -105,7 +108,10 @@ def _unmodelled_access(b: Builder, op: Operation, *, name: str, ahead: int) -> l
 def _bounds(
     b: Builder, op: Operation, side: str, operands: Sequence[Value], count: int
 ) -> list[Value]:
-    """Those of the `count` loops of an `affine.parallel`, each from a group of a map's results."""
+    """The lower or upper bounds of the `count` loops of an `affine.parallel`.
+
+    Each comes from one group of a map's results.
+    """
     map_ = expect_attribute(op, f"{side}BoundsMap", AffineMap)
     expect_indices(op, "operands of its map", operands, len(map_.inputs))
     text = expect_attribute(op, f"{side}BoundsGroups", Opaque).text
@@ -147,7 +153,7 @@ def _parallel(b: Builder, op: Operation) -> list[Value]:
 
 
 def _start(b: Builder, kind: str, total: Value) -> Value:
-    """MLIR's sums start from a positive zero."""
+    """The initial value of a reduction. MLIR's sums start from a positive zero."""
     number = {"addf": 0.0, "minnumf": float("nan"), "maxnumf": float("nan")}.get(kind)
     return identity(b, kind, total.type) if number is None else b.constant(number, total.type)
 

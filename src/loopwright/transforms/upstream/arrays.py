@@ -1,4 +1,7 @@
-"""Temporary arrays, and the guard's questions about arrays, in the memref dialect."""
+"""Temporary arrays, and the guard's questions about arrays, in the memref dialect.
+
+The overlap tests must agree with those that `backend/arrays.py` writes in LLVM IR.
+"""
 
 from __future__ import annotations
 
@@ -26,6 +29,7 @@ DYNAMIC = -(2**63)
 
 
 def until_block_ends(b: Builder, sizes: Sequence[Value], type_: MemRefType) -> Value:
+    """Allocate an array on the heap, and free it at the end of the builder's block."""
     segments = {"operandSegmentSizes": DenseArray(I32, (len(sizes), 0))}
     array = b.value("memref.alloc", sizes, type_, {**segments, "alignment": 64})
     Builder.before(b.block.terminator).insert(memref.DeallocOp([array]))
@@ -33,7 +37,10 @@ def until_block_ends(b: Builder, sizes: Sequence[Value], type_: MemRefType) -> V
 
 
 def _empty(b: Builder, op: lw.EmptyOp) -> list[Value]:
-    """The polyhedral passes make row-major arrays, which no other block sees."""
+    """Lower `lw.empty`.
+
+    The polyhedral passes make row-major arrays, which no other block sees.
+    """
     type_ = memref.type_of(op.result)
     array = until_block_ends(b, op.operands, MemRefType(type_.shape, type_.element))
     return [b.value("memref.cast", [array], type_)]
@@ -63,7 +70,7 @@ class _Layout:
 
 
 def _is_plain(array: Value) -> bool:
-    """Of any other array, the guard assumes the worst."""
+    """Whether the array's byte range can be computed. If not, it is assumed to overlap."""
     type_ = memref.type_of(array)
     return is_machine_number(type_.element) and not type_.layout
 

@@ -35,7 +35,10 @@ def export(module: ModuleOp, context: PassContext) -> None:
 
 
 def hoist_allocas(module: ModuleOp, context: PassContext) -> None:
-    """Once lowered, each run of an `alloca` takes more stack. A task uses the heap instead."""
+    """Move `alloca`s out of loops.
+
+    Once lowered, each run of an `alloca` takes more stack. A task uses the heap instead.
+    """
     for op in [op for op in module.walk() if op.name == "memref.alloca"]:
         _out_of_loops(op)
 
@@ -79,7 +82,10 @@ def _undefined(b: Builder, op: Operation) -> list[Value]:
 
 
 def _range_length(b: Builder, op: Operation) -> list[Value]:
-    """Only the bounds of a loop come here, whose step is positive."""
+    """The trip count of a loop.
+
+    Only the bounds of a loop come here, whose step is positive.
+    """
     start, stop, step = op.operands
     return [b.binary("ceildivui", b.sub(b.binary("maxsi", start, stop), start), step)]
 

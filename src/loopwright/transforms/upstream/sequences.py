@@ -39,7 +39,10 @@ def _mixed_bounds(op: Operation) -> list[Value]:
 
 
 def _replace(op: Operation, bounds: Sequence[Value], inits: Sequence[Value]) -> None:
-    """`bounds` are all the lower ones, then the upper ones, then the steps."""
+    """Replace a parallel loop by a nest.
+
+    `bounds` are all the lower ones, then the upper ones, then the steps.
+    """
     b, body = Builder.before(op), _body(op, op)
     count = len(body.arguments)
     expect_indices(op, "bounds", bounds, 3 * count)

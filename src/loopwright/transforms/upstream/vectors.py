@@ -28,7 +28,10 @@ def _lane(b: Builder, vector: Value, at: int) -> Value:
 
 
 def _is_one_run(op: lanes.LaneAccess) -> bool:
-    """A vector of truth values is packed, unlike an array of them."""
+    """Whether the lanes are consecutive elements, so that one vector access serves.
+
+    A vector of truth values is packed, unlike an array of them.
+    """
     type_ = memref.type_of(op.array)
     is_linear = all(index.type == INDEX for index in op.indices)
     is_along = op.steps == (*[0] * (type_.rank - 1), 1) and type_.unit_axis == type_.rank - 1
@@ -36,7 +39,7 @@ def _is_one_run(op: lanes.LaneAccess) -> bool:
 
 
 def _each_lane(b: Builder, op: lanes.LaneAccess, data: Value) -> Iterator[tuple[int, list[Value]]]:
-    """Its number and its indices."""
+    """The number and the indices of each lane."""
     assert isinstance(data.type, VectorType)
     pairs = list(zip(op.indices, op.steps, strict=True))
     for at in range(data.type.lanes):

@@ -20,19 +20,19 @@ _MOST_OPERATIONS = 400
 _EXTREMES = ("maxsi", "minsi", "maxui", "minui")
 
 
-class _Unfit(Exception):
-    """A value cannot be computed ahead of its turn."""
+class _NotSpeculatable(Exception):
+    """A value that the probe needs cannot be computed speculatively."""
 
 
 def probe_of(b: Builder, loop: scf.ForOp | scf.WhileOp, state: Sequence[Value]) -> scf.ForOp | None:
-    """A loop whose body yields the probe of its iteration. There is none if all are busy."""
+    """A loop whose body yields whether its iteration is busy; `None` if that is a constant."""
     if sum(1 for _ in loop.walk()) > _MOST_OPERATIONS:
         return None
     probe = b.for_(0, 0, lambda _, carried: carried, [b.boolean(False)])
     with b.inside(probe.body):
         try:
             is_busy = _Prober(b, loop).run(probe.induction_variable, state)
-        except _Unfit:
+        except _NotSpeculatable:
             return None
     if isinstance(is_busy, bool):
         return None
@@ -41,7 +41,10 @@ def probe_of(b: Builder, loop: scf.ForOp | scf.WhileOp, state: Sequence[Value]) 
 
 
 class _Prober:
-    """Both sides of a branch are computed, and only loads keep their conditions."""
+    """Builds the probe of one loop, by if-conversion.
+
+    Both sides of a branch are computed, and only loads keep their conditions.
+    """
 
     def __init__(self, b: Builder, loop: scf.ForOp | scf.WhileOp) -> None:
         self._b, self._loop = b, loop
@@ -107,7 +110,7 @@ class _Prober:
             return (old.type != I1 and not is_extreme) or self._b.compare(
                 "ne", self._value(new), self._value(old)
             )
-        except _Unfit:
+        except _NotSpeculatable:
             return True
 
     def _has_effect(self, op: Operation) -> bool:
@@ -126,7 +129,7 @@ class _Prober:
                 elif isinstance(op, scf.IfOp):
                     sides = self._is_busy(op.then_block), self._is_busy(op.else_block)
                     parts.append(self._chosen(op.condition, *sides))
-        except _Unfit:
+        except _NotSpeculatable:
             return True
         return self._either(parts)
 
@@ -139,7 +142,7 @@ class _Prober:
     def _computed(self, op: Operation, at: int) -> Value:
         b = self._b
         if not can_widen(op) or self._has_effect(op) or calls_library(op):
-            raise _Unfit
+            raise _NotSpeculatable
         if isinstance(op, scf.IfOp):
             sides = (self._value(region.entry.terminator.operands[at]) for region in op.regions)
             return b.select(self._value(op.condition), *sides)
@@ -155,7 +158,7 @@ class _Prober:
         """The branches that lead to `op`, and the checks of integers that come before it."""
         found, parent = [], op.parent_op
         if any(map(self._has_effect, op.block.without_terminator())):
-            raise _Unfit
+            raise _NotSpeculatable
         for earlier in takewhile(lambda each: each is not op, op.block):
             if isinstance(earlier, lw.CheckOp) and not _is_of_floats(earlier.condition):
                 found.append(self._value(earlier.condition))

@@ -28,7 +28,7 @@ from loopwright.transforms.rewriting import any_lane, redirect
 from loopwright.transforms.vector.probes import probe_of
 from loopwright.transforms.vector.vectorize.widening import Widener
 
-_TAKEN = {scf.PLAIN, scf.LANES, scf.PAIRWISE, scf.THREADS, scf.UNGUARDED, "unsignedCmp"}
+_EXCLUDING_MARKS = {scf.PLAIN, scf.LANES, scf.PAIRWISE, scf.THREADS, scf.UNGUARDED, "unsignedCmp"}
 #: A probe of up to so many operations takes four vectors of floats, and a longer one two.
 _LIGHT, _MOST_OPERATIONS = 24, 160
 #: A load that is not along a row costs as much as lanes save on so many operations.
@@ -53,9 +53,8 @@ def skim_loops(module: ModuleOp, context: PassContext) -> None:
 
 
 def _is_candidate(loop: _Loop) -> bool:
-    if _TAKEN & loop.attributes.keys() or any(
-        scf.LANES in op.attributes for op in loop.ancestors()
-    ):
+    is_in_lanes = any(scf.LANES in op.attributes for op in loop.ancestors())
+    if is_in_lanes or _EXCLUDING_MARKS & loop.attributes.keys():
         return False
     carried = loop.regions[0].entry.arguments
     if not all(isinstance(value.type, IntegerType | FloatType) for value in carried):
@@ -85,11 +84,12 @@ def _pass_all_on(loop: scf.WhileOp) -> None:
 
 
 def _only_ends_it(loop: scf.WhileOp, counter: Value) -> bool:
+    """Whether the loop's test uses the counter only to compare it and to pass it on."""
     return len(loop.before.arguments[counter.index].uses()) == 2
 
 
 def _lanes(probe: scf.ForOp, target: Target) -> int:
-    """Zero, if they would gain nothing."""
+    """How many iterations one probe should test; 0 if vectors would gain nothing."""
     ops, shapes = list(probe.body.walk()), Uniformity(probe)
     loads = [op for op in ops if isinstance(op, memref.LoadOp) and shapes.in_lanes(op)]
     if not loads or any(shapes.varies(index) for op in loads for index in op.indices):
@@ -117,7 +117,7 @@ def _skim(loop: _Loop, probe: scf.ForOp, standing: list[Value], count: int, targ
         inits, at = loop.operands, counter.index
 
     def is_idle(first: Value, state: Sequence[Value]) -> list[Value]:
-        """The state is the same in all lanes."""
+        """Whether the `count` iterations from `first` on all do nothing, given this state."""
         copy = probe.clone(dict(zip(standing, state, strict=True)))
         widener = Widener(b, Uniformity(copy), count, target)
         widener.bind(copy.body.arguments[:1], [first])

@@ -144,6 +144,7 @@ def _llvm_vectorises(loop: scf.ForOp) -> bool:
 
 
 def _calls_the_library(op: Operation) -> bool:
+    """Whether `op` is, or may become, a call that keeps LLVM from vectorising the loop."""
     if isinstance(op, math.MathOp):
         instructions = ("absf", "absi", "sqrt", "fma", "copysign", "floor", "ceil", "roundeven")
         return op.kind not in instructions and not is_branch_free(op)
@@ -166,7 +167,7 @@ def _cut(loop: scf.ForOp, sums: list[int], size: int, *, may_be_short: bool) -> 
 
 
 def _in_order(loop: scf.ForOp) -> scf.ForOp:
-    """A copy for a few terms, which LLVM has no leave to vectorise."""
+    """A copy of the loop for a few terms, whose additions LLVM may not reassociate."""
     copy = loop.clone()
     for op in copy.body:
         if op.attributes.get("fastmath") == arith.REASSOCIATE:

@@ -55,7 +55,7 @@ def expand_powers(module: ModuleOp, context: PassContext) -> None:
 
 
 def expand_functions(module: ModuleOp, context: PassContext) -> None:
-    """For a single number, the library is as quick, except with a remainder."""
+    """Expand the functions of vectors, and remainders. On other scalars, libm is as quick."""
     ops = (op for op in module.walk() if has_bracket(op, context.target) and not exponent_of(op))
     _expand_all(
         op for op in ops if op.name == "arith.remf" or isinstance(op.result.type, VectorType)
@@ -87,7 +87,9 @@ def _chain(call: Operation) -> list[Operation]:
 
 
 def _expand(calls: list[Operation], steps: list[Operation], root: Operation) -> None:
-    """With one call in doubt, the root has one of two values. With more, all are asked.
+    """Replace `calls`, and the `steps` from them to `root`, by brackets and a rare library call.
+
+    With one call in doubt, the root has one of two values. With more, the library is called.
 
     But a plain sum rises with each term, so it lies between those of the lesser and the greater.
     """
@@ -108,14 +110,14 @@ def _expand(calls: list[Operation], steps: list[Operation], root: Operation) -> 
     else:
         reasons.append(_differ(b, one, through(lambda call: brackets[call].other.value)))
         seen = None
-        for each in (_is_torn(own) for own in brackets.values() if len(calls) > 1):
+        for each in (_is_ambiguous(own) for own in brackets.values() if len(calls) > 1):
             reasons += [b.all_of([seen, each])] if seen else []
             seen = b.any_of([seen, each]) if seen else each
     doubtful = b.any_of(reasons)
 
     def from_library(call: Operation) -> Value:
         own = brackets[call]
-        wanted = b.all_of([doubtful, b.any_of([_is_torn(own), own.unusual])])
+        wanted = b.all_of([doubtful, b.any_of([_is_ambiguous(own), own.unusual])])
         name = library_name(call)
         exact = b.value("lw.libm", (*call.operands, wanted), call.result.type, {"function": name})
         return b.select(wanted, exact, own.one.value)
@@ -130,11 +132,13 @@ def _expand(calls: list[Operation], steps: list[Operation], root: Operation) -> 
 
 
 def _end(brackets: dict[Operation, Bracket], side: str, call: Operation) -> Value:
+    """The lesser (`olt`) or the greater (`ogt`) float of a call's bracket."""
     one, other, _ = brackets[call]
     return other.unless(one.compare(side, other), one).value
 
 
-def _is_torn(own: Bracket) -> Value:
+def _is_ambiguous(own: Bracket) -> Value:
+    """Whether the bracket holds two different floats."""
     return own.one.compare("one", own.other)
 
 

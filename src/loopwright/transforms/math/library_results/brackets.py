@@ -41,7 +41,7 @@ class Bracket(NamedTuple):
 
 
 def exponent_of(op: Operation) -> float | None:
-    """That of an exact power, if it is a small constant: a whole number, or half of one."""
+    """The exponent of an exact power, if it is a small constant: a whole number or half of one."""
     if op.name != "math.powf" or APPROXIMATE in op.attributes:
         return None
     number = number_of(op.operands[1]) or 0
@@ -123,7 +123,7 @@ def _root(x: Real) -> Pair:
 
 
 def _remainder(x: Real, y: Real) -> Bracket:
-    """It is exact. The rounded quotient may be one too large, which leaves a negative rest."""
+    """The exact `fmod`. The rounded quotient may be one too large, which leaves a negative rest."""
     top, bottom = abs(x), abs(y)
     quotient = top / bottom
     rest = (-quotient.apply("math.trunc")).fma(bottom, top)
@@ -141,7 +141,10 @@ def _around(exact: Pair, excess: float) -> tuple[Real, Real]:
 
 
 def _exp(x: Real) -> Bracket:
-    """Below the first limit the result is zero, and within the second it is a normal number."""
+    """The bracket of `exp`.
+
+    Below the first limit the result is zero, and within the second it is a normal number.
+    """
     b, vanishes = x.builder, x.compare("olt", -746.0)
     x = x.unless(vanishes, 0.0)
     exact, scale = exponential.scaled_pair(x)
@@ -155,7 +158,10 @@ def _log(x: Real) -> Bracket:
 
 
 def _sine(x: Real, quarter_turns: int) -> Bracket:
-    """The square of a tiny angle would underflow, and a huge one is not reduced well enough."""
+    """The bracket of `sin` or `cos`.
+
+    The square of a tiny angle would underflow, and a huge one is not reduced well enough.
+    """
     exact, with_sign = trigonometric.sine_pair(x, quarter_turns)
     is_tiny = x.builder.all_of([abs(x).compare("olt", 1e-60), x.builder.compare("ne", x.bits(), 0)])
     one, other = map(with_sign, _around(exact, _SINE_EXCESS))

@@ -33,7 +33,7 @@ def exp(x: Real) -> Real:
 
 
 def exp_of_pair(x: Pair) -> Real:
-    """`x` must be normalised."""
+    """`exp` of a normalised pair."""
     high = _clamped(x.high, math.log(2))
     return _scaled(_reduce(high, x.low.unless(high.compare("one", x.high), 0.0)))
 
@@ -59,7 +59,7 @@ def exp2(x: Real) -> Real:
 
 
 def expm1(x: Real) -> Real:
-    """Right while `exp(x)` is far from overflow."""
+    """`exp(x) - 1`. Valid while `exp(x)` is far from overflow."""
     floor = -(x.fraction_bits + 4) * math.log(2)
     return _less_one(x.unless(x.compare("olt", floor), floor)).rounded().with_sign_of(x)
 
@@ -81,7 +81,7 @@ def sinh(x: Real) -> Real:
 
 
 def cosh(x: Real) -> Real:
-    """Right while `exp(abs(x))` is far from overflow."""
+    """`(t + 1 / t) / 2`, where `t` is `exp(abs(x))`. Valid while that is far from overflow."""
     exponent, r, tail = _reduce(abs(x))
     scale, one = _power_of_two(exponent, x), x.like(1.0)
     high, error = ordered_sum(one, r)
@@ -100,7 +100,10 @@ def _shifter(x: Real) -> float:
 
 
 def _clamped(x: Real, doubling: float) -> Real:
-    """Where the result is zero, so is the scale: processors are slow to underflow."""
+    """`x` within the range that the formula covers. `doubling` is the step that doubles `exp`.
+
+    Where the result is zero, so is the scale: processors are slow to underflow.
+    """
     lowest, highest = -(x.bias + x.fraction_bits + 1) * doubling, (x.bias + 2) * doubling
     x = x.unless(x.compare("ogt", highest), highest)
     return x.unless(x.compare("olt", lowest), -2 * x.bias * doubling)
@@ -127,7 +130,10 @@ def _tail(r: Real, low: Real) -> Real:
 
 
 def _scaled(reduced: _Reduced) -> Real:
-    """Two factors of about `2**(k / 2)` reach both infinity and the subnormal numbers."""
+    """`exp(x)` from its reduced form.
+
+    Two factors of about `2**(k / 2)` reach both infinity and the subnormal numbers.
+    """
     exponent, r, tail = reduced
     builder = r.builder
     high, error = ordered_sum(r.like(1.0), r)

@@ -22,7 +22,7 @@ def log(x: Real) -> Real:
 
 
 def log_pair(x: Real) -> Pair:
-    """For a positive, finite `x`."""
+    """`log(x)` as a pair, for a positive, finite `x`."""
     return _logarithm(*_split(x))
 
 
@@ -44,7 +44,7 @@ def log1p(x: Real) -> Real:
 
 
 def power(x: Real, y: Real) -> Real:
-    """Right unless `is_unusual_power`."""
+    """`x ** y`, as `exp(y * log(x))`. Valid unless `is_unusual_power`."""
     logarithm = log_pair(abs(x)).normalised()
     high, error = exact_product(logarithm.high, y)
     size = exp_of_pair(Pair(high, logarithm.low.fma(y, error)))
@@ -103,7 +103,7 @@ def _logarithm(k: Real, f: Real) -> Pair:
 
 
 def _short_ln2(model: Real) -> tuple[float, float]:
-    """The first part is so short that its product with any exponent is exact."""
+    """`ln(2)` in two parts, the first so short that its product with any exponent is exact."""
     scale = 1 << (model.fraction_bits - model.bias.bit_length() - 1)
     high = Fraction(round(LN2 * scale), scale)
     return float(high), float(LN2 - high)

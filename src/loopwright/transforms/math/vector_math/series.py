@@ -44,7 +44,7 @@ class Series:
     double_degree: int
 
     def at(self, x: Real) -> Real:
-        """The odd and the even terms are two chains, which halves the latency."""
+        """Evaluate the polynomial. Separate chains for odd and even terms halve the latency."""
         degree = self.double_degree if x.is_double else self.single_degree
         coefficients = _economised(self, degree)
         if degree < 6:

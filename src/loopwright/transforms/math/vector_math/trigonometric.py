@@ -34,7 +34,7 @@ def cos(x: Real) -> Real:
 
 
 def sine_pair(x: Real, quarter_turns: int) -> tuple[Pair, Callable[[Real], Real]]:
-    """The sine of `x` turned that much further, but for its sign, and what gives it that."""
+    """`sin(x + quarter_turns * pi / 2)` up to its sign, and a function that applies the sign."""
     builder, (quadrant, r) = x.builder, _reduce(x)
     quadrant = builder.add(quadrant, quarter_turns)
     sign = builder.binary("shli", builder.binary("andi", quadrant, 2), 62 if x.is_double else 30)
@@ -65,7 +65,7 @@ def atan(x: Real) -> Real:
 
 
 def atan2(y: Real, x: Real) -> Real:
-    """Right unless `is_unusual_slope`."""
+    """The angle of the point `(x, y)`. Valid unless `is_unusual_slope`."""
     return _angle(Pair.of(abs(y)), Pair.of(abs(x)), x.compare("olt", 0.0)).with_sign_of(y)
 
 
@@ -100,7 +100,10 @@ def _is_odd(quadrant: Value, model: Real) -> Value:
 
 
 def _near_zero(angle: Pair, cosine: Value) -> Pair:
-    """Both the sine and the cosine are `a + a * r**2 * (c + r**2 * series)`."""
+    """The sine of a reduced angle, or its cosine where `cosine` holds.
+
+    Both the sine and the cosine are `a + a * r**2 * (c + r**2 * series)`.
+    """
     r, r_low = angle
     sixth, sixth_low = parts(Fraction(-1, 6), r)
     a, c = r.unless(cosine, 1.0), r.like(sixth).unless(cosine, -0.5)

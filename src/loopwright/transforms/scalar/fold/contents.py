@@ -23,6 +23,8 @@ _Known = dict[Value, dict[Hashable, Value]]
 
 
 class Contents:
+    """The known elements of arrays, for redundant load elimination during a scoped walk."""
+
     def __init__(self, module: ModuleOp) -> None:
         self._module = module
         #: What is known in each block that is being walked, outermost first.

@@ -127,7 +127,7 @@ class _Folder(ScopedWalk):
         return self._pool[number]
 
     def _earlier(self, op: Operation) -> Value | None:
-        """The result of an identical operation that dominates `op`."""
+        """The result of an identical operation that dominates `op` (value numbering)."""
         operands = frozenset(op.operands) if op.name in algebra.COMMUTATIVE else op.operands
         attributes = repr(op.attributes) if op.attributes else ""
         key = (op.name, operands, op.results[0].type, attributes)

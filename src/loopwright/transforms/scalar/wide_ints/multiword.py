@@ -18,7 +18,7 @@ _BIAS, _MANTISSA = 1023, 52
 
 
 def plain_division(b: Builder, kind: str, x: Value, y: Value, *, signed: bool) -> Value:
-    """`kind` is `floordivsi`, `remsi` or `floormod`."""
+    """Divide in the operands' own type. `kind` is `floordivsi`, `remsi` or `floormod`."""
     if not signed:
         return b.binary("divui" if kind == "floordivsi" else "remui", x, y)
     if x.type == I64:
@@ -29,7 +29,10 @@ def plain_division(b: Builder, kind: str, x: Value, y: Value, *, signed: bool) -
 
 
 def _by_magnitudes(b: Builder, x: Value, y: Value, floors: bool) -> Value:
-    """LLVM aborts on a signed division of several words by a negative power of two."""
+    """The signed quotient, from an unsigned division.
+
+    LLVM aborts on a signed division of several words by a negative power of two.
+    """
     top, bottom = (b.select(b.compare("slt", side, 0), b.sub(0, side), side) for side in (x, y))
     magnitude = b.binary("divui", top, bottom)
     rounded_up = b.add(magnitude, b.convert(b.compare("ne", b.mul(magnitude, bottom), top), x.type))
@@ -40,6 +43,7 @@ def _by_magnitudes(b: Builder, x: Value, y: Value, floors: bool) -> Value:
 def division(
     b: Builder, kind: str, x: Value, y: Value, signed: bool, is_seldom_negative: bool
 ) -> Value:
+    """Divide, in a shorter type wherever both operands turn out to fit in one."""
     if x.type == I64:
         return plain_division(b, kind, x, y, signed=signed)
     short = I64 if x.type == I128 else I128
@@ -69,7 +73,10 @@ def to_float(b: Builder, value: Value, type_: Type, *, signed: bool) -> Value:
 
 
 def _rounded(b: Builder, value: Value, type_: Type, signed: bool) -> Value:
-    """From its leading word, whose last bit also stands for the rest. LLVM has none for Arm."""
+    """Convert to float from the leading word, with a sticky bit for the rest.
+
+    LLVM has no such conversion for Arm.
+    """
     assert isinstance(value.type, IntegerType)
     is_negative = b.compare("slt", value, 0) if signed else b.boolean(False)
     magnitude = b.select(is_negative, b.sub(0, value), value)
@@ -84,7 +91,7 @@ def _rounded(b: Builder, value: Value, type_: Type, signed: bool) -> Value:
 
 
 def from_float(b: Builder, value: Value, type_: Type) -> Value:
-    """Towards zero. One beyond a word is its mantissa, shifted."""
+    """Truncate a float to a long int. One beyond a word is its mantissa, shifted."""
     double = b.convert(value, F64)
     bits = b.value("arith.bitcast", [double], I64)
     shift = b.sub(b.binary("andi", b.binary("shrui", bits, _MANTISSA), 0x7FF), _BIAS + _MANTISSA)

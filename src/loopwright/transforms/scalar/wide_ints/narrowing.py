@@ -82,7 +82,7 @@ class _Narrower:
     # Values that control flow hands on
 
     def _narrow_merges(self) -> None:
-        """Those that receive one and the same operand must keep one type."""
+        """Narrow block arguments and region results. Those fed by one operand share a type."""
         receivers: dict[tuple[Operation, int], list[Value]] = {}
         for op in self._ops:
             for edge in op.edges() if isinstance(op, ControlFlow) else ():
@@ -142,7 +142,7 @@ class _Narrower:
         return b.fitted(result, LONG) if type_.width > LONG.width else result
 
     def _exact(self, op: Operation) -> Range:
-        """It includes -1, so that a type which holds it is signed."""
+        """The range of the exact result, widened to -1 so that a type for it is signed."""
         low, high = exact(op, [self._range(value) for value in op.operands])
         return Range(min(low, -1), high)
 

@@ -44,7 +44,7 @@ class _Overflow(NamedTuple):
 
 
 def widen_overflows(root: Operation, ranges: Ranges) -> bool:
-    """Whether anything was widened."""
+    """Run the pass, and return whether anything was widened."""
     return _Widener(ranges).run(list(root.walk()))
 
 
@@ -137,7 +137,10 @@ def _own_cause(op: Operation, operands: list[Range]) -> _Cause:
 
 
 def _is_subscript(product: Value, factors: list[Range]) -> bool:
-    """Never if it follows anything but counters that a loop or a branch updates."""
+    """Whether a small multiple looks like a subscript rather than a step of a hash.
+
+    It never does if it depends on a merged value other than a loop's counter.
+    """
 
     def terms(value: Value) -> tuple[Value, ...]:
         return value.op.operands if value.op and not value.op.regions else ()

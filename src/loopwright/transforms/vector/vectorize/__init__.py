@@ -52,7 +52,10 @@ def can_widen(op: Operation) -> bool:
 
 
 def _replace(loop: scf.ForOp, count: int, shape: str, kinds: list[str], target: Target) -> None:
-    """`kinds` are the reductions of the carried values, whose order is free."""
+    """Vectorise one loop, with `count` lanes.
+
+    `kinds` are the reductions of the carried values, whose order is free.
+    """
     b, uniformity = Builder.before(loop), Uniformity(loop)
 
     def group(first: Value, carried: Sequence[Value] = (), masked: bool = False) -> list[Value]:

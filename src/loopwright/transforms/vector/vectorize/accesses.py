@@ -45,7 +45,7 @@ class LaneMemory(Lanes):
     def _masked_store(
         self, op: memref.LoadOp | memref.StoreOp, indices: list[Value], mask: Value, stored: Value
     ) -> None:
-        """Such a store is slow on many processors, and mostly all the lanes agree."""
+        """Store under a mask only if the lanes disagree, as that is slow on many processors."""
         b, store = self.b, partial(self._lane_access, op, indices, stored=stored)
 
         def some() -> None:
@@ -61,7 +61,7 @@ class LaneMemory(Lanes):
         stored: Value | None = None,
         creeps: int = -1,
     ) -> list[Value]:
-        """A load, unless something is `stored`. The index of axis `creeps` counts as linear."""
+        """Build a vector load, or a store of `stored`. The index on axis `creeps` is linear."""
         steps = [1 if at == creeps else self.shape.step(v) or 0 for at, v in enumerate(op.indices)]
         attributes = op.attributes | {"steps": DenseArray(I64, tuple(steps))}
         operands = [self.scalar(op.array), *indices, *([mask] if mask else [])]
@@ -72,7 +72,10 @@ class LaneMemory(Lanes):
         return [self.b.value("lw.load_lanes", operands, type_, attributes)]
 
     def _creeping_load(self, op: memref.LoadOp) -> bool:
-        """An index that is clamped or wraps round is mostly linear, as its two ends can tell."""
+        """Load at a clamped or wrapping index, as one run wherever its two ends allow that.
+
+        Returns whether it applied.
+        """
         varying = [at for at, index in enumerate(op.indices) if self.shape.varies(index)]
         chain = self.shape.recipe(op.indices[varying[0]]) if len(varying) == 1 else None
         if scf.CREEPS not in op.attributes or chain is None:

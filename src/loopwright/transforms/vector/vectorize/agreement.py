@@ -19,7 +19,7 @@ _DEPTH = 8
 
 
 class Agreement(NamedTuple):
-    """Where neither holds, the lanes may or may not agree."""
+    """Scalar tests that prove a condition true, or false, in all lanes. Both may fail."""
 
     all_true: Value
     all_false: Value

@@ -13,7 +13,10 @@ from loopwright.transforms.rewriting import any_lane
 
 
 class Lanes:
-    """`scalars` holds lane 0 of the uniform and linear values, and `vectors` the others."""
+    """The mapping from a loop's values to their copies for one group of lanes.
+
+    `scalars` holds lane 0 of the uniform and linear values, and `vectors` the others.
+    """
 
     def __init__(self, b: Builder, uniformity: Uniformity, count: int) -> None:
         self.b, self.shape, self.count = b, uniformity, count
@@ -43,6 +46,7 @@ class Lanes:
         return result
 
     def like(self, models: Iterable[Value], values: Iterable[Value]) -> list[Value]:
+        """The copies of `values`: a vector where the matching model varies, or else a scalar."""
         pairs = zip(models, values, strict=True)
         return [self.vector(v) if self.shape.varies(m) else self.scalar(v) for m, v in pairs]
 
@@ -66,7 +70,7 @@ class Lanes:
         )
 
     def in_lane(self, value: Value, lane: int) -> Value:
-        """For a uniform or a linear value."""
+        """A uniform or linear value, as it is in one lane."""
         shift = lane * (self.shape.step(value) or 0)
         return self.b.add(self.scalar(value), shift) if shift else self.scalar(value)
 

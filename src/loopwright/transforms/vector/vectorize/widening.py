@@ -27,15 +27,18 @@ class Widener(LaneMemory):
         return self.b.binary("andi", mask, condition) if mask else condition
 
     def block(self, block: Block, mask: Value | None) -> None:
-        """Some lane of `mask` is on, or else nothing in `block` needs that."""
+        """Copy a block under `mask`.
+
+        Some lane of `mask` is on, or else nothing in `block` needs that.
+        """
         for op in block.without_terminator():
             self.b.location = op.location
             if isinstance(op, scf.IfOp):
                 self._branch(op, mask)
             elif isinstance(op, scf.ForOp):
-                self._counted(op, mask)
+                self._for(op, mask)
             elif isinstance(op, scf.WhileOp):
-                self._repeated(op, mask)
+                self._while(op, mask)
             elif isinstance(op, memref.LoadOp | memref.StoreOp) and self.shape.in_lanes(op):
                 self.access(op, mask)
             elif isinstance(op, lw.AbandonOp):
@@ -74,13 +77,13 @@ class Widener(LaneMemory):
             all_true, all_false = agreement(op.condition, self)
             choice = b.if_(
                 b.negate(b.any_of([all_true, all_false])),
-                lambda: self._at_border(lambda: self._apart(op, mask, afresh=True)),
+                lambda: self._at_border(lambda: self._masked_sides(op, mask, afresh=True)),
                 lambda: together(all_true),
             )
             choice.attributes |= {scf.UNLIKELY: UNIT, scf.MEANING: "the lanes disagree"}
             self.bind(op.results, choice.results)
         else:
-            self.bind(op.results, self._apart(op, mask))
+            self.bind(op.results, self._masked_sides(op, mask))
 
     def _is_worth_copying(self, op: Operation) -> bool:
         return not self._is_at_border and sum(1 for _ in op.walk()) <= _WORTH_COPYING
@@ -91,8 +94,11 @@ class Widener(LaneMemory):
         self._is_at_border = around
         return results
 
-    def _apart(self, op: scf.IfOp, mask: Value | None, afresh: bool = False) -> list[Value]:
-        """Each side under its mask. A condition computed `afresh` costs nothing elsewhere."""
+    def _masked_sides(self, op: scf.IfOp, mask: Value | None, afresh: bool = False) -> list[Value]:
+        """Run each side of a branch under its mask, and blend the results.
+
+        A condition that is computed `afresh`, here, costs nothing on the other paths.
+        """
         b, results = self.b, []
         condition = self.afresh(op.condition) if afresh else self.vector(op.condition)
         for block, taken in ((op.then_block, condition), (op.else_block, b.negate(condition))):
@@ -109,6 +115,7 @@ class Widener(LaneMemory):
         return [b.select(condition, *pair) for pair in zip(*results, strict=False)]
 
     def _needs_a_lane(self, block: Block) -> bool:
+        """Whether the block is unsafe or too costly to run when its mask is empty."""
         ops = block.without_terminator()
         return len(ops) > _WORTH_SKIPPING or any(
             op.regions
@@ -120,7 +127,8 @@ class Widener(LaneMemory):
             for op in ops
         )
 
-    def _counted(self, loop: scf.ForOp, mask: Value | None) -> None:
+    def _for(self, loop: scf.ForOp, mask: Value | None) -> None:
+        """Widen a `for` loop, under a mask if its bounds differ between lanes."""
         b, inits = self.b, self.like(loop.carried, loop.inits)
 
         def iteration(
@@ -166,8 +174,11 @@ class Widener(LaneMemory):
         else:
             self.bind(loop.results, rest())
 
-    def _repeated(self, loop: scf.WhileOp, mask: Value | None) -> None:
-        """Lanes that have left keep the results with which they did."""
+    def _while(self, loop: scf.WhileOp, mask: Value | None) -> None:
+        """Widen a `while` loop, which runs until its last lane has left.
+
+        Lanes that have left keep the results with which they did.
+        """
         b, test = self.b, loop.before.terminator
         everyone = mask or b.constant(1, self.type_of(I1))
         nothing = [b.constant(0, self.type_of(result.type)) for result in loop.results]
