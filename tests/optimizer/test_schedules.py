@@ -342,3 +342,22 @@ def test_a_deep_nest():
                         a[i, j, k, m, 0, 0, 0, 0] = s
 
     assert "on threads" in verdicts(checked_report(deep, given([2] * 8)), "for i")
+
+
+def two_pivots_in_a_row(P):
+    for k in range(len(P)):
+        for i in range(len(P)):
+            for j in range(len(P)):
+                P[i, j] = 0.3 * P[i, k] + 0.2 * P[i, i] + 0.1 * P[i, j]
+
+
+def pivot_in_a_split_loop(P):
+    for k in range(len(P)):
+        for i in range(len(P)):
+            for j in range(len(P)):
+                P[i, j] = 0.3 * P[k, j] + 0.2 * P[i, i] + 0.1 * P[i, j]
+
+
+@pytest.mark.parametrize("function", [two_pivots_in_a_row, pivot_in_a_split_loop])
+def test_two_pivots_may_involve_the_same_loop(function):
+    checked_report(function, given([20, 20]))

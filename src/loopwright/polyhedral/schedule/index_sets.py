@@ -17,6 +17,8 @@ def split_at_pivots(region: Region, dependences: Dependences) -> None:
         alone = sum(each.position[0] == statement.position[0] for each in region.statements) == 1
         parts = [statement]
         for variable, pivot in _pivots(statement) if alone else ():
+            if not all({variable, pivot} <= {*part.variables} for part in parts):
+                continue  # An earlier split has replaced one of them in its middle part.
             sets = region.sets
             sides = (
                 sets.below(variable, pivot),
@@ -44,6 +46,5 @@ def _pivots(statement: Statement) -> list[tuple[str, str]]:
                 pairs = [(x, y) for x, y in zip(write.linear, read.linear, strict=True) if x != y]
                 if len(pairs) == 1 and all(index in plain for index in pairs[0]):
                     found.add((plain[pairs[0][0]], plain[pairs[0][1]]))
-    return sorted(
-        (pair for pair in found if order(pair[1]) < order(pair[0])), key=lambda pair: order(pair[0])
-    )[:2]
+    nested = [(variable, pivot) for variable, pivot in found if order(pivot) < order(variable)]
+    return sorted(nested, key=lambda pair: [*map(order, pair)])[:2]
