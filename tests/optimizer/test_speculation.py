@@ -385,3 +385,12 @@ def test_loops_too_short_to_gain_run_as_written_and_that_is_no_failure():
     report = fast.explain(np.ones(5), np.ones(5))
     assert "arith.cmpf oge" in report.mlir("guard")
     assert not report.to_dict()["guard_failures"]
+
+
+@pytest.mark.parametrize("is_quotient", [True, False])
+def test_a_large_multiple_of_a_divided_counter_keeps_its_overflow_check(is_quotient):
+    def multiples(out):
+        for i in range(len(out)):
+            out[i] = (i // 3 if is_quotient else i % 40) * 2**59
+
+    assert_agrees(multiples, given([9, np.int64]), given([99, np.int64]))

@@ -16,7 +16,14 @@ from loopwright.polyhedral.extraction.assumptions import Assumptions
 from loopwright.polyhedral.extraction.invariants import Invariants
 from loopwright.polyhedral.model.linear import Linear
 from loopwright.polyhedral.model.region import Region
-from loopwright.polyhedral.model.sets import Piecewise, Set, as_linear, in_just_one, names_in
+from loopwright.polyhedral.model.sets import (
+    Aff,
+    Piecewise,
+    Set,
+    as_fraction,
+    as_linear,
+    in_just_one,
+)
 
 Form = Linear | Piecewise
 #: The guard tests that every symbol is within this.
@@ -67,11 +74,16 @@ class Affine(Invariants):
         self._limits[name] = max(map(self.magnitude, bounds))
 
     def magnitude(self, form: Form) -> int:
+        """A bound on the absolute value, wherever the guard holds."""
         if isinstance(form, Linear):
             return abs(form.constant) + sum(abs(f) * self._limits[name] for name, f in form.terms)
-        linears = [as_linear(piece) for _, piece in form.get_pieces()]
-        rough = 4 * sum(self._limits[name] for name in names_in(form))
-        return max(self.magnitude(each) if each else rough for each in linears)
+        return max(self._piece_magnitude(piece) for _, piece in form.get_pieces())
+
+    def _piece_magnitude(self, piece: Aff) -> int:
+        linear, floors, divisor = as_fraction(piece)
+        total = self.magnitude(linear)
+        total += sum(abs(factor) * self._piece_magnitude(inner) for factor, inner in floors)
+        return -(-total // divisor)
 
     # Integers
 

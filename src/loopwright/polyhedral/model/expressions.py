@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
-from typing import Any
 
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.ir.types import F64
 from loopwright.polyhedral.model.linear import Linear
 from loopwright.polyhedral.model.region import Region
-from loopwright.polyhedral.model.sets import Set, divisions_in, inequalities, linear_part, only
+from loopwright.polyhedral.model.sets import Aff, Set, as_fraction, inequalities, only
 
 
 @dataclass(frozen=True)
@@ -68,11 +67,10 @@ class Expressions:
             pieces.append(b.all_of(tests))
         return b.any_of(pieces)
 
-    def _floor(self, expression: Any) -> Value:
-        b, divisor = self.b, expression.get_denominator_val().to_python()
-        whole = expression.scale_val(divisor)
-        total = self.linear(linear_part(whole))
-        for factor, inner in divisions_in(whole):
+    def _floor(self, expression: Aff) -> Value:
+        linear, floors, divisor = as_fraction(expression)
+        b, total = self.b, self.linear(linear)
+        for factor, inner in floors:
             total = b.add(total, b.mul(self._floor(inner), factor))
         return total if divisor == 1 else b.binary("floordivsi", total, divisor)
 

@@ -17,6 +17,7 @@ from loopwright.polyhedral.model.linear import Linear
 #: islpy's own annotations lack many of its methods. Its set of all points is false in an `if`.
 Set: TypeAlias = Any
 Map: TypeAlias = Any
+Aff: TypeAlias = Any
 Piecewise: TypeAlias = Any
 Term: TypeAlias = Linear | str | int
 
@@ -160,17 +161,17 @@ def in_just_one(first: Set, second: Set) -> Set:
     return first.union(second).subtract(first.intersect(second))
 
 
-def as_linear(expression: Any) -> Linear | None:
+def as_linear(expression: Aff) -> Linear | None:
     """An `isl.Aff` that has no division."""
     divisions = range(expression.dim(isl.dim_type.div))
     if not expression.get_denominator_val().is_one() or any(
         not expression.get_coefficient_val(isl.dim_type.div, at).is_zero() for at in divisions
     ):
         return None
-    return linear_part(expression)
+    return _linear_part(expression)
 
 
-def linear_part(expression: Any) -> Linear:
+def _linear_part(expression: Aff) -> Linear:
     factors = (
         expression.get_coefficient_val(_PARAMETER, at) for at in range(expression.dim(_PARAMETER))
     )
@@ -179,17 +180,22 @@ def linear_part(expression: Any) -> Linear:
     return Linear.sum(terms, expression.get_constant_val().to_python())
 
 
-def divisions_in(expression: Any) -> Iterator[tuple[int, Any]]:
-    """Each factor, and the expression whose floor it multiplies."""
-    for at in range(expression.dim(isl.dim_type.div)):
-        if factor := expression.get_coefficient_val(isl.dim_type.div, at).to_python():
-            yield factor, expression.get_div(at)
+def as_fraction(expression: Aff) -> tuple[Linear, list[tuple[int, Aff]], int]:
+    """The parts of `(linear + sum(factor * floor(inner))) / divisor`, in that order."""
+    divisor = expression.get_denominator_val().to_python()
+    top = expression.scale_val(divisor)
+    floors = [
+        (factor, top.get_div(at))
+        for at in range(top.dim(isl.dim_type.div))
+        if (factor := top.get_coefficient_val(isl.dim_type.div, at).to_python())
+    ]
+    return _linear_part(top), floors, divisor
 
 
 def inequalities(piece: Any) -> list[Linear]:
     """Expressions that are all non-negative in a convex set, and nearly only there."""
     result = []
     for constraint in piece.remove_divs().get_constraints():
-        linear = linear_part(constraint.get_aff())
+        linear = _linear_part(constraint.get_aff())
         result += [linear, linear * -1] if constraint.is_equality() else [linear]
     return result
