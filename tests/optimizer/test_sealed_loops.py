@@ -110,3 +110,24 @@ def through_a_list(out):
 @pytest.mark.parametrize("function", [through_a_call, reading_the_results, through_a_list])
 def test_not_if_an_array_is_used_behind_the_models_back(function):
     assert "on threads" not in verdicts(checked_report(function, given([300])), "for i")
+
+
+def after_a_call(a, sizes):
+    for i in range(len(a)):
+        step = depth(sizes[i])
+        for j in range(1, a.shape[1]):
+            a[i, j] = a[i, j - 1] + step
+
+
+def beside_a_temporary(a, sizes):
+    for i in range(len(a)):
+        steps = np.empty(sizes[i])
+        steps[0] = math.sqrt(sizes[i])
+        for j in range(1, a.shape[1]):
+            a[i, j] = a[i, j - 1] + steps[0]
+
+
+@pytest.mark.parametrize("function", [after_a_call, beside_a_temporary])
+def test_a_loop_inside_one_statement_reads_back_what_it_stored(function):
+    report = checked_report(function, given([99, 40], np.arange(1, 100)))
+    assert "on threads" in verdicts(report, "for i")
