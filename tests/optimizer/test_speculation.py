@@ -394,3 +394,15 @@ def test_a_large_multiple_of_a_divided_counter_keeps_its_overflow_check(is_quoti
             out[i] = (i // 3 if is_quotient else i % 40) * 2**59
 
     assert_agrees(multiples, given([9, np.int64]), given([99, np.int64]))
+
+
+def test_a_copy_that_an_error_keeps_from_being_overwritten_has_the_old_values():
+    def with_backup(a, backup, x):
+        for i in range(len(x)):
+            backup[i] = a[i]
+        for i in range(len(x)):
+            a[i] = math.sqrt(x[i])
+        for i in range(len(x)):
+            backup[i] = 0.0
+
+    checked_report(with_backup, *(given([60], [60], last - np.arange(60.0)) for last in (60, 50)))

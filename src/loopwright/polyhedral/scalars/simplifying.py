@@ -71,6 +71,8 @@ def _is_overwritten(region: Region, statement: Statement, store: Access) -> bool
     following = [use for use in others if use[0].position[0] == nest]
     if nest == statement.position[0] or not all(access.is_write for _, access in following):
         return False
+    if _may_be_replayed(region, statement, store, nest):
+        return False
 
     def elements(owner: Statement, access: Access) -> Set:
         return without(access.touches(region.sets), [*owner.variables, *owner.inner])
@@ -79,3 +81,15 @@ def _is_overwritten(region: Region, statement: Statement, store: Access) -> bool
     return bool(
         elements(statement, store).intersect(region.context).is_subset(region.sets.any_of(covered))
     )
+
+
+def _may_be_replayed(region: Region, statement: Statement, store: Access, last_nest: int) -> bool:
+    """Whether an error up to `last_nest` would show the caller a value made from loads.
+
+    The replay does those loads, so they must stay in the model: speculative code commits its
+    stores early to an array that it takes to be unread.
+    """
+    nests = range(statement.position[0], last_nest + 1)
+    may_raise = any(each.must_run for each in region.statements if each.position[0] in nests)
+    has_loads = not all(access.is_write for access in statement.accesses)
+    return may_raise and has_loads and region.is_shared(store.buffer)
