@@ -361,3 +361,23 @@ def pivot_in_a_split_loop(P):
 @pytest.mark.parametrize("function", [two_pivots_in_a_row, pivot_in_a_split_loop])
 def test_two_pivots_may_involve_the_same_loop(function):
     checked_report(function, given([20, 20]))
+
+
+def test_a_repeated_producer_inside_a_backward_sweep_still_fills_its_own_array():
+    def nested(x, y, behind, ahead):
+        n = len(x)
+        drive, doubled = np.empty(n), np.empty(n)
+        for i in range(n):
+            doubled[i] = y[i] * 2
+        for i in range(n - 2, -1, -1):
+            y[i] = 0.5 * y[i + 1] + doubled[i]
+            for j in range(n):
+                drive[j] = x[j] * y[i]
+            for j in range(n - 2, -1, -1):
+                behind[j] = 0.5 * behind[j + 1] + drive[j]
+        for _ in range(n):
+            for j in range(1, n):
+                ahead[j] = 0.5 * ahead[j - 1] + drive[j]
+
+    report = checked_report(nested, given([30], [30], [30], [30]))
+    assert "`drive` is computed once for the forward" in said(report, "directions")

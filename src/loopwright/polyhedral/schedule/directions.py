@@ -140,7 +140,8 @@ def _repeat(
     for statement in statements:
         copies.append(replace(statement, position=(*statement.position, 1)))
         region.statements.insert(region.statements.index(statement) + 1, copies[-1])
-    for statement in (*copies, *readers):
+    # A loop that goes backward around the originals has them among its statements too.
+    for statement in (*copies, *(each for each in readers if each not in statements)):
         statement.redirect(redirected)
     return copies
 
