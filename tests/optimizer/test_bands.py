@@ -193,3 +193,20 @@ def test_no_tiles_that_would_keep_each_steps_own_row():
                 out[j] = 0.1 * row[j]
 
     assert "on threads" not in said(checked_report(smoothed, given([30], [40], [40])), "schedule")
+
+
+def test_a_sum_for_each_element_is_not_taken_for_a_total_of_the_tiles():
+    def windows(table):
+        best = np.int64(0)
+        for i in range(1, len(table)):
+            for j in range(1, table.shape[1]):
+                total = np.int64(0)
+                for k in range(max(0, j - 3), j):
+                    left = table[i, k]
+                    table[i, j] ^= left
+                    total += left
+                table[i, j] = (total + table[i - 1, j]) & 63
+                best = max(best, np.int64(table[i, j]))
+        return best
+
+    assert is_tiled(checked_report(windows, given([40, 50, np.int32])), "for i")
