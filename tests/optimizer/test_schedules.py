@@ -381,3 +381,16 @@ def test_a_repeated_producer_inside_a_backward_sweep_still_fills_its_own_array()
 
     report = checked_report(nested, given([30], [30], [30], [30]))
     assert "`drive` is computed once for the forward" in said(report, "directions")
+
+
+@pytest.mark.parametrize("is_clamped", [True, False])
+def test_an_index_that_is_simple_in_one_branch_need_not_be_in_the_other(is_clamped):
+    def lookup(a, b, out):
+        for i in range(len(out)):
+            at = np.minimum(np.int64(i), np.int64(10)) if is_clamped else np.int64(i) & np.int64(7)
+            if i < 5:
+                out[i] = a[at]
+            else:
+                out[i] = b[at]
+
+    checked_report(lookup, given([99], [99], [50]))

@@ -5,15 +5,16 @@ The guard bounds every symbol, so no expression that is modelled here can overfl
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from loopwright.ir.builder import Builder
-from loopwright.ir.core import Operation, Value
+from loopwright.ir.core import Block, Operation, Value
 from loopwright.ir.dialects import arith, lw, memref
 from loopwright.ir.patterns import mnemonic
 from loopwright.ir.types import I1, I64, INDEX
 from loopwright.polyhedral.extraction.assumptions import Assumptions
 from loopwright.polyhedral.extraction.invariants import Invariants
+from loopwright.polyhedral.extraction.places import Place
 from loopwright.polyhedral.model.linear import Linear
 from loopwright.polyhedral.model.region import Region
 from loopwright.polyhedral.model.sets import (
@@ -33,9 +34,15 @@ _ORDERS = {"slt": "lt", "sle": "le", "sgt": "gt", "sge": "ge", "eq": "eq", "ne":
 
 
 class Affine(Invariants):
-    def __init__(self, region: Region) -> None:
+    """Finds the affine form of an integer, and the set of points where a condition is true.
+
+    Invariant: a result is kept for all uses of its value, so it holds wherever the value is
+    computed, not just in the branch that first asks. `places` says where each block runs.
+    """
+
+    def __init__(self, region: Region, places: Mapping[Block, Place]) -> None:
         super().__init__(region)
-        self._sets = region.sets
+        self._sets, self._places = region.sets, places
         self.assume = Assumptions(region)
         self._forms: dict[Value, Form | None] = {}
         self._tests: dict[Value, Set | None] = {}
@@ -63,9 +70,7 @@ class Affine(Invariants):
             return []
         b, axes = Builder(self._region.preamble), range(memref.type_of(array).rank)
         made = op.operands if isinstance(op := self._maker(array), lw.EmptyOp) else None
-        forms = (
-            self.form(made[at] if made else b.dim(array, at), self._sets.everything) for at in axes
-        )
+        forms = (self.form(made[at] if made else b.dim(array, at)) for at in axes)
         return [form for form in forms if isinstance(form, Linear)]
 
     def count(self, value: Value, name: str, *bounds: Form) -> None:
@@ -87,12 +92,14 @@ class Affine(Invariants):
 
     # Integers
 
-    def form(self, value: Value, domain: Set) -> Form | None:
-        """`domain` is where the value is computed."""
+    def _domain_of(self, value: Value) -> Set:
+        return self._places[value.block].domain if value in self.inside else self._sets.everything
+
+    def form(self, value: Value) -> Form | None:
         if value not in self._forms:
             found = None
             if value.type in (INDEX, I64):
-                where = domain if value in self.inside else self._sets.everything
+                where = self._domain_of(value)
                 found = self._of_operation(op, where) if (op := self._maker(value)) else None
                 found = self._tidied(found, where)
                 is_constant = arith.integer_of(value) is not None
@@ -101,8 +108,8 @@ class Affine(Invariants):
             self._forms[value] = found
         return self._forms[value]
 
-    def _linear(self, value: Value, domain: Set) -> Linear | None:
-        return form if isinstance(form := self.form(value, domain), Linear) else None
+    def _linear(self, value: Value) -> Linear | None:
+        return form if isinstance(form := self.form(value), Linear) else None
 
     def is_known(self, value: Value) -> bool:
         return self._forms.get(value) is not None
@@ -123,7 +130,7 @@ class Affine(Invariants):
             return Linear.of(number)
         kind = mnemonic(op)
         if kind == "index_cast":
-            return self.form(op.operands[0], domain)
+            return self.form(op.operands[0])
         if isinstance(op, arith.SelectOp):
             return self._of_select(op, domain)
         if isinstance(op, lw.RangeLengthOp):
@@ -131,7 +138,7 @@ class Affine(Invariants):
         is_linear = kind in ("addi", "subi") or (kind == "muli" and _has_constant(op))
         if not is_linear and (kind not in _RULES or self.is_fixed(op.results[0])):
             return None
-        left, right = (self.form(operand, domain) for operand in op.operands)
+        left, right = (self.form(operand) for operand in op.operands)
         if left is None or right is None:
             return None
         if not is_linear:
@@ -145,9 +152,9 @@ class Affine(Invariants):
     def _of_select(self, op: arith.SelectOp, domain: Set) -> Form | None:
         condition, *sides = op.operands
         if op.is_rare and self.rules_out(condition, domain):
-            return self.form(sides[1], domain)
-        test = None if self.is_fixed(op.result) else self.test(condition, domain)
-        forms = [self.form(side, domain) for side in sides] if test is not None else [None]
+            return self.form(sides[1])
+        test = None if self.is_fixed(op.result) else self.test(condition)
+        forms = [self.form(side) for side in sides] if test is not None else [None]
         if test is None or any(form is None for form in forms):
             return None
         then, otherwise = map(self._sets.piecewise, forms)
@@ -157,7 +164,7 @@ class Affine(Invariants):
         step = arith.integer_of(op.operands[2]) or 0
         if not 0 < abs(step) <= _FACTOR_LIMIT or (abs(step) > 1 and self.is_fixed(op.result)):
             return None
-        start, stop = (self.form(operand, domain) for operand in op.operands[:2])
+        start, stop = (self.form(operand) for operand in op.operands[:2])
         if start is None or stop is None:
             return None
         low, high = (start, stop) if step > 0 else (stop, start)
@@ -197,10 +204,10 @@ class Affine(Invariants):
 
     # Conditions
 
-    def test(self, value: Value, domain: Set) -> Set | None:
+    def test(self, value: Value) -> Set | None:
         """Where an `i1` is true."""
         if value not in self._tests:
-            found = self.comparison(value, domain)
+            found = self.comparison(value, self._domain_of(value))
             if found is None and self.is_fixed(value):
                 found = self._sets.below(0, self._symbol(value))
             self._tests[value] = found
@@ -215,12 +222,12 @@ class Affine(Invariants):
             return sets.everything if number else sets.nothing
         if isinstance(op, arith.CompareOp):
             order = _ORDERS.get(op.predicate) if op.kind == "cmpi" else None
-            return self.compare(order, op, domain) if order else None
+            return self.compare(order, op) if order else None
         if isinstance(op, arith.SelectOp) and op.is_rare and self.rules_out(op.operands[0], domain):
-            return self.test(op.operands[2], domain)
+            return self.test(op.operands[2])
         if op.name not in ("arith.andi", "arith.ori", "arith.xori", "arith.select"):
             return None
-        first, second, *third = [self.test(operand, domain) for operand in op.operands]
+        first, second, *third = [self.test(operand) for operand in op.operands]
         if first is None or second is None or (third and third[0] is None):
             return None
         if third:
@@ -232,20 +239,20 @@ class Affine(Invariants):
         found = found.coalesce()
         return found if found.n_basic_set() <= _MOST_PIECES else None
 
-    def compare(self, order: str, op: Operation, domain: Set) -> Set | None:
+    def compare(self, order: str, op: Operation) -> Set | None:
         left, right = op.operands
         mixed = self._maker(left)
         if order == "lt" and arith.integer_of(right) == 0 and mixed and mixed.name == "arith.xori":
-            return self._differ_in_sign(mixed, domain)
-        if not self.is_fixed(right) and self.form(right, domain) is None:
+            return self._differ_in_sign(mixed)
+        if not self.is_fixed(right) and self.form(right) is None:
             return None  # Before a symbol is made of the other side, which the guard would bound.
-        x = self.form(left, domain)
-        y = None if x is None else self.form(right, domain)
+        x = self.form(left)
+        y = None if x is None else self.form(right)
         return None if y is None else self.relate(order, x, y)
 
-    def _differ_in_sign(self, op: Operation, domain: Set) -> Set | None:
+    def _differ_in_sign(self, op: Operation) -> Set | None:
         """Python's `%` and `//` ask this of a remainder and its divisor."""
-        forms = [self.form(operand, domain) for operand in op.operands]
+        forms = [self.form(operand) for operand in op.operands]
         if any(form is None for form in forms):
             return None
         first, second = (self.relate("lt", form, Linear()) for form in forms)
@@ -267,7 +274,7 @@ class Affine(Invariants):
             return False
         if isinstance(op, arith.CompareOp) and op.predicate == "ne":
             # Sizes are likely to agree, unless one of them is 1 and so there to be broadcast.
-            is_single = Linear.of(1) in (self._linear(size, where) for size in op.operands)
+            is_single = Linear.of(1) in (self._linear(size) for size in op.operands)
             return not is_single and self.assume.if_possible(where, rare.complement())
         return self.assume.if_plausible(where, rare.complement())
 

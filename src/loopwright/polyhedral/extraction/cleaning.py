@@ -43,9 +43,9 @@ class Cleaner:
 
     def __init__(self, region: Region) -> None:
         self._region, self._sets = region, region.sets
-        self.affine = Affine(region)
         self.counters: dict[Value, str] = {}
         self.places: dict[Block, Place] = {}
+        self.affine = Affine(region, self.places)
         self.indices: dict[Operation, tuple[Index, ...]] = {}
         self._accesses: list[tuple[memref.LoadOp | memref.StoreOp, Place]] = []
         self._magnitudes: dict[Value, int] = {}
@@ -60,8 +60,7 @@ class Cleaner:
         self._block(self._region.cleaned, Place(self._sets.everything))
         accesses = [op for op, _ in self._accesses]
         for new in delinearise(self._region, self.affine, self.places, accesses):
-            place = self.places[new.block]
-            self.indices[new] = tuple(self._index(new, at, place) for at in range(len(new.indices)))
+            self.indices[new] = tuple(self._index(new, at) for at in range(len(new.indices)))
         for access, place in self._accesses:
             self._mark_if_safe(access, place)
 
@@ -75,9 +74,7 @@ class Cleaner:
             elif isinstance(op, arith.SelectOp) and op.is_rare:
                 self._rare(op, place)
             elif isinstance(op, memref.LoadOp | memref.StoreOp):
-                self.indices[op] = tuple(
-                    self._index(op, axis, place) for axis in range(len(op.indices))
-                )
+                self.indices[op] = tuple(self._index(op, axis) for axis in range(len(op.indices)))
                 self._accesses.append((op, place))
             elif isinstance(op, scf.ForOp):
                 self._for(op, place)
@@ -90,7 +87,7 @@ class Cleaner:
                 and op.results[0].type == INDEX
                 and not self.affine.is_fixed(op.results[0])
             ):
-                self.affine.form(op.results[0], place.domain)
+                self.affine.form(op.results[0])
 
     def _replace(self, op: Operation, value: Value) -> None:
         copies = self._region.copies
@@ -110,18 +107,16 @@ class Cleaner:
             self._replace(op, op.operands[2])
         else:
             del op.attributes[arith.RARE]
-            self.affine.form(op.result, place.domain)
+            self.affine.form(op.result)
 
     def _check(self, op: lw.CheckOp, place: Place) -> None:
         affine, test = self.affine, op.condition.op
         if isinstance(test, arith.CompareOp) and test.predicate == "ult" and test.kind == "cmpi":
-            index, holds = affine.form(test.operands[0], place.domain), None
-            below = affine.compare("lt", test, place.domain)
+            index, holds = affine.form(test.operands[0]), None
+            below = affine.compare("lt", test)
             if below is not None:
                 holds = below.intersect(affine.relate("le", Linear(), index))
-            elif (
-                enough := keeps_within(affine, test.operands[0], test.operands[1], place.domain)
-            ) is not None:
+            elif (enough := keeps_within(affine, test.operands[0], test.operands[1])) is not None:
                 holds = enough if affine.assume.if_plausible(place.domain, enough) else None
         else:
             holds = affine.comparison(op.condition, place.domain)
@@ -144,7 +139,7 @@ class Cleaner:
         op.erase()
 
     def _checked(self, op: lw.CheckedOp, place: Place) -> None:
-        form = self.affine.form(op.result, place.domain)
+        form = self.affine.form(op.result)
         size = self._magnitude(op, place) if form is None else 0
         if size is None or size >= 2**63:
             return
@@ -153,11 +148,11 @@ class Cleaner:
         if size:
             self._magnitudes[plain] = size
         self._replace(op, plain)
-        self.affine.form(plain, place.domain)
+        self.affine.form(plain)
 
     def _magnitude(self, op: lw.CheckedOp, place: Place) -> int | None:
         """A bound on a result that is not affine, such as `i * n + j`."""
-        forms = [self.affine.form(operand, place.domain) for operand in op.operands]
+        forms = [self.affine.form(operand) for operand in op.operands]
         sizes = [
             self._magnitudes.get(operand, 2**63) if form is None else self.affine.magnitude(form)
             for operand, form in zip(op.operands, forms, strict=True)
@@ -174,16 +169,16 @@ class Cleaner:
         self._region.forbidden.append(only(large, self._region.symbols).coalesce())
         return _FACTOR_LIMIT**2
 
-    def _index(self, op: memref.LoadOp | memref.StoreOp, axis: int, place: Place) -> Index:
+    def _index(self, op: memref.LoadOp | memref.StoreOp, axis: int) -> Index:
         value, own = op.indices[axis], Linear.of(INDEX_VALUE)
-        form = self.affine.form(value, place.domain)
+        form = self.affine.form(value)
         if isinstance(form, Linear):
             return form
         if form is not None:
             return Irregular(value, self.affine.relate("eq", form, own), is_exact=True)
         inside = self._sets.at_most(0, own)
         if isinstance(made := op.array.op, lw.EmptyOp) and op.array in self.affine.inside:
-            size = self.affine.form(made.operands[axis], place.domain)
+            size = self.affine.form(made.operands[axis])
             inside = (
                 inside if size is None else inside.intersect(self.affine.relate("lt", own, size))
             )
@@ -198,7 +193,7 @@ class Cleaner:
         ).coalesce()
 
     def _for(self, loop: scf.ForOp, place: Place) -> None:
-        lower, upper = (self.affine.form(bound, place.domain) for bound in (loop.lower, loop.upper))
+        lower, upper = (self.affine.form(bound) for bound in (loop.lower, loop.upper))
         is_plain = loop.lower.type == INDEX and "unsignedCmp" not in loop.attributes
         if lower is None or upper is None or arith.integer_of(loop.step) != 1 or not is_plain:
             self._block(loop.body, Place(place.domain, False, False))
@@ -224,13 +219,13 @@ class Cleaner:
         inner = Place(place.domain, False, False)
         self._block(loop.before, inner)
         if counted := counter_of(loop):
-            lower, upper = (self.affine.form(bound, place.domain) for bound in counted[1:])
+            lower, upper = (self.affine.form(bound) for bound in counted[1:])
             if lower is not None and upper is not None:
                 inner = Place(self._range(counted[0], lower, upper, place), False, False)
         self._block(loop.after, inner)
 
     def _if(self, op: scf.IfOp, place: Place) -> None:
-        test = self.affine.test(op.condition, place.domain)
+        test = self.affine.test(op.condition)
         around = place.domain if place.unconditional is None else place.unconditional
         for block, is_then in ((op.then_block, True), (op.else_block, False)):
             if block is not None and test is None:

@@ -154,11 +154,11 @@ class _Splitter:
         is_updated = {isinstance(op, memref.StoreOp) for op in accesses} == {True, False}
         if not is_updated or len(strides) != 2 or len(strides[0].factors) != 1:
             return False
-        affine, everywhere = self._affine, self._region.sets.everything
-        row = affine.form(strides[0].factors[0], everywhere)
+        affine = self._affine
+        row = affine.form(strides[0].factors[0])
         for op in accesses:
             domain = self._places[op.block].domain.intersect(self._region.context)
-            column = affine.form(indices[op][1], domain)
+            column = affine.form(indices[op][1])
             if isinstance(row, Linear) and column is not None:
                 near = affine.relate("lt", column, row * _LONG_ROW + _LONG_ROW)
                 if not domain.intersect(affine.relate("lt", Linear(), row)).is_subset(near):
@@ -167,7 +167,7 @@ class _Splitter:
 
     def _fits(self, op: _Access, index: Value, size: Linear) -> bool:
         affine, domain = self._affine, self._places[op.block].domain
-        form = affine.form(index, domain)
+        form = affine.form(index)
         return form is not None and affine.assume.if_plausible(
             domain, affine.relate("le", Linear(), form).intersect(affine.relate("lt", form, size))
         )
@@ -269,9 +269,9 @@ class _Splitter:
         before = op.operands[: -len(op.indices) - 1]
         op.set_operands((*before, view, *op.indices[:axis], *indices, *op.indices[axis + 1 :]))
         unused = [old]
-        domain, own = self._places[op.block].domain, [x for x in old.users if x.block is op.block]
+        own = [x for x in old.users if x.block is op.block]
         for test in (each for each in own if isinstance(each, arith.CompareOp)):
-            if test.predicate == "ult" and self._affine.form(test.operands[1], domain) == size:
+            if test.predicate == "ult" and self._affine.form(test.operands[1]) == size:
                 for check in list(test.result.users):
                     if isinstance(check, lw.CheckOp) and check.block is op.block:
                         unused += check.operands

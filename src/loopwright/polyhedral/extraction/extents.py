@@ -15,9 +15,9 @@ from loopwright.polyhedral.model.sets import Set
 _DEEPEST = 6
 
 
-def keeps_within(affine: Affine, index: Value, size: Value, domain: Set) -> Set | None:
+def keeps_within(affine: Affine, index: Value, size: Value) -> Set | None:
     """A condition under which `0 <= index < size`, whatever the data."""
-    if (end := affine.form(size, domain)) is None:
+    if (end := affine.form(size)) is None:
         return None
     value, zero = unwrapped(index), Linear()
 
@@ -25,7 +25,7 @@ def keeps_within(affine: Affine, index: Value, size: Value, domain: Set) -> Set 
         """Where `value` is at least `limit`, or else below `end + limit`."""
         op = value.op
         if affine.is_known(value) or affine.is_fixed(value):
-            form = affine.form(value, domain)
+            form = affine.form(value)
             if not isinstance(form, Linear):
                 return None
             return (
@@ -49,7 +49,7 @@ def keeps_within(affine: Affine, index: Value, size: Value, domain: Set) -> Set 
             is_small = abs(number) < 2**20
             return side(op.operands[0], is_upper, limit - number, depth + 1) if is_small else None
         modulus = _modulus_of(value)
-        form = affine.form(modulus, domain) if modulus and affine.is_fixed(modulus) else None
+        form = affine.form(modulus) if modulus and affine.is_fixed(modulus) else None
         if not isinstance(form, Linear):
             return None
         fits = (

@@ -39,9 +39,8 @@ def glued_operations(region: Region, cleaner: Cleaner) -> set[Operation]:
 def is_opaque(array: Value, cleaner: Cleaner) -> bool:
     if not isinstance(op := array.op, lw.EmptyOp):
         return not cleaner.affine.is_fixed(array)
-    domain = cleaner.places[op.block].domain
     is_plain = all(isinstance(user, memref.LoadOp | memref.StoreOp) for user in array.users)
-    return not is_plain or any(cleaner.affine.form(size, domain) is None for size in op.operands)
+    return not is_plain or any(cleaner.affine.form(size) is None for size in op.operands)
 
 
 def _inside(block: Block, op: Operation) -> Operation:
