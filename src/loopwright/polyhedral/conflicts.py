@@ -16,7 +16,7 @@ from loopwright.ir.dialects import arith, lw, scf
 from loopwright.ir.interfaces import Access, Loop
 from loopwright.ir.patterns import mnemonic, unwrapped
 from loopwright.ir.types import I64, INDEX
-from loopwright.polyhedral.model.linear import Linear, later
+from loopwright.polyhedral.model.linear import Linear, element_name, later
 from loopwright.polyhedral.model.sets import GivenUp, Set, Sets, meets, names_in, renamed, without
 
 #: How many of a value's bounds are worth trying.
@@ -218,7 +218,7 @@ class Conflicts:
         return points
 
     def _touches(self, access: Access) -> Set:
-        axes = (self._sets.equal(f"e{at}", x) for at, x in enumerate(self.indices(access)))
+        axes = (self._sets.equal(element_name(at), x) for at, x in enumerate(self.indices(access)))
         return self._sets.all_of([self._domain(access), *axes])
 
     def is_filled_first(self, load: Access, stores: Sequence[Access], scope: Operation) -> bool:
@@ -257,7 +257,7 @@ class Conflicts:
         for form in (*self.indices(store), *itertools.chain(*ranges)) if loops else ():
             if not set(forms.varying(form, loops[-1])) <= set(counters):
                 return sets.nothing
-        axes = (sets.equal(f"e{at}", x) for at, x in enumerate(self.indices(store)))
+        axes = (sets.equal(element_name(at), x) for at, x in enumerate(self.indices(store)))
         points = sets.all_of([*axes, *(sets.within(*each) for each in ranges)])
         names = [name for counter, *_ in ranges for name in counter.names]
         points = renamed(points, {name: later(name) for name in names})

@@ -18,7 +18,14 @@ from loopwright.polyhedral.codegen.memory import Memory
 from loopwright.polyhedral.model import region as model
 from loopwright.polyhedral.model.expressions import Expressions
 from loopwright.polyhedral.model.linear import Linear, later
-from loopwright.polyhedral.model.region import INDEX_VALUE, Access, Buffer, Irregular, Statement
+from loopwright.polyhedral.model.region import (
+    INDEX_VALUE,
+    Access,
+    Buffer,
+    Irregular,
+    Statement,
+    copy_operations,
+)
 from loopwright.polyhedral.model.sets import meets, renamed
 from loopwright.transforms.memory.mem2reg import on_stack
 
@@ -54,9 +61,7 @@ class Bodies:
         values = dict(
             zip(statement.body.arguments, map(x.linear, statement.origin.values()), strict=True)
         )
-        copies: dict[Operation, Operation] = {}
-        for op in statement.body:
-            copies.update(zip(op.walk(), b.insert(op.clone(values)).walk(), strict=True))
+        copies = copy_operations(b, statement.body, values)
         x.values.update({name: values[value] for name, value in statement.inner.items()})
         place = b.block, b.anchor
         for access in (self.stand_ins.get(each, each) for each in statement.accesses):

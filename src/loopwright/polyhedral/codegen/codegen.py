@@ -132,7 +132,7 @@ class Generator:
             return
         limits = sets.everything
         if len(span.pieces) == 1:
-            limits = sets.all_of(sets.at_most(0, bound) for bound in span.pieces[0])
+            limits = sets.non_negative(span.pieces[0])
 
         def build(inside: Set) -> None:
             self._b.location = self._location(node)
@@ -186,7 +186,7 @@ class Generator:
                 end = b.binary("minsi", end, self._x.end(bound, node.variable))
         count = b.binary("maxsi", b.sub(end, first), 0)
         self.bodies.stand_ins = found.accesses
-        inside = self._sets.all_of(self._sets.at_most(0, bound) for bound in found.bounds)
+        inside = self._sets.non_negative(found.bounds)
         self._loop(node, first, end, known.intersect(inside))
         self.bodies.stand_ins = {}
 

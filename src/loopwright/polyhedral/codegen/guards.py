@@ -106,7 +106,7 @@ class Installer:
         for first, second in itertools.combinations(outside, 2):
             if self._written & {first, second} and aliases.may_overlap(first.value, second.value):
                 tests.append(b.negate(b.value("lw.overlap", (first.value, second.value), I1)))
-                region.assumptions["no array that it writes overlaps another"] = None
+                region.note_assumption("no array that it writes overlaps another")
         for buffer in filter(self._written.__contains__, outside):
             tests.append(b.negate(b.value("lw.self_overlap", [buffer.value], I1)))
         return b.all_of([*tests, *self._shadows.tests(x)])

@@ -11,7 +11,7 @@ from loopwright.ir.core import Operation, Value
 from loopwright.ir.types import byte_size
 from loopwright.polyhedral.codegen.storage import Storage
 from loopwright.polyhedral.model.expressions import Expressions, Span
-from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.linear import Linear, element_name
 from loopwright.polyhedral.model.region import Access, Buffer, Region, Statement
 from loopwright.polyhedral.model.sets import Set, only
 from loopwright.polyhedral.model.tree import Node, Tile
@@ -58,7 +58,7 @@ class Memory:
         return sets.any_of(only(access.touches(sets), kept) for _, access in room.uses)
 
     def _span(self, room: Storage, axis: int) -> Span:
-        region, name = self._region, f"e{axis}"
+        region, name = self._region, element_name(axis)
         return Span.overall(region, self._touched(room, {name, *region.symbols}), name)
 
     def _fixed_shape(self, room: Storage) -> list[int] | None:
@@ -70,7 +70,7 @@ class Memory:
             if window := room.windows.get(axis):
                 size = window.tile.size if window.tile.has_fixed_size else None
             else:
-                own = Linear.of(f"e{axis}")
+                own = Linear.of(element_name(axis))
                 touched = self._touched(room, own.names)
                 most, least = sets.maximum(touched, own), sets.maximum(touched, own * -1)
                 size = None if most is None or least is None or least > 0 else most + 1

@@ -26,8 +26,8 @@ from loopwright.polyhedral.codegen.tasks import in_words
 from loopwright.polyhedral.machine.mapping import Mapper
 from loopwright.polyhedral.model.dependences import Dependences
 from loopwright.polyhedral.model.expressions import Expressions, Span
-from loopwright.polyhedral.model.linear import Linear
-from loopwright.polyhedral.model.region import Access, Buffer, Home, Region, Statement
+from loopwright.polyhedral.model.linear import Linear, element_name
+from loopwright.polyhedral.model.region import Access, Buffer, Home, Region, Statement, Use, uses_of
 from loopwright.polyhedral.model.sets import Set, only
 from loopwright.polyhedral.model.tree import (
     Loop,
@@ -96,7 +96,7 @@ class Shadows:
     ) -> tuple[list[Node], list[Node]]:
         """Redirects the accesses to `buffer`. Returns the loops that fill and commit its shadow."""
         region, statements = self._region, [s for node in nodes for s in general_leaves(node)]
-        uses = [(s, a) for s in statements for a in s.accesses if a.buffer is buffer]
+        uses = uses_of(buffer, statements)
         writes = [access for _, access in uses if access.is_write]
         is_certain = all(access.is_exact and not access.is_scattered for access in writes)
         is_filled = not is_certain or self._is_read_back(buffer, uses)
@@ -109,7 +109,7 @@ class Shadows:
         _redirect(nodes, buffer, shadow, reads=is_filled)
 
         sliced = sliced_axis(region, moved, strip.variable) if strip else None
-        spans = [Span.overall(region, box, f"e{axis}") for axis in range(buffer.rank)]
+        spans = [Span.overall(region, box, element_name(axis)) for axis in range(buffer.rank)]
         has_gaps = any(
             abs(f) > 1 for a in moved for index in a.linear or () for _, f in index.terms
         )
@@ -128,7 +128,7 @@ class Shadows:
         fill = nest.of(box, partial(region.copy, array, before), partial(region.copy, before, copy))
         return fill, nest.of(box, partial(region.copy_if_changed, copy, before, array))
 
-    def _is_read_back(self, buffer: Buffer, uses: list[tuple[Statement, Access]]) -> bool:
+    def _is_read_back(self, buffer: Buffer, uses: list[Use]) -> bool:
         """Whether a load may need what the loops have stored, so that it must use the shadow."""
         readers = [statement for statement, access in uses if not access.is_write]
         if not readers or not all(statement.origin for statement in readers):
@@ -141,7 +141,7 @@ class Shadows:
 
     def _touched(self, accesses: Sequence[Access]) -> Set:
         region, sets = self._region, self._sets
-        kept = {*(f"e{axis}" for axis in range(len(accesses[0].indices))), *region.symbols}
+        kept = {*(element_name(axis) for axis in range(len(accesses[0].indices))), *region.symbols}
         touched = sets.any_of(only(access.touches(sets), kept) for access in accesses)
         return touched.intersect(region.context_of(touched))
 
@@ -151,7 +151,7 @@ class Shadows:
         for axis in range(buffer.rank):
             size = region.fresh("p")
             region.symbols[size] = Builder(region.preamble).dim(buffer.value, axis)
-            tests.append(self._sets.within(f"e{axis}", 0, size))
+            tests.append(self._sets.within(element_name(axis), 0, size))
         return self._sets.all_of(tests)
 
     def tests(self, x: Expressions) -> list[Value]:
@@ -159,7 +159,7 @@ class Shadows:
         if not self._sizes or self._stress:
             return []
         b, region = x.b, self._region
-        region.assumptions["it touches much of each array that it writes"] = None
+        region.note_assumption("it touches much of each array that it writes")
         costs: dict[int, tuple[Statement, int]] = {}
         for statement in region.statements:
             first, cost = costs.get(id(statement.domain), (statement, 0))
@@ -216,7 +216,7 @@ class _Nest:
 
     def of(self, elements: Set, *makers: Callable[[list[str], Set], Statement]) -> list[Node]:
         """The loops over `elements`, around the statements that `makers` give for that domain."""
-        places = {f"e{axis}": index for axis, index in enumerate(self._indices)}
+        places = {element_name(axis): index for axis, index in enumerate(self._indices)}
         domain = self._sets.substitute(elements, places)
         nodes: list[Node] = [make(self._order, domain) for make in makers]
         for name in reversed(self._order):

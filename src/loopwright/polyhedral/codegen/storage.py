@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from loopwright.polyhedral.model.linear import Linear
-from loopwright.polyhedral.model.region import Access, Buffer, Home, Region, Statement
+from loopwright.polyhedral.model.region import Buffer, Home, Region, Use, uses_of
 from loopwright.polyhedral.model.tree import Choice, Loop, Node, Tile, leaves, loops_in
 
 
@@ -30,7 +30,7 @@ class Storage:
     """
 
     buffer: Buffer
-    uses: list[tuple[Statement, Access]]
+    uses: list[Use]
     axes: list[int]
     windows: dict[int, Window] = field(default_factory=dict)
     in_registers: bool = False
@@ -44,13 +44,9 @@ def plan_storage(region: Region, nodes: list[Node]) -> list[Storage]:
         b for statement in leaves(*nodes) for b in statement.buffers if b.is_ours
     )
     for buffer in buffers:
-        uses = _uses(nodes, buffer)
+        uses = uses_of(buffer, leaves(*nodes))
         planner.place(Storage(buffer, uses, list(range(len(uses[0][1].indices)))), nodes, (), None)
     return planner.found
-
-
-def _uses(nodes: list[Node], buffer: Buffer) -> list[tuple[Statement, Access]]:
-    return [(s, a) for s in leaves(*nodes) for a in s.accesses if a.buffer is buffer]
 
 
 class _Planner:
@@ -61,11 +57,11 @@ class _Planner:
     def place(
         self, room: Storage, nodes: list[Node], outer: tuple[str, ...], shared: Node | None
     ) -> None:
-        users = [node for node in nodes if _uses([node], room.buffer)]
+        users = [node for node in nodes if uses_of(room.buffer, leaves(node))]
         if not users:
             return
         node, shared = users[0], shared or users[0]
-        room = replace(room, uses=_uses(users, room.buffer))
+        room = replace(room, uses=uses_of(room.buffer, leaves(*users)))
         if len(users) == 1 and isinstance(node, Choice):
             self.place(room, node.children, outer, shared)
             self.place(room, node.otherwise, outer, shared)

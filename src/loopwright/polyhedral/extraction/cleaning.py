@@ -101,9 +101,9 @@ class Cleaner:
 
     def _rare(self, op: arith.SelectOp, place: Place) -> None:
         if self.affine.rules_out(op.operands[0], place.domain):
-            self._region.assumptions[
+            self._region.note_assumption(
                 "no index is negative, and no axis is broadcast or cut short"
-            ] = None
+            )
             self._replace(op, op.operands[2])
         else:
             del op.attributes[arith.RARE]
@@ -133,9 +133,7 @@ class Cleaner:
             return
         what = _ASSUMED.get(str(op.attributes["error"]), f"line {op.location.line} raises nothing")
         is_store = isinstance(test, lw.WritableOp)
-        self._region.assumptions["the arrays that it writes are writable" if is_store else what] = (
-            None
-        )
+        self._region.note_assumption("the arrays that it writes are writable" if is_store else what)
         op.erase()
 
     def _checked(self, op: lw.CheckedOp, place: Place) -> None:
@@ -213,7 +211,7 @@ class Cleaner:
         is_simple = len(count.terms) == 1 and count.names <= self._region.symbols.keys()
         everywhere, runs = self._sets.everything, self._sets.below(0, count)
         if is_simple and count.terms[0][1] > 0 and self.affine.assume.if_possible(everywhere, runs):
-            self._region.assumptions["no loop is empty"] = None
+            self._region.note_assumption("no loop is empty")
 
     def _while(self, loop: scf.WhileOp, place: Place) -> None:
         inner = Place(place.domain, False, False)

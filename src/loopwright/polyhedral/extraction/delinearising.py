@@ -139,7 +139,7 @@ class _Splitter:
         if self._may_add_up(axes, indices, strides):
             raise Unsuitable("the rows that it updates may overlap")
         region.required += tests
-        region.assumptions["each part of a computed index stays inside its row"] = None
+        region.note_assumption("each part of a computed index stays inside its row")
         for op, new in indices.items():
             self._redirect(op, axis, view, new)
         return True

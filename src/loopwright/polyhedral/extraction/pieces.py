@@ -10,7 +10,7 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, memref
 from loopwright.polyhedral.model.linear import Linear
-from loopwright.polyhedral.model.region import Access, Buffer, Irregular, Statement
+from loopwright.polyhedral.model.region import Access, Buffer, Irregular, Statement, copy_operations
 from loopwright.polyhedral.model.sets import Set
 
 if TYPE_CHECKING:
@@ -68,12 +68,9 @@ class Writer:
         if any(op.effects().traps and not self._is_safe(op) for op in everything):
             for token in piece.tokens:
                 self._load(token)
-        for op in piece.ops:
-            for old, new in zip(op.walk(), b.insert(op.clone(self._values)).walk(), strict=True):
-                if isinstance(old, memref.LoadOp | memref.StoreOp) and cutter.is_modelled(
-                    old.array
-                ):
-                    self._record(old, new)
+        for old, new in copy_operations(b, piece.ops, self._values).items():
+            if isinstance(old, memref.LoadOp | memref.StoreOp) and cutter.is_modelled(old.array):
+                self._record(old, new)
         for value, slot in piece.stores:
             if value.op and not isinstance(value.op, arith.ConstantOp):
                 b.location = value.op.location

@@ -60,7 +60,7 @@ class Finder:
                 run.append(op)
 
     def _inside(self, op: Operation, reason: str, advice: str = "") -> Iterator[Region]:
-        if not {scf.PLAIN, scf.UNGUARDED}.isdisjoint(op.attributes):
+        if _is_marked_plain(op):
             return
         if isinstance(op, Loop):
             self._context.declined(op.location, reason, LEFT_ALONE, advice)
@@ -75,7 +75,7 @@ class Finder:
         if scf.SEGMENTS in op.attributes:
             return "it runs in segments, between checkpoints"
         is_loop = isinstance(op, scf.ForOp)
-        if not {scf.PLAIN, scf.UNGUARDED}.isdisjoint(op.attributes) or (
+        if _is_marked_plain(op) or (
             is_loop and _iterations(op) < _FEW_ITERATIONS and not self._context.options.stress
         ):
             return "it has only a few iterations"
@@ -142,6 +142,11 @@ class Finder:
         Cutter(region, cleaner, self._context.options.fastmath).run(escaping)
         _require_separate_arrays(region)
         _require_gain_around_inner_loops(region)
+
+
+def _is_marked_plain(op: Operation) -> bool:
+    """Whether an earlier pass has asked that the loop run as it is."""
+    return not {scf.PLAIN, scf.UNGUARDED}.isdisjoint(op.attributes)
 
 
 def _has_numbers(array: Value) -> bool:

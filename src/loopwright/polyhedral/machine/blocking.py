@@ -16,7 +16,7 @@ from loopwright.polyhedral.machine.costs import LIGHT, is_along
 from loopwright.polyhedral.machine.promoting import promote_within
 from loopwright.polyhedral.model.dependences import Clashes
 from loopwright.polyhedral.model.linear import Linear
-from loopwright.polyhedral.model.region import Access, Home, Region, Statement
+from loopwright.polyhedral.model.region import Home, Region, Statement, Use
 from loopwright.polyhedral.model.sets import Set, in_just_one, inequalities, meets, only
 from loopwright.polyhedral.model.tree import (
     Choice,
@@ -141,7 +141,7 @@ class Blocker:
 
     def _packable(
         self, nodes: list[Node], lanes: str, outer: tuple[str, ...], rows: str | None
-    ) -> list[tuple[Statement, Access]]:
+    ) -> list[Use]:
         statements, inner, found = leaves(*nodes), loops_in(*nodes), []
         clashes = Clashes(self._region, statements, lanes, outer)
         for statement, access in ((s, a) for s in statements for a in s.accesses):

@@ -12,7 +12,14 @@ from loopwright.ir.dialects.c_loops import CLoopOp
 from loopwright.ir.interfaces import Call
 from loopwright.ir.types import FloatType
 from loopwright.polyhedral.model.linear import Linear
-from loopwright.polyhedral.model.region import UNKNOWN_TRIPS, Access, Buffer, Home, Statement
+from loopwright.polyhedral.model.region import (
+    FUNCTION_COST,
+    UNKNOWN_TRIPS,
+    Access,
+    Buffer,
+    Home,
+    Statement,
+)
 from loopwright.polyhedral.model.tree import (
     Loop,
     Order,
@@ -134,7 +141,8 @@ def is_worth_lanes(
     apart = sum(_is_apart(*use, variable, is_peeled) for use in uses)
     ops = (op for statement in statements for op in statement.body.walk())
     slow = sum(_is_lane_by_lane(op, target) for op in ops)
-    return sum(statement.cost for statement in statements) - 24 * slow > 4 * (apart + slow)
+    saved = sum(statement.cost for statement in statements) - FUNCTION_COST * slow
+    return saved > 4 * (apart + slow)
 
 
 def saved_in_lanes(statement: Statement) -> int:

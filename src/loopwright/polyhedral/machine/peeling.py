@@ -60,7 +60,7 @@ def _main_piece(
         value = side + INDEX_VALUE
         bounds = [each.substitute({INDEX_VALUE: value}) for each in sides]
         bounds = [bound for bound in bounds if bound[variable]]
-        inside = sets.all_of(sets.at_most(0, bound) for bound in bounds).intersect(domain)
+        inside = sets.non_negative(bounds).intersect(domain)
         is_there = inside.intersect(sets.equal(INDEX_VALUE, value)).is_subset(index.relation)
         if is_there and not any(each.names & statement.inner.keys() for each in (value, *bounds)):
             return value, bounds

@@ -13,7 +13,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from loopwright.polyhedral.model.linear import Linear, later
-from loopwright.polyhedral.model.region import Access, Buffer, Home, Region, Statement
+from loopwright.polyhedral.model.region import Access, Buffer, Home, Region, Use, uses_of
 from loopwright.polyhedral.model.sets import Set, meets, only, renamed
 from loopwright.polyhedral.model.tree import Loop, Node, Order, leaves, loops_in
 
@@ -37,7 +37,7 @@ def promote(
             continue
         if not all(index.names <= fixed for index in store.linear):
             continue
-        uses = [(s, a) for s in statements for a in s.accesses if a.buffer is store.buffer]
+        uses = uses_of(store.buffer, statements)
         same = [access for _, access in uses if access.linear == store.linear]
         is_in_bounds = all(access.is_exact for access in same) or not region.has_loose_bounds
         if not is_in_bounds or any(
@@ -72,9 +72,7 @@ def _always_stores(region: Region, writes: list[Access], domain: Set, fixed: set
     return bool(domain.is_subset(stored))
 
 
-def _may_meet(
-    region: Region, store: Access, use: tuple[Statement, Access], fixed: set[str]
-) -> bool:
+def _may_meet(region: Region, store: Access, use: Use, fixed: set[str]) -> bool:
     """Whether another access can touch the element, even in an iteration that does not store."""
     statement, other = use
     inner = {

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from loopwright.analysis.statements.graph import Graph, Kind, add_edge, add_node
-from loopwright.polyhedral.model.linear import Linear, in_later, later
-from loopwright.polyhedral.model.region import Access, Buffer, Region, Statement
+from loopwright.polyhedral.model.linear import Linear, element_name, in_later, later
+from loopwright.polyhedral.model.region import Access, Buffer, Region, Statement, under
 from loopwright.polyhedral.model.sets import Set, meets, renamed, without
 
 
@@ -51,7 +51,7 @@ class Dependences:
         names = list(same)
         if not names:
             return list(found)
-        level = self._sets.all_of(self._sets.equal(name, later(name)) for name in names)
+        level = self._sets.same_iteration(names)
         narrowed = (replace(each, points=each.points.intersect(level), _signs={}) for each in found)
         return [each for each in narrowed if not each.points.is_empty()]
 
@@ -67,10 +67,9 @@ class Dependences:
 
     def carried_by(self, statements: Sequence[Statement], counter: str) -> list[Dependence]:
         """What a source loop carries, in the order as written."""
-        inside = [statement for statement in statements if counter in statement.origin]
         return [
             each
-            for each in self.among(inside)
+            for each in self.among(under(statements, counter))
             if meets(each.points, self.first_apart(each, counter))
         ]
 
@@ -96,8 +95,9 @@ class Dependences:
         for first in _distinct(source.accesses):
             for second in _distinct(target.accesses):
                 if (first.is_write or second.is_write) and _may_meet(first, second):
-                    kind = (Kind.WAR, Kind.RAW, Kind.WAW)[first.is_write * (1 + second.is_write)]
-                    groups.setdefault((first.buffer, kind), []).append((first, second))
+                    groups.setdefault((first.buffer, _kind(first, second)), []).append(
+                        (first, second)
+                    )
         order = self.in_order(source, target) if groups else self._sets.nothing
         result = []
         for (buffer, kind), pairs in groups.items() if not order.plain_is_empty() else ():
@@ -124,7 +124,7 @@ class Dependences:
             points = points.intersect(first.domain).intersect(renamed(second.domain, names))
         else:
             points = first.touches(sets).intersect(renamed(second.touches(sets), names))
-            points = without(points, [f"e{axis}" for axis in range(len(first.indices))])
+            points = without(points, [element_name(axis) for axis in range(len(first.indices))])
         return without(points, [*source.inner, *map(later, target.inner)])
 
     def in_order(self, source: Statement, target: Statement) -> Set:
@@ -153,7 +153,7 @@ class Clashes:
     ) -> None:
         sets, self._statements = region.sets, statements
         self._dependences = Dependences(region)
-        self._same = sets.all_of(sets.equal(name, later(name)) for name in outer)
+        self._same = sets.same_iteration(outer)
         self._earlier = self._same.intersect(sets.below(variable, later(variable)))
         self._level = self._same.intersect(sets.equal(variable, later(variable)))
 
@@ -179,6 +179,12 @@ class Clashes:
             for other in source.accesses
             if other.buffer is access.buffer and (other.is_write or access.is_write)
         )
+
+
+def _kind(first: Access, second: Access) -> Kind:
+    if not first.is_write:
+        return Kind.WAR
+    return Kind.WAW if second.is_write else Kind.RAW
 
 
 def _may_meet(first: Access, second: Access) -> bool:

@@ -65,3 +65,8 @@ def later(name: str) -> str:
 
 def in_later(linear: Linear, variables: Iterable[str]) -> Linear:
     return linear.substitute({name: Linear.of(later(name)) for name in variables})
+
+
+def element_name(axis: int) -> str:
+    """What an element's index along an axis is called in sets."""
+    return f"e{axis}"

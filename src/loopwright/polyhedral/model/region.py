@@ -20,13 +20,13 @@ from loopwright.ir.dialects import arith, c_loops, lw, memref, scf
 from loopwright.ir.dialects.math import MathOp
 from loopwright.ir.interfaces import Call, Loop
 from loopwright.ir.types import INDEX, FloatType, IntegerType, MemRefType, Type
-from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.linear import Linear, element_name
 from loopwright.polyhedral.model.sets import Set, Sets, names_in, only, renamed
 
 #: What the value of an irregular index is called in its relation.
 INDEX_VALUE = "at"
 #: Guesses for the cost model, in plain operations, and in iterations of a loop of unknown length.
-_FUNCTION_COST, _DIVISION_COST, _CALL_COST, UNKNOWN_TRIPS = 24, 4, 200, 16
+FUNCTION_COST, _DIVISION_COST, _CALL_COST, UNKNOWN_TRIPS = 24, 4, 200, 16
 
 
 class Unsuitable(Exception):
@@ -126,8 +126,13 @@ class Access:
         return found if len(found) == len(self.indices) else None
 
     @property
+    def scope(self) -> tuple[Index, ...]:
+        """The leading indices, which tell a private buffer's copies apart."""
+        return self.indices[: len(self.indices) - self.buffer.rank]
+
+    @property
     def own_indices(self) -> tuple[Index, ...]:
-        """Those along the array's own axes, without those that tell its private copies apart."""
+        """The indices along the array's own axes, which follow those of `scope`."""
         return self.indices[len(self.indices) - self.buffer.rank :]
 
     @property
@@ -136,11 +141,11 @@ class Access:
         return any(isinstance(index, Irregular) and not index.is_exact for index in self.indices)
 
     def touches(self, sets: Sets) -> Set:
-        """Relates instances to the elements that they may touch, called `e0`, `e1` and so on."""
+        """Relates instances to the elements that they may touch; see `element_name`."""
         axes = (
-            sets.equal(f"e{axis}", index)
+            sets.equal(element_name(axis), index)
             if isinstance(index, Linear)
-            else renamed(index.relation, {INDEX_VALUE: f"e{axis}"})
+            else renamed(index.relation, {INDEX_VALUE: element_name(axis)})
             for axis, index in enumerate(self.indices)
         )
         return sets.all_of(axes).intersect(self.domain)
@@ -195,10 +200,14 @@ class Statement:
         return [op for op in self.body.walk() if isinstance(op, Loop)]
 
     @property
+    def may_raise(self) -> bool:
+        checks = (isinstance(op, lw.CheckOp | lw.CheckedOp) for op in self.body.walk())
+        return self.is_sealed or any(checks)
+
+    @property
     def must_run(self) -> bool:
         """Whether it may raise or never end."""
-        checks = (isinstance(op, lw.CheckOp | lw.CheckedOp) for op in self.body.walk())
-        return self.is_sealed or any(checks) or not all(loop.always_ends for loop in self.loops)
+        return self.may_raise or not all(loop.always_ends for loop in self.loops)
 
     @property
     def location(self) -> Location:
@@ -235,15 +244,36 @@ class Statement:
         """A copy with a body of its own, and what each operation became in it."""
         body = region.new_block(len(self.body.arguments))
         values = dict(zip(self.body.arguments, body.arguments, strict=True))
-        copies: dict[Operation, Operation] = {}
-        for op in self.body:
-            copies.update(zip(op.walk(), body.insert(op.clone(values)).walk(), strict=True))
+        copies = copy_operations(Builder(body), self.body, values)
         accesses = [replace(a.with_values(values), op=copies[a.op]) for a in self.accesses]
         inner = {name: values[value] for name, value in self.inner.items()}
         return replace(self, body=body, accesses=accesses, inner=inner), copies
 
     def redirect(self, change: Callable[[Access], Access]) -> None:
         self.accesses = [change(access) for access in self.accesses]
+
+
+#: An access, and the statement that makes it.
+Use = tuple[Statement, Access]
+
+
+def uses_of(buffer: Buffer, statements: Iterable[Statement]) -> list[Use]:
+    return [(s, a) for s in statements for a in s.accesses if a.buffer is buffer]
+
+
+def under(statements: Iterable[Statement], counter: str) -> list[Statement]:
+    """The statements that are written inside a source loop."""
+    return [statement for statement in statements if counter in statement.origin]
+
+
+def copy_operations(
+    b: Builder, ops: Iterable[Operation], values: dict[Value, Value]
+) -> dict[Operation, Operation]:
+    """Clones `ops`, adding to `values`. Returns what each operation, at any depth, became."""
+    copies: dict[Operation, Operation] = {}
+    for op in ops:
+        copies.update(zip(op.walk(), b.insert(op.clone(values)).walk(), strict=True))
+    return copies
 
 
 def _cost(block: Block) -> int:
@@ -257,7 +287,7 @@ def operation_cost(op: Operation) -> int:
     if isinstance(op, c_loops.CLoopOp | Call):
         return _CALL_COST
     if isinstance(op, lw.LibmOp) or (isinstance(op, MathOp) and op.kind != "absf"):
-        return _DIVISION_COST if op.name == "math.sqrt" else _FUNCTION_COST
+        return _DIVISION_COST if op.name == "math.sqrt" else FUNCTION_COST
     if isinstance(op, arith.BinaryOp) and op.kind in arith.DIVISIONS:
         return _DIVISION_COST
     if scf.UNLIKELY in op.attributes or isinstance(op, lw.UndefinedOp):
@@ -318,6 +348,9 @@ class Region:
     def fresh(self, prefix: str) -> str:
         return f"{prefix}{next(self._numbers)}"
 
+    def note_assumption(self, words: str) -> None:
+        self.assumptions[words] = None
+
     @property
     def location(self) -> Location:
         return next(op for op in self.ops if isinstance(op, Loop)).location
@@ -329,15 +362,14 @@ class Region:
     @property
     def is_speculative(self) -> bool:
         """Whether some checks depend on data, so that the guard cannot make them."""
-        ops = (op for statement in self.statements for op in statement.body.walk())
-        return self.is_sealed or any(isinstance(op, lw.CheckOp | lw.CheckedOp) for op in ops)
+        return self.is_sealed or any(statement.may_raise for statement in self.statements)
 
     def context_of(self, points: Set) -> Set:
         """What the guard says of the symbols in `points`; isl is slow with all the others."""
         return only(self.context, names_in(points))
 
-    def uses(self, buffer: Buffer) -> list[tuple[Statement, Access]]:
-        return [(s, a) for s in self.statements for a in s.accesses if a.buffer is buffer]
+    def uses(self, buffer: Buffer) -> list[Use]:
+        return uses_of(buffer, self.statements)
 
     def is_shared(self, buffer: Buffer) -> bool:
         """Whether the caller, and so another thread, may be using the array too."""

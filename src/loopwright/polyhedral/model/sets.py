@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import islpy as isl
 
-from loopwright.polyhedral.model.linear import Linear
+from loopwright.polyhedral.model.linear import Linear, later
 
 #: islpy's own annotations lack many of its methods. Its set of all points is false in an `if`.
 Set: TypeAlias = Any
@@ -84,6 +84,13 @@ class Sets:
 
     def within(self, item: Term, low: Term, end: Term) -> Set:
         return self.at_most(low, item).intersect(self.below(item, end))
+
+    def non_negative(self, bounds: Iterable[Linear]) -> Set:
+        return self.all_of(self.at_most(0, bound) for bound in bounds)
+
+    def same_iteration(self, variables: Iterable[str]) -> Set:
+        """Where two statement instances agree in these loop variables."""
+        return self.all_of(self.equal(name, later(name)) for name in variables)
 
     def all_of(self, sets: Iterable[Set]) -> Set:
         return reduce(isl.Set.intersect, sets, self.everything)

@@ -11,7 +11,15 @@ from enum import Enum, auto
 from typing import TypeAlias
 
 from loopwright.polyhedral.model.linear import Linear
-from loopwright.polyhedral.model.region import Access, Buffer, Index, Region, SourceLoop, Statement
+from loopwright.polyhedral.model.region import (
+    Buffer,
+    Index,
+    Region,
+    SourceLoop,
+    Statement,
+    Use,
+    uses_of,
+)
 from loopwright.polyhedral.model.sets import Set, used_names
 
 
@@ -127,8 +135,8 @@ def general_leaves(node: Node) -> list[Statement]:
     return [statement for child in children for statement in general_leaves(child)]
 
 
-def use_of(buffer: Buffer, node: Node) -> tuple[Statement, Access]:
-    return next((s, a) for s in leaves(node) for a in s.accesses if a.buffer is buffer)
+def use_of(buffer: Buffer, node: Node) -> Use:
+    return uses_of(buffer, leaves(node))[0]
 
 
 def source_loops(region: Region, node: Loop | Tile) -> list[SourceLoop]:

@@ -21,8 +21,8 @@ import islpy as isl
 
 from loopwright.analysis.context import PassContext
 from loopwright.ir.core import Value
-from loopwright.polyhedral.model.linear import Linear
-from loopwright.polyhedral.model.region import Access, Buffer, Home, Region, Statement
+from loopwright.polyhedral.model.linear import Linear, element_name
+from loopwright.polyhedral.model.region import Access, Buffer, Home, Region, Statement, Use, uses_of
 from loopwright.polyhedral.model.sets import Map, without
 from loopwright.polyhedral.reasons import name_of, place_of
 from loopwright.polyhedral.scalars import zones
@@ -30,7 +30,6 @@ from loopwright.polyhedral.scalars.knowledge import Knowledge, named
 from loopwright.polyhedral.scalars.simplifying import simplify
 from loopwright.polyhedral.schedule.speculation import may_be_read_back
 
-_Use = tuple[Statement, Access]
 _NEEDED = "that element holds something that is still needed"
 
 
@@ -93,7 +92,7 @@ class _Collapse:
             return access
         return replace(access, buffer=self._store.buffer, indices=self._store.indices)
 
-    def _is_candidate(self, scalar: Buffer, uses: list[_Use]) -> bool:
+    def _is_candidate(self, scalar: Buffer, uses: list[Use]) -> bool:
         """A value, or a loop-carried one, that has an instance for each of the store's."""
         own = tuple(map(Linear.of, self._statement.variables))
         return uses[0][1].indices == own and not scalar.is_token
@@ -117,7 +116,7 @@ class _Collapse:
                 return f"line {owner.location.line} uses the array again after writing to it"
         return ""
 
-    def _propose(self, uses: list[_Use]) -> str:
+    def _propose(self, uses: list[Use]) -> str:
         instances = self._region.sets.any_of(
             without(a.domain, s.variables[len(a.indices) :]) for s, a in uses
         )
@@ -139,7 +138,7 @@ class _Collapse:
 
     @cached_property
     def _existing(self) -> Knowledge:
-        uses = [(s, a) for s in self._nest for a in s.accesses if a.buffer is self._store.buffer]
+        uses = uses_of(self._store.buffer, self._nest)
         sure = [
             (s, a)
             for s, a in uses
@@ -152,11 +151,11 @@ class _Collapse:
         # What is unused is about to be overwritten by scalars, so it must not count as known.
         return Knowledge(None, unused, self._contents(written).subtract_domain(unused), written)
 
-    def _times(self, uses: Iterable[_Use]) -> Map:
+    def _times(self, uses: Iterable[Use]) -> Map:
         """From each element to the timepoints at which these accesses touch it."""
         sets, level, maps = self._region.sets, self._level, []
         times = [f"t{at}" for at in range(2 * self._depth + 1)]
-        axes = [f"e{axis}" for axis in range(len(self._store.indices))]
+        axes = [element_name(axis) for axis in range(len(self._store.indices))]
         here = self._store.touches(sets)
         for owner, access in uses:
             pairs = zip(owner.variables[level:], owner.position[level + 1 :], strict=True)
@@ -170,7 +169,7 @@ class _Collapse:
             maps.append(sets.as_map(points.gist(self._region.context), "element", axes, times))
         return reduce(isl.Map.union, maps).coalesce()
 
-    def _values(self, writes: list[_Use]) -> Map:
+    def _values(self, writes: list[Use]) -> Map:
         """`[element -> timepoint] -> value`.
 
         An invariant has one name everywhere. A value that is stored twice is named by its time.

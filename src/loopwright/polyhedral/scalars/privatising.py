@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from loopwright.polyhedral.model.dependences import Dependences
 from loopwright.polyhedral.model.linear import Linear, later
-from loopwright.polyhedral.model.region import Access, Buffer, Home, Region, Statement
+from loopwright.polyhedral.model.region import Access, Buffer, Home, Region, Statement, Use
 from loopwright.polyhedral.model.sets import renamed, without
 from loopwright.polyhedral.scalars.watermarks import is_filled_from_the_front, watch
 
@@ -41,14 +41,14 @@ def privatise(region: Region, may_guess: bool) -> list[Buffer]:
     return [buffer for buffer in scratch if buffer.private]
 
 
-def _uses_in_last_nest(region: Region, buffer: Buffer) -> list[tuple[Statement, Access]]:
+def _uses_in_last_nest(region: Region, buffer: Buffer) -> list[Use]:
     """All but the stores that fill it beforehand."""
     uses = region.uses(buffer)
     last_nest = uses[-1][0].position[0]
     return [use for use in uses if use[0].position[0] == last_nest or not use[1].is_write]
 
 
-def _loops_around(uses: list[tuple[Statement, Access]]) -> list[str]:
+def _loops_around(uses: list[Use]) -> list[str]:
     return [counter for counter in uses[0][0].origin if all(counter in s.origin for s, _ in uses)]
 
 
@@ -82,12 +82,10 @@ def _extend(statement: Statement, buffer: Buffer, axes: tuple[Linear, ...]) -> N
     statement.redirect(lambda a: replace(a, indices=axes + a.indices) if a.buffer is buffer else a)
 
 
-def _is_filled_first(
-    region: Region, uses: list[tuple[Statement, Access]], scope: list[str]
-) -> bool:
+def _is_filled_first(region: Region, uses: list[Use], scope: list[str]) -> bool:
     """Whether each iteration of the loops over `scope` reads only what it has written itself."""
     sets, order = region.sets, Dependences(region).in_order
-    same = sets.all_of(sets.equal(counter, later(counter)) for counter in scope)
+    same = sets.same_iteration(scope)
     writes = [(s, a) for s, a in uses if a.is_write and a.is_exact and a.linear is not None]
     for reader, read in (use for use in uses if not use[1].is_write):
         if not writes:
@@ -98,10 +96,7 @@ def _is_filled_first(
         for writer, write in writes:
             earlier = order(writer, reader)
             if writer is reader and not writer.inner and _precedes(writer, write, read):
-                same_instance = sets.all_of(
-                    sets.equal(name, later(name)) for name in writer.variables
-                )
-                earlier = earlier.union(same_instance)
+                earlier = earlier.union(sets.same_iteration(writer.variables))
             given = write.touches(sets).intersect(earlier).intersect(same)
             needed = needed.subtract(without(given, [*writer.variables, *writer.inner]))
         if not needed.is_empty():

@@ -13,13 +13,11 @@ from loopwright.ir.core import Operation
 from loopwright.ir.dialects import memref
 from loopwright.ir.types import INDEX
 from loopwright.polyhedral.model.linear import Linear
-from loopwright.polyhedral.model.region import Access, Irregular, Region, Statement
+from loopwright.polyhedral.model.region import Access, Irregular, Region, Statement, Use, under
 from loopwright.polyhedral.model.sets import only
 
-_Use = tuple[Statement, Access]
 
-
-def is_filled_from_the_front(uses: list[_Use]) -> bool:
+def is_filled_from_the_front(uses: list[Use]) -> bool:
     """A guess: the writes follow counters, not data, and none updates an element in place."""
     writes = [(statement, access) for statement, access in uses if access.is_write]
     if uses[0][1].buffer.rank != 1 or all(
@@ -42,7 +40,7 @@ def is_filled_from_the_front(uses: list[_Use]) -> bool:
     return True
 
 
-def watch(region: Region, uses: list[_Use], scope: list[str]) -> None:
+def watch(region: Region, uses: list[Use], scope: list[str]) -> None:
     """Start again from an empty array in each iteration of the loops over `scope`."""
     mark, axes = region.new_buffer(INDEX, None), tuple(map(Linear.of, scope))
 
@@ -61,7 +59,7 @@ def watch(region: Region, uses: list[_Use], scope: list[str]) -> None:
             higher = b.binary("maxsi", fresh, b.add(index, 1))
             noted(b.store(higher, mark.value, []), statement, access)
 
-    inside = [statement for statement in region.statements if scope[-1] in statement.origin]
+    inside = under(region.statements, scope[-1])
     b = Builder(region.new_block(len(scope)), location=uses[0][1].op.location)
     domain = region.sets.any_of(only(s.domain, {*scope, *region.symbols}) for s in inside)
     reset = Access(b.store(b.constant(0), mark.value, []), mark, axes, domain)

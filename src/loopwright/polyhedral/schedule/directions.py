@@ -14,7 +14,7 @@ from loopwright.analysis.context import PassContext
 from loopwright.analysis.statements.directions import Direction, choose_directions
 from loopwright.polyhedral.model.dependences import Dependences
 from loopwright.polyhedral.model.linear import Linear
-from loopwright.polyhedral.model.region import Access, Buffer, Home, Region, Statement
+from loopwright.polyhedral.model.region import Access, Buffer, Home, Region, Statement, under
 from loopwright.polyhedral.reasons import name_of
 from loopwright.polyhedral.schedule.fusing import is_cheap
 
@@ -49,8 +49,10 @@ def direct_loops(region: Region, context: PassContext) -> None:
     backward = [
         s for s in region.statements if any(wanted.get(c) is Direction.BACKWARD for c in s.origin)
     ]
-    for counter in sorted(nodes, key=lambda c: _under(region, c)[0].position, reverse=True):
-        statements, where = _under(region, counter), region.loops[counter].location
+    for counter in sorted(
+        nodes, key=lambda c: under(region.statements, c)[0].position, reverse=True
+    ):
+        statements, where = under(region.statements, counter), region.loops[counter].location
         if not is_cheap(statements):
             continue
         if wanted[counter] is Direction.BOTH:
@@ -77,10 +79,6 @@ def direct_loops(region: Region, context: PassContext) -> None:
 
 def _direction(sign: int) -> Direction:
     return Direction.FORWARD if sign > 0 else Direction.BACKWARD
-
-
-def _under(region: Region, counter: str) -> list[Statement]:
-    return [statement for statement in region.statements if counter in statement.origin]
 
 
 def _flows(region: Region) -> list[_Flow]:

@@ -191,7 +191,7 @@ class Fuser:
             return False  # The loop around them keeps the data near already.
         for one, other in (ranges, ranges[::-1]):
             bounds = [each for each in inequalities(one.simple_hull()) if each[own]]
-            if not other.is_subset(sets.all_of(sets.at_most(0, each + _SLACK) for each in bounds)):
+            if not other.is_subset(sets.non_negative(each + _SLACK for each in bounds)):
                 return False
         return True
 

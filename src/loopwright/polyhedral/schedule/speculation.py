@@ -99,7 +99,7 @@ def needs_shadow(region: Region, buffer: Buffer) -> bool:
     accesses = [access for _, access in region.uses(buffer)]
     if buffer.home is not Home.OUTSIDE or not any(access.is_write for access in accesses):
         return False
-    if region.is_shared(buffer) or not all(access.is_write for access in accesses):
+    if region.is_shared(buffer) or _is_read(region, buffer):
         return True
     # A replay that raises nothing must overwrite all that was stored.
     loops = (loop for statement in region.statements for loop in statement.loops)

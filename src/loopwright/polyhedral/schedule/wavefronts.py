@@ -121,10 +121,10 @@ class Wavefronts:
         step = Linear.of(node.variable)
 
         def shared(access: Access) -> Access:
-            buffer, count = access.buffer, len(access.indices) - access.buffer.rank
+            buffer = access.buffer
             if not buffer.private or buffer.reduction or sum(buffer in each for each in users) < 2:
                 return access
-            scope = (Linear() if index == step else index for index in access.indices[:count])
+            scope = (Linear() if index == step else index for index in access.scope)
             return replace(access, indices=(*scope, *access.own_indices))
 
         if len(users) < 2 or not any(buffer.private for each in users for buffer in each):

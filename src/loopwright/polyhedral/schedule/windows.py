@@ -56,8 +56,7 @@ def _by_distance(
     region: Region, inside: list[Statement], counter: str, anchor: Linear, access: Access
 ) -> Access:
     """What each iteration has for itself may as well be indexed by the distance."""
-    buffer, own = access.buffer, Linear.of(counter)
-    scope = access.indices[: len(access.indices) - buffer.rank]
+    buffer, scope, own = access.buffer, access.scope, Linear.of(counter)
     if not buffer.private or own not in scope or Linear.of(*anchor.names) not in scope:
         return access
     at = scope.index(own)
