@@ -34,7 +34,7 @@ from loopwright.transforms.scalar.scoped_walk import defined_functions
 
 @dataclass
 class _Work:
-    """A region on its way. Its remarks count only once its new code is in place."""
+    """A region and what the passes have made of it. Its remarks count once its code is in place."""
 
     region: Region
     dependences: Dependences
@@ -45,7 +45,10 @@ class _Work:
 
 
 class _Pending(list[_Work]):
-    """Kept as an analysis, since the module does not change in between."""
+    """The regions that have been found and not yet emitted.
+
+    Kept as an analysis, since the module does not change in between.
+    """
 
     def __init__(self, module: ModuleOp) -> None:
         super().__init__()
@@ -95,7 +98,7 @@ def privatise_scratch(work: _Work, context: PassContext) -> None:
 
 @_each_region
 def explain_dependences(work: _Work, context: PassContext) -> None:
-    """Before any scalar has moved, so that the words are the user's."""
+    """Notes what holds each loop, before any scalar has moved, so that the words are the user's."""
     region = work.region
     if context.options.explain:
         work.obstacles = {
@@ -111,7 +114,7 @@ def forward_scalars(work: _Work, context: PassContext) -> None:
 
 @_each_region
 def map_scalars(work: _Work, context: PassContext) -> None:
-    """Each scalar moves whole or not at all, so running out of budget only ends the pass."""
+    """DeLICM. A scalar moves whole or not at all, so a spent budget only ends the pass."""
     try:
         with work.region.sets.budget(share=0.25):
             delicm.map_scalars(work.region, context)
@@ -163,7 +166,10 @@ def fit_to_machine(work: _Work, context: PassContext) -> None:
 
 
 def emit_regions(module: ModuleOp, context: PassContext) -> None:
-    """The last region first: it may use what an earlier one computes, which is then replaced."""
+    """Replaces each region by its guard and its new loops.
+
+    The last region first: it may use what an earlier one computes, which is then replaced.
+    """
     context.analysis(_Pending).reverse()
     count = len(context.remarks)
     numbers = iter(range(len(context.analysis(_Pending))))

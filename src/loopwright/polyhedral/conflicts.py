@@ -125,7 +125,7 @@ class Forms:
                 yield from self._maxima(form.substitute({name: end}), outer)
 
     def build(self, b: Builder, form: Linear, outer: Operation) -> Value:
-        """Outside `outer`, in which it does not vary."""
+        """Computes `form` as IR outside `outer`, in which it does not vary."""
         terms = (
             b.mul(b.convert(rebuilt(b, self.values[name], outer), INDEX), factor)
             for name, factor in form.terms
@@ -148,7 +148,7 @@ def rebuilt(b: Builder, value: Value, loop: Operation) -> Value:
 
 
 class Conflicts:
-    """Both accesses of a question are to the same array."""
+    """Dependence tests between two accesses to the same array."""
 
     def __init__(self, forms: Forms) -> None:
         self.forms, self._sets = forms, Sets()
@@ -157,7 +157,7 @@ class Conflicts:
         self._answers: dict[Hashable, bool] = {}
 
     def _domain(self, op: Operation) -> Set:
-        """It holds all the iterations in which `op` runs."""
+        """A superset of the iterations in which `op` runs."""
         loop, sets = op.enclosing(scf.ForOp), self._sets
         if loop is None:
             return sets.everything
@@ -186,7 +186,10 @@ class Conflicts:
         return self._indices[access]
 
     def meet(self, first: Access, second: Access, loop: Operation | None) -> bool:
-        """With `second` in a later iteration of `loop`; for `None`, in the same one of all."""
+        """Whether the two may touch the same element.
+
+        With `second` in a later iteration of `loop`; for `None`, in the same one of all.
+        """
         sides = self.indices(first), self.indices(second)
         for left, right in zip(*sides, strict=True):
             if left.terms == right.terms and self._are_apart(left, right, loop):

@@ -30,11 +30,14 @@ from loopwright.polyhedral.model.sets import meets, renamed
 from loopwright.transforms.memory.mem2reg import on_stack
 
 #: Python might have raised before a `while` that never ends, so an attempt gives up after this.
-_PATIENCE = 2**24
+_MOST_WHILE_TRIPS = 2**24
 
 
 class Bodies:
-    """`flag` says whether the attempt was abandoned. `classes` tells apart what cannot overlap."""
+    """Emits statements, with their accesses directed to the planned storage.
+
+    `flag` says whether the attempt was abandoned. `classes` tells apart what cannot overlap.
+    """
 
     def __init__(self, region: model.Region, expressions: Expressions, memory: Memory) -> None:
         self._region, self._x, self._memory, self._b = region, expressions, memory, expressions.b
@@ -109,7 +112,7 @@ def _make_speculative(op: Operation) -> None:
         b.store(b.constant(0), count, [])
         b = Builder.before(op.after.terminator)
         b.store(b.add(done := b.load(count, []), 1), count, [])
-        b.insert(lw.AbandonOp([b.compare("sgt", done, _PATIENCE)]))
+        b.insert(lw.AbandonOp([b.compare("sgt", done, _MOST_WHILE_TRIPS)]))
 
 
 def _overflows(b: Builder, name: str, operands: tuple[Value, ...], result: Value) -> Value:

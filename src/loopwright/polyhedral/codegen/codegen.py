@@ -47,7 +47,10 @@ from loopwright.transforms.memory.mem2reg import on_stack
 
 
 class Generator:
-    """`known` is always what holds at the place where code is being built."""
+    """Emits the IR for a tree of loops.
+
+    `known` is always what holds at the place where code is being built.
+    """
 
     def __init__(
         self, region: Region, context: PassContext, b: Builder, plan: list[Storage]
@@ -167,7 +170,7 @@ class Generator:
             places = (each.location for each in source_loops(self._region, node))
             loop.attributes[scf.SOURCES] = tuple({(p.file, p.line): None for p in places})
 
-    def _bound(self, name: str, value: Value, nodes: Sequence[Node], known: Set) -> None:
+    def _with_value(self, name: str, value: Value, nodes: Sequence[Node], known: Set) -> None:
         self._x.values[name] = value
         self.sequence(nodes, known)
         del self._x.values[name]
@@ -192,12 +195,12 @@ class Generator:
 
         def border(at: Value, _: list[Value]) -> None:
             index = b.select(b.compare("slt", at, first), at, b.add(at, count))
-            self._bound(node.variable, index, node.children, known)
+            self._with_value(node.variable, index, node.children, known)
 
         b.for_(lower, b.sub(upper, count), border).attributes[scf.PLAIN] = UNIT
 
     def _loop(self, node: Loop, lower: Value, upper: Value, known: Set) -> None:
-        """Only a register comes in a copy for each lane, so that is where lanes accumulate."""
+        """Emits a loop. Its lanes accumulate in registers, since only those come one for each."""
         b, memory, held = self._b, self.memory, accumulators(node) if node.lanes else []
         if not held:
             self._for(node, lower, upper, known)
@@ -226,7 +229,7 @@ class Generator:
         loop = self._b.for_(
             lower,
             upper,
-            lambda index, _: self._bound(node.variable, index, node.children, known),
+            lambda index, _: self._with_value(node.variable, index, node.children, known),
             step=self._x.linear(node.grid.step) if node.grid else 1,
         )
         self.bodies.lanes = around
@@ -261,9 +264,9 @@ class Generator:
     def _in_tile(self, node: Tile, start: Value, size: Linear, known: Set) -> None:
         self._tiles.append((node, self._sets.within(node.variable, node.start, size + node.start)))
         if node.ahead:
-            self._bound(node.start, start, node.children[: node.ahead], known)
+            self._with_value(node.start, start, node.children[: node.ahead], known)
             self._b.insert(AwaitTurnOp(self._turn))
-        self._bound(node.start, start, node.children[node.ahead :], known)
+        self._with_value(node.start, start, node.children[node.ahead :], known)
         self._tiles.pop()
 
     def _tile(self, node: Tile, lower: Value, upper: Value, known: Set) -> None:

@@ -32,7 +32,7 @@ from loopwright.transforms.memory.mem2reg import on_stack
 
 
 class Installer:
-    """`number` is unique in the module."""
+    """Replaces one region by its guard, fast code and fallback. `number` is unique in a module."""
 
     def __init__(
         self, region: Region, dependences: Dependences, context: PassContext, number: int
@@ -57,7 +57,9 @@ class Installer:
         if nodes is not None and not self._context.options.stress:
             pays = Gains(region, nodes).test(Expressions(b, region.symbols))
         with b.inside(fast):
-            results, abandoned = self._in_order(b) if nodes is None else self._transformed(b, nodes)
+            results, abandoned = (
+                self._without_checks(b) if nodes is None else self._transformed(b, nodes)
+            )
         b.location = region.location
         holds, first = self._guard(b), region.ops[0]
         for op in (*region.preamble, *b.block):
@@ -111,7 +113,7 @@ class Installer:
             tests.append(b.negate(b.value("lw.self_overlap", [buffer.value], I1)))
         return b.all_of([*tests, *self._shadows.tests(x)])
 
-    def _classes(
+    def _alias_classes(
         self, b: Builder, buffers: list[Buffer], written: set[Buffer]
     ) -> dict[Buffer, DenseArray]:
         """One class for each array that is written, and one for all the others."""
@@ -123,11 +125,11 @@ class Installer:
             for each in buffers
         }
 
-    def _in_order(self, b: Builder) -> tuple[list[Value], None]:
+    def _without_checks(self, b: Builder) -> tuple[list[Value], None]:
         region = self._region
         classes = {
             buffer.value: own
-            for buffer, own in self._classes(b, self._arrays, self._written).items()
+            for buffer, own in self._alias_classes(b, self._arrays, self._written).items()
         }
         for op in region.cleaned:
             for inner in b.insert(op.detach()).walk():
@@ -144,7 +146,7 @@ class Installer:
         buffers = list(
             dict.fromkeys(b for s in statements for b in s.buffers if b.home is not Home.SCALAR)
         )
-        generator.bodies.classes = self._classes(
+        generator.bodies.classes = self._alias_classes(
             b, buffers, {a.buffer for s in statements for a in s.writes}
         )
         for buffer in dict.fromkeys(

@@ -32,7 +32,10 @@ class _Made:
 
 
 class Memory:
-    """`arrays` holds the buffers that exist in full. `tile_sizes` are known only at run time."""
+    """Allocates a region's own buffers, and turns accesses into arrays and indices.
+
+    `arrays` holds the buffers that exist in full. `tile_sizes` are known only at run time.
+    """
 
     def __init__(self, region: Region, plan: list[Storage], expressions: Expressions) -> None:
         self._region, self._plan, self._x = region, plan, expressions

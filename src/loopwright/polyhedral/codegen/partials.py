@@ -25,7 +25,10 @@ _PADDING = 64
 
 
 class Partial:
-    """A scalar, or a histogram with these `sizes` along the axes that data index."""
+    """The tasks' partial results of one reduction.
+
+    A scalar, or a histogram with these `sizes` along the axes that data index.
+    """
 
     def __init__(self, b: Builder, memory: Memory, tile: Tile, buffer: Buffer) -> None:
         self._b, self._memory, self._buffer = b, memory, buffer

@@ -67,6 +67,8 @@ class _Size:
 
 
 class Shadows:
+    """Gives a region's outside arrays their shadows, and its guard the tests of their size."""
+
     def __init__(self, region: Region, dependences: Dependences, context: PassContext) -> None:
         self._region, self._sets, self._dependences = region, region.sets, dependences
         self._mapper, self._stress = Mapper(region, context), context.options.stress

@@ -98,12 +98,16 @@ def first_strip(b: Builder, tile: Tile, inner: Value, stress: bool) -> Value:
 
 
 def in_words(value: Value, meaning: str) -> Value:
+    """Label a value with what it means, for reports."""
     assert value.op is not None
     value.op.attributes[scf.MEANING] = meaning
     return value
 
 
 def ceiling(b: Builder, top: Value, bottom: Value) -> Value:
-    """In floats, which are exact at these sizes and cannot trap, so that it can leave any loop."""
+    """The quotient, rounded up.
+
+    In floats, which are exact at these sizes and cannot trap, so that it can leave any loop.
+    """
     quotient = b.binary("divf", b.convert(top, F64), b.convert(bottom, F64))
     return b.convert(b.math("ceil", quotient), INDEX)

@@ -65,7 +65,7 @@ class Affine(Invariants):
         return Linear.of(self._names[key])
 
     def sizes(self, array: Value) -> list[Linear]:
-        """Those that are linear."""
+        """The array's sizes, leaving out those that are not linear."""
         if array in self.inside and not isinstance(array.op, lw.EmptyOp):
             return []
         b, axes = Builder(self._region.preamble), range(memref.type_of(array).rank)

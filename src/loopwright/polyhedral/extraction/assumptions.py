@@ -11,7 +11,10 @@ _LARGE = 2**14
 
 
 class Assumptions:
-    """Each method tries to make `condition` hold in all of `domain`, and says whether it does."""
+    """Adds conditions on the symbols to a region's guard.
+
+    Each method tries to make `condition` hold in all of `domain`, and says whether it does.
+    """
 
     def __init__(self, region: Region) -> None:
         self._region, self._sets = region, region.sets
@@ -25,7 +28,10 @@ class Assumptions:
         return self._assume(domain, condition, wary=False)
 
     def if_plausible(self, domain: Set, condition: Set) -> bool:
-        """Not if that holds only for small values of a symbol: `a[i - 1]` wraps unless `n` is 0."""
+        """As `if_possible`, but not if that confines a symbol to small values.
+
+        `a[i - 1]` wraps unless `n` is 0, for example.
+        """
         return self._assume(domain, condition, wary=True)
 
     def _assume(self, domain: Set, condition: Set, wary: bool) -> bool:

@@ -39,7 +39,10 @@ _ASSUMED = {
 
 
 class Cleaner:
-    """`counters` names the affine loops; `places` says where each block runs."""
+    """Removes from a copy of a region the checks that its guard can make instead.
+
+    `counters` names the affine loops; `places` says where each block runs.
+    """
 
     def __init__(self, region: Region) -> None:
         self._region, self._sets = region, region.sets
@@ -207,7 +210,7 @@ class Cleaner:
         self._block(loop.body, replace(place, domain=domain, unconditional=None))
 
     def _assume_a_trip(self, count: Linear) -> None:
-        """That simplifies all else. A loop between two sizes may well be empty, though."""
+        """Assume that a loop is not empty, which simplifies all else, unless it is between sizes."""
         is_simple = len(count.terms) == 1 and count.names <= self._region.symbols.keys()
         everywhere, runs = self._sets.everything, self._sets.below(0, count)
         if is_simple and count.terms[0][1] > 0 and self.affine.assume.if_possible(everywhere, runs):

@@ -60,6 +60,8 @@ def _kind(op: Operation | None) -> str:
 
 
 class _Splitter:
+    """Splits a computed index of one array into an index for each stride."""
+
     def __init__(self, region: Region, affine: Affine, places: Mapping[Block, Place]) -> None:
         self._region, self._affine, self._places = region, affine, places
         self._b = Builder(region.preamble, location=region.location)
@@ -264,7 +266,7 @@ class _Splitter:
         return total
 
     def _redirect(self, op: _Access, axis: int, view: Value, indices: list[Value]) -> None:
-        """The check of the old index goes, and then all that only served it."""
+        """Point the access at the view, and erase the old index and its check."""
         old, size = op.indices[axis], self._affine.sizes(op.array)[axis]
         before = op.operands[: -len(op.indices) - 1]
         op.set_operands((*before, view, *op.indices[:axis], *indices, *op.indices[axis + 1 :]))

@@ -14,7 +14,10 @@ from loopwright.transforms.loops.hoisting import is_noteworthy
 
 
 class Invariants:
-    """`inside` holds the values of the cleaned copy that have been met so far."""
+    """Finds the values that are invariant in a region, and hoists them into its preamble.
+
+    `inside` holds the values of the cleaned copy that have been met so far.
+    """
 
     def __init__(self, region: Region) -> None:
         self._region = region

@@ -41,6 +41,8 @@ _MODELLED = (
 
 
 class Finder:
+    """Finds the regions of a function and builds their models, or says why a loop has none."""
+
     def __init__(self, context: PassContext) -> None:
         self._context, self._sets = context, Sets(context.options.verify)
         self._effects = EffectAnalysis(context.module)

@@ -28,7 +28,7 @@ def needs_seal(op: Operation, effects: EffectAnalysis) -> bool:
 
 
 def obstacle_to_sealing(loop: Operation, cause: Operation, effects: EffectAnalysis) -> str:
-    """`cause` is the first operation that needs it. Empty if there is none."""
+    """Why the loop's body cannot be sealed; empty if it can. `cause` is what first needs it."""
     line, ops = cause.location.line, list(loop.walk())
     what = f"the call on line {line} was not inlined"
     what = what if isinstance(cause, Call) else f"line {line} uses a container"

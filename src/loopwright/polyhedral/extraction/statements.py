@@ -28,6 +28,8 @@ MAX_STATEMENTS = 48
 
 
 class Cutter:
+    """Partitions the operations of a cleaned region into statements."""
+
     def __init__(self, region: Region, cleaner: Cleaner, fastmath: bool) -> None:
         self.region, self.cleaner, self._fastmath = region, cleaner, fastmath
         self._affine = cleaner.affine

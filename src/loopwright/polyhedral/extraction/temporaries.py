@@ -21,7 +21,7 @@ from loopwright.polyhedral.model.region import Region, Unsuitable
 
 
 def glued_operations(region: Region, cleaner: Cleaner) -> set[Operation]:
-    """All from where such an array is made to its last use. No statement may end among them."""
+    """The operations that must share a statement: from making such an array to its last use."""
     bodies = (inner for op in region.cleaned for inner in op.children())
     glued = set(bodies if region.is_sealed else ())
     for block in cleaner.places:

@@ -52,6 +52,8 @@ def _sunk(nodes: Sequence[Node], wrap: Callable[[list[Node]], Node]) -> list[Nod
 
 
 class Blocker:
+    """Builds the loops for outer-loop vectorisation, unroll-and-jam and packing."""
+
     def __init__(self, region: Region, target: Target, stress: bool) -> None:
         self._region, self._sets, self._target, self._stress = region, region.sets, target, stress
 

@@ -86,7 +86,10 @@ def _walks_chosen_row(statement: Statement, access: Access, variable: str) -> bo
 
 
 def can_vectorise(statements: Sequence[Statement], variable: str = "") -> bool:
-    """Not an inner loop that is left for LLVM to vectorise, nor one over scattered data."""
+    """Whether all operations widen, with no loop that is left to LLVM and no scattered store.
+
+    A scattered load may be gathered, unless it is in an inner loop.
+    """
     for statement in statements:
         ops = list(statement.body.walk())
         marks = {mark for op in ops for mark in op.attributes}
@@ -136,7 +139,7 @@ def _is_apart(statement: Statement, access: Access, variable: str, is_peeled: bo
 def is_worth_lanes(
     statements: Sequence[Statement], variable: str, is_peeled: bool, target: Target
 ) -> bool:
-    """Gathers and calls of the C library are no quicker in lanes."""
+    """Whether vectors pay, given that gathers and calls of the C library are no quicker."""
     uses = ((s, a) for s in statements for a in s.accesses if a.buffer.home is not Home.SCALAR)
     apart = sum(_is_apart(*use, variable, is_peeled) for use in uses)
     ops = (op for statement in statements for op in statement.body.walk())
@@ -152,7 +155,7 @@ def saved_in_lanes(statement: Statement) -> int:
 
 
 def cost_of(tile: Tile) -> int:
-    """Of one instance of the innermost statements."""
+    """The cost of one instance of the tile's innermost statements."""
     statements = general_leaves(tile)
     deepest = max(len(statement.variables) for statement in statements)
     hot = {s.body: s for s in statements if len(s.variables) == deepest}.values()

@@ -22,6 +22,8 @@ _Around = tuple[Loop | Tile, ...]
 
 
 class Gains:
+    """Whether a tree of loops has threads, tiles or lanes where they count, and when they pay."""
+
     def __init__(self, region: Region, nodes: Sequence[Node]) -> None:
         self._region = region
         paths = [path for path in _paths(nodes, ()) if path[0].origin]

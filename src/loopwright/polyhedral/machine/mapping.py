@@ -26,7 +26,11 @@ from loopwright.polyhedral.machine.blocking import Blocker
 from loopwright.polyhedral.machine.costs import outwardness
 from loopwright.polyhedral.machine.peeling import interior
 from loopwright.polyhedral.machine.promoting import promote
-from loopwright.polyhedral.machine.running_ahead import lead, only_reads_ahead, separate
+from loopwright.polyhedral.machine.running_ahead import (
+    only_reads_ahead,
+    split_off_parallel_work,
+    split_off_recurrences,
+)
 from loopwright.polyhedral.model.dependences import Clashes, Dependences
 from loopwright.polyhedral.model.region import Home, Region, Statement
 from loopwright.polyhedral.model.tree import (
@@ -54,7 +58,9 @@ _TURN_ROWS = 8
 _DEEP_STRIP, _SHARED_STRIP, _NEAR_STRIP = 256, 8192, 64
 
 
-class _Way(Enum):
+class _Strategy(Enum):
+    """How a parallel loop with inner loops goes into lanes; `PLAIN` if it does not."""
+
     PLAIN = auto()
     SWEEP = auto()
     SIDE_BY_SIDE = auto()
@@ -63,6 +69,8 @@ class _Way(Enum):
 
 
 class Mapper:
+    """Rewrites a tree of loops with tasks, tiles and lanes."""
+
     def __init__(self, region: Region, context: PassContext) -> None:
         self._region, self._options, self._target = region, context.options, context.target
         self._blocker = Blocker(region, context.target, context.options.stress)
@@ -74,7 +82,11 @@ class Mapper:
         return [mapped for node in nodes for mapped in self._node(node, outer, threaded)]
 
     def _node(self, node: Node, outer: tuple[str, ...], threaded: bool) -> list[Node]:
-        if isinstance(node, Tile) and not threaded and (count := self._sharers(node, outer)):
+        if (
+            isinstance(node, Tile)
+            and not threaded
+            and (count := self._parallel_prefix(node, outer))
+        ):
             ahead, rest = node.children[:count], node.children[count:]
             ahead, rest = self.run(ahead, outer, True), self.run(rest, outer, True)
             size = 1 if self._options.stress else _TURN_ROWS
@@ -95,7 +107,7 @@ class Mapper:
             return nodes if threaded else [self._tasks(node, nodes, granule, least)]
         return self._sequential(node, outer, threaded)
 
-    def _sharers(self, strip: Tile, outer: tuple[str, ...]) -> int:
+    def _parallel_prefix(self, strip: Tile, outer: tuple[str, ...]) -> int:
         """How many children are parallel, if the rest then only pass over the same rows again."""
         rows = strip.variable
 
@@ -129,7 +141,7 @@ class Mapper:
     def _strips(self, loop: Loop, outer: tuple[str, ...], threaded: bool) -> Tile | None:
         """Takes out of `loop` what can run ahead of it, and returns the tile that holds both."""
         nodes, size = self._ahead(loop, outer, threaded)
-        if parts := lead(self._region, loop):
+        if parts := split_off_recurrences(self._region, loop):
             rest = Loop(loop.variable, parts[1], loop.order)
             if between := self._ahead(rest, outer, threaded=True)[0]:
                 nodes += [Loop(loop.variable, parts[0], Order.SEQUENTIAL), *between]
@@ -141,7 +153,7 @@ class Mapper:
 
     def _ahead(self, loop: Loop, outer: tuple[str, ...], threaded: bool) -> tuple[list[Node], int]:
         """The work that waits for no iteration, taken out of `loop`, and how far ahead it runs."""
-        parts = separate(self._region, loop, outer)
+        parts = split_off_parallel_work(self._region, loop, outer)
         if parts is None:
             return [], 0
         ahead = Loop(loop.variable, parts[0], Order.PARALLEL)
@@ -163,7 +175,7 @@ class Mapper:
         return Tile(variable, self._region.fresh("v"), size, nodes)
 
     def _parallel(self, loop: Loop, outer: tuple[str, ...]) -> tuple[list[Node], int, int]:
-        """Also what its tasks' sizes must be a multiple of, and the least size that they want."""
+        """The nodes for a parallel loop, what its tasks' sizes are a multiple of, and the least."""
         variable = loop.variable
         is_straight = loop.order is Order.REDUCING or not any(s.loops for s in leaves(loop))
         if is_straight and not loops_in(*loop.children):
@@ -175,21 +187,21 @@ class Mapper:
         nodes: list[Node] = []
         granule = least = span = 1
         for way, children in runs:
-            if way is _Way.PLAIN:
+            if way is _Strategy.PLAIN:
                 nodes.append(
                     Loop(variable, self.run(children, (*outer, variable), True), loop.order)
                 )
-            elif way is _Way.SWEEP:
+            elif way is _Strategy.SWEEP:
                 size = 5 if self._options.stress else self._target.level1 // _COLUMN_BYTES
                 inner = self._blocker.sweep(variable, children, outer, self._vectorised)
                 nodes.append(self._tile(variable, size, inner))
                 granule, least = max(granule, 64), max(least, size)
                 buffers = (buffer for statement in leaves(loop) for buffer in statement.buffers)
                 span = max(span, 64 if any(b.home is Home.SCRATCH for b in buffers) else size)
-            elif way is _Way.SIDE_BY_SIDE:
+            elif way is _Strategy.SIDE_BY_SIDE:
                 nodes.append(tile := self._blocker.side_by_side(variable, children, outer))
                 granule, span = max(granule, tile.size), max(span, tile.size)
-            elif way is _Way.RAGGED:
+            elif way is _Strategy.RAGGED:
                 nodes.append(lanes := self._blocker.ragged(variable, children, outer))
                 granule, span = max(granule, lanes.lanes), max(span, lanes.lanes)
             else:
@@ -238,12 +250,15 @@ class Mapper:
         is_held = any(clashes.follows_iteration(s, a) for s in statements for a in s.accesses)
         return None if is_held else row
 
-    def _runs(self, loop: Loop, outer: tuple[str, ...]) -> list[tuple[_Way, list[Node]]]:
-        """A statement beside inner loops goes with the next of them, or else with the last."""
-        ways: list[_Way | None] = [
+    def _runs(self, loop: Loop, outer: tuple[str, ...]) -> list[tuple[_Strategy, list[Node]]]:
+        """The loop's children, in runs that share a strategy.
+
+        A statement beside inner loops goes with the next of them, or else with the last.
+        """
+        ways: list[_Strategy | None] = [
             None
             if isinstance(child, Statement) and not child.loops
-            else self._way(loop, child, outer)
+            else self._strategy(loop, child, outer)
             for child in loop.children
         ]
         chosen = [next(filter(None, [*ways[at:], *ways[::-1]])) for at in range(len(ways))]
@@ -254,20 +269,20 @@ class Mapper:
             if any(not shared.isdisjoint(statement.buffers) for statement in leaves(child))
         ]
         for at, child in enumerate(loop.children):
-            is_unfit = chosen[at] is _Way.BLOCK or not costs.can_vectorise(leaves(child))
+            is_unfit = chosen[at] is _Strategy.BLOCK or not costs.can_vectorise(leaves(child))
             # A total may be read in one statement and written in a later one of its iteration.
             is_under_way = bool(adding) and adding[0] <= at <= adding[-1]
             if is_under_way or (ways[at] is None and is_unfit):
-                chosen[at] = _Way.PLAIN
+                chosen[at] = _Strategy.PLAIN
         pairs = itertools.groupby(zip(chosen, loop.children, strict=True), key=lambda pair: pair[0])
         return [(way, [child for _, child in run]) for way, run in pairs]
 
-    def _way(self, loop: Loop, child: Node, outer: tuple[str, ...]) -> _Way:
+    def _strategy(self, loop: Loop, child: Node, outer: tuple[str, ...]) -> _Strategy:
         statements, variable = leaves(child), loop.variable
         inner = loops_in(child)
         own = outwardness(statements, variable)
         if any(isinstance(node, Tile) for node in walk([child])):
-            return _Way.PLAIN
+            return _Strategy.PLAIN
         can_vectorise = costs.can_vectorise(statements)
         if any(
             each.order is Order.PARALLEL and outwardness(leaves(each), each.variable) <= own
@@ -278,22 +293,22 @@ class Mapper:
                 and isinstance(child, Loop)
                 and self._blocker.is_contraction(variable, child, outer)
             )
-            return _Way.BLOCK if is_block else _Way.PLAIN
+            return _Strategy.BLOCK if is_block else _Strategy.PLAIN
         if own < 0 and costs.streams_down_columns(statements, variable, inner):
-            return _Way.SWEEP
+            return _Strategy.SWEEP
         if not can_vectorise:
-            return _Way.PLAIN
+            return _Strategy.PLAIN
         if not self._blocker.can_run_side_by_side(variable, [child], outer):
             is_ragged = costs.waits_on_itself(statements, inner) and self._blocker.only_ends_differ(
                 variable, child
             )
-            return _Way.RAGGED if is_ragged else _Way.PLAIN
+            return _Strategy.RAGGED if is_ragged else _Strategy.PLAIN
         is_better = own < 0 or costs.waits_on_itself(statements, inner)
         is_better = is_better or costs.is_light_in_lanes(statements, variable, inner, self._target)
-        return _Way.SIDE_BY_SIDE if is_better else _Way.PLAIN
+        return _Strategy.SIDE_BY_SIDE if is_better else _Strategy.PLAIN
 
     def _vectorised(self, loop: Loop) -> Loop:
-        """NumPy's sums are left to `sums`, which keeps them accurate."""
+        """Marks a flat loop for lanes if that pays. NumPy's sums are left to the pass `sums`."""
         statements, shared = leaves(loop), accumulators(loop)
         ties_matter = not all(map(self._region.is_order_free, shared))
         if ties_matter or (shared and any(s.is_pairwise for s in source_loops(self._region, loop))):

@@ -25,7 +25,7 @@ _MOST_CALLS = 12
 _CHOOSING = ("load", "store", "cmpi", "cmpf", "select", "maxsi", "minsi", "maxui", "minui")
 
 
-def separate(
+def split_off_parallel_work(
     region: Region, loop: Loop, outer: tuple[str, ...]
 ) -> tuple[list[Node], list[Node]] | None:
     """Copies of what can run ahead and of the rest, if the first is worth it."""
@@ -58,13 +58,13 @@ def separate(
 
 
 def _only_chooses(statements: list[Statement]) -> bool:
-    """As a running extreme does, which mostly changes nothing: `skim` is quicker at that."""
+    """Whether they only select among scalars, as a running extreme does: `skim` is quicker."""
     ops = (op for statement in statements for op in statement.body.walk())
     is_scalar = all(not access.buffer.rank for each in statements for access in each.writes)
     return is_scalar and all(mnemonic(op) in _CHOOSING for op in ops)
 
 
-def lead(region: Region, loop: Loop) -> tuple[list[Node], list[Node]] | None:
+def split_off_recurrences(region: Region, loop: Loop) -> tuple[list[Node], list[Node]] | None:
     """Copies of the recurrences that feed costly functions but need none of them, and the rest."""
     children = copied(loop.children, region.sets.everything)
     statements = [each for each in children if isinstance(each, Statement) and not each.loops]
@@ -74,7 +74,7 @@ def lead(region: Region, loop: Loop) -> tuple[list[Node], list[Node]] | None:
     free = {op for op in calls[:_MOST_CALLS] if _is_on_no_cycle(op, statements, loop.variable)}
     if not free:
         return None
-    late = _behind(free, statements, loop.variable)
+    late = _waiting_for(free, statements, loop.variable)
     overtaking = [access for each in statements for access in each.writes if access.op not in late]
     first: list[Node] = []
     rest: list[Node] = []
@@ -89,11 +89,13 @@ def lead(region: Region, loop: Loop) -> tuple[list[Node], list[Node]] | None:
 
 
 def _is_on_no_cycle(call: Operation, statements: list[Statement], variable: str) -> bool:
-    late = _behind({call}, statements, variable)
+    late = _waiting_for({call}, statements, variable)
     return not any(value.op in late for value in call.operands)
 
 
-def _behind(calls: set[Operation], statements: list[Statement], variable: str) -> set[Operation]:
+def _waiting_for(
+    calls: set[Operation], statements: list[Statement], variable: str
+) -> set[Operation]:
     """The calls, and all that must wait for them, in this iteration or in a later one."""
     accesses = [access for statement in statements for access in statement.accesses]
     late, count = set(calls), 0
@@ -101,7 +103,7 @@ def _behind(calls: set[Operation], statements: list[Statement], variable: str) -
         count = len(late)
         own = [access for access in accesses if access.op in late]
         stored = {access.buffer for access in own if access.is_write}
-        reused = {access.buffer for access in own if not _is_fresh(access, variable)}
+        reused = {access.buffer for access in own if not _is_private_scalar(access, variable)}
         late.update(
             a.op for a in accesses if a.buffer in (reused | stored if a.is_write else stored)
         )
@@ -110,13 +112,16 @@ def _behind(calls: set[Operation], statements: list[Statement], variable: str) -
     return late
 
 
-def _is_fresh(access: Access, variable: str) -> bool:
+def _is_private_scalar(access: Access, variable: str) -> bool:
     """Whether it is to a number that each iteration has for itself."""
     return access.buffer.home is Home.SCALAR and Linear.of(variable) in access.indices
 
 
 def only_reads_ahead(region: Region, loop: Loop, outer: tuple[str, ...]) -> bool:
-    """As in `a[i] = a[i + 1]`: lanes that all load before they store keep that order."""
+    """Whether the loop carries only anti-dependences.
+
+    As in `a[i] = a[i + 1]`: lanes that all load before they store keep that order.
+    """
     statement, *others = loop.children
     if others or loop.is_short or not isinstance(statement, Statement) or statement.loops:
         return False
@@ -129,7 +134,10 @@ def only_reads_ahead(region: Region, loop: Loop, outer: tuple[str, ...]) -> bool
 
 
 def _is_held(clashes: Clashes, statement: Statement, access: Access, rest: list[Statement]) -> bool:
-    """A private array, unless it is just a few numbers, is too large to have for a whole strip."""
+    """Whether the access must stay in the sequential loop.
+
+    A private array, unless it is just a few numbers, is too large to have for a whole strip.
+    """
     is_private = access.buffer.private and not all(
         isinstance(i, Linear) and not i.terms for i in access.own_indices
     )

@@ -29,7 +29,10 @@ _FOR_EACH_THREAD, _IN_A_FRONT = 3.0, 8.0
 
 
 class TileSizes:
-    """`rows` is the variable of the main loop, and `time` that of the one around it, if any."""
+    """Computes the half-width of a wavefront's tiles in the region's preamble.
+
+    `rows` is the variable of the main loop, and `time` that of the one around it, if any.
+    """
 
     def __init__(
         self,

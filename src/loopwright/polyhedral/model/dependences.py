@@ -17,7 +17,7 @@ from loopwright.polyhedral.model.sets import Set, meets, renamed, without
 
 @dataclass(frozen=True, eq=False)
 class Dependence:
-    """`pairs` are the accesses behind it."""
+    """The pairs of instances, `points`, that must keep their order. `pairs` are the accesses."""
 
     source: Statement
     target: Statement
@@ -29,7 +29,10 @@ class Dependence:
 
 
 class Dependences:
-    """Results are kept for as long as both statements keep their list of accesses."""
+    """Computes a region's dependences on demand.
+
+    Results are kept for as long as both statements keep their list of accesses.
+    """
 
     def __init__(self, region: Region) -> None:
         self._sets = region.sets
@@ -41,7 +44,7 @@ class Dependences:
     def between(
         self, sources: Iterable[Statement], targets: Sequence[Statement], same: Iterable[str] = ()
     ) -> list[Dependence]:
-        """Those within one iteration of the loops over `same`."""
+        """The dependences within one iteration of the loops over `same`."""
         found = [
             each for source in sources for target in targets for each in self._of(source, target)
         ]
@@ -146,7 +149,7 @@ class Dependences:
 
 
 class Clashes:
-    """What the accesses in one loop of the new code must follow, in an iteration of `outer`."""
+    """Conflict tests for the accesses in one loop of the new code, in one iteration of `outer`."""
 
     def __init__(
         self, region: Region, statements: list[Statement], variable: str, outer: tuple[str, ...]
@@ -158,16 +161,17 @@ class Clashes:
         self._level = self._same.intersect(sets.equal(variable, later(variable)))
 
     def meets_any(self, statement: Statement, access: Access) -> bool:
-        """In whichever iteration."""
+        """Whether the access conflicts with any in the loop, in whichever iteration."""
         return self._follows(statement, access, self._statements, self._same)
 
     def follows_iteration(self, statement: Statement, access: Access) -> bool:
+        """Whether the access conflicts with one of an earlier iteration."""
         return self._follows(statement, access, self._statements, self._earlier)
 
     def follows_statements(
         self, statement: Statement, access: Access, sources: list[Statement]
     ) -> bool:
-        """In its own iteration."""
+        """Whether the access conflicts with one of `sources` in its own iteration."""
         return self._follows(statement, access, sources, self._level)
 
     def _follows(

@@ -39,7 +39,10 @@ class Span:
 
 
 class Expressions:
-    """`values` holds the symbols and loop variables, outermost first. `aliases` are expressions."""
+    """Builds the IR for linear expressions, conditions and loop bounds.
+
+    `values` holds the symbols and loop variables, outermost first. `aliases` are expressions.
+    """
 
     def __init__(self, b: Builder, symbols: dict[str, Value]) -> None:
         self.b = b

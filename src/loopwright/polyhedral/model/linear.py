@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Linear:
-    """`terms` are sorted by name, and have no zero coefficient."""
+    """A constant plus multiples of names. `terms` are sorted, and have no zero coefficient."""
 
     terms: tuple[tuple[str, int], ...] = ()
     constant: int = 0

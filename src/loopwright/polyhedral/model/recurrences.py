@@ -16,10 +16,10 @@ _ASSOCIATIVE = ("minsi", "maxsi", "minui", "maxui", "addi")
 
 
 class Recurrence:
-    """`ops` wait, or cannot run in lanes, and `values` come from them.
+    """The `ops` of a statement that wait for the `held` ones, or cannot run in lanes.
 
-    Invariant: running all other operations first changes nothing. `branches` are those whose
-    conditions do not wait.
+    Invariant: running all other operations first changes nothing. `values` come from `ops`, and
+    `branches` are the `if`s whose conditions do not.
     """
 
     def __init__(self, statement: Statement, held: set[Operation]) -> None:

@@ -50,10 +50,11 @@ class Home(Enum):
 
 @dataclass(eq=False)
 class Buffer:
-    """Memory. One that is `private` to iterations has a leading axis for each loop around it.
+    """An array or a scalar that statements load and store.
 
-    Those axes take no room as long as its statements stay in the same loops. `reduction` names
-    the operation that alone updates a scalar, if their order is free.
+    One that is `private` to iterations has a leading axis for each loop around it. Those axes take
+    no room as long as its statements stay in the same loops. `reduction` names the operation that
+    alone updates a scalar, if their order is free.
     """
 
     value: Value
@@ -85,7 +86,10 @@ class Buffer:
         return self.home is not Home.OUTSIDE and not self.escapes
 
     def unit_axis(self, rank: int) -> int | None:
-        """Complex numbers count as adjacent, since lanes take their parts apart cheaply."""
+        """Which of `rank` indices walks along memory, if any.
+
+        Complex numbers count as adjacent, since lanes take their parts apart cheaply.
+        """
         type_ = memref.type_of(self.value)
         return None if type_.row_axis is None else rank - type_.rank + type_.row_axis
 
@@ -390,7 +394,7 @@ class Region:
         return self._blocks[-1]
 
     def new_buffer(self, element: Type, name: str | None, home: Home = Home.SCALAR) -> Buffer:
-        """Its value is only a stand-in, until storage is assigned."""
+        """A private buffer, whose value is only a stand-in until storage is assigned."""
         value = Builder(self.new_block()).value("lw.undefined", (), MemRefType((), element))
         return Buffer(value, home, name, private=True)
 

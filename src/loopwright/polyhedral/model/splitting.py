@@ -26,7 +26,9 @@ _Item = Operation | Value
 def split_statement(
     region: Region, statement: Statement, held: Collection[Operation], others: Iterable[Access] = ()
 ) -> tuple[Statement, Statement]:
-    """`held` are the operations that must keep their place. The statement itself stays as it is.
+    """Two new statements: the work that can run ahead, and the recurrence.
+
+    `held` are the operations that must keep their place. The statement itself stays as it is.
 
     `others` are the writes of other statements that may come between the two halves.
     """
@@ -34,10 +36,12 @@ def split_statement(
     recurrence = Recurrence(late, {copies[op] for op in held})
     recurrence.regroup()
     slices = _Slices(late, recurrence, others)
-    kept = slices.behind([op for op in late.body.walk() if op in recurrence.ops], slices.is_passed)
+    kept = slices.backward_slice(
+        [op for op in late.body.walk() if op in recurrence.ops], slices.is_passed
+    )
     passed = [item for item in kept if isinstance(item, Value) and slices.is_passed(item)]
     effects = (op for op in late.body.walk() if op not in recurrence.ops and slices.must_run(op))
-    ahead = slices.behind([*effects, *passed], lambda _: False)
+    ahead = slices.backward_slice([*effects, *passed], lambda _: False)
 
     early, copies = late.cloned(region)
     scalars = [region.new_buffer(value.type, value.name) for value in passed]
@@ -59,6 +63,8 @@ def split_statement(
 
 
 class _Slices:
+    """Backward slices of one statement, which decide what each of its halves holds."""
+
     def __init__(
         self, statement: Statement, recurrence: Recurrence, others: Iterable[Access]
     ) -> None:
@@ -66,7 +72,7 @@ class _Slices:
         self._accesses = {access.op: access for access in statement.accesses}
         self._written = {access.buffer for access in (*statement.writes, *others)}
 
-    def behind(self, roots: Iterable[_Item], stops: Callable[[Value], bool]) -> list[_Item]:
+    def backward_slice(self, roots: Iterable[_Item], stops: Callable[[Value], bool]) -> list[_Item]:
         """All that the roots need, not looking behind the values at which it `stops`."""
 
         def needs(item: _Item) -> list[_Item]:

@@ -43,7 +43,9 @@ class Grid:
 
 @dataclass(eq=False)
 class Loop:
-    """With `lanes`, its iterations run in vectors; see `scf.LANE_SHAPE` for `shape`.
+    """A loop over all the values of `variable` that the statements under it need.
+
+    With `lanes`, its iterations run in vectors; see `scf.LANE_SHAPE` for `shape`.
 
     One that is `unrolled` covers exactly the innermost tile of its variable.
     """
@@ -128,7 +130,7 @@ def leaves(*nodes: Node) -> list[Statement]:
 
 
 def general_leaves(node: Node) -> list[Statement]:
-    """Without the special sides of choices, whose domains hold only under their conditions."""
+    """The statements, but for the special sides of choices, whose domains hold only there."""
     if isinstance(node, Statement):
         return [node]
     children = node.otherwise if isinstance(node, Choice) else node.children

@@ -38,7 +38,7 @@ def map_scalars(region: Region, context: PassContext) -> None:
         for op in [access.op for access in statement.writes]:
             store = next(access for access in statement.writes if access.op is op)
             if _is_target(statement, store):
-                _Collapse(region, statement, store, context).run()
+                _ScalarMapper(region, statement, store, context).run()
     simplify(region)
 
 
@@ -50,7 +50,7 @@ def _is_target(statement: Statement, store: Access) -> bool:
     return moves and is_array and not statement.inner
 
 
-class _Collapse:
+class _ScalarMapper:
     """Offers the element that one store writes to the scalars from which its value comes.
 
     All that matters happens within one iteration of the loops around the store, so their counters

@@ -29,6 +29,7 @@ from loopwright.polyhedral.model.region import (
 from loopwright.polyhedral.reasons import name_of, place_of
 from loopwright.polyhedral.scalars.simplifying import simplify
 
+#: The names of the operations that are never computed twice begin with one of these.
 _COSTLY = ("math.", "lw.libm", "arith.div", "arith.rem", "arith.floordiv")
 
 
@@ -52,7 +53,7 @@ def forward_scalars(region: Region, context: PassContext) -> None:
             continue
         if len(store.indices) != len(writer.origin):
             continue
-        tree = _Tree(region, writer)
+        tree = _OperandTree(region, writer)
         try:
             tree.assess(store.op.operands[0])
             if tree.cost > min(reader.cost for reader, _ in reads):
@@ -79,7 +80,7 @@ def _reload(region: Region, scalar: Buffer, context: PassContext) -> None:
         readers = [(owner, access) for owner, access in reads if owner.position > keeper.position]
         if not readers or len(keeper.origin) != len(load.indices):
             continue
-        store = next((a for a in stores if _stays(region, keeper, a)), None)
+        store = next((a for a in stores if _keeps_its_value(region, keeper, a)), None)
         if store and all(access.domain.is_subset(store.domain) for _, access in readers):
             moved = {a: replace(a, buffer=store.buffer, indices=store.indices) for _, a in readers}
             for owner in dict(readers):
@@ -89,7 +90,7 @@ def _reload(region: Region, scalar: Buffer, context: PassContext) -> None:
             return
 
 
-def _stays(region: Region, owner: Statement, access: Access) -> bool:
+def _keeps_its_value(region: Region, owner: Statement, access: Access) -> bool:
     """Whether nothing else writes the element during the rest of its statement's iteration."""
     if access.op.block is not owner.body or access.linear is None:
         return False
@@ -104,7 +105,7 @@ def _stays(region: Region, owner: Statement, access: Access) -> bool:
     return not any(d.buffer is access.buffer and d.kind is not Kind.RAW for d in found)
 
 
-class _Tree:
+class _OperandTree:
     """The operations behind a value, down to counters, fixed values and elements that keep it."""
 
     def __init__(self, region: Region, writer: Statement) -> None:
@@ -121,7 +122,9 @@ class _Tree:
         if op is None or op.block is not self._writer.body or value in self.steps:
             return
         keepers = [a for a in self._writer.accesses if a.op is op or a.op.operands[0] is value]
-        if keeper := next((a for a in keepers if _stays(self._region, self._writer, a)), None):
+        if keeper := next(
+            (a for a in keepers if _keeps_its_value(self._region, self._writer, a)), None
+        ):
             self.steps[value] = keeper
         elif isinstance(op, memref.LoadOp):
             raise _Refused(f"`{op.location.text}` may change before it is used")

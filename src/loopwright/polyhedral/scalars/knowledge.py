@@ -12,7 +12,9 @@ from loopwright.polyhedral.scalars.zones import shift, shift_domain
 
 @dataclass(frozen=True)
 class Knowledge:
-    """The program as it is has `unused`; a proposal has `occupied`, which is the complement.
+    """The lifetimes and contents of array elements, as in Polly.
+
+    The program as it is has `unused`; a proposal has `occupied`, which is the complement.
 
     `known` maps a zone to values, and `written` maps `[element -> timepoint]` to values. The value
     `[]` is unknown: it equals nothing, and is never in `known`.
@@ -51,6 +53,6 @@ def _writes_known_values(written: Map, known: Map) -> bool:
 
 
 def named(values: Map) -> Map:
-    """Without the unknown value."""
+    """`values` without the unknown value."""
     anonymous = isl.UnionSet.read_from_str(values.get_ctx(), "{ [] }")
     return values.subtract_range(anonymous)

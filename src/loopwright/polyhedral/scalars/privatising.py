@@ -32,7 +32,8 @@ def privatise(region: Region, may_guess: bool) -> list[Buffer]:
         if is_filled_from_the_front(uses := _uses_in_last_nest(region, buffer))
     }
     scopes = {
-        buffer: _freed(region, _loops_around(uses), hopeful) for buffer, uses in hopeful.items()
+        buffer: _scope_that_frees_a_loop(region, _loops_around(uses), hopeful)
+        for buffer, uses in hopeful.items()
     }
     for buffer, scope in scopes.items():
         if scope:
@@ -42,7 +43,7 @@ def privatise(region: Region, may_guess: bool) -> list[Buffer]:
 
 
 def _uses_in_last_nest(region: Region, buffer: Buffer) -> list[Use]:
-    """All but the stores that fill it beforehand."""
+    """The buffer's uses, but for the stores of earlier nests, which only initialise it."""
     uses = region.uses(buffer)
     last_nest = uses[-1][0].position[0]
     return [use for use in uses if use[0].position[0] == last_nest or not use[1].is_write]
@@ -52,7 +53,9 @@ def _loops_around(uses: list[Use]) -> list[str]:
     return [counter for counter in uses[0][0].origin if all(counter in s.origin for s, _ in uses)]
 
 
-def _freed(region: Region, around: list[str], scratch: Collection[Buffer]) -> list[str]:
+def _scope_that_frees_a_loop(
+    region: Region, around: list[str], scratch: Collection[Buffer]
+) -> list[str]:
     """The loops down to the innermost one that only these arrays keep from being parallel."""
     dependences = Dependences(region)
     for depth in range(len(around), 0, -1):

@@ -32,7 +32,7 @@ def _occurrence(statement: Statement) -> Occurrence:
 
 
 def _drop(statement: Statement, stores: list[Access]) -> None:
-    """Along with the stores goes what only they needed."""
+    """Erase the stores, and the operations that only they needed."""
     if not stores:
         return
     for store in stores:

@@ -41,7 +41,7 @@ def is_filled_from_the_front(uses: list[Use]) -> bool:
 
 
 def watch(region: Region, uses: list[Use], scope: list[str]) -> None:
-    """Start again from an empty array in each iteration of the loops over `scope`."""
+    """Adds the checks, and a watermark that each iteration of the loops over `scope` resets."""
     mark, axes = region.new_buffer(INDEX, None), tuple(map(Linear.of, scope))
 
     def noted(op: Operation, statement: Statement, model: Access) -> Operation:

@@ -88,7 +88,10 @@ def _flows(region: Region) -> list[_Flow]:
         writes = [use for use in uses if use[1].is_write]
         for writer, write in writes if len(writes) == 1 else ():
             for reader, read in (use for use in uses if use[0].position > writer.position):
-                producer, consumer = _mover(writer, write), _mover(reader, read)
+                producer, consumer = (
+                    _unit_stride_loop(writer, write),
+                    _unit_stride_loop(reader, read),
+                )
                 if producer and consumer and _are_siblings(writer, reader, producer, consumer):
                     flows.append(_Flow(buffer, producer, consumer))
     return flows
@@ -105,7 +108,7 @@ def _are_siblings(
     return producer[0] != consumer[0] and depths[0] == depths[1]
 
 
-def _mover(statement: Statement, access: Access) -> tuple[str, int] | None:
+def _unit_stride_loop(statement: Statement, access: Access) -> tuple[str, int] | None:
     axis = access.buffer.unit_axis(len(access.indices))
     index = None if axis is None else access.indices[axis]
     terms = (

@@ -61,6 +61,8 @@ def merge_temporaries(region: Region, context: PassContext) -> None:
 
 
 class Fuser:
+    """Fuses sibling loops of the tree, from the outermost inwards."""
+
     def __init__(self, region: Region, dependences: Dependences, context: PassContext) -> None:
         self._region, self._dependences, self._context = region, dependences, context
         self._parallel: set[str] = set()
@@ -178,7 +180,7 @@ class Fuser:
         fixed: tuple[str, ...],
         order: Order,
     ) -> bool:
-        """A test in an innermost parallel loop would become a mask."""
+        """Whether the ranges are close enough. In an innermost parallel loop, a gap needs a mask."""
         sets, own = self._region.sets, first.variable
         ranges = self._range(first, fixed), sets.substitute(self._range(second, fixed), values)
         if ranges[0].is_equal(ranges[1]):

@@ -33,7 +33,10 @@ _COSTLY = 24
 
 @dataclass(frozen=True)
 class _Level:
-    """`fixed` are the loops around. `freed` ones have a tile instead, and tie nothing."""
+    """What is around the statements that are being scheduled.
+
+    `fixed` are the loops around. `freed` ones have a tile instead, and tie nothing.
+    """
 
     fixed: tuple[str, ...] = ()
     freed: tuple[str, ...] = ()
@@ -44,6 +47,8 @@ class _Level:
 
 
 class Scheduler:
+    """Builds the tree of loops from the outside in, distributing and interchanging them."""
+
     def __init__(self, region: Region, dependences: Dependences, stress: bool) -> None:
         self._region, self._sets, self._dependences = region, region.sets, dependences
         self._stress = stress
@@ -119,7 +124,7 @@ class Scheduler:
             if not level.freed and (nodes := self._blocked(group, found, level)):
                 return nodes
             node = self._strips(group, found, level, first) if ties else None
-            if node := node or self._wavefront(group, found, level, long):
+            if node := node or self._skewed(group, found, level, long):
                 return [node]
         loop = self._loop(group, found, level, first, Order.SEQUENTIAL)
         loop.is_short = first not in long
@@ -142,7 +147,7 @@ class Scheduler:
         )
 
     def _is_short(self, group: Sequence[Statement], variable: str, level: _Level) -> bool:
-        """So are all the loops of a triangle on the diagonal, which is all of a small matrix."""
+        """Whether the loop has few iterations, as have all those of a triangle on the diagonal."""
         statement = max(group, key=lambda each: len(each.variables))
         own = [v for v in statement.variables if v not in level.fixed]
         may_be_triangle = level.strip and not level.in_parallel
@@ -187,7 +192,10 @@ class Scheduler:
     def _blocked(
         self, group: list[Statement], found: list[Dependence], level: _Level
     ) -> list[Node] | None:
-        """Scalars may get an element for each iteration, if that is no more than an array has."""
+        """The nodes for a triangular nest in strips; `None` if the group has none.
+
+        Scalars may get an element for each iteration, if that is no more than an array has.
+        """
         rank = max(buffer.rank for statement in group for buffer in statement.buffers)
         accesses = (a for s in group for a in s.accesses if a.buffer.home is Home.SCALAR)
         small = {a.buffer for a in accesses if len(a.indices) <= len(level.fixed) + rank}
@@ -209,7 +217,7 @@ class Scheduler:
             for node in ([strips] if part is core else self._nest(part, _among(part, found), level))
         ]
 
-    def _wavefront(
+    def _skewed(
         self, group: list[Statement], found: list[Dependence], level: _Level, long: list[str]
     ) -> Node | None:
         if any([v for v in s.variables if v not in level.fixed] != long or s.loops for s in group):

@@ -22,7 +22,7 @@ _LEAST_WAIT = 3
 
 
 class Skewer:
-    """`loops` are the only two around its statements that have not been placed yet."""
+    """Skews the inner of two `loops`, the only ones of its statements that are not yet placed."""
 
     def __init__(self, region: Region, dependences: Dependences, loops: Sequence[str]) -> None:
         self._region, self._dependences = region, dependences

@@ -23,6 +23,8 @@ _ROWS = 32
 
 
 class Streams:
+    """Fuses a pass along the rows of a matrix with a later one down its columns."""
+
     def __init__(self, region: Region, dependences: Dependences, context: PassContext) -> None:
         self._region, self._dependences, self._context = region, dependences, context
 

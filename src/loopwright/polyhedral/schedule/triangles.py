@@ -42,7 +42,7 @@ class Blocks:
 
 
 class Triangles:
-    """Works on one strongly connected `group`, in one iteration of the loops over `fixed`."""
+    """Blocks one strongly connected `group`, in one iteration of the loops over `fixed`."""
 
     def __init__(
         self,

@@ -44,6 +44,8 @@ _MOST_STATEMENTS = 24
 
 
 class Wavefronts:
+    """Finds the permutable bands in the tree of loops, and tiles them."""
+
     def __init__(self, region: Region, dependences: Dependences, context: PassContext) -> None:
         self._region, self._sets, self._dependences = region, region.sets, dependences
         self._context = context
@@ -81,7 +83,7 @@ class Wavefronts:
             # In a strip, one stage takes several steps before the next, so they can share nothing.
             shared = self._with_shared_temporaries(node) if isinstance(node, Loop) else node
             band = self._band(shared.children, node.variable, fixed)
-            if band and not self._needs_a_table(band, fixed):
+            if band and not self._would_expand_a_row(band, fixed):
                 return self._tiled([shared], band, fixed)
         if isinstance(node, Loop):
             node.children = self.run(node.children, (*fixed, node.variable))
@@ -106,7 +108,7 @@ class Wavefronts:
         has_threads = self._context.options.parallel and not self._region.is_speculative
         return is_space and is_serial and has_threads
 
-    def _needs_a_table(self, band: _Band, fixed: tuple[str, ...]) -> bool:
+    def _would_expand_a_row(self, band: _Band, fixed: tuple[str, ...]) -> bool:
         """Whether a row that each step has for itself would have to be kept for all steps."""
         leaving = crossing(self._dependences, band.found, band.rows)
         for write in (each.pairs[0][0] for each in band.found if each.buffer in leaving):
@@ -213,7 +215,10 @@ class Wavefronts:
 
 @dataclass(frozen=True)
 class _Band:
-    """`across` is the main loop of a step. `totals` are reduced in any order, and not `found`."""
+    """Two rows along which the statements of a nest may be tiled.
+
+    `across` is the main loop of a step. `totals` are reduced in any order, and not `found`.
+    """
 
     rows: tuple[Row, Row]
     time: str | None
