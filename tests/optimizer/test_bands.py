@@ -108,7 +108,7 @@ def test_a_recurrence_over_a_grid_goes_on_threads_a_diagonal_of_tiles_at_a_time(
     assert not is_tiled(alone, "for i")
 
 
-def test_not_if_floats_are_added_up_on_the_way():
+def test_a_recurrence_that_adds_up_floats_on_the_way_stays_on_one_thread():
     def relax(a):
         total = 0.0
         for i in range(1, len(a)):
@@ -154,7 +154,7 @@ def test_a_factorisation_becomes_products_of_blocks(function):
     assert "keeps several of its iterations in registers" in said(report, "schedule")
 
 
-def test_so_does_one_whose_sums_are_in_a_variable():
+def test_a_factorisation_whose_sums_are_in_a_variable_is_blocked():
     assert is_tiled(checked_report(cholesky, given(definite(70)), given([9, 9])), "for k")
 
 

@@ -6,6 +6,8 @@ import re
 import numpy as np
 
 from benchmarks.hoisting import add_twice
+from loopwright.backend.modules import module_text
+from loopwright.backend.symbols import Symbols
 from tests.support.data import given
 from tests.support.remarks import checked_report, said
 
@@ -63,9 +65,6 @@ def test_an_invariant_inner_loop_leaves_and_a_clobbered_load_stays():
 
 
 def test_effects_become_llvm_attributes():
-    from loopwright.backend.modules import module_text
-    from loopwright.backend.symbols import Symbols
-
     def scales(A, x):
         for i in range(len(A)):
             A[i] *= damped(x)

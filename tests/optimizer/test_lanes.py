@@ -231,3 +231,4 @@ def test_a_row_that_data_choose_is_walked_in_lanes(function):
 
     report = checked_report(function, labelled(1), labelled(5))
     assert ("vectorised" in verdicts(report, "for j")) == (function is add_to_rows)
+    assert function is not add_to_rows or "interchanged" not in verdicts(report, "for j")

@@ -29,7 +29,7 @@ def test_the_tasks_add_to_each_column_in_the_order_of_the_rows():
     )
 
 
-def test_not_if_the_second_product_needs_all_of_the_first():
+def test_no_pass_is_shared_if_the_second_product_needs_all_of_the_first():
     def reversed_(A, x, y, z):
         n, m = A.shape
         for i in range(n):
@@ -109,10 +109,12 @@ def test_neighbouring_complex_numbers_are_loaded_and_stored_in_whole_vectors(dty
     assert not re.search("gather|scatter", report.llvm())
 
 
-def test_those_with_gaps_between_them_are_not():
+def test_complex_numbers_with_gaps_between_them_are_not_typed_as_neighbours():
     def gapped():
         return array(198, dtype=complex)[::2], array(99, dtype=complex)[::-1], 1
 
+    dense = checked_report(spin, given([99, complex], [99, complex], 1))
+    assert "strided<[2, 1]" in dense.mlir("frontend")
     assert "strided<[2, 1]" not in checked_report(spin, gapped).mlir("frontend")
 
 

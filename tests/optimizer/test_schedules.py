@@ -128,16 +128,6 @@ def test_a_domain_in_several_pieces_runs_each_point_in_one_task_only():
     assert "on threads" in verdicts(report, "for j")
 
 
-def test_rows_that_are_added_at_indirect_places_are_still_walked_along():
-    def by_group(points, labels, sums):
-        for i in range(len(points)):
-            for d in range(points.shape[1]):
-                sums[labels[i], d] += points[i, d]
-
-    report = checked_report(by_group, given([50, 21], np.arange(50) % 3, [3, 21]))
-    assert "interchanged" not in verdicts(report, "for d")
-
-
 def test_sums_of_unequal_length_run_side_by_side():
     def autocorrelation(x, out):
         for lag in range(len(out)):

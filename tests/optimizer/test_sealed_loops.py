@@ -70,7 +70,7 @@ def test_containers_that_each_iteration_makes_for_itself():
     assert "on threads" in verdicts(report, "for i")
 
 
-def test_not_one_that_the_iterations_share():
+def test_a_container_that_the_iterations_share_keeps_them_in_order():
     def firsts(rows, out):
         seen = set()
         for i in range(len(rows)):
@@ -108,7 +108,7 @@ def through_a_list(out):
 
 
 @pytest.mark.parametrize("function", [through_a_call, reading_the_results, through_a_list])
-def test_not_if_an_array_is_used_behind_the_models_back(function):
+def test_no_threads_if_a_changing_array_is_used_through_a_call_or_a_list(function):
     assert "on threads" not in verdicts(checked_report(function, given([300])), "for i")
 
 

@@ -1,4 +1,4 @@
-"""What is done for loops that carry something: running ahead, tallies, stacks and wavefronts."""
+"""What is done for loops that carry something: running ahead, histograms, stacks and skewing."""
 
 import math
 import random
@@ -88,14 +88,14 @@ def test_each_task_counts_in_a_copy_of_its_own():
     assert "on threads" in verdicts(checked_report(histogram, *makers), "for i")
 
 
-def test_floats_are_tallied_in_order_unless_fastmath_allows_otherwise():
+def test_floats_are_counted_in_order_unless_fastmath_allows_otherwise():
     maker = given(integers(999, 0, 9), [9])
     assert verdicts(checked_report(histogram, maker), "for i") == {"left alone"}
     loose = checked_report(histogram, maker, fastmath=True, tolerance=1e-12)
     assert "on threads" in verdicts(loose, "for i")
 
 
-def test_counts_that_are_read_on_the_way_are_no_tally():
+def test_counts_that_are_read_on_the_way_are_no_array_reduction():
     def ranks(labels, counts, out):
         for i in range(len(labels)):
             counts[labels[i]] += 1

@@ -24,7 +24,7 @@ def push(x, v, B, steps):
 def test_vectors_become_scalars_and_their_loop_gets_lanes_and_threads():
     report = report_of(push, given([99, 3], [99, 3], [99, 3], 4))
     assert "lw.empty" not in report.mlir("sroa")
-    assert {"on threads", "vectorised"} <= set(verdicts(report, "for p"))
+    assert {"on threads", "vectorised"} <= verdicts(report, "for p")
 
 
 def changed_through_an_alias(a, n):
@@ -58,7 +58,7 @@ def test_an_array_that_changes_after_it_is_handed_on_stays_one():
     assert np.shares_memory(*compiled(returned_twice)(np.ones(9), 0))
 
 
-def test_one_that_data_index_goes_on_the_stack():
+def test_a_small_array_that_data_index_goes_on_the_stack():
     report = report_of(indexed_by_data, given([9], 9), disable=["regions"])
     assert ("lw.empty" in report.mlir("sroa"), "lw.empty" in report.mlir("stack")) == (True, False)
 
@@ -100,7 +100,7 @@ BODIES = {
 
 
 @pytest.mark.parametrize("name", BODIES)
-def test_a_loop_goes_on_threads_around(name):
+def test_a_loop_goes_on_threads_around_a_call_with_temporaries(name):
     body = BODIES[name]
 
     def each_row(rows, A, out):
@@ -111,7 +111,7 @@ def test_a_loop_goes_on_threads_around(name):
     assert "on threads" in verdicts(report, "for i")
 
 
-def test_not_if_a_c_loop_reads_what_the_loop_writes():
+def test_no_threads_if_a_c_loop_reads_what_the_loop_writes():
     def feedback(stack, out):
         for i in range(len(stack)):
             out[i] = (stack[i] @ stack[0])[0] / 99

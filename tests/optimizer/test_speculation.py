@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.support.data import array, given
-from tests.support.oracle import assert_agrees, assert_same_outcome, compiled, outcome_of
+from tests.support.oracle import assert_agrees, compiled, outcome_of
 from tests.support.processes import output_of, write
 from tests.support.remarks import checked_report, said, verdicts
 
@@ -243,9 +243,7 @@ def test_an_array_that_is_barely_touched_is_not_copied(function):
 
 def test_a_table_that_is_small_beside_the_work_is_counted_speculatively():
     maker = given(np.zeros(999, np.int64), np.arange(9999) % 999)
-    fast = compiled(scattered)
-    assert_same_outcome(outcome_of(fast, maker()), outcome_of(scattered, maker()))
-    report = fast.explain(*maker())
+    report = assert_agrees(scattered, maker).explain(*maker())
     assert "run again" in said(report, "guard")
     assert not report.to_dict()["guard_failures"]
 
@@ -303,12 +301,12 @@ ENDLESS = """
         return own.sum()
 
     def distributed(total, a, steps):
-        level, other = 0.0, 0.0
+        level = 0.0
         for _ in range(steps):
             level = math.sin(level + 1.0)
             for i in range(len(a)):
                 total[i] += math.sqrt(a[i])
-        return level + other
+        return level
 
     def after_a_set_up(total, a, steps):
         for i in range(len(a)):

@@ -264,7 +264,7 @@ def test_a_comprehension_for_numpy_fills_an_array(dtype):
     assert "on threads" in verdicts(report, "np.array")
 
 
-def test_not_one_of_unknown_length_or_of_mixed_items():
+def test_a_comprehension_of_unknown_length_or_of_mixed_items_agrees_with_python():
     def others(a):
         return np.sum([x for x in a if x > 0]), np.array([x if x > 0 else 1 for x in a])
 

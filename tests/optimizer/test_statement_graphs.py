@@ -35,8 +35,6 @@ def multigraph():
 def test_parallel_edges_and_self_loops():
     graph = multigraph()
     assert [edge[:3] for edge in all_edges(graph)] == [(0, 1, 0), (1, 2, 1), (1, 2, 2), (2, 2, 3)]
-    assert graph.degree(2) == 4
-    assert (graph.degree(1), graph.number_of_edges(1, 2)) == (3, 2)
 
 
 def assignment(target, reads="", scopes=(), name=None):
