@@ -210,7 +210,7 @@ class Cleaner:
         self._block(loop.body, replace(place, domain=domain, unconditional=None))
 
     def _assume_a_trip(self, count: Linear) -> None:
-        """Assume that a loop is not empty, which simplifies all else, unless it is between sizes."""
+        """Assume that a loop is not empty, which simplifies all else, if one symbol bounds it."""
         is_simple = len(count.terms) == 1 and count.names <= self._region.symbols.keys()
         everywhere, runs = self._sets.everything, self._sets.below(0, count)
         if is_simple and count.terms[0][1] > 0 and self.affine.assume.if_possible(everywhere, runs):

@@ -115,7 +115,7 @@ class Sets:
         return without(points.intersect(links), [f"old_{name}" for name in present])
 
     def maximum(self, points: Set, linear: Linear) -> int | None:
-        """The largest value of `linear` in `points`; `None` if they are empty or it is unbounded."""
+        """The largest value of `linear` in `points`; `None` if there is none."""
         (piece,) = self.piecewise(linear).get_pieces()
         value = points.max_val(piece[1])
         return int(value.to_python()) if value.is_int() else None

@@ -180,7 +180,7 @@ class Fuser:
         fixed: tuple[str, ...],
         order: Order,
     ) -> bool:
-        """Whether the ranges are close enough. In an innermost parallel loop, a gap needs a mask."""
+        """Whether the ranges are close enough: an innermost parallel loop would mask a gap."""
         sets, own = self._region.sets, first.variable
         ranges = self._range(first, fixed), sets.substitute(self._range(second, fixed), values)
         if ranges[0].is_equal(ranges[1]):
