@@ -13,6 +13,7 @@ from loopwright.backend.symbols import Symbols
 from loopwright.backend.words import word_types
 from loopwright.ir.program import Program
 from loopwright.options import Options
+from loopwright.runtime.boundary import CONVERTED
 from loopwright.runtime.code import MachineCode
 from loopwright.runtime.native import RUNTIME
 from loopwright.runtime.target import Target, host
@@ -23,7 +24,7 @@ def compile_program(program: Program, options: Options, target: Target) -> Machi
     kernel = _machine(target).emit_object(_optimized(module_text(module), target))
     runtime = RUNTIME.loaded.object_code if RUNTIME.loaded else runtime_code(host())
     tables = tuple(module.failures), tuple(module.sites), tuple(module.guards)
-    words = tuple(len(word_types(each)) for each in program.interface.crossings()[:3])
+    words = tuple(len(word_types(each)) for each in program.interface.crossings()[:CONVERTED])
     return MachineCode(kernel, runtime, *tables, tuple(module.imports), words, module.is_repeatable)
 
 

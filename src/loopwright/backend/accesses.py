@@ -7,7 +7,16 @@ from operator import attrgetter
 
 from loopwright.backend import text
 from loopwright.backend.body import BodyWriter
-from loopwright.backend.text import Term, alike, lane_type, lanes_of, listed, llvm_type, word
+from loopwright.backend.text import (
+    Term,
+    alike,
+    lane_type,
+    lanes_of,
+    listed,
+    llvm_type,
+    word,
+    zero_of,
+)
 from loopwright.ir.core import PURE, Operation
 from loopwright.ir.dialects import arith, lanes, memref
 from loopwright.ir.interfaces import Access
@@ -17,7 +26,7 @@ _LONGEST_SHUFFLE = 4
 
 
 def _in_memory(type_: str) -> str:
-    """A truth value takes a byte."""
+    """The type in which a value is stored: a truth value takes a byte."""
     return alike(type_, "i8") if lane_type(type_) == "i1" else type_
 
 
@@ -38,7 +47,7 @@ def _address(w: BodyWriter, op: Access) -> Term:
     return pointer
 
 
-def _loaded(w: BodyWriter, op: Access, term: Term) -> None:
+def _define_loaded(w: BodyWriter, op: Access, term: Term) -> None:
     is_truth = term.type != llvm_type(op.result.type)
     w.define(op.result, w.compare("ne", term, 0) if is_truth else term)
 
@@ -55,7 +64,11 @@ def _read(w: BodyWriter, op: Access, type_: str, pointer: Term) -> Term:
 
 
 def _write(w: BodyWriter, op: Access, term: Term, pointer: Term) -> None:
-    """LLVM would turn a blend into a masked store, which before AVX-512 is several times slower."""
+    """Write a store instruction.
+
+    A blend with the array's own elements is stored as volatile. Otherwise LLVM would turn it into
+    a masked store, which before AVX-512 is several times slower.
+    """
     stored = op.operands[0].op
     sides = stored.operands[1:] if isinstance(stored, arith.SelectOp) else ()
     is_blend = any(
@@ -66,7 +79,7 @@ def _write(w: BodyWriter, op: Access, term: Term, pointer: Term) -> None:
 
 
 def load(w: BodyWriter, op: memref.LoadOp) -> None:
-    _loaded(w, op, _read(w, op, _in_memory(llvm_type(op.result.type)), _address(w, op)))
+    _define_loaded(w, op, _read(w, op, _in_memory(llvm_type(op.result.type)), _address(w, op)))
 
 
 def store(w: BodyWriter, op: memref.StoreOp) -> None:
@@ -85,7 +98,7 @@ def _reversed(w: BodyWriter, vector: Term) -> Term:
     return w.intrinsic("vector.reverse", vector)
 
 
-def _run(w: BodyWriter, op: lanes.LaneAccess, count: int) -> tuple[Term, Term | None]:
+def _contiguous_run(w: BodyWriter, op: lanes.LaneAccess, count: int) -> tuple[Term, Term | None]:
     """The lowest address of neighbouring lanes, and their mask in the order of memory."""
     pointer, mask = _address(w, op), w.term(op.mask) if op.mask else None
     if _direction(op) > 0:
@@ -113,25 +126,28 @@ def _pointers(w: BodyWriter, op: lanes.LaneAccess, count: int) -> Term:
 
 
 def _each_pointer(w: BodyWriter, op: lanes.LaneAccess, count: int) -> list[Term]:
-    """Evenly spaced lanes are quicker one by one than through the processor's gather."""
+    """The address of each evenly spaced lane. One by one is quicker than a gather."""
     pointers, stride = [_address(w, op)], _lane_stride(w, op)
     for _ in range(count - 1):
         pointers.append(w.offset(pointers[-1], stride))
     return pointers
 
 
-def _is_even(op: lanes.LaneAccess) -> bool:
+def _is_evenly_spaced(op: lanes.LaneAccess) -> bool:
     return op.mask is None and all(index.type == INDEX for index in op.indices)
 
 
 def _short_step(op: lanes.LaneAccess) -> int:
-    """As for the channels of pixels: all between the lanes is loaded too, and shuffled away."""
+    """The step between the lanes if it is short, as for the channels of pixels; otherwise 0.
+
+    All between such lanes is loaded too, and shuffled away.
+    """
     unit_axis = memref.type_of(op.array).unit_axis
-    step = op.steps[unit_axis] if unit_axis is not None and _is_even(op) else 0
+    step = op.steps[unit_axis] if unit_axis is not None and _is_evenly_spaced(op) else 0
     return step if sum(map(abs, op.steps)) == step <= _LONGEST_SHUFFLE else 0
 
 
-def _part(op: lanes.LaneAccess) -> int | None:
+def _pair_part(op: lanes.LaneAccess) -> int | None:
     """Which part of each pair the lanes touch, if those pairs are neighbours in memory."""
     axis = memref.type_of(op.array).pair_axis
     is_along = axis is not None and op.steps[axis] == sum(map(abs, op.steps)) == 1
@@ -139,22 +155,22 @@ def _part(op: lanes.LaneAccess) -> int | None:
     return arith.integer_of(op.indices[-1]) if is_along and is_linear else None
 
 
-def _other_store(op: lanes.StoreLanesOp) -> lanes.StoreLanesOp | None:
-    """That of the other parts, if nothing can tell that the two are made as one."""
-    step = attrgetter("previous" if _part(op) else "next")
+def _paired_store(op: lanes.StoreLanesOp) -> lanes.StoreLanesOp | None:
+    """The store of the pairs' other parts, if the two can be merged into one."""
+    step = attrgetter("previous" if _pair_part(op) else "next")
     other = step(op)
-    while other is not None and _may_be_passed(other, op):
+    while other is not None and _lets_store_sink(other, op):
         other = step(other)
-    if not isinstance(other, lanes.StoreLanesOp) or {_part(op), _part(other)} != {0, 1}:
+    if not isinstance(other, lanes.StoreLanesOp) or {_pair_part(op), _pair_part(other)} != {0, 1}:
         return None
     places = [(each.array, each.indices[:-1], each.mask) for each in (op, other)]
     return other if places[0] == places[1] else None
 
 
-def _may_be_passed(op: Operation, store: lanes.StoreLanesOp) -> bool:
-    """By the store of the first parts."""
+def _lets_store_sink(op: Operation, store: lanes.StoreLanesOp) -> bool:
+    """Whether the store of the pairs' first parts may move down past `op`."""
     if isinstance(op, lanes.LoadLanesOp):
-        return op.array is store.array and _part(op) == 1
+        return op.array is store.array and _pair_part(op) == 1
     return op.effects() is PURE and not op.regions
 
 
@@ -178,7 +194,7 @@ def _pairs(w: BodyWriter, op: lanes.LaneAccess, part: int) -> tuple[Term, Term |
 def _read_run(w: BodyWriter, op: Access, type_: str, pointer: Term, mask: Term | None) -> Term:
     if mask is None:
         return _read(w, op, type_, pointer)
-    zero = Term(type_, "zeroinitializer")
+    zero = zero_of(type_)
     return w.let(type_, _masked(w, op, "load", type_, _unaligned(pointer), mask, zero))
 
 
@@ -197,28 +213,33 @@ def _unaligned(pointer: Term) -> str:
     return f"{pointer.type} align 1 {pointer.name}"
 
 
+def _scattered(w: BodyWriter, op: lanes.LaneAccess, count: int) -> tuple[str, Term]:
+    """The pointers and the mask of a gather or a scatter."""
+    mask = w.term(op.mask) if op.mask else text.literal(f"<{count} x i1>", 1)
+    return _unaligned(_pointers(w, op, count)), mask
+
+
 def load_lanes(w: BodyWriter, op: lanes.LoadLanesOp) -> None:
     type_ = _in_memory(llvm_type(op.result.type))
-    count, zero = lanes_of(type_), Term(type_, "zeroinitializer")
+    count, zero = lanes_of(type_), zero_of(type_)
     if _direction(op):
-        result = _read_run(w, op, type_, *_run(w, op, count))
+        result = _read_run(w, op, type_, *_contiguous_run(w, op, count))
         result = result if _direction(op) > 0 else _reversed(w, result)
-    elif (part := _part(op)) is not None:
+    elif (part := _pair_part(op)) is not None:
         run = _read_run(w, op, f"<{2 * count} x {lane_type(type_)}>", *_pairs(w, op, part))
         result = _shuffled(w, run, run, range(part, 2 * count, 2))
     elif step := _short_step(op):
         run = _read(w, op, f"<{(count - 1) * step + 1} x {lane_type(type_)}>", _address(w, op))
         result = _shuffled(w, run, run, range(0, count * step, step))
-    elif _is_even(op):
+    elif _is_evenly_spaced(op):
         result = zero
         for lane, pointer in enumerate(_each_pointer(w, op, count)):
             element = _read(w, op, lane_type(type_), pointer)
             result = w.let(type_, f"insertelement {result}, {element}, i64 {lane}")
     else:
-        mask = w.term(op.mask) if op.mask else text.literal(alike(type_, "i1"), 1)
-        pointers = _unaligned(_pointers(w, op, count))
+        pointers, mask = _scattered(w, op, count)
         result = w.let(type_, _masked(w, op, "gather", type_, pointers, mask, zero))
-    _loaded(w, op, result)
+    _define_loaded(w, op, result)
 
 
 def store_lanes(w: BodyWriter, op: lanes.StoreLanesOp) -> None:
@@ -226,16 +247,15 @@ def store_lanes(w: BodyWriter, op: lanes.StoreLanesOp) -> None:
     count = lanes_of(vector.type)
     if _direction(op):
         vector = vector if _direction(op) > 0 else _reversed(w, vector)
-        _write_run(w, op, vector, *_run(w, op, count))
-    elif other := _other_store(op):
-        if _part(op):
+        _write_run(w, op, vector, *_contiguous_run(w, op, count))
+    elif other := _paired_store(op):
+        if _pair_part(op):
             _write_run(w, op, _interleaved(w, _to_store(w, other), vector), *_pairs(w, op, 1))
-    elif _is_even(op):
+    elif _is_evenly_spaced(op):
         for lane, pointer in enumerate(_each_pointer(w, op, count)):
             _write(w, op, w.lane(vector, word(lane)), pointer)
     else:
-        mask = w.term(op.mask) if op.mask else text.literal(alike(vector.type, "i1"), 1)
-        w.add(_masked(w, op, "scatter", "void", vector, _unaligned(_pointers(w, op, count)), mask))
+        w.add(_masked(w, op, "scatter", "void", vector, *_scattered(w, op, count)))
 
 
 RULES = {

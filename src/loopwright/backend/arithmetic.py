@@ -5,8 +5,8 @@ from __future__ import annotations
 from loopwright.backend import text
 from loopwright.backend.body import BodyWriter
 from loopwright.backend.conversions import cast
-from loopwright.backend.library import call_library, library_function, precise
-from loopwright.backend.text import Lines, Term, alike, lanes_of, llvm_type
+from loopwright.backend.library import call_library, libm_name, library_function
+from loopwright.backend.text import FALSE, Lines, Term, alike, lanes_of, llvm_type, zero_of
 from loopwright.ir.attributes import Number
 from loopwright.ir.core import Operation
 from loopwright.ir.dialects import arith, lanes, lw, math
@@ -41,7 +41,7 @@ _INTRINSICS = {
     **{name: name for name in ("ceil", "floor", "round", "roundeven", "trunc", "sqrt")},
     **{name: name for name in ("copysign", "fma", "ctpop")},
 }
-#: Their last argument says that no input is poison.
+#: Intrinsics that take a flag which would make one input, such as 0, give poison.
 _TOTAL_INTRINSICS = {"absi": "abs", "ctlz": "ctlz", "cttz": "cttz"}
 _OVERFLOWING = {"arith.addi": "sadd", "arith.subi": "ssub", "arith.muli": "smul"}
 
@@ -53,13 +53,13 @@ def constant(w: BodyWriter, op: Operation) -> None:
 
 
 def undefined(w: BodyWriter, op: Operation) -> None:
-    w.define(op.result, *(Term(t, "zeroinitializer") for t in text.term_types(op.result.type)))
+    w.define(op.result, *(zero_of(t) for t in text.term_types(op.result.type)))
 
 
 def binary(w: BodyWriter, op: arith.BinaryOp) -> None:
     left, right = w.operands(op)
     if op.kind in _INTEGER:
-        flag = " nsw" if "nsw" in repr(op.attributes.get("overflowFlags")) else ""
+        flag = " nsw" if _never_wraps(op) else ""
         result = w.binary(_INTEGER[op.kind] + flag, left, right)
     elif op.kind in _SHIFTS:
         result = w.binary(_SHIFTS[op.kind], left, right)
@@ -71,10 +71,14 @@ def binary(w: BodyWriter, op: arith.BinaryOp) -> None:
     elif op.kind == "floordivsi" and (by := number_of(op.operands[1])) and _is_power_of_two(by):
         result = w.binary("ashr", left, int(by).bit_length() - 1)
     elif op.kind == "remf":
-        result = call_library(w, precise("fmod", left), [left, right])
+        result = call_library(w, libm_name("fmod", left), [left, right])
     else:
         result = _rounded_quotient(w, op.kind, left, right)
     w.define(op.result, result)
+
+
+def _never_wraps(op: Operation) -> bool:
+    return "nsw" in repr(op.attributes.get("overflowFlags"))
 
 
 def _is_power_of_two(number: float) -> bool:
@@ -119,9 +123,10 @@ def function(w: BodyWriter, op: math.MathOp) -> None:
     if op.kind in _INTRINSICS:
         result = w.intrinsic(_INTRINSICS[op.kind], *operands)
     elif op.kind in _TOTAL_INTRINSICS:
-        result = w.intrinsic(_TOTAL_INTRINSICS[op.kind], *operands, Term("i1", "false"))
+        result = w.intrinsic(_TOTAL_INTRINSICS[op.kind], *operands, FALSE)
     else:
-        result = call_library(w, precise(op.kind.replace("powf", "pow"), operands[0]), operands)
+        name = libm_name(op.kind.replace("powf", "pow"), operands[0])
+        result = call_library(w, name, operands)
     w.define(op.result, result)
 
 
@@ -149,7 +154,7 @@ def range_length(w: BodyWriter, op: Operation) -> None:
     start, stop, step = w.operands(op)
     rising = w.compare("sgt", step, 0)
     low, high = w.select(rising, start, stop), w.select(rising, stop, start)
-    size = w.intrinsic("umax", w.intrinsic("abs", step, Term("i1", "false")), text.word(1))
+    size = w.intrinsic("umax", w.intrinsic("abs", step, FALSE), text.word(1))
     gaps = w.binary("udiv", w.binary("sub", w.binary("sub", high, low), 1), size)
     count = w.intrinsic("umin", w.binary("add", gaps, 1), text.word(2**63 - 1))
     some = w.binary("and", w.compare("slt", low, high), w.compare("ne", step, 0))

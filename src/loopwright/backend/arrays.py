@@ -9,15 +9,14 @@ from math import prod
 
 from loopwright.backend.arithmetic import overflowing
 from loopwright.backend.body import BodyWriter
-from loopwright.backend.text import NULL, THREAD, Descriptor, Term, llvm_type, word
+from loopwright.backend.text import FALSE, NULL, THREAD, TRUE, Descriptor, Term, llvm_type, word
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import lw, memref
 from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.types import byte_size
 from loopwright.runtime.layout import ALIGNMENT, ArrayFlag, Block
 
-_FALSE = Term("i1", "false")
-_NEW = word(ArrayFlag.WRITABLE | ArrayFlag.WHOLE)
+_NEW_FLAGS = word(ArrayFlag.WRITABLE | ArrayFlag.WHOLE)
 #: An array that grows gets a quarter more room than it needs.
 _SPARE_SHIFT = 2
 
@@ -26,11 +25,11 @@ def item_size(array: Value) -> int:
     return byte_size(memref.type_of(array).element)
 
 
-def _dense(
+def _dense_layout(
     w: BodyWriter, op: Operation, sizes: list[Term], order: Sequence[int]
 ) -> tuple[Term, list[Term]]:
     """The bytes and the strides of a new array."""
-    strides, span, too_big, is_empty = {}, word(item_size(op.result)), _FALSE, _FALSE
+    strides, span, too_big, is_empty = {}, word(item_size(op.result)), FALSE, FALSE
     for axis in reversed(order):
         strides[axis] = span
         span, overflow = overflowing(w, "smul", span, w.intrinsic("smax", sizes[axis], word(1)))
@@ -47,16 +46,16 @@ def _allocate(w: BodyWriter, op: Operation, size: Term) -> Term:
 
 
 def empty(w: BodyWriter, op: lw.EmptyOp) -> None:
-    size, strides = _dense(w, op, sizes := w.operands(op), op.order)
+    size, strides = _dense_layout(w, op, sizes := w.operands(op), op.order)
     data = _allocate(w, op, size)
-    w.define(op.result, data, w.offset(data, -ALIGNMENT), _NEW, *sizes, *strides)
+    w.define(op.result, data, w.offset(data, -ALIGNMENT), _NEW_FLAGS, *sizes, *strides)
 
 
 def clear(w: BodyWriter, op: lw.ClearOp) -> None:
     array = w.array(op.operands[0])
     size = reduce(partial(w.binary, "mul"), array.sizes, word(item_size(op.operands[0])))
     if "eager" in op.attributes:
-        w.add(f"call void @llvm.memset({array.data}, i8 0, {size}, i1 false)")
+        w.zero(array.data, size)
     else:
         w.add(f"call void @lw_clear({array.data}, {size})")
 
@@ -70,11 +69,11 @@ def literal(w: BodyWriter, op: lw.LiteralOp) -> None:
 def extend(w: BodyWriter, op: lw.ExtendOp) -> None:
     old, place, consumes = w.array(op.operands[0]), w.reserve(8), "consumes" in op.attributes
     sizes = [w.term(op.operands[1]), *old.sizes[1:]]
-    size, strides = _dense(w, op, sizes, range(len(sizes)))
+    size, strides = _dense_layout(w, op, sizes, range(len(sizes)))
     w.store(NULL, place, 0)
     if consumes:
         is_own = w.compare("eq", old.owner, w.offset(old.data, -ALIGNMENT))
-        with w.only_if(w.binary("and", is_own, w.compare("eq", old.flags, _NEW))):
+        with w.only_if(w.binary("and", is_own, w.compare("eq", old.flags, _NEW_FLAGS))):
             is_last = w.compare("eq", w.load("i64", old.owner, Block.references.offset), 1)
             is_unseen = w.compare("eq", w.load("ptr", old.owner, Block.object.offset), NULL)
             has_room = w.compare("uge", w.load("i64", old.owner, Block.capacity.offset), size)
@@ -84,12 +83,12 @@ def extend(w: BodyWriter, op: lw.ExtendOp) -> None:
         spare = w.binary("lshr", size, _SPARE_SHIFT) if consumes else word(0)
         w.store(fresh := _allocate(w, op, w.binary("add", size, spare)), place, 0)
         kept = w.intrinsic("smin", w.binary("mul", old.sizes[0], strides[0]), size)
-        w.add(f"call void @llvm.memcpy({fresh}, {old.data}, {kept}, i1 false)")
+        w.copy(fresh, old.data, kept)
         if consumes:
             w.add(f"call void @lw_release({THREAD}, {old.owner})")
     data = w.load("ptr", place, 0)
     w.store(size, owner := w.offset(data, -ALIGNMENT), Block.size.offset)
-    w.define(op.result, data, owner, _NEW, *sizes, *strides)
+    w.define(op.result, data, owner, _NEW_FLAGS, *sizes, *strides)
 
 
 def on_stack(w: BodyWriter, op: memref.AllocOp) -> None:
@@ -143,7 +142,7 @@ def writable(w: BodyWriter, op: Operation) -> None:
 
 
 def _has_elements(w: BodyWriter, array: Descriptor) -> Term:
-    result = Term("i1", "true")
+    result = TRUE
     for size in array.sizes:
         result = w.binary("and", result, w.compare("ne", size, 0))
     return result
@@ -156,7 +155,7 @@ def _reaches(w: BodyWriter, array: Descriptor) -> list[Term]:
 
 
 def _byte_range(w: BodyWriter, value: Value) -> tuple[Term, Term]:
-    """That of an empty array meets no other."""
+    """The addresses between which an array lies. An empty array's range meets no other."""
     array = w.array(value)
     low = w.cast("ptrtoint", array.data, "i64")
     high = w.binary("add", low, item_size(value))
@@ -168,7 +167,7 @@ def _byte_range(w: BodyWriter, value: Value) -> tuple[Term, Term]:
 
 
 def overlap(w: BodyWriter, op: Operation) -> None:
-    """A guard tests every pair, so each range is computed once: LLVM is slow to merge them."""
+    """Whether two arrays' byte ranges meet. Each is computed once, as LLVM merges them slowly."""
     for array in op.operands:
         if (op.block, array) not in w.byte_ranges:
             w.byte_ranges[op.block, array] = _byte_range(w, array)
@@ -182,9 +181,9 @@ def overlap(w: BodyWriter, op: Operation) -> None:
 def self_overlap(w: BodyWriter, op: Operation) -> None:
     """No two elements meet if each axis steps over all that the finer axes cover."""
     array = w.array(op.operands[0])
-    steps = [w.intrinsic("abs", step, _FALSE) for step in array.strides]
+    steps = [w.intrinsic("abs", step, FALSE) for step in array.strides]
     reaches = _reaches(w, replace(array, strides=tuple(steps)))
-    result = _FALSE
+    result = FALSE
     for axis, step in enumerate(steps):
         covered = word(item_size(op.operands[0]))
         for other, reach in enumerate(reaches):

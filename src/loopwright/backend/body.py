@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from loopwright.backend.symbols import Symbols
 from loopwright.backend.text import THREAD, Descriptor, Lines, Term, term_types, word
@@ -16,7 +17,7 @@ FAILED = "failed"
 
 
 class BodyWriter(Lines):
-    """Each rule for an operation is given one. `cold` holds the blocks that seldom run."""
+    """The builder that each operation's rule writes to. `cold` has the blocks that seldom run."""
 
     def __init__(self, module: Symbols) -> None:
         super().__init__()
@@ -56,18 +57,24 @@ class BodyWriter(Lines):
 
     # Failures
 
+    @contextmanager
+    def cold_block(self, label: str) -> Iterator[None]:
+        """Write a block that seldom runs, and then go back to the current one."""
+        current, self.lines = (self.lines, self.label), self.cold
+        self.begin(label)
+        yield
+        self.lines, self.label = current
+
     def raise_if(
         self, condition: Term, op: Operation, error: str | int, message: str, *details: Term
     ) -> None:
-        label, main = self.fresh("raise"), self.lines
-        self.lines = self.cold
-        self.add(f"{label}:")
-        formats = "".join("d" if detail.type == "double" else "q" for detail in details)
-        number = self.module.failure(op, error, message, formats)
-        self.store(word(number), THREAD, Thread.failure.offset)
-        write_words(self, self.offset(THREAD, Thread.details.offset), details)
-        self.add(f"br label %{self.failed}")
-        self.lines = main
+        label = self.fresh("raise")
+        with self.cold_block(label):
+            formats = "".join("d" if detail.type == "double" else "q" for detail in details)
+            number = self.module.failure(op, error, message, formats)
+            self.store(word(number), THREAD, Thread.failure.offset)
+            write_words(self, self.offset(THREAD, Thread.details.offset), details)
+            self.add(f"br label %{self.failed}")
         self.leave_if(condition, label)
 
     def leave_if(self, condition: Term, label: str = "") -> None:

@@ -16,11 +16,13 @@ import numpy as np
 from loopwright.backend import objects
 from loopwright.backend.body import BodyWriter
 from loopwright.backend.symbols import Symbols
-from loopwright.backend.text import NULL, THREAD, Lines, Term, listed, llvm_type, word
-from loopwright.backend.words import WORD, read_words, word_types, write_words
-from loopwright.ir.dialects import heap, lw
+from loopwright.backend.text import FALSE, NULL, THREAD, TRUE, Term, word
+from loopwright.backend.words import read_words, word_types, write_words
 from loopwright.runtime.boundary import (
+    ARGUMENTS,
+    INPUTS,
     LONG_WORDS,
+    RESULT,
     ROWS,
     SMALL_SIZES,
     Array,
@@ -36,26 +38,14 @@ from loopwright.runtime.boundary import (
     parts_of,
 )
 from loopwright.runtime.code import BOXING_SYMBOLS
-from loopwright.runtime.layout import ALIGNMENT, OBJECT_OFFSETS, Entry, Header, Thread
+from loopwright.runtime.layout import ALIGNMENT, OBJECT_OFFSETS, WORD, Entry, Header, Thread
 from loopwright.runtime.referents import PER_TYPE
 
 _WORDS, _OBJECT = Term("ptr", "%words"), Term("ptr", "%object")
-_TRUE, _FALSE = Term("i1", "true"), Term("i1", "false")
 _VALUE, _ITEMS = OBJECT_OFFSETS["Object.value"], tuple.__basicsize__
 _UNIT = OBJECT_OFFSETS["Time.unit"]
 #: The last arguments of CPython's conversions of long ints: their bytes, little-endian and signed.
 _LONG_FORMAT = word(WORD * LONG_WORDS), Term("i32", "1"), Term("i32", "1")
-#: Positions in `Interface.crossings`.
-_ARGUMENTS, _INPUTS, _RESULT, _CONVERTED = range(4)
-
-
-def extern(w: Lines, module: Symbols, type_: str, name: str, *arguments: Term) -> Term:
-    """Call a C function. Its declaration leaves the types to each call."""
-    module.add(name, f"declare void @{name}() nounwind")
-    if type_ != "void":
-        return w.call(type_, name, *arguments)
-    w.add(f"call void @{name}({listed(arguments)})")
-    return NULL
 
 
 class _Place:
@@ -83,13 +73,13 @@ def _number_fields(kind: type) -> list[tuple[str, int]]:
 
 
 class _Converter(BodyWriter):
-    """One function, for the type at this position in `Interface.crossings`."""
+    """Writes one function that converts the type at a position in `Interface.crossings`."""
 
     def __init__(self, module: Symbols, position: int) -> None:
         super().__init__(module)
         *earlier, type_ = module.program.interface.crossings()[: position + 1]
         self.root = _Place(type_, 0, sum(map(_referent_count, earlier)))
-        self.c = partial(extern, self, module)
+        self.c = partial(module.call_extern, self)
         entry = self.load("ptr", THREAD, Thread.entry.offset)
         self._table = self.load("ptr", entry, Entry.referents.offset)
 
@@ -101,18 +91,22 @@ class _Converter(BodyWriter):
 
 
 class _Unboxer(_Converter):
-    """An argument borrows its arrays, and leaves its constants to the probes. Others adopt them."""
+    """Writes a function that checks the type of a Python object and turns it into words.
+
+    Arguments and inputs borrow their arrays, and other values adopt them. The constants among the
+    arguments are left to the probes.
+    """
 
     def __init__(self, module: Symbols, position: int) -> None:
         super().__init__(module, position)
-        self._adopts = _FALSE if position in (_ARGUMENTS, _INPUTS) else _TRUE
-        self._tests_constants = position != _ARGUMENTS
+        self._adopts = FALSE if position in (ARGUMENTS, INPUTS) else TRUE
+        self._tests_constants = position != ARGUMENTS
         self._miss = "miss"
         self._arrays = itertools.count()
-        self._sized = module.program.interface.sized_axes if position == _ARGUMENTS else ()
+        self._sized = module.program.interface.sized_axes if position == ARGUMENTS else ()
 
     def text(self, head: str, takes_items: bool) -> str:
-        """The function says whether the object fits. If not, the words hold nothing managed."""
+        """The function. It says whether the object fits; if not, the words hold nothing managed."""
         if takes_items:
             assert isinstance(self.root.type, Tuple)
             self._items(self.root, self.root.type, _OBJECT)
@@ -195,7 +189,7 @@ class _Unboxer(_Converter):
         return self.compare("eq", object_, expected)
 
     def _codes(self, type_: Text, object_: Term) -> list[Term]:
-        """The copy of an argument has no owner, so it lasts until the call ends."""
+        """The words of a copy of a string. An argument's has no owner, so lasts for the call."""
         count, unit = self.c("i64", "PyObject_Size", object_), word(type_.codes.dtype.itemsize)
         self._note_work(count)
         data = self.call("ptr", "lw_allocate", THREAD, self.binary("mul", count, unit))
@@ -204,7 +198,7 @@ class _Unboxer(_Converter):
             self.c("ptr", "PyUnicode_AsUCS4", object_, data, count, Term("i32", "0"))
         else:
             source = self.c("ptr", "PyBytes_AsString", object_)
-            self.add(f"call void @llvm.memcpy({data}, {source}, {count}, i1 false)")
+            self.copy(data, source, count)
         owner = self.select(self._adopts, self.offset(data, -ALIGNMENT), NULL)
         return [data, owner, word(0), count, unit]
 
@@ -216,7 +210,7 @@ class _Unboxer(_Converter):
         self._require(self.compare("eq", count, 0))
 
     def _require_sizes(self, type_: Array, object_: Term, number: int) -> None:
-        """Code for a long axis declines a small one, so that that gets code of its own."""
+        """Test the sizes that are compiled in. Code for a long axis declines a small one."""
 
         def size(axis: int) -> Term:
             shape = self.load("ptr", object_, OBJECT_OFFSETS["Array.shape"])
@@ -242,11 +236,11 @@ class _Unboxer(_Converter):
         overflow = self.reserve(ctypes.sizeof(ctypes.c_int))
         number = self.c("i64", "PyLong_AsLongLongAndOverflow", object_, overflow)
         self._require(self.compare("eq", self.load("i32", overflow, 0), 0))
-        self._note_work(self.intrinsic("abs", number, _FALSE))
+        self._note_work(self.intrinsic("abs", number, FALSE))
         return number
 
     def _long_int(self, object_: Term, count: int) -> Term:
-        """One word is unsigned. Each width takes only what a narrower one cannot."""
+        """An int of `count` words, unsigned if that is 1. It must not fit a narrower type."""
         room = self.reserve(WORD * LONG_WORDS)
         status = self.c(
             "i32", "_PyLong_AsByteArray", object_, room, *_LONG_FORMAT, Term("i32", "1")
@@ -281,7 +275,7 @@ class _Unboxer(_Converter):
         return found
 
     def _either(self, place: _Place, type_: Either, object_: Term) -> None:
-        """The words of the members that are absent are zero."""
+        """Unbox as the first member that fits. The words of the other members are zero."""
         miss, done = self._miss, self.fresh("b")
         for at, member in enumerate(place.inside(type_.members, 1)):
             self._miss = following = self.fresh("b")
@@ -296,7 +290,7 @@ class _Unboxer(_Converter):
 
 
 class _Boxer(_Converter):
-    """Each method gives a new reference, or null with an error set."""
+    """Writes a function from words to a new reference, or to null with an error set."""
 
     def text(self, head: str) -> str:
         self.add(f"ret {self._box(self.root)}")
@@ -381,63 +375,21 @@ def entries(module: Symbols) -> list[str]:
     """The functions of `BOXING_SYMBOLS`."""
     arguments, inputs, result = BOXING_SYMBOLS
     return [
-        _Unboxer(module, _ARGUMENTS).text(f"i1 @{arguments}", takes_items=True),
-        _Unboxer(module, _INPUTS).text(f"i1 @{inputs}", takes_items=True),
-        _Boxer(module, _RESULT).text(f"ptr @{result}"),
+        _Unboxer(module, ARGUMENTS).text(f"i1 @{arguments}", takes_items=True),
+        _Unboxer(module, INPUTS).text(f"i1 @{inputs}", takes_items=True),
+        _Boxer(module, RESULT).text(f"ptr @{result}"),
     ]
 
 
-def _boxer(module: Symbols, position: int) -> Term:
+def boxer(module: Symbols, position: int) -> Term:
+    """The function that boxes the type at this position in `Interface.crossings`."""
     if (symbol := f"@box.{position}") not in module.definitions:
         module.add(symbol, _Boxer(module, position).text(f"internal ptr {symbol}"))
     return Term("ptr", symbol)
 
 
-def _unboxer(module: Symbols, position: int) -> Term:
+def unboxer(module: Symbols, position: int) -> Term:
+    """The function that unboxes the type at this position in `Interface.crossings`."""
     if (symbol := f"@unbox.{position}") not in module.definitions:
         module.add(symbol, _Unboxer(module, position).text(f"internal i1 {symbol}", False))
     return Term("ptr", symbol)
-
-
-def _in_words(w: BodyWriter, terms: Sequence[Term]) -> Term:
-    write_words(w, words := w.reserve(WORD * len(terms)), terms)
-    return words
-
-
-def call_out(w: BodyWriter, op: lw.CalloutOp) -> None:
-    number, interface = op.attributes["callout"], w.module.program.interface
-    assert isinstance(number, int)
-    position, type_ = (
-        _CONVERTED + len(interface.converted) + 2 * number,
-        interface.callouts[number].result,
-    )
-    results = w.reserve(WORD * len(word_types(type_)))
-    going = _boxer(w.module, position), _in_words(w, w.operands(op))
-    coming = _unboxer(w.module, position + 1), results
-    site = word(w.module.site(op.location))
-    w.leave_if(w.call("i1", "lw_call_out", THREAD, word(number), site, *going, *coming))
-    w.define_all(op.results, read_words(w, results, type_))
-
-
-def box(w: BodyWriter, op: heap.BoxOp) -> None:
-    function, words = _boxer(w.module, _CONVERTED + op.position), _in_words(w, w.operands(op))
-    w.define(op.result, w.cast("ptrtoint", w.call("ptr", function.name[1:], THREAD, words), "i64"))
-
-
-def unbox(w: BodyWriter, op: heap.UnboxOp) -> None:
-    type_ = w.module.program.interface.converted[op.position]
-    function, words = (
-        _unboxer(w.module, _CONVERTED + op.position),
-        w.reserve(WORD * len(word_types(type_))),
-    )
-    object_ = w.cast("inttoptr", w.term(op.operands[0]), "ptr")
-    fits = w.call("i1", function.name[1:], THREAD, object_, words)
-    w.define_all(op.results, [fits, *read_words(w, words, type_)])
-
-
-def call_extern(w: BodyWriter, op: heap.ExternOp) -> None:
-    name = str(op.attributes["function"])
-    w.define(op.result, extern(w, w.module, llvm_type(op.result.type), name, *w.operands(op)))
-
-
-RULES = {lw.CalloutOp: call_out, heap.BoxOp: box, heap.UnboxOp: unbox, heap.ExternOp: call_extern}

@@ -11,14 +11,13 @@ import ctypes
 
 import numpy as np
 
-from loopwright.backend.boxing import extern
 from loopwright.backend.symbols import Symbols
-from loopwright.backend.text import THREAD, Lines, Term, listed, word
-from loopwright.backend.words import WORD, read_words, word_types
+from loopwright.backend.text import FALSE, THREAD, Lines, Term, listed, word, zero_of
+from loopwright.backend.words import read_words, word_types
 from loopwright.ir.dialects import heap, lw
 from loopwright.runtime.boundary import Constant, Scalar, Tuple
 from loopwright.runtime.c_entry import ENTRY_SYMBOL, STATE_SYMBOL, State
-from loopwright.runtime.layout import Block, Heap, Thread
+from loopwright.runtime.layout import WORD, Block, Heap, Thread
 from loopwright.stdlib.pointers import machine_kind
 
 _STATE = Term("ptr", f"@{STATE_SYMBOL}")
@@ -38,18 +37,18 @@ def definitions(module: Symbols) -> list[str]:
         map(module.calls.is_recursive, module.calls.functions)
     )
     _begin_thread(w)
-    gil = extern(w, module, "i32", "PyGILState_Ensure") if needs_gil else None
+    gil = module.call_extern(w, "i32", "PyGILState_Ensure") if needs_gil else None
     if needs_runtime:
         records = (w.reserve(ctypes.sizeof(record)) for record in (Block, Heap))
-        extern(w, module, "void", "lw_begin_c_call", THREAD, *records)
+        module.call_extern(w, "void", "lw_begin_c_call", THREAD, *records)
     given = [*parameters, *read_words(w, w.offset(_STATE, State.inputs.offset), inputs)]
     failed, results = module.invoke(w, program.entry, word(0), given)
-    with w.only_if(w.call("i1", "llvm.expect", failed, Term("i1", "false"))):
+    with w.only_if(w.call("i1", "llvm.expect", failed, FALSE)):
         _report(w, module)
     if needs_runtime:
-        extern(w, module, "void", "lw_end_c_call", THREAD)
+        module.call_extern(w, "void", "lw_end_c_call", THREAD)
     if gil:
-        extern(w, module, "void", "PyGILState_Release", gil)
+        module.call_extern(w, "void", "PyGILState_Release", gil)
     returned = _return(w, restype.value, failed, results)
     size = ctypes.sizeof(State) + WORD * len(word_types(inputs))
     return [
@@ -67,22 +66,25 @@ def _begin_thread(w: Lines) -> None:
 
 
 def _report(w: Lines, module: Symbols) -> None:
-    """It hands over a copy of the record, so that the original can live in registers."""
+    """Pass the failure to `sys.unraisablehook`.
+
+    The runtime gets a copy of the thread's record, so that the original can live in registers.
+    """
     copy = Term("ptr", w.fresh())
     w.stack.append(f"{copy.name} = alloca [{ctypes.sizeof(Thread)} x i8], align 8")
-    w.add(f"call void @llvm.memcpy({copy}, {THREAD}, {word(ctypes.sizeof(Thread))}, i1 false)")
+    w.copy(copy, THREAD, word(ctypes.sizeof(Thread)))
     function = w.load("ptr", _STATE, State.function.offset)
-    extern(w, module, "void", "lw_report_unraisable", copy, function)
+    module.call_extern(w, "void", "lw_report_unraisable", copy, function)
 
 
 def _return(w: Lines, restype: object, failed: Term, results: list[Term]) -> str:
-    """Returns the type of the result. An integer fills its register, whatever its own width."""
+    """Write the `ret`, of zero after a failure, and give its type. An integer fills a word."""
     if restype is None:
         w.add("ret void")
         return "void"
     kind = machine_kind(restype)
     type_ = word_types(Scalar(kind))[0] if issubclass(kind, np.floating) else "i64"
-    result = zero = Term(type_, "zeroinitializer")
+    result = zero = zero_of(type_)
     if results:
         (result,) = results
         if result.type != type_:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from loopwright.backend.body import BodyWriter
-from loopwright.backend.text import Term, listed, llvm_type, word
+from loopwright.backend.text import Term, llvm_type, word
+from loopwright.backend.words import stack_words
 from loopwright.ir.dialects import c_loops
 from loopwright.runtime.c_loops import Target
 
@@ -31,7 +30,8 @@ def ufunc(w: BodyWriter, op: c_loops.UfuncOp) -> None:
     steps = [dtype.itemsize * ("strided" in op.attributes) for dtype in inputs]
     steps += [dtype.itemsize for dtype in outputs]
     pointers = [w.offset(room, _ELEMENT_BYTES * at) for at in range(len(dtypes))]
-    _call(w, op, *(_table(w, terms) for terms in (pointers, [word(1)], [*map(word, steps)])))
+    tables = pointers, [word(1)], [*map(word, steps)]
+    _call(w, op, *(stack_words(w, terms) for terms in tables))
     for result, offset in zip(op.results, offsets[len(op.operands) :], strict=True):
         type_ = llvm_type(result.type)
         term = w.load("i8" if type_ == "i1" else type_, room, offset)
@@ -42,15 +42,11 @@ def gufunc(w: BodyWriter, op: c_loops.GufuncOp) -> None:
     count, numbers = op.attributes["dimensions"], w.terms(*op.numbers)
     assert isinstance(count, int)
     pointers = [w.array(array).data for array in op.arrays]
-    tables = [_table(w, terms) for terms in (pointers, numbers[:count], numbers[count:])]
+    tables = [stack_words(w, terms) for terms in (pointers, numbers[:count], numbers[count:])]
     if op.results:
         # Clearing takes far longer than testing, and the flag is seldom up.
-        clear, cleared = w.fresh("b"), w.fresh("b")
-        w.add(f"br {_is_invalid(w)}, label %{clear}, label %{cleared}")
-        w.begin(clear)
-        _flags(w, "feclearexcept")
-        w.add(f"br label %{cleared}")
-        w.begin(cleared)
+        with w.only_if(_is_invalid(w)):
+            _call_fenv(w, "feclearexcept")
     _call(w, op, *tables)
     if op.results:
         w.define(op.result, _is_invalid(w))
@@ -62,20 +58,12 @@ def sort(w: BodyWriter, op: c_loops.SortOp) -> None:
 
 
 def _is_invalid(w: BodyWriter) -> Term:
-    return w.compare("ne", _flags(w, "fetestexcept"), 0)
+    return w.compare("ne", _call_fenv(w, "fetestexcept"), 0)
 
 
-def _flags(w: BodyWriter, function: str) -> Term:
+def _call_fenv(w: BodyWriter, function: str) -> Term:
     w.module.add(function, f"declare i32 @{function}(i32) nounwind")
     return w.call("i32", function, _INVALID)
-
-
-def _table(w: BodyWriter, terms: Sequence[Term]) -> Term:
-    """A C array of words or pointers, on the stack."""
-    table = w.reserve(8 * len(terms))
-    for at, term in enumerate(terms):
-        w.store(term, table, 8 * at)
-    return table
 
 
 def target_of(w: BodyWriter, name: str) -> Term:
@@ -89,7 +77,7 @@ def target_of(w: BodyWriter, name: str) -> Term:
 def _call(w: BodyWriter, op: c_loops.CLoopOp, *arguments: Term) -> None:
     target = target_of(w, op.function)
     function, data = (w.load("ptr", target, at.offset) for at in (Target.function, Target.data))
-    w.add(f"call void {function.name}({listed([*arguments, data])}) nounwind")
+    w.call_pointer("void", function, *arguments, data)
 
 
 RULES = {c_loops.UfuncOp: ufunc, c_loops.GufuncOp: gufunc, c_loops.SortOp: sort}

@@ -5,26 +5,25 @@ from __future__ import annotations
 from functools import partial
 
 from loopwright.backend.body import BodyWriter
-from loopwright.backend.boxing import extern
 from loopwright.backend.symbols import Symbols
-from loopwright.backend.text import NULL, THREAD, Term, listed, word
+from loopwright.backend.text import NULL, THREAD, TRUE, Term, listed, word
 from loopwright.ir.dialects import errors
 from loopwright.runtime.callbacks import error_class
 from loopwright.runtime.code import SITE_SHIFT, UNCATCHABLE
 from loopwright.runtime.layout import Caught
 
-_COUNT = Term("ptr", "@most_details")
+_MOST_DETAILS = Term("ptr", "@most_details")
 
 
 def catch(w: BodyWriter, op: errors.CatchOp) -> None:
     w.module.handlers.setdefault((), 0)
-    caught = extern(w, w.module, "ptr", "lw_catch", THREAD, w.load("i64", _COUNT, 0))
+    caught = w.module.call_extern(w, "ptr", "lw_catch", THREAD, w.load("i64", _MOST_DETAILS, 0))
     w.raise_if(w.compare("eq", caught, NULL), op, "MemoryError", "")
     w.define(op.result, caught)
 
 
 def matches(w: BodyWriter, op: errors.MatchesOp) -> None:
-    """Each set of classes has a table with an entry for each of the module's failures."""
+    """Whether an error is Python's own, and if not, whether it is of the handler's classes."""
     classes, handlers = op.attributes["errors"], w.module.handlers
     assert isinstance(classes, tuple)
     table = Term("ptr", f"@handles.{handlers.setdefault(classes, len(handlers))}")
@@ -35,18 +34,18 @@ def matches(w: BodyWriter, op: errors.MatchesOp) -> None:
 
 
 def rethrow(w: BodyWriter, op: errors.RethrowOp) -> None:
-    extern(w, w.module, "void", "lw_rethrow", THREAD, *w.operands(op))
-    w.leave_if(Term("i1", "true"))
+    w.module.call_extern(w, "void", "lw_rethrow", THREAD, *w.operands(op))
+    w.leave_if(TRUE)
 
 
 def tables(module: Symbols) -> list[str]:
-    """Those that can be written only once all failures are known."""
+    """For each handler's classes, a table that says which of the module's failures they match."""
     if not module.handlers:
         return []
     interface = module.program.interface
     named = partial(error_class, exceptions=[interface.assumed[at] for at in interface.exceptions])
     most = max(len(failure.details) for failure in module.failures)
-    lines = [f"{_COUNT.name} = private constant i64 {most}"]
+    lines = [f"{_MOST_DETAILS.name} = private constant i64 {most}"]
     for classes, number in module.handlers.items():
         wanted = tuple(map(named, classes))
         entries = [

@@ -23,7 +23,7 @@ def cast(w: BodyWriter, op: arith.CastOp) -> None:
 
 
 def _floats_in_halves(w: Lines, integers: Term, to: str) -> Term:
-    """Each half becomes the last bits of a large float. Only adding the two rounds."""
+    """`sitofp` by 32-bit halves, each the last bits of a large float. Only their sum rounds."""
     low = w.binary("or", w.binary("and", integers, 2**32 - 1), 0x43300000 << 32)
     high = w.binary("xor", w.binary("lshr", integers, 32), (0x45300000 << 32) + 2**31)
     upper = w.binary("fsub", w.cast("bitcast", high, to), _floats(w, 2**84 + 2**63 + 2**52, to))
@@ -31,7 +31,7 @@ def _floats_in_halves(w: Lines, integers: Term, to: str) -> Term:
 
 
 def _integers_in_halves(w: Lines, floats: Term, to: str) -> Term:
-    """Adding a large float leaves each half in the last bits."""
+    """`fptosi` by 32-bit halves. Adding a large float leaves each in the last bits."""
     whole, type_ = w.intrinsic("trunc", floats), floats.type
     high = w.intrinsic("floor", w.binary("fmul", whole, _floats(w, 2**-32, type_)))
     low = w.binary("fsub", whole, w.binary("fmul", high, _floats(w, 2**32, type_)))

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from loopwright.backend.body import BodyWriter
-from loopwright.backend.text import NULL, THREAD, listed, llvm_type, word
-from loopwright.backend.words import WORD
+from loopwright.backend.text import NULL, THREAD, llvm_type, word
 from loopwright.ir.dialects import raw
-from loopwright.runtime.layout import OBJECT_OFFSETS, ArrayFlag, Entry, Thread
+from loopwright.runtime.layout import OBJECT_OFFSETS, WORD, ArrayFlag, Entry, Thread
 
 #: Where a ctypes object keeps the address of its C value.
 _BUFFER = OBJECT_OFFSETS["Object.value"]
@@ -24,16 +23,13 @@ def call(w: BodyWriter, op: raw.ForeignOp) -> None:
         function = w.load("ptr", function, offset)
     released = w.load("ptr", THREAD, Thread.released.offset)
     w.store(NULL, THREAD, Thread.released.offset)
-    target = f"{function.name}({listed([*map(w.term, op.operands)])}) nounwind"
-    if op.results:
-        type_ = llvm_type(op.result.type)
-        w.define(op.result, w.let(type_, f"call {type_} {target}"))
-    else:
-        w.add(f"call void {target}")
+    type_ = llvm_type(op.result.type) if op.results else "void"
+    w.define_all(op.results, [w.call_pointer(type_, function, *map(w.term, op.operands))])
     w.store(released, THREAD, Thread.released.offset)
 
 
 def expose(w: BodyWriter, op: raw.ExposeOp) -> None:
+    """The address of an array's data. If that is used, the array lives until the call ends."""
     array = w.array(op.operands[0])
     if op.result.users:
         w.add(f"call void @lw_retain({array.owner})")
@@ -41,7 +37,7 @@ def expose(w: BodyWriter, op: raw.ExposeOp) -> None:
 
 
 def wrap(w: BodyWriter, op: raw.WrapOp) -> None:
-    """The owner is odd, like an argument's, so it is not counted."""
+    """An array over foreign memory. Its owner is tagged like an argument's, so is not counted."""
     owner, address, offset, *axes = w.operands(op)
     tagged = w.offset(w.cast("inttoptr", owner, "ptr"), 1)
     data = w.offset(w.cast("inttoptr", address, "ptr"), offset)

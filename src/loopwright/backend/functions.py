@@ -16,23 +16,23 @@ from loopwright.backend import (
     accesses,
     arithmetic,
     arrays,
-    boxing,
     c_loops,
+    callouts,
     catching,
+    foreign,
     marks,
     objects,
     raw,
 )
 from loopwright.backend.body import FAILED, BodyWriter
 from loopwright.backend.symbols import Symbols
-from loopwright.backend.text import NULL, THREAD, Term, listed, term_types
-from loopwright.backend.words import WORD
+from loopwright.backend.text import FALSE, NULL, THREAD, Term, listed, term_types, zero_of
 from loopwright.ir.core import PURE, Block, Operation, Value
 from loopwright.ir.dialects import cf, errors, func, lw, scf, tasks
 from loopwright.ir.dialects.marks import MeasuringOp
 from loopwright.ir.interfaces import Edge
 from loopwright.runtime.code import SITE_SHIFT
-from loopwright.runtime.layout import Thread
+from loopwright.runtime.layout import WORD, Thread
 
 DEPTH = Term("i64", "%depth")
 
@@ -45,7 +45,7 @@ class FunctionWriter(BodyWriter):
         self._phis: dict[Block, list[Term]] = {}
         self._incoming: dict[Block, list[tuple[str, list[Term]]]] = {}
         self._depth = DEPTH
-        self._invoked = Term("i1", "false")
+        self._invoked = FALSE
         self._cleanups: dict[tuple[Value, ...], str] = {}
 
     def text(self) -> str:
@@ -62,7 +62,7 @@ class FunctionWriter(BodyWriter):
         body = [*self.stack, f"br label %{self._labels[function.entry]}", *self.lines, *self.cold]
         if self.module.can_fail(function):
             type_ = self.module.result_type(function)
-            body += ["failed:", f"%failure = insertvalue {type_} poison, i1 true, 0"]
+            body += [f"{FAILED}:", f"%failure = insertvalue {type_} poison, i1 true, 0"]
             body += [f"ret {type_} %failure"]
         return "\n".join([f"define internal {header} {attributes} {{", "start:", *body, "}"])
 
@@ -76,13 +76,12 @@ class FunctionWriter(BodyWriter):
         """Let the runtime interrupt the function here, if it has asked to."""
         flag = self.offset(THREAD, Thread.pending.offset)
         pending = self.let("i64", f"load volatile i64, {flag}, align 8")
-        attend, main = self.fresh("attend"), self.lines
+        attend = self.fresh("attend")
         self.leave_if(self.compare("ne", pending, 0), attend)
-        self.lines = self.cold
-        self.add(f"{attend}:")
-        stop = self.let("i1", f"call preserve_allcc i1 @lw_attend({THREAD})")
-        self.add(f"br {stop}, label %failed, label %{self.label}")
-        self.lines = main
+        resume = self.label
+        with self.cold_block(attend):
+            stop = self.let("i1", f"call preserve_allcc i1 @lw_attend({THREAD})")
+            self.add(f"br {stop}, label %{FAILED}, label %{resume}")
 
     def _limit_recursion(self) -> None:
         self._depth = self.binary("add", DEPTH, 1)
@@ -95,7 +94,7 @@ class FunctionWriter(BodyWriter):
     # Blocks
 
     def _write_block(self, block: Block) -> int:
-        """Returns the position of its label."""
+        """Write one block, and return the position of its label among the lines."""
         start = len(self.lines)
         self.begin(self._labels[block])
         types = [name for argument in block.arguments for name in term_types(argument.type)]
@@ -142,8 +141,8 @@ class FunctionWriter(BodyWriter):
             self._jump(op, edge)
 
     def _return(self, op: Operation) -> None:
-        flag = [Term("i1", "false")] if self.module.can_fail(self._function) else []
-        result = Term(self.module.result_type(self._function), "zeroinitializer")
+        flag = [FALSE] if self.module.can_fail(self._function) else []
+        result = zero_of(self.module.result_type(self._function))
         for at, term in enumerate([*flag, *self.operands(op)]):
             result = self.let(result.type, f"insertvalue {result}, {term}, {at}")
         self.add(f"ret {result}")
@@ -159,21 +158,20 @@ class FunctionWriter(BodyWriter):
 
     def _blame(self, call: Operation) -> str:
         """The label of a block that makes a failure inside the library this call's."""
-        label, main, self.lines = self.fresh("blame"), self.lines, self.cold
-        self.add(f"{label}:")
-        failure = self.load("i64", THREAD, Thread.failure.offset)
-        own = self.binary("and", failure, (1 << SITE_SHIFT) - 1)
-        placed = self.binary("or", own, self.module.site(call.location) + 1 << SITE_SHIFT)
-        is_set = self.compare("slt", failure, 0)
-        self.store(self.select(is_set, failure, placed), THREAD, Thread.failure.offset)
-        self.add(f"br label %{self.failed}")
-        self.lines = main
+        label = self.fresh("blame")
+        with self.cold_block(label):
+            failure = self.load("i64", THREAD, Thread.failure.offset)
+            own = self.binary("and", failure, (1 << SITE_SHIFT) - 1)
+            placed = self.binary("or", own, (self.module.site(call.location) + 1) << SITE_SHIFT)
+            is_pythons = self.compare("slt", failure, 0)
+            self.store(self.select(is_pythons, failure, placed), THREAD, Thread.failure.offset)
+            self.add(f"br label %{self.failed}")
         return label
 
     def _invoke(self, op: errors.InvokeOp) -> None:
         callee = self.module.callee(op)
         self._invoked, results = self.module.invoke(self, callee, self._depth, self.operands(op))
-        zeros = (Term(term.type, "zeroinitializer") for term in results)
+        zeros = (zero_of(term.type) for term in results)
         self.define_all(op.results, map(partial(self.select, self._invoked), zeros, results))
 
     def _failed(self, op: errors.FailedOp) -> None:
@@ -181,12 +179,11 @@ class FunctionWriter(BodyWriter):
 
     def _unwind(self, op: errors.UnwindOp) -> None:
         if op.operands not in self._cleanups:
-            main, label, self.lines = self.lines, self.label, self.cold
-            self.begin(self._cleanups.setdefault(op.operands, self.fresh("unwind")))
-            for value in op.operands:
-                objects.release(self, value.type, objects.owner_of(self, value))
-            self.add(f"br label %{FAILED}")
-            self.lines, self.label = main, label
+            self._cleanups[op.operands] = label = self.fresh("unwind")
+            with self.cold_block(label):
+                for value in op.operands:
+                    objects.release(self, value.type, objects.owner_of(self, value))
+                self.add(f"br label %{FAILED}")
         self.failed = self._cleanups[op.operands]
 
     def _fork(self, op: tasks.ForkOp) -> None:
@@ -232,10 +229,11 @@ _RULES: dict[type, Callable[[FunctionWriter, Any], None]] = {
     **accesses.RULES,  # type: ignore[dict-item]
     **c_loops.RULES,  # type: ignore[dict-item]
     **raw.RULES,  # type: ignore[dict-item]
+    **foreign.RULES,  # type: ignore[dict-item]
     **marks.RULES,  # type: ignore[dict-item]
     **objects.RULES,  # type: ignore[dict-item]
     **catching.RULES,  # type: ignore[dict-item]
-    **boxing.RULES,  # type: ignore[dict-item]
+    **callouts.RULES,  # type: ignore[dict-item]
     cf.BranchOp: FunctionWriter._branch,
     cf.CondBranchOp: FunctionWriter._cond_branch,
     func.ReturnOp: FunctionWriter._return,

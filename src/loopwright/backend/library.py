@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from loopwright.backend import text
 from loopwright.backend.body import BodyWriter
-from loopwright.backend.text import Lines, Term, alike, lane_type, lanes_of, listed
+from loopwright.backend.text import TRUE, Lines, Term, alike, lane_type, lanes_of, listed
 from loopwright.ir.dialects import lw
 
 
@@ -12,7 +12,8 @@ def library_function(w: BodyWriter, op: lw.LibmOp) -> None:
     w.define(op.result, call_library(w, str(op.attributes["function"]), w.operands(op)))
 
 
-def precise(name: str, operand: Term) -> str:
+def libm_name(name: str, operand: Term) -> str:
+    """The name of a function for the operand's precision: `sin` or `sinf`."""
     return name + "f" * (lane_type(operand.type) == "float")
 
 
@@ -48,7 +49,7 @@ def _lane_by_lane(symbol: str, name: str, operands: list[Term]) -> str:
     left = Term(bits, "%left")
     w.add(f"br {w.compare('ne', left, 0)}, label %lane, label %done")
     w.begin("lane")
-    lane = w.intrinsic("cttz", left, Term("i1", "true"))
+    lane = w.intrinsic("cttz", left, TRUE)
     lane = lane if bits == "i64" else w.cast("zext", lane, "i64")
     element = lane_type(type_)
     places = [w.let("ptr", f"getelementptr {element}, {slot}, {lane}") for slot in slots]
@@ -56,5 +57,4 @@ def _lane_by_lane(symbol: str, name: str, operands: list[Term]) -> str:
     w.add(f"%rest = and {left}, {w.binary('sub', left, 1).name}\nbr label %test")
     w.begin("done")
     w.add(f"ret {w.load(type_, slots[0], 0)}")
-    header = f"define internal {type_} @{symbol}({listed([*vectors, wanted])}) noinline #0 {{"
-    return "\n".join([header, "start:", *w.stack, *w.lines, "}"])
+    return w.definition(f"internal {type_} @{symbol}({listed([*vectors, wanted])}) noinline")

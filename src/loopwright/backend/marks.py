@@ -5,7 +5,7 @@ from __future__ import annotations
 from loopwright.backend.body import BodyWriter
 from loopwright.backend.text import THREAD, Term
 from loopwright.ir.dialects import marks
-from loopwright.runtime.layout import Thread
+from loopwright.runtime.layout import WORD, Thread
 
 
 def _address(op: marks.MeasuringOp, name: str) -> Term:
@@ -22,8 +22,8 @@ def _is_set(w: BodyWriter, op: marks.MeasuringOp, name: str) -> Term:
 
 
 def mark(w: BodyWriter, op: marks.MeasuringOp) -> None:
-    """A worker stores to its own stack, so that threads do not fight over the cursor."""
-    w.scratch = w.scratch or w.reserve(8)
+    """Point the cursor at a tally. A worker stores to its stack instead, to avoid contention."""
+    w.scratch = w.scratch or w.reserve(WORD)
     cursor = w.select(_is_worker(w), w.scratch, _address(op, "cursor"))
     w.add(f"store volatile {_address(op, 'tally')}, {cursor}")
 
@@ -31,11 +31,11 @@ def mark(w: BodyWriter, op: marks.MeasuringOp) -> None:
 def tick(w: BodyWriter, op: marks.TickOp) -> None:
     with w.only_if(_is_set(w, op, "enabled")):
         mark(w, op)
-        w.add(f"call void {_address(op, 'ticker').name}({_address(op, 'cursor')}) nounwind")
+        w.call_pointer("void", _address(op, "ticker"), _address(op, "cursor"))
 
 
 def flag(w: BodyWriter, op: marks.FlagOp) -> None:
-    """It is stored only once, so that every thread keeps it in its cache."""
+    """Set a flag unless it is set, so that its cache line stays shared among the threads."""
     is_due = w.binary("xor", _is_set(w, op, "flag"), 1)
     if marks.ON_WORKER in op.attributes:
         is_due = w.binary("and", is_due, _is_worker(w))

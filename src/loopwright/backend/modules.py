@@ -28,7 +28,7 @@ declare noalias ptr @lw_reallocate(ptr, i64) nounwind
 
 
 def module_text(module: Symbols) -> str:
-    """It fills the tables of `module` on the way."""
+    """The LLVM text of the whole program. Writing it fills the tables of `module`."""
     functions = [each for each in module.calls.functions if isinstance(each, func.FuncOp)]
     bodies = [FunctionWriter(module, function).text() for function in functions]
     entries = [_kernel(module), *boxing.entries(module)]

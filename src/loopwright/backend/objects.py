@@ -8,19 +8,19 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from ctypes import c_void_p, sizeof
 from functools import partial
-from itertools import accumulate, chain
+from itertools import chain
 
 from loopwright.backend.body import BodyWriter
 from loopwright.backend.symbols import Symbols
-from loopwright.backend.text import NULL, THREAD, Lines, Term, listed, term_types, word
+from loopwright.backend.text import FALSE, NULL, THREAD, Lines, Term, listed, term_types, word
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import heap, lw
 from loopwright.ir.program import Boxer
 from loopwright.ir.types import REF, MemRefType, Type, is_managed
-from loopwright.runtime.layout import Header, Kind, Table
+from loopwright.runtime.layout import WORD, Header, Kind, Table
 
-#: An array's owner follows its data.
-_OWNER = 8
+#: The offset of an array's owner in its slot: it follows the data.
+_OWNER = WORD
 _OBJECT = Term("ptr", "%object")
 
 
@@ -57,10 +57,10 @@ def _define_kind(module: Symbols, op: heap.NewOp) -> None:
     names = ["clear", *["create", "store"] * bool(boxer), *["fill"] * bool(filler)]
     names += ["traverse"] * holds_objects
     numbers = {"tables": len(op.tables), "is_changed": int(bool(boxer and boxer.is_changed))}
-    module.add(symbol, "\n".join([kind_record(symbol, names, numbers), *functions]))
+    module.add(symbol, "\n".join([_kind_record(symbol, names, numbers), *functions]))
 
 
-def kind_record(symbol: str, functions: Collection[str], numbers: Mapping[str, int]) -> str:
+def _kind_record(symbol: str, functions: Collection[str], numbers: Mapping[str, int]) -> str:
     """The definition of a `Kind`. Each of its `functions` has its field's name after `symbol`."""
 
     def term(name: str, type_: type) -> Term:
@@ -76,12 +76,12 @@ def _filler(module: Symbols, function: str, symbol: str) -> str:
     w = Lines()
     twin = w.cast("ptrtoint", Term("ptr", "%twin"), "i64")
     failed, (fits,) = module.invoke(w, module.named(function), word(0), [_OBJECT, twin])
-    w.add(f"ret {w.select(failed, Term('i1', 'false'), fits)}")
+    w.add(f"ret {w.select(failed, FALSE, fits)}")
     return w.definition(f"internal i1 {symbol}.fill({THREAD}, {_OBJECT}, ptr %twin)")
 
 
 def _for_each_held(w: BodyWriter, op: heap.NewOp, visit: Callable[[Type, Term], None]) -> None:
-    """`visit` is given the type and the owner of each array and object in the slots."""
+    """Write a function's body that visits the type and owner of each array and object held."""
 
     def slots(start: Term, types: Sequence[Type]) -> None:
         for type_, offset in zip(types, heap.slot_offsets(types), strict=False):
@@ -113,7 +113,7 @@ def _traverser(module: Symbols, op: heap.NewOp, symbol: str) -> str:
 
 
 def _converters(module: Symbols, boxer: Boxer, symbol: str) -> list[str]:
-    """The compiled ones, with the signatures that the runtime expects."""
+    """`Kind.create` and `Kind.store`: wrappers of the boxer's compiled functions."""
     create, store = Lines(), Lines()
     failed, (handle,) = module.invoke(create, module.named(boxer.create), word(0), [_OBJECT])
     create.add(f"ret {create.select(failed, NULL, create.cast('inttoptr', handle, 'ptr'))}")
@@ -175,9 +175,8 @@ def _places(w: BodyWriter, op: heap.SlotOp, type_: Type) -> Iterator[tuple[str, 
         entries = w.let("ptr", f"load ptr, {_table_field(w, op, Table.entries.offset)}")
         entry = f"[{op.number('stride')} x i8]"
         start = w.let("ptr", f"getelementptr inbounds {entry}, {entries}, {w.term(op.position)}")
-    names = term_types(type_)
-    for name, offset in zip(names, accumulate([8] * len(names), initial=0), strict=False):
-        place = w.offset(start, op.number("offset") + offset)
+    for at, name in enumerate(term_types(type_)):
+        place = w.offset(start, op.number("offset") + WORD * at)
         yield name, f"{place}, align 1{w.module.field_tag(op.field.name)}"
 
 
@@ -221,7 +220,7 @@ def is_(w: BodyWriter, op: Operation) -> None:
 
 
 def identity(w: BodyWriter, op: Operation) -> None:
-    """Allocations are 16 bytes apart at least."""
+    """An object's address without its last 4 bits, as allocations are 16 bytes apart."""
     w.define(op.result, w.binary("lshr", w.cast("ptrtoint", w.term(op.operands[0]), "i64"), 4))
 
 

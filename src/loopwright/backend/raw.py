@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from loopwright.backend import foreign
 from loopwright.backend.body import BodyWriter
 from loopwright.backend.c_loops import target_of
-from loopwright.backend.text import Term, listed, llvm_type
+from loopwright.backend.text import Term, llvm_type
 from loopwright.ir.dialects import raw
 from loopwright.runtime.c_loops import Target
 
@@ -31,7 +30,7 @@ def address(w: BodyWriter, op: raw.AddressOp) -> None:
 def indirect(w: BodyWriter, op: raw.IndirectOp) -> None:
     place, *arguments = map(w.term, op.operands)
     type_, function = llvm_type(op.result.type), w.cast("inttoptr", place, "ptr")
-    w.define(op.result, w.let(type_, f"call {type_} {function.name}({listed(arguments)}) nounwind"))
+    w.define(op.result, w.call_pointer(type_, function, *arguments))
 
 
 RULES = {
@@ -39,5 +38,4 @@ RULES = {
     raw.PokeOp: poke,
     raw.AddressOp: address,
     raw.IndirectOp: indirect,
-    **foreign.RULES,
 }

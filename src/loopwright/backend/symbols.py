@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from loopwright.analysis.aliases import HELD_ARRAYS
 from loopwright.analysis.effects import EffectAnalysis
 from loopwright.backend.tables import Tables
-from loopwright.backend.text import THREAD, Lines, Term, listed, term_types, word
+from loopwright.backend.text import FALSE, THREAD, Lines, Term, listed, term_types, word
 from loopwright.ir.core import INTERPRETER, Resource
 from loopwright.ir.dialects import errors, func, heap, lw, scf, tasks
 from loopwright.ir.interfaces import Call, Function
@@ -17,16 +17,8 @@ from loopwright.options import Options
 from loopwright.runtime.target import Target
 
 _FAILING = (
-    *(
-        lw.CheckOp,
-        lw.CheckedOp,
-        lw.EmptyOp,
-        lw.ExtendOp,
-        lw.CalloutOp,
-        tasks.ForkOp,
-        lw.GuardFailedOp,
-    ),
-    *(heap.NewOp, heap.GrowOp, errors.CatchOp, errors.RethrowOp, errors.UnwindOp),
+    *(lw.CheckOp, lw.CheckedOp, lw.EmptyOp, lw.ExtendOp, lw.CalloutOp, lw.GuardFailedOp),
+    *(tasks.ForkOp, heap.NewOp, heap.GrowOp, errors.CatchOp, errors.RethrowOp, errors.UnwindOp),
 )
 
 
@@ -52,6 +44,7 @@ class Symbols(Tables):
 
     @property
     def is_repeatable(self) -> bool:
+        """Whether a call changes nothing that Python can see, so that it can be made again."""
         summary = self._effects.of_function(self.program.entry)
         is_seen = (isinstance(x, int) or x in (INTERPRETER, HELD_ARRAYS) for x in summary.writes)
         return not (summary.unknown or any(is_seen))
@@ -93,12 +86,12 @@ class Symbols(Tables):
     def invoke(
         self, w: Lines, function: func.FuncOp, depth: Term, arguments: Sequence[Term]
     ) -> tuple[Term, list[Term]]:
-        """Whether the call failed, and its results."""
+        """Write a call. Returns whether it failed, and its results."""
         symbol = self._symbols[function]
         record = w.call(self.result_type(function), symbol, THREAD, depth, *arguments)
         types = enumerate(self._result_types(function))
         terms = [w.let(type_, f"extractvalue {record}, {at}") for at, type_ in types]
-        return (terms[0], terms[1:]) if self.can_fail(function) else (Term("i1", "false"), terms)
+        return (terms[0], terms[1:]) if self.can_fail(function) else (FALSE, terms)
 
     def task(self, function: func.FuncOp) -> tuple[str, Term]:
         """The type of the record that holds a task's arguments, and what the pool calls."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from loopwright.backend.text import Term, listed
+from loopwright.backend.text import Lines, Term, listed
 from loopwright.ir.core import Location, Operation
 from loopwright.ir.dialects import heap, lw
 from loopwright.ir.program import Program
@@ -40,6 +40,11 @@ class Tables:
 
     def add(self, symbol: str, definition: str) -> None:
         self.definitions[symbol] = definition
+
+    def call_extern(self, w: Lines, type_: str, name: str, *arguments: Term) -> Term:
+        """Call a C function. Its declaration leaves the types to each call."""
+        self.add(name, f"declare void @{name}() nounwind")
+        return w.call_pointer(type_, Term("ptr", f"@{name}"), *arguments)
 
     def constants(self, element: str, numbers: Sequence[int]) -> Term:
         """The address of a table of integers."""
@@ -83,7 +88,7 @@ class Tables:
         return f", !tbaa {self.metadata(f'!{{{type_}, {type_}, i64 0}}')}"
 
     def alias_tags(self, access: Operation) -> str:
-        """For an access to an array."""
+        """The metadata that tells LLVM what an access to an array cannot alias."""
         return self._scope_tags(access) + (self.field_tag("element") if self._has_objects else "")
 
     def _scope_tags(self, access: Operation) -> str:

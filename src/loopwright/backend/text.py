@@ -35,11 +35,12 @@ class Descriptor:
 
     @classmethod
     def of(cls, type_: MemRefType, terms: Sequence[Term]) -> Descriptor:
-        strides = list(terms[3 + type_.rank :])
+        data, owner, flags, *axes = terms
+        sizes, strides = axes[: type_.rank], axes[type_.rank :]
         for axis, count in ((type_.unit_axis, 1), (type_.pair_axis, 2)):
             if axis is not None:
                 strides[axis] = word(count * byte_size(type_.element))
-        return cls(terms[0], terms[1], terms[2], tuple(terms[3 : 3 + type_.rank]), tuple(strides))
+        return cls(data, owner, flags, tuple(sizes), tuple(strides))
 
     def __iter__(self) -> Iterator[Term]:
         return iter((self.data, self.owner, self.flags, *self.sizes, *self.strides))
@@ -47,10 +48,15 @@ class Descriptor:
 
 THREAD = Term("ptr", "%thread")
 NULL = Term("ptr", "null")
+TRUE, FALSE = Term("i1", "true"), Term("i1", "false")
 
 
 def word(number: int) -> Term:
     return Term("i64", str(number))
+
+
+def zero_of(type_: str) -> Term:
+    return Term(type_, "zeroinitializer")
 
 
 def llvm_type(type_: Type) -> str:
@@ -78,7 +84,7 @@ def constant(number: Number) -> Term:
 
 
 def lanes_of(type_: str) -> int:
-    """0 for a scalar type."""
+    """The number of lanes of a vector type; 0 for a scalar type."""
     return int(type_[1:].partition(" ")[0]) if type_.startswith("<") else 0
 
 
@@ -153,6 +159,9 @@ class Lines:
     def zero(self, start: Term, size: Term) -> None:
         self.add(f"call void @llvm.memset({start}, i8 0, {size}, i1 false)")
 
+    def copy(self, to: Term, source: Term, size: Term) -> None:
+        self.add(f"call void @llvm.memcpy({to}, {source}, {size}, i1 false)")
+
     def definition(self, header: str) -> str:
         """These lines as a function."""
         return "\n".join([f"define {header} #0 {{", "start:", *self.stack, *self.lines, "}"])
@@ -177,14 +186,22 @@ class Lines:
         return self.let(to, f"{operator} {term} to {to}")
 
     def frozen(self, term: Term) -> Term:
-        """A lane that is masked off, or code that was hoisted, may compute with any operands."""
+        """`term`, but never poison: masked lanes and hoisted code compute with any operands."""
         return self.let(term.type, f"freeze {term}")
 
     def call(self, type_: str, function: str, *arguments: Term) -> Term:
         return self.let(type_, f"call {type_} @{function}({listed(arguments)})")
 
+    def call_pointer(self, type_: str, function: Term, *arguments: Term) -> Term:
+        """Call the C function at an address. The result of a `void` one is null."""
+        instruction = f"call {type_} {function.name}({listed(arguments)}) nounwind"
+        if type_ != "void":
+            return self.let(type_, instruction)
+        self.add(instruction)
+        return NULL
+
     def intrinsic(self, name: str, *arguments: Term) -> Term:
-        """One whose result has the type of its first argument."""
+        """Call an LLVM intrinsic whose result has the type of its first argument."""
         return self.call(arguments[0].type, f"llvm.{name}", *arguments)
 
     def offset(self, pointer: Term, count: Term | int) -> Term:

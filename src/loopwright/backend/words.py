@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 from loopwright.backend.text import Lines, Term, term_types, word
 from loopwright.ir.program import machine_types
 from loopwright.runtime.boundary import Array, BoundaryType, Either, Scalar, Tuple
-
-WORD = 8
+from loopwright.runtime.layout import ARRAY_HEADER_WORDS, WORD
 
 
 def word_types(boundary: BoundaryType) -> list[str]:
@@ -21,23 +20,29 @@ def write_words(w: Lines, words: Term, terms: Sequence[Term]) -> None:
         w.store(wide, words, WORD * at)
 
 
+def stack_words(w: Lines, terms: Sequence[Term]) -> Term:
+    """The address of a C array on the stack, with a word for each term."""
+    write_words(w, words := w.reserve(WORD * len(terms)), terms)
+    return words
+
+
 def read_words(w: Lines, words: Term, boundary: BoundaryType) -> list[Term]:
     terms = [w.load(type_, words, WORD * at) for at, type_ in enumerate(word_types(boundary))]
-    for at, number in _unwritten(boundary, 0):
+    for at, number in _implied_words(boundary, 0):
         terms[at] = word(number)
     return terms
 
 
-def _unwritten(boundary: BoundaryType, start: int) -> Iterator[tuple[int, int]]:
-    """The size and stride of an array's `last_axis`, of which NumPy does not know."""
+def _implied_words(boundary: BoundaryType, start: int) -> Iterator[tuple[int, int]]:
+    """The position and value of each word that unboxing leaves out: those of a `last_axis`."""
     match boundary:
         case Array(_, ndim) if boundary.last_axis:
-            yield from zip(
-                (start + 3 + ndim, start + 4 + 2 * ndim), boundary.last_axis, strict=True
-            )
+            last_size = start + ARRAY_HEADER_WORDS + ndim
+            last_stride = last_size + 1 + ndim
+            yield from zip((last_size, last_stride), boundary.last_axis, strict=True)
         case Either(members):
-            yield from _unwritten(Tuple((Scalar(int), *members)), start)
+            yield from _implied_words(Tuple((Scalar(int), *members)), start)
         case Tuple(items):
             for item in items:
-                yield from _unwritten(item, start)
+                yield from _implied_words(item, start)
                 start += len(word_types(item))

@@ -15,6 +15,8 @@ LONG_WORDS = 4
 SMALL_SIZES = range(2, 7)
 #: Stands for the last axis of an array, which counts as small only if the first does not.
 ROWS = -1
+#: Positions in `Interface.crossings`. `Interface.converted` starts at the last.
+ARGUMENTS, INPUTS, RESULT, CONVERTED = range(4)
 
 
 @dataclass(frozen=True)
@@ -122,8 +124,7 @@ class Constant:
     def _key(self) -> object:
         """A user's `==` and `hash` are never called."""
         value = self.value
-        is_label = type(value) in (str, bytes) or isinstance(value, np.dtype)
-        return (type(value), value) if is_label else id(value)
+        return (type(value), value) if is_compared_by_value(value) else id(value)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Constant) and self._key == other._key
@@ -201,6 +202,11 @@ class Interface:
         callouts = (t for each in self.callouts for t in (Tuple(each.arguments), each.result))
         given = Tuple(self.parameters), Tuple(tuple(self.inputs.values()))
         return [*given, self.result, *self.converted, *callouts]
+
+
+def is_compared_by_value(constant: object) -> bool:
+    """Whether an equal object is the same constant: a string or a dtype."""
+    return type(constant) in (str, bytes) or isinstance(constant, np.dtype)
 
 
 def any_of(types: Iterable[BoundaryType]) -> BoundaryType:

@@ -21,7 +21,7 @@ _Unboxer = ctypes.PYFUNCTYPE(c_bool, c_void_p, c_void_p, c_void_p)
 
 
 class State(ctypes.Structure):
-    """All that the entry knows. Errors are blamed on `function`. The words of the inputs follow."""
+    """The C entry's global data, then its inputs' words. Errors are blamed on `function`."""
 
     _fields_ = (
         ("entry", c_void_p),
@@ -32,7 +32,10 @@ class State(ctypes.Structure):
 
 
 class CEntry:
-    """The code is at `address` for as long as this lives. No input may be one that is copied."""
+    """A loaded C entry, which is at `address` for as long as this lives.
+
+    None of its inputs may be of a type that is copied in, such as a list.
+    """
 
     def __init__(
         self,

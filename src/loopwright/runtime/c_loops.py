@@ -5,6 +5,7 @@ Compiled code knows each by a name, which is resolved to an address whenever the
     scipy.special.kv:dd->d    the ufunc's inner loop for these types
     sort:d:stable             the dtype's own sort; `argsort` likewise
     random:beta               NumPy's routine for this distribution
+    pcg64:next_double         a function of NumPy's default bit generator
     python:IsAlpha            CPython's test of a code point; `python:hash` hashes bytes
     array:owner               no function, but the base of all arrays in memory that C owns
 """
@@ -81,14 +82,14 @@ def _may_raise(ufunc: np.ufunc, types: str) -> bool:
 
 
 def sort_name(how: str, dtype: np.dtype[Any], kind: str) -> str | None:
-    """`how` is `sort` or `argsort`, and `kind` is `quicksort` or `stable`."""
+    """The name of a dtype's `sort` or `argsort`, if any. `kind` is `quicksort` or `stable`."""
     name = f"{how}:{dtype.char}:{kind}"
     return name if resolve(name).function else None
 
 
 @cache
 def resolve(name: str) -> Target:
-    """The result lives as long as the process, so code may keep its address."""
+    """What a name stands for. The record is never freed, so code may keep its address."""
     if name == FOREIGN_OWNER:
         return Target(id(_OWNER), None)
     head, types, *kind = name.split(":")

@@ -35,7 +35,7 @@ class Callbacks:
     can_repeat: bool
 
     def raise_failure(self, number: int, details: bytes | BaseException) -> None:
-        """It returns only if CPython should make the call instead."""
+        """Raise the failure with this number; or return, if CPython should repeat the call."""
         __tracebackhide__ = True
         if isinstance(details, BaseException):
             _note(details, self.code.sites[-2 - number])
@@ -94,7 +94,7 @@ def error_class(error: str | int, exceptions: Sequence[Any]) -> Any:
 
 
 def by_position(callout: Callout) -> Callable[..., object]:
-    """Its function, taking the values of the keywords as its last arguments."""
+    """A call-out's function, taking the values of the keywords as its last arguments."""
     function, names = callout.function, callout.keywords
     count = len(callout.arguments) - len(names)
 
@@ -105,12 +105,12 @@ def by_position(callout: Callout) -> Callable[..., object]:
 
 
 def call_method(name: str, receiver: object, /, *arguments: object, **keywords: object) -> object:
-    """How a call-out reaches a method, since only functions pickle by name."""
+    """Call a method by name, for a call-out, whose own function must pickle by name."""
     return getattr(receiver, name)(*arguments, **keywords)
 
 
 def strides_of_view(array: Any, shape: tuple[int, ...]) -> Any:
-    """Those of the reshaped array; none if that is a copy."""
+    """The strides of the reshaped array; none if that is a copy."""
     reshaped = np.reshape(array, shape)
     return np.array(reshaped.strides * bool(np.may_share_memory(reshaped, array)), np.int64)
 

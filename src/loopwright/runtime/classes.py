@@ -12,7 +12,7 @@ from typing import Any, TypeGuard
 #: The flag of a class that was made at run time, as by a `class` statement.
 HEAP_TYPE = 1 << 9
 _LIBRARY = os.path.dirname(os.__file__)
-#: A class with one of its own makes, keeps or finds its attributes in a way of its own.
+#: A class that defines one of these makes instances or finds attributes in its own way.
 _HOOKS = ("__new__", "__getattr__", "__getattribute__", "__setattr__", "__delattr__", "__del__")
 _OF_FROZEN_DATACLASS = ("__setattr__", "__delattr__")
 _FOREIGN = frozenset({*sys.stdlib_module_names, "numpy", "scipy", "loopwright"} - {"__main__"})
@@ -80,14 +80,14 @@ def field_names(kind: type) -> list[str]:
 
 
 def declared_names(kind: type) -> list[str]:
-    """Its fields and its slots."""
+    """The names of a class's dataclass fields and slots."""
     members = (pair for base in kind.__mro__ for pair in vars(base).items())
     slots = [name for name, member in members if isinstance(member, MemberDescriptorType)]
     return [*field_names(kind), *slots]
 
 
 def numbas_signatures(value: Any) -> list[Any]:
-    """Those with which Numba's decorator was given this function; none for any other object."""
+    """The signatures that Numba's decorator was given for this function; otherwise none."""
     is_numbas = is_compiled(value) and type(value).__module__.startswith("numba.")
     is_declared = is_numbas and not getattr(value, "_can_compile", True)
     return list(value.nopython_signatures) if is_declared else []

@@ -111,20 +111,20 @@ def classify(value: object, name: str = "value") -> BoundaryType:
 
     Raises `Refusal`, or `OverflowError` for an `int` past 256 bits.
     """
-    survey = _Survey()
-    return survey.completed(survey.type_of(value, name, 0))
+    classifier = _Classifier()
+    return classifier.completed(classifier.type_of(value, name, 0))
 
 
 def classify_input(value: object, name: str = "value") -> BoundaryType:
     """As `classify`, for what compiled code fetches on each call. Nothing of it is compiled in."""
     if type(value) in (str, bytes) or is_plain_class(type(value)):
-        survey = _Survey()
-        return survey.completed(survey.type_of(value, name, 1))
+        classifier = _Classifier()
+        return classifier.completed(classifier.type_of(value, name, 1))
     return sized_only((classify(value, name),), ())[0]
 
 
-class _Survey:
-    """The types of one value and of all that it holds. An item lies in `depth` containers."""
+class _Classifier:
+    """Types one value and all that it holds. An item lies in `depth` containers."""
 
     def __init__(self) -> None:
         self._is_plain: Callable[[type], bool] = cache(is_plain_class)
@@ -138,7 +138,7 @@ class _Survey:
         if kind in _SCALARS:
             return Scalar(kind)
         if isinstance(value, np.ndarray) and kind in (np.ndarray, np.memmap):
-            dtype = _native(value.dtype, name, "an array")
+            dtype = _supported_dtype(value.dtype, name, "an array")
             singles = 0 if depth else _single_axes(value)
             small = () if depth else tuple(size * (size in SMALL_SIZES) for size in value.shape)
             order = _order(value, singles)
@@ -167,7 +167,7 @@ class _Survey:
         if (model := model_of(kind)) and "_load" in model.members:
             return Object(kind, self._cells(value, name, depth + 1))
         if isinstance(value, np.generic):
-            _native(value.dtype, name, "a scalar")
+            _supported_dtype(value.dtype, name, "a scalar")
         raise _refusal(value, name)
 
     def completed(self, type_: BoundaryType) -> BoundaryType:
@@ -189,7 +189,7 @@ class _Survey:
         return with_attributes(type_) if attributes else type_
 
     def _attribute(self, value: object, name: str) -> BoundaryType | str:
-        """One that cannot enter matters only to code that uses it."""
+        """An attribute's type, or why it has none, which matters only to code that uses it."""
         try:
             return self.type_of(value, name, 1)
         except Refusal as refusal:
@@ -240,7 +240,7 @@ def _of_attribute(found: Collection[BoundaryType | str]) -> BoundaryType | str:
 
 
 def _has_known_hash(type_: BoundaryType) -> bool:
-    """Otherwise its place in a set depends on an address."""
+    """Whether its hash, and so its place in a set, is independent of any address."""
     return not any(
         isinstance(part, Constant) or (isinstance(part, Object) and part.kind is not frozenset)
         for part in parts_of(type_)
@@ -268,13 +268,13 @@ def unit_axis(array: np.ndarray[Any, Any]) -> int | None:
 
 
 def _single_axes(array: np.ndarray[Any, Any]) -> int:
-    """A row or a column is compiled for as such, since it is mostly there to be broadcast."""
+    """A bit for each axis of length 1. Those are compiled in, as they are mostly broadcast."""
     bits = (1 << axis for axis, size in enumerate(array.shape) if size == 1)
     return sum(bits) if array.size >= SHAPED_ELEMENTS else 0
 
 
 def _order(array: np.ndarray[Any, Any], singles: int) -> tuple[int, ...] | None:
-    """Row-major or else column-major, gaps and reversals allowed. Other orders are not noted."""
+    """The axes' order in memory, if it is row- or column-major, gaps and reversals allowed."""
     axes = tuple(axis for axis in range(array.ndim) if not singles >> axis & 1)
 
     def nests(order: tuple[int, ...]) -> bool:
@@ -288,8 +288,8 @@ def _order(array: np.ndarray[Any, Any], singles: int) -> tuple[int, ...] | None:
     return next(filter(nests, (axes, axes[::-1])), None) if array.size else axes
 
 
-def _native(dtype: np.dtype[Any], name: str, noun: str) -> np.dtype[Any]:
-    """NumPy's own instance of `dtype`."""
+def _supported_dtype(dtype: np.dtype[Any], name: str, noun: str) -> np.dtype[Any]:
+    """NumPy's own instance of `dtype`. Raises `Refusal` if compiled code cannot take it."""
     if dtype.names and noun == "an array" and dtype.itemsize and not dtype.hasobject:
         return dtype
     if dtype.char not in _DTYPE_CODES + "mM":

@@ -14,11 +14,11 @@ SETTINGS = importlib.import_module("numpy._core.umath")._extobj_contextvar
 
 
 class _SpecialFunctions:
-    """An object, so that a probe can read its attribute."""
+    """The error settings of `scipy.special`, as an attribute that a probe can read."""
 
     @property
     def are_quiet(self) -> bool:
-        """The functions that allocate, for which `memory` is the setting, are called in Python."""
+        """Whether all errors are ignored. `memory` is exempt: its functions run in Python."""
         get = getattr(sys.modules.get("scipy.special"), "geterr", dict)
         return {*(get() | {"memory": "ignore"}).values()} == {"ignore"}
 

@@ -15,7 +15,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from loopwright.runtime.boundary import Callout, Constant, Interface, Path
+from loopwright.runtime.boundary import Callout, Constant, Interface, Path, is_compared_by_value
 from loopwright.runtime.classes import HEAP_TYPE, is_users_method
 from loopwright.runtime.paths import ABSENT
 
@@ -45,11 +45,11 @@ Expectation: TypeAlias = Identical | Similar
 
 
 def expectations(function: FunctionType, interface: Interface) -> dict[Path, Expectation]:
-    """One for each assumed path. A `Similar` keeps no instance or closure alive."""
+    """What each assumed path must lead to. A `Similar` keeps no instance or closure alive."""
     assumed: dict[Path, object] = {(): function, **interface.assumed}
     variable = _variable_paths(interface)
     pinned = {id(value) for path, value in assumed.items() if path not in variable}
-    pinned.update(id(value) for value in held_objects(interface) if not _is_label(value))
+    pinned.update(id(each) for each in held_objects(interface) if not is_compared_by_value(each))
     pinned.update(id(assumed[path[:-1]]) for path in assumed if _is_absent_default(path, assumed))
     paths_by_shape: defaultdict[object, dict[int, Path]] = defaultdict(dict)
     found: dict[Path, Expectation] = {}
@@ -67,7 +67,8 @@ def expectations(function: FunctionType, interface: Interface) -> dict[Path, Exp
             found[path] = Similar(type(value), twin=alike[id(value)])
         else:
             others = () if isinstance(value, tuple | range) else tuple(alike.values())
-            found[path] = Similar(type(value), value if _is_label(value) else None, others=others)
+            equal = value if is_compared_by_value(value) else None
+            found[path] = Similar(type(value), equal, others=others)
         if not isinstance(value, tuple | range):
             alike.setdefault(id(value), path)
     return found
@@ -119,7 +120,7 @@ def _variable_paths(interface: Interface) -> set[Path]:
 
 
 def _varies(value: object) -> bool:
-    if _is_label(value) or isinstance(value, tuple | range) or is_users_method(value):
+    if is_compared_by_value(value) or isinstance(value, tuple | range) or is_users_method(value):
         return True
     is_users = isinstance(value, FunctionType) or is_instance(value)
     return is_users and not is_builtin(value) and value is not ABSENT
@@ -127,10 +128,6 @@ def _varies(value: object) -> bool:
 
 def _is_absent_default(path: Path, assumed: dict[Path, object]) -> bool:
     return assumed[path] is ABSENT and path[-1].kind == "default"
-
-
-def _is_label(value: object) -> bool:
-    return type(value) in (str, bytes) or isinstance(value, np.dtype)
 
 
 def _is_plain_number(value: object) -> bool:
@@ -141,7 +138,7 @@ def _is_plain_number(value: object) -> bool:
 
 
 def _shape(value: object) -> object:
-    """Objects of different shapes are told apart without comparing their addresses."""
+    """A key that differs for objects which the probes tell apart without their addresses."""
     if isinstance(value, FunctionType):
         return id(value.__code__)
-    return id(type(value)), value if _is_label(value) else None
+    return id(type(value)), value if is_compared_by_value(value) else None

@@ -5,6 +5,8 @@ from __future__ import annotations
 import enum
 from ctypes import Structure, c_int64, c_void_p
 
+#: The bytes of a word: a pointer, or a 64-bit integer.
+WORD = 8
 #: The most values that one error message can show: two shapes of NumPy's highest rank, and more.
 MAX_DETAILS = 136
 MAX_THREADS = 256

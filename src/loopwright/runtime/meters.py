@@ -47,7 +47,10 @@ class Event(enum.Enum):
 
 @dataclass(frozen=True)
 class Work:
-    """`loops` are those around the line, outermost first. CPython called it from `callers`."""
+    """One activity on one source line: the unit to which time is attributed.
+
+    `loops` are those around the line, outermost first. CPython called it from `callers`.
+    """
 
     line: SourceLine
     activity: Activity
@@ -56,7 +59,10 @@ class Work:
 
 
 class Meter:
-    """As a context, it counts one call. `own` is the work of a call outside its marked code."""
+    """The time counters (tallies) and event flags of one measured function.
+
+    As a context manager, it counts one call. `own` is the work of a call outside its marked code.
+    """
 
     def __init__(self, stopwatch: Stopwatch, own: Work) -> None:
         self.stopwatch = stopwatch

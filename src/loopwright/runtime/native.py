@@ -33,16 +33,11 @@ class Runtime:
     def __init__(self, object_code: bytes) -> None:
         if reason := obstacle():
             raise RuntimeError(f"{reason}. LOOPWRIGHT_DISABLE_JIT=1 runs your functions uncompiled")
-        llvm.initialize_native_target()
-        llvm.initialize_native_asmprinter()
         ctypes.CDLL(this_system().arithmetic_library, ctypes.RTLD_GLOBAL)
         self.object_code = object_code
         self._numbers = itertools.count()
-        self._jit = llvm.create_lljit_compiler(use_jit_link=True)
-        library = _builder(object_code, _EXPORTS).link(self._jit, _RUNTIME_LIBRARY)
+        self._jit, library = link_for_ever(_builder(object_code, _EXPORTS), _RUNTIME_LIBRARY)
         self._library = library
-        for immortal in (self._jit, library):
-            ctypes.pythonapi.Py_IncRef(ctypes.py_object(immortal))
         self.process = Process.from_address(library["lw_process"])
         self.process.thread_count = default_thread_count()
         self.process.main_thread = threading.main_thread().ident
@@ -50,7 +45,7 @@ class Runtime:
         self.process.memmap = id(np.memmap)
         self.process.error_settings = id(errstate.SETTINGS)
         self.process.is_quiet = id(errstate.is_quiet)
-        self._tell_of_profilers()
+        self._set_profiler_hooks()
         start = ctypes.PYFUNCTYPE(None, ctypes.py_object)(library["lw_start"])
         start(importlib.import_module("numpy._core._multiarray_umath")._ARRAY_API)
         os.register_at_fork(after_in_child=ctypes.PYFUNCTYPE(None)(library["lw_after_fork"]))
@@ -69,12 +64,12 @@ class Runtime:
 
     @cached_property
     def perf_map(self) -> profilers.PerfMap:
-        """It starts with the runtime's own functions."""
+        """The symbol map for `perf`, which starts with the runtime's own functions."""
         perf_map = profilers.PerfMap()
         perf_map.add(self.object_code, self._library, "lw_new_callable", "runtime")
         return perf_map
 
-    def _tell_of_profilers(self) -> None:
+    def _set_profiler_hooks(self) -> None:
         process, (query, argument) = self.process, profilers.profiler_query()
         address, module = (
             ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object)((name, ctypes.pythonapi))(query)
@@ -87,8 +82,8 @@ class Runtime:
         process.resume_call = id(self._resume_call)
 
 
-class _Once:
-    """The process's one runtime."""
+class _LazyRuntime:
+    """Holds the process's one runtime, which is loaded on first use."""
 
     def __init__(self) -> None:
         self.loaded: Runtime | None = None
@@ -125,7 +120,18 @@ class _Once:
                 self.loaded.process.thread_count = count
 
 
-RUNTIME = _Once()
+RUNTIME = _LazyRuntime()
+
+
+def link_for_ever(builder: Any, name: str) -> tuple[Any, Any]:
+    """A new JIT, and a library in it. Neither is unloaded, even when the interpreter exits."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    jit = llvm.create_lljit_compiler(use_jit_link=True)
+    library = builder.link(jit, name)
+    for immortal in (jit, library):
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(immortal))
+    return jit, library
 
 
 def _builder(object_code: bytes, exports: Iterable[str]) -> Any:

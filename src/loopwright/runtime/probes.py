@@ -10,10 +10,8 @@ from typing import Any
 
 from loopwright.runtime.boundary import Interface, Path
 from loopwright.runtime.expectations import Expectation, Identical, Similar, is_instance
-from loopwright.runtime.layout import OBJECT_OFFSETS, Probe, ProbeKind, ProbeTest
+from loopwright.runtime.layout import OBJECT_OFFSETS, WORD, Probe, ProbeKind, ProbeTest
 from loopwright.runtime.paths import ABSENT, is_keyword_only
-
-_WORD = 8
 
 
 @dataclass(frozen=True)
@@ -127,7 +125,7 @@ class Probes:
         """The last step of `path`, after the probes that lead up to it."""
         step = path[-1]
         if step.kind == "argument":
-            return _LookUp(ProbeKind.FIELD, _Owner(slot=0), _WORD * int(step.key))
+            return _LookUp(ProbeKind.FIELD, _Owner(slot=0), WORD * int(step.key))
         owner, value = self._owner(path[:-1]), self._objects.get(path[:-1])
         match step.kind, value:
             case "item", _:
@@ -198,4 +196,4 @@ def _field(owner: _Owner, name: str) -> _LookUp:
 
 
 def _item(items: _Owner, position: int) -> _LookUp:
-    return _LookUp(ProbeKind.FIELD, items, tuple.__basicsize__ + _WORD * position)
+    return _LookUp(ProbeKind.FIELD, items, tuple.__basicsize__ + WORD * position)

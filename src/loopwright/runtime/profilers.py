@@ -34,7 +34,7 @@ class Label:
 
     @classmethod
     def of(cls, function: FunctionType) -> Label:
-        """The line is one past the plain function's, since `pstats` drops one of two namesakes."""
+        """A function's label. Its line is one later, as `pstats` drops one of two namesakes."""
         code, own = source.innermost(function).__code__, function.__code__
         name = code.co_name if code is own else f"{own.co_name}({code.co_name})"
         return cls(name, code.co_filename, code.co_firstlineno + 1)
@@ -66,7 +66,7 @@ def named_frame(label: Label) -> FunctionType:
 
 
 def is_perf_on() -> bool:
-    """Python 3.11 has no support of its own, but its users can ask in the same ways."""
+    """Whether a map for `perf` is wanted. The switches of Python 3.12 also work on 3.11."""
     is_asked = os.environ.get("PYTHONPERFSUPPORT", "0") not in ("", "0") or "perf" in sys._xoptions
     is_active = getattr(sys, "is_stack_trampoline_active", bool)()
     return (is_asked or is_active) and this_system() is LINUX
@@ -97,7 +97,7 @@ class PerfMap:
 
 
 def _readable(symbol: str) -> str:
-    """Without the prefix that makes it unique."""
+    """A symbol without the prefix that makes it unique."""
     return re.sub(r"^(f\d+\.|lw_)", "", symbol)
 
 

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from loopwright.runtime.boundary import (
+    ARGUMENTS,
     Array,
     BoundaryType,
     Constant,
@@ -49,11 +50,12 @@ class Addresses:
 
 
 def referent_table(interface: Interface, addresses: Addresses) -> int:
-    """The constants among the arguments are left out, so as not to keep them alive."""
+    """The address of a new table. It omits constant arguments, so as not to keep them alive."""
     table: list[int] = []
-    for number, crossing in enumerate(interface.crossings()):
+    for position, crossing in enumerate(interface.crossings()):
         for part in parts_of(crossing):
-            objects = () if number == 0 and isinstance(part, Constant) else _referents(part)
+            is_left_out = position == ARGUMENTS and isinstance(part, Constant)
+            objects = () if is_left_out else _referents(part)
             table += [*map(addresses.of, objects), *[0] * (PER_TYPE - len(objects))]
     return addresses.array(ctypes.c_void_p, table)
 
@@ -83,7 +85,7 @@ def _referents(type_: BoundaryType) -> tuple[object, ...]:
 
 
 def _from_tuple(kind: type, items: tuple[object, ...]) -> object:
-    """A named tuple's own `__new__` has already had its say."""
+    """The object of class `kind` with these parts. A named tuple's `__new__` is not run again."""
     if issubclass(kind, tuple):
         return tuple.__new__(kind, items)
     if kind is np.void:

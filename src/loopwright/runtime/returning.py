@@ -23,7 +23,7 @@ class _Placeholder:
 
 
 def with_placeholders(function: FunctionType, interface: Interface) -> Interface:
-    """`interface` itself if its result is the same objects on every call."""
+    """`interface` with placeholders in its result; the same object if it needs none."""
     expected = expectations(function, replace(interface, result=Constant(None)))
     paths = {
         id(interface.assumed[path]): path

@@ -16,6 +16,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
+from loopwright.runtime.native import link_for_ever
 from loopwright.runtime.systems import this_system
 
 _INTERVAL_MICROSECONDS = 200
@@ -65,21 +66,16 @@ done:
 
 @cache
 def _sampler() -> Any:
-    """It is never unloaded, as a sampling thread may outlive the interpreter."""
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    jit = llvm.create_lljit_compiler(use_jit_link=True)
+    """The sampler's library. It is never unloaded, as its thread may outlive the interpreter."""
     text = _SAMPLER.replace("$CLOCK", str(this_system().numbers["CLOCK"]))
     builder = llvm.JITLibraryBuilder().add_ir(text).add_current_process()
-    library = builder.export_symbol("lw_tick").export_symbol("lw_sample").link(jit, "sampler")
-    for immortal in (jit, library):
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(immortal))
-    return library
+    return link_for_ever(builder.export_symbol("lw_tick").export_symbol("lw_sample"), "sampler")[1]
 
 
 class Stopwatch:
-    """`state[0]` is the cursor: the address of a tally of nanoseconds, or 0 to count nothing.
+    """The sampling clock that all meters of one run share.
 
+    `state[0]` is the cursor: the address of a tally of nanoseconds, or 0 to count nothing.
     Compiled code has the cursor's `address`, and ticks by passing it to the function at `ticker`.
     """
 
@@ -95,7 +91,7 @@ class Stopwatch:
         self._pauses, self._start, self._end = self.new_word(), 0.0, 0.0
 
     def new_word(self) -> ctypes.c_int64:
-        """A zero that stays at its address for as long as anything may write there."""
+        """A new counter at zero, which keeps its address for as long as the stopwatch lives."""
         self._words.append(word := ctypes.c_int64())
         return word
 
@@ -129,7 +125,7 @@ class Stopwatch:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """The time inside goes to `paused_seconds`, and to no other tally."""
+        """Count the time inside towards `paused_seconds`, and towards no other tally."""
         self.tick()
         self.suspended.append(self.state[_CURSOR])
         self.state[_CURSOR] = ctypes.addressof(self._pauses)

@@ -12,8 +12,9 @@ _KIB, _MIB = 1 << 10, 1 << 20
 
 @dataclass(frozen=True)
 class System:
-    """`name` is that in `sys.platform`, in LLVM's triples, and of its file in `backend/native/`.
+    """An operating system that compiled code runs on.
 
+    `name` is that in `sys.platform`, in LLVM's triples, and of its file in `backend/native/`.
     That file has the routines for stacks and pages, which differ in more than a name.
     """
 
@@ -79,5 +80,5 @@ SYSTEMS = {system.name: system for system in (LINUX, DARWIN)}
 
 
 def this_system() -> System:
-    """Only for a process in which `support.obstacle` finds nothing."""
+    """The system of this process. Call it only if `support.obstacle` finds nothing."""
     return SYSTEMS[sys.platform]

@@ -19,7 +19,7 @@ _FIRST_GLIBC = (2, 29)
 
 @dataclass(frozen=True)
 class Target:
-    """`features` is LLVM's list. `level1` is the size of the first data cache, in bytes."""
+    """A processor. `features` is LLVM's list, and `level1` the bytes of its first data cache."""
 
     triple: str
     cpu: str
@@ -62,7 +62,7 @@ def host() -> Target:
 
 
 def _features() -> str:
-    """Where LLVM cannot list them, it takes those that the processor's name implies."""
+    """The host's features. If LLVM cannot list them, it takes those that its name implies."""
     try:
         return str(llvm.get_host_cpu_features().flatten())
     except RuntimeError:
@@ -82,7 +82,7 @@ def _level1(system: System) -> int:
 
 
 def _glibc_functions() -> tuple[str, ...]:
-    """Another library may come first in the process, as with `LD_PRELOAD` or Intel's Python."""
+    """The bounded functions that resolve to glibc, and not to a library that is preloaded."""
     name, version = platform.libc_ver()
     if name != "glibc" or tuple(map(int, version.split(".")[:2])) < _FIRST_GLIBC:
         return ()

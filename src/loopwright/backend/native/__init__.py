@@ -58,7 +58,7 @@ class Share(Structure):
 
 
 class Pool(Structure):
-    """What spinning workers do not read."""
+    """The pool's own state, apart from `Job`, which spinning workers keep reading."""
 
     _fields_ = (("taken", c_int64), ("workers", c_int64), ("sleepers", c_int64))
 

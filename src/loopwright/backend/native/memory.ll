@@ -64,7 +64,7 @@ done:
   ret void
 }
 
-; An owner is otherwise null, or odd for an argument.
+; Whether an owner is a counted block. Otherwise it is null, or odd for an argument.
 define internal i1 @is_block(ptr %owner) {
   %address = ptrtoint ptr %owner to i64
   %odd = trunc i64 %address to i1

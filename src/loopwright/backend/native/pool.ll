@@ -78,7 +78,7 @@ done:
   ret i1 %failed
 }
 
-; Only a running thread holds an earlier task, so this always ends.
+; Waits until the tasks before `number` have ended. Running threads hold them, so they will.
 define void @lw_await_turn(ptr %turns, i64 %number) {
 start:
   br label %look
@@ -153,7 +153,7 @@ done:
   ret void
 }
 
-; If the system refuses a thread, the others steal its share.
+; Starts workers until there are enough. If the system refuses one, the others steal its share.
 define internal void @start_workers(i64 %needed) noinline cold {
 start:
   br label %test

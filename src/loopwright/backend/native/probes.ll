@@ -1,7 +1,7 @@
 ; What each call finds out before compiled code may run: NumPy's error settings, whether the code's
 ; assumptions hold, and its inputs.
 
-; Python is asked only if the settings are not those that it last found to be quiet.
+; Whether NumPy's error settings let compiled code run. Python is asked only about new settings.
 define internal i1 @errors_are_quiet() {
 start:
   %settings.slot = alloca ptr

@@ -2,7 +2,7 @@
 
 @object_and_words = internal constant [5 x i8] c"OLLL\00"
 
-; As `run_call`.
+; `run_call`, inside the entry's named frame if a profiler is on.
 define internal ptr @run_visibly(ptr %thread, ptr %entry, ptr %words) alwaysinline {
   %query = load ptr, ptr @lw_process[Process.profiler_query]
   %module = load ptr, ptr @lw_process[Process.profiler_module]

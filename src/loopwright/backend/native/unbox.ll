@@ -33,7 +33,7 @@ no:
   ret i1 false
 }
 
-; Equal dtypes need not be one object, so their fields are compared.
+; Whether the class, rank and dtype fit. Dtypes are compared by their fields, not by identity.
 define internal i1 @is_array_of(ptr %layout, ptr %object) {
   %type = load ptr, ptr %object[Object.type]
   %ndarray = load ptr, ptr @lw_process[Process.ndarray]
