@@ -1,5 +1,6 @@
 """Python's threads, the pool's threads, `fork` and Ctrl-C."""
 
+import ctypes
 import os
 import signal
 import threading
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 
 from benchmarks.kernels import matmul
+from loopwright import cfunc
 from loopwright.runtime.processors import default_thread_count, quotas
 from tests.support.data import array
 from tests.support.oracle import compiled
@@ -63,6 +65,35 @@ def test_long_work_releases_the_gil():
         turns += 1
         time.sleep(0.001)
     assert turns > 10, "with the GIL held, only a turn before the call and one after it can run"
+
+
+holds_gil = ctypes.CDLL(None).PyGILState_Check
+holds_gil.argtypes, holds_gil.restype = [], ctypes.c_int
+
+
+def asks_at_once(x):
+    return holds_gil()
+
+
+def asks_after_a_call_out(x):
+    return len(np.trim_zeros(np.full(2, x))) * holds_gil()
+
+
+def asks_after_an_error_in_python(x):
+    try:
+        np.linalg.matrix_power(np.full((2, 3), x), 2)
+    except np.linalg.LinAlgError:
+        return holds_gil()
+    return -1
+
+
+@pytest.mark.parametrize(
+    "function", [asks_at_once, asks_after_a_call_out, asks_after_an_error_in_python]
+)
+def test_a_ctypes_function_runs_without_the_gil_even_in_quick_calls(function):
+    """It may wait for a Python thread."""
+    for fast in (compiled(function), cfunc("i8(f8)", nopython=True)(function).ctypes):
+        assert {fast(1.0) for _ in range(100)} == {function(1.0)} == {0}
 
 
 def test_a_forked_child_has_a_pool_of_its_own(tmp_path):

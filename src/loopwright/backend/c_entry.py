@@ -14,14 +14,12 @@ import numpy as np
 from loopwright.backend.symbols import Symbols
 from loopwright.backend.text import FALSE, THREAD, Lines, Term, listed, word, zero_of
 from loopwright.backend.words import read_words, word_types
-from loopwright.ir.dialects import heap, lw
 from loopwright.runtime.boundary import Constant, Scalar, Tuple
 from loopwright.runtime.c_entry import ENTRY_SYMBOL, STATE_SYMBOL, State
 from loopwright.runtime.layout import WORD, Block, Heap, Thread
 from loopwright.stdlib.pointers import machine_kind
 
 _STATE = Term("ptr", f"@{STATE_SYMBOL}")
-_IN_PYTHON = (lw.CalloutOp, heap.ExternOp, heap.BoxOp, heap.UnboxOp)
 
 
 def definitions(module: Symbols) -> list[str]:
@@ -31,13 +29,13 @@ def definitions(module: Symbols) -> list[str]:
     assert isinstance(restype, Constant)
     inputs = Tuple(tuple(program.interface.inputs.values()))
     parameters = [Term(type_, w.fresh()) for type_ in word_types(numbers)]
-    ops = list(program.module.walk())
-    needs_gil = any(isinstance(op, _IN_PYTHON) for op in ops)
-    needs_runtime = any(op.effects().allocates for op in ops) or any(
-        map(module.calls.is_recursive, module.calls.functions)
+    needs_runtime = (
+        module.has_gil
+        or any(op.effects().allocates for op in program.module.walk())
+        or any(map(module.calls.is_recursive, module.calls.functions))
     )
     _begin_thread(w)
-    gil = module.call_extern(w, "i32", "PyGILState_Ensure") if needs_gil else None
+    gil = module.call_extern(w, "i32", "PyGILState_Ensure") if module.has_gil else None
     if needs_runtime:
         records = (w.reserve(ctypes.sizeof(record)) for record in (Block, Heap))
         module.call_extern(w, "void", "lw_begin_c_call", THREAD, *records)

@@ -12,15 +12,19 @@ _BUFFER = OBJECT_OFFSETS["Object.value"]
 
 
 def call(w: BodyWriter, op: raw.ForeignOp) -> None:
-    """The function may call back into Python, which takes the GIL, and so into compiled code.
+    """Call a ctypes function without the GIL, as ctypes does, since it may wait for a thread.
 
-    That code must not find the thread's record saying that the GIL is released.
+    It may call back into Python, which takes the GIL, and so into compiled code. That code must
+    not find the thread's record saying that the GIL is released.
     """
     number = op.attributes["callout"]
     assert isinstance(number, int)
     function = THREAD
     for offset in (Thread.entry.offset, Entry.callouts.offset, WORD * number, _BUFFER, 0):
         function = w.load("ptr", function, offset)
+    if w.module.has_gil:
+        with w.only_if(w.compare("eq", w.load("ptr", THREAD, Thread.released.offset), NULL)):
+            w.module.call_extern(w, "void", "lw_release_gil", THREAD)
     released = w.load("ptr", THREAD, Thread.released.offset)
     w.store(NULL, THREAD, Thread.released.offset)
     type_ = llvm_type(op.result.type) if op.results else "void"

@@ -14,6 +14,7 @@ from loopwright.runtime.code import GUARD_FAILURES_SYMBOL, Failure, Site
 from loopwright.runtime.target import Target
 
 _Entry = TypeVar("_Entry")
+_IN_PYTHON = (lw.CalloutOp, heap.InterpreterOp)
 
 
 class Tables:
@@ -35,7 +36,10 @@ class Tables:
         self.nodes: dict[str, int] = {}
         self._constants: dict[str, int] = {}
         self._scopes: dict[int, list[str]] = {}
-        self._has_objects = any(isinstance(op, heap.FieldOp) for op in program.module.walk())
+        ops = list(program.module.walk())
+        self._has_objects = any(isinstance(op, heap.FieldOp) for op in ops)
+        #: Whether the entry has the GIL. A C entry takes it only if the code uses Python.
+        self.has_gil = not self.has_c_entry or any(isinstance(op, _IN_PYTHON) for op in ops)
         self.unlikely = self.metadata('!{!"branch_weights", i32 1, i32 100000}')
 
     def add(self, symbol: str, definition: str) -> None:

@@ -16,7 +16,9 @@ done:
   ret void
 }
 
+; If the call took the GIL, it holds it again afterwards.
 define void @lw_end_c_call(ptr %thread) {
+  call i1 @take_gil(ptr %thread)
   call void @close_heap(ptr %thread, ptr null)
   call void @close_ring(ptr %thread, ptr null)
   %cache = getelementptr i8, ptr %thread[Thread.cache], i64 0

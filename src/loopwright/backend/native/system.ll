@@ -211,6 +211,18 @@ done:
   ret void
 }
 
+; For generated code, which may be running on a worker. A worker never holds the GIL.
+define void @lw_release_gil(ptr %thread) {
+  %is_worker = load i64, ptr %thread[Thread.is_worker]
+  %worker = icmp ne i64 %is_worker, 0
+  br i1 %worker, label %done, label %release
+release:
+  call void @release_gil(ptr %thread)
+  br label %done
+done:
+  ret void
+}
+
 ; Returns whether the GIL had been released.
 define internal i1 @take_gil(ptr %thread) {
   %state = load ptr, ptr %thread[Thread.released]
