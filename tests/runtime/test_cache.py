@@ -5,7 +5,6 @@ import stat
 
 import pytest
 
-from loopwright import jit
 from loopwright.dispatch.disk import DiskCache
 from tests.support.processes import finish, output_of, start, write
 
@@ -97,24 +96,3 @@ def test_the_least_recently_used_entries_go(tmp_path):
     cache.touch(keys[0], keys[0])
     cache.write(keys[3], keys[3], bytes(1000))
     assert [bool(list(cache.read(key))) for key in keys] == [True, False, True, True]
-
-
-OFFSET = 1
-
-
-def helper(x):
-    return x * 2
-
-
-def test_rebinding_between_two_calls_gives_the_new_answer(monkeypatch):
-    def shifted(x):
-        return helper(x) + OFFSET + captured
-
-    captured, fast = 100, jit(shifted)
-    assert fast(5) == 111
-    for value in (2, 3, 4, 2.5):
-        monkeypatch.setitem(globals(), "OFFSET", value)
-        assert fast(5) == 110 + value
-    monkeypatch.setitem(globals(), "helper", lambda x: x * 3)
-    captured = 200
-    assert fast(5) == 217.5

@@ -9,29 +9,30 @@ from scipy import special
 from loopwright import UnsupportedError
 from tests.support.oracle import compiled
 
+pytestmark = pytest.mark.filterwarnings("error")
+
 
 def invert(a, /, *rest, numerator=1.0):
     for i in range(len(a)):
         a[i] = numerator / a[i] + len(rest)
 
 
-def is_compiled_now(fast):
-    """CPython would warn of the division, and compiled code does not."""
+def assert_runs_compiled(fast):
+    """CPython would warn of the division, which is an error here. Compiled code does not."""
     with np.errstate(divide="warn"):
-        return fast(np.zeros(1)) is None
-
-
-pytestmark = pytest.mark.filterwarnings("error")
+        fast(a := np.zeros(1))
+    assert a[0] == np.inf
 
 
 @pytest.mark.parametrize("warm", [False, True])
 def test_around_the_call(warm):
     fast, a = compiled(invert), np.array([2.0, 0.0, 4.0])
-    assert not warm or is_compiled_now(fast)
+    if warm:
+        assert_runs_compiled(fast)
     with np.errstate(divide="raise"), pytest.raises(FloatingPointError):
         fast(a, None, numerator=4.0)
     assert a.tolist() == [3.0, 0.0, 4.0]
-    assert is_compiled_now(fast)
+    assert_runs_compiled(fast)
 
 
 def test_seterr_and_a_handler():

@@ -2,6 +2,8 @@
 
 import math
 import signal
+import threading
+import time
 from contextlib import contextmanager
 
 import numpy as np
@@ -12,7 +14,7 @@ from loopwright.ir.dialects import scf
 from loopwright.options import Options
 from loopwright.runtime.classify import classify
 from tests.support.oracle import assert_agrees, compiled
-from tests.support.processes import output_of, write
+from tests.support.processes import finish, output_of, start, write
 
 
 @contextmanager
@@ -130,10 +132,61 @@ def test_no_signal_is_taken_over_or_sent(tmp_path):
     assert output_of(tmp_path, write(tmp_path, "main.py", script)) == "stopped"
 
 
+INTERRUPTED = """
+    import signal
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+    import numpy as np
+    from loopwright import jit
+
+    @jit
+    def endless(n):
+        x = 1
+        while n > 5:
+            x = (x * 3 + 1) & 255
+        return n
+
+    @jit
+    def on_threads(n):
+        out = np.zeros(64)
+        for i in range(64):
+            for k in range(n):
+                out[i] = out[i] * 0.5 + k
+        return 64 + int(out.min() * 0)
+
+    @jit
+    def recursive(n):
+        return 1 if n < 3 else recursive(min(n, 90) - 1) + recursive(min(n, 90) - 2)
+
+    for function in (endless, on_threads, recursive):
+        function(5)
+        try:
+            print("running", flush=True)
+            function(10**12)
+        except KeyboardInterrupt:
+            print("stopped", function(5), flush=True)
+"""
+
+
+def test_ctrl_c_stops_any_loop_and_the_next_call_works(tmp_path):
+    process = start(tmp_path, write(tmp_path, "main.py", INTERRUPTED))
+    watchdog = threading.Timer(150, process.kill)
+    watchdog.start()
+    try:
+        for answer in (5, 64, 5):
+            assert process.stdout.readline() == "running\n"
+            time.sleep(0.3)
+            process.send_signal(signal.SIGINT)
+            assert process.stdout.readline() == f"stopped {answer}\n"
+        assert finish(process)[0] == 0
+    finally:
+        watchdog.cancel()
+        process.kill()
+
+
 def test_strips_cover_a_loop_exactly():
-    def mix(start, stop):
+    def mix(first, stop):
         h = 0
-        for i in range(start, stop):
+        for i in range(first, stop):
             h = (h * 31 + (i & 1023)) & 0xFFFFF
         return h
 

@@ -12,21 +12,24 @@ from tests.support.oracle import compiled, outcome_of
 
 
 class _Statistics(ctypes.Structure):
-    _fields_ = [(name, ctypes.c_size_t) for name in "a b c d mapped f g in_use i j".split()]
+    """glibc's `struct mallinfo2`."""
+
+    names = "arena ordblks smblks hblks hblkhd usmblks fsmblks uordblks fordblks keepcost"
+    _fields_ = [(name, ctypes.c_size_t) for name in names.split()]
 
 
 def bytes_in_use():
-    """By the C library's count, which unlike the resident size is exact."""
+    """The bytes that `malloc` has handed out. Unlike the resident size, that count is exact."""
     if not hasattr(library := ctypes.CDLL(None), "mallinfo2"):
         pytest.skip("needs glibc")
     library.mallinfo2.restype = _Statistics
     gc.collect()
     found = library.mallinfo2()
-    return found.in_use + found.mapped
+    return found.uordblks + found.hblkhd
 
 
 def in_use_at_the_end(fast, *arguments):
-    """When it calls `trim_zeros`. A profiler's hook is the one way to look during a call."""
+    """The bytes in use when `fast` calls `trim_zeros`, as a profiler's hook sees them."""
     seen = []
     sys.setprofile(
         lambda frame, *_: frame.f_code.co_name == "trim_zeros" and seen.append(bytes_in_use())

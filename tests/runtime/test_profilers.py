@@ -71,7 +71,7 @@ SCRIPT = """
 
 
 def maps_of(folder, *options, **variables):
-    """Those of the script and of its child, and where the linker has put one function."""
+    """The perf maps of the script and of its child, and the true address of one function."""
     script = write(folder, "script.py", SCRIPT)
     *processes, address = output_of(folder, *options, script, **variables).split()
     maps = []

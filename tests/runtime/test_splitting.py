@@ -218,7 +218,7 @@ def test_the_warning_names_the_line_and_the_cause():
 
 
 @pytest.mark.parametrize("function", [one, through_a_helper, lambda a: Fraction(len(a))])
-def test_otherwise_there_is_none(function):
+def test_no_warning_if_no_loop_is_left_to_cpython(function):
     assert not warnings_of(function, np.ones(4))
 
 

@@ -14,9 +14,30 @@ from tests.support.processes import output_of, write
 
 
 def agrees(fast, *arguments):
-    """Twice, since the first call after a change does not take the way of the later ones."""
+    """Compare with CPython twice: the first call after a change takes another path."""
     for _ in range(2):
         assert_same_outcome(outcome_of(fast, arguments), outcome_of(fast.py_func, arguments))
+
+
+OFFSET = 1
+
+
+def doubled(x):
+    return x * 2
+
+
+def test_a_global_a_helper_and_a_cell_are_rebound(monkeypatch):
+    def shifted(x):
+        return doubled(x) + OFFSET + captured
+
+    captured, fast = 100, jit(shifted)
+    assert fast(5) == 111
+    for value in (2, 3, 4, 2.5):
+        monkeypatch.setitem(globals(), "OFFSET", value)
+        assert fast(5) == 110 + value
+    monkeypatch.setitem(globals(), "doubled", lambda x: x * 3)
+    captured = 200
+    assert fast(5) == 217.5
 
 
 class Settings:
@@ -43,7 +64,7 @@ def test_identity_of_an_argument():
         agrees(fast, given)
 
 
-def test_two_names_for_one_object_part():
+def test_two_names_for_one_object_come_to_name_two():
     left = right = Settings()
 
     def rate(of):

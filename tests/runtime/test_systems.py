@@ -29,7 +29,7 @@ LIBSYSTEM = """
 
 
 def symbols(path, code, which):
-    """By their names in C."""
+    """The C names of the symbols that `llvm-nm` lists with the option `which`."""
     path.write_bytes(code)
     listing = subprocess.check_output(["llvm-nm", "-j", which, path], text=True)
     return {name.removeprefix("_") for name in listing.split()}

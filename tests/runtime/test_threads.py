@@ -1,8 +1,7 @@
-"""Python's threads, the pool's threads, `fork` and Ctrl-C."""
+"""Python's threads, the GIL, the pool's threads and `fork`."""
 
 import ctypes
 import os
-import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +14,7 @@ from loopwright import cfunc
 from loopwright.runtime.processors import default_thread_count, quotas
 from tests.support.data import array
 from tests.support.oracle import compiled
-from tests.support.processes import finish, output_of, start, write
+from tests.support.processes import output_of, write
 
 PARALLEL = """
     import os, time
@@ -157,54 +156,3 @@ def test_container_quotas(tmp_path, group, files, expected):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert list(quotas(tmp_path)) == expected
-
-
-INTERRUPTED = """
-    import signal
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
-    import numpy as np
-    from loopwright import jit
-
-    @jit
-    def endless(n):
-        x = 1
-        while n > 5:
-            x = (x * 3 + 1) & 255
-        return n
-
-    @jit
-    def on_threads(n):
-        out = np.zeros(64)
-        for i in range(64):
-            for k in range(n):
-                out[i] = out[i] * 0.5 + k
-        return 64 + int(out.min() * 0)
-
-    @jit
-    def recursive(n):
-        return 1 if n < 3 else recursive(min(n, 90) - 1) + recursive(min(n, 90) - 2)
-
-    for function in (endless, on_threads, recursive):
-        function(5)
-        try:
-            print("running", flush=True)
-            function(10**12)
-        except KeyboardInterrupt:
-            print("stopped", function(5), flush=True)
-"""
-
-
-def test_ctrl_c_stops_any_loop_and_the_next_call_works(tmp_path):
-    process = start(tmp_path, write(tmp_path, "main.py", INTERRUPTED))
-    watchdog = threading.Timer(150, process.kill)
-    watchdog.start()
-    try:
-        for answer in (5, 64, 5):
-            assert process.stdout.readline() == "running\n"
-            time.sleep(0.3)
-            process.send_signal(signal.SIGINT)
-            assert process.stdout.readline() == f"stopped {answer}\n"
-        assert finish(process)[0] == 0
-    finally:
-        watchdog.cancel()
-        process.kill()
