@@ -60,7 +60,7 @@ class _Writer:
         return self.counters.get(ast.unparse(node)) or f"symbol({self.value(node)[0]})"
 
     def bound(self, formula):
-        """As a map and its operands."""
+        """A loop bound, as an affine map and its operands."""
         symbols = list(dict.fromkeys(re.findall(r"symbol\((%\w+)\)", formula)))
         formula = re.sub(r"symbol\((%\w+)\)", lambda m: f"s{symbols.index(m[1])}", formula)
         counters = list(dict.fromkeys(re.findall(r"%\w+", formula)))
@@ -78,7 +78,7 @@ class _Writer:
         return f"{array}[{', '.join(map(self.formula, indices))}] : {type_}"
 
     def size(self, array, axis):
-        """Sizes are symbols, so they stand at the top of the function."""
+        """The length of an axis. It is a symbol, so it is read at the top of the function."""
         (name, type_), size = self.value(array), self.name()
         self.lines[:0] = [
             f"{size}_axis = arith.constant {axis} : index",

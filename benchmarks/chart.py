@@ -8,7 +8,7 @@ from benchmarks.table import Ratio
 
 _WIDTH, _LEFT, _RIGHT = 760, 150, 700
 _BAR, _GAP, _HEADING = 12, 5, 44
-_COLOURS = ("#1f6fb2", "#e08a1e", "#3d9b5c", "#8a5fbf", "#777777")
+_COLOURS = ("#1f6fb2", "#e08a1e", "#3d9b5c", "#8a5fbf", "#777777", "#c8443c")
 
 
 def _text(x, y, words, **attributes):

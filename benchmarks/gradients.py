@@ -46,7 +46,7 @@ WAVES = {
 
 
 def _timed(function, arguments):
-    """No kernel changes its arguments, so all runs share them. The first one compiles."""
+    """A timing whose runs share the arguments, which no kernel changes. The first one compiles."""
     return measure(partial(function, *arguments), (), ())
 
 

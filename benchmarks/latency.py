@@ -6,7 +6,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 import timeit
 import warnings
 from inspect import getsource
@@ -18,8 +17,8 @@ import numpy as np
 import loopwright
 from benchmarks.kernels import LOOPS, hand_tuned, matmul
 from benchmarks.spellings import accumulator
-from benchmarks.table import Ratio, Table
-from benchmarks.timing import compiled
+from benchmarks.table import Cost, Table
+from benchmarks.timing import compiled, seconds_of
 
 _SCRIPT = """
 import numpy as np
@@ -31,18 +30,12 @@ accumulator(*np.ones((3, 8, 8)))
 """
 
 
-def _seconds(action, *arguments, **keywords):
-    start = time.perf_counter()
-    action(*arguments, **keywords)
-    return time.perf_counter() - start
-
-
 def _one_addition(C, A, B):
     C[0, 0] = A[0, 0] + B[0, 0]
 
 
 def _calls(function):
-    """Nanoseconds. The sides take turns, so that a change in the machine's speed touches both."""
+    """Nanoseconds a call, Numba's and ours. They take turns, so a slow spell meets both."""
     C, A, B = np.ones((3, 2, 2))
     functions = numba.njit(function), compiled(function)
     timers = [
@@ -58,18 +51,18 @@ def _cached_process(package):
         script.write_text(_SCRIPT.format(package=package.__name__, function=getsource(accumulator)))
         variables = os.environ | {"LOOPWRIGHT_CACHE_DIR": folder, "NUMBA_CACHE_DIR": folder}
         runs = [
-            _seconds(subprocess.run, [sys.executable, script], env=variables, check=True)
+            seconds_of(subprocess.run, [sys.executable, script], env=variables, check=True)
             for _ in range(6)
         ]
     return min(runs[1:])
 
 
 def _compile_times():
-    """Each side has compiled something before, so that neither pays for its imports."""
+    """Numba's seconds for each kernel, and ours. A first one, left out, pays for the imports."""
     pairs = []
     for function, make_arguments, _, size in (LOOPS["matmul"], *LOOPS.values()):
         pairs.append(
-            [_seconds(how(function), *make_arguments(size)) for how in (hand_tuned, compiled)]
+            [seconds_of(how(function), *make_arguments(size)) for how in (hand_tuned, compiled)]
         )
     return list(zip(*pairs[1:], strict=True))
 
@@ -93,7 +86,7 @@ def main():
 
     def cells(name):
         theirs, ours = rows[name]
-        return f"{theirs:.0f}", f"{ours:.0f}", Ratio(ours / theirs)
+        return f"{theirs:.0f}", f"{ours:.0f}", Cost(ours / theirs)
 
     Table("Latency", ("what", "Numba", "ours", "ours / Numba's")).fill(
         list(rows), cells, summary=False

@@ -1,16 +1,14 @@
 """NumPy's functions: called in a loop beside Numba, and once on a large array beside NumPy."""
 
-import importlib.util
 import math
 import re
 import tempfile
-from pathlib import Path
 
 import numba
 import numpy as np
 
 from benchmarks.table import Ratio, Table
-from benchmarks.timing import check, compiled, measure
+from benchmarks.timing import check, compiled, imported, measure
 
 #: `v` and `w` are vectors, `g` has gaps (NaNs), `s` is sorted, `i` has indices, and `A` is square.
 CALLS = {
@@ -114,7 +112,7 @@ def arguments(text, count, length):
 
 
 def module_of(text, folder):
-    """The loop keeps the first and the last element of each result."""
+    """A module that makes the call `once`, and `in_loop`, which keeps each result's two ends."""
     *steps, result = text.split("; ")
     given = arguments(text, 1, 9)
     parts = {"steps": "; ".join(steps), "result": result, "names": ", ".join(given)}
@@ -124,11 +122,7 @@ def module_of(text, folder):
     exec(_SOURCE.format(**parts, digest=0), scope)
     ndim = np.ndim(scope["once"](*(stack[0] for stack in given.values())))
     digest = f"1.0 * r[{'0, ' * ndim}] + r[{'-1, ' * ndim}]" if ndim else "r"
-    path = Path(folder, "call.py")
-    path.write_text(_SOURCE.format(**parts, digest=digest))
-    spec = importlib.util.spec_from_file_location(path.stem, path)
-    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
-    return module
+    return imported(_SOURCE.format(**parts, digest=digest), folder)
 
 
 def in_loop(function, text, length):

@@ -1,6 +1,5 @@
 """What this machine can do at best, and the share of that which a kernel reaches."""
 
-import time
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,7 +7,7 @@ import numba
 import numpy as np
 
 from benchmarks.blas import openblas
-from benchmarks.timing import wait_until_idle
+from benchmarks.timing import seconds_of, wait_until_idle
 
 #: Well beyond the last level of cache.
 _STREAMED_BYTES = 2**29
@@ -52,12 +51,8 @@ def _read_and_write(values):
 def _bandwidth():
     values = np.ones(_STREAMED_BYTES // 8)
     wait_until_idle()
-    rates = []
-    for stream, crossings in [(_read, 1), (_read_and_write, 2)] * 5:
-        start = time.perf_counter()
-        stream(values)
-        rates.append(crossings * values.nbytes / (time.perf_counter() - start))
-    return max(rates)
+    streams = [(_read, 1), (_read_and_write, 2)] * 5
+    return max(passes * values.nbytes / seconds_of(stream, values) for stream, passes in streams)
 
 
 @cache

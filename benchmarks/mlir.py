@@ -35,7 +35,7 @@ def optimized(text, names=OURS, **options):
 
 
 def _seconds(module, arguments, result, expected):
-    """Infinite if any bit is wrong."""
+    """The time of the module's kernel; infinite if any bit of its results is wrong."""
     done = run(module, arguments, result)
     pairs = zip(done.arrays, expected, strict=True)
     return done.seconds if all(a.tobytes() == b.tobytes() for a, b in pairs) else math.inf

@@ -39,7 +39,7 @@ def mlir_opt(text, *flags):
 
 
 def _transfer(call, name, type_, size):
-    """Through standard input or output."""
+    """MLIR that reads an array from standard input, or writes it to standard output."""
     return f"""
     {name}_{call} = memref.extract_aligned_pointer_as_index {name} : {type_} -> index
     {name}_{call}_size = arith.constant {size} : index
@@ -47,7 +47,7 @@ def _transfer(call, name, type_, size):
 
 
 def _main(arguments, result):
-    """An array that is given twice is one array."""
+    """The `@main` that times `@kernel`. An array that is given twice is one array."""
     names = [f"%a{id(each)}" for each in arguments]
     before, after = [], []
     for name, each in dict(zip(names, arguments, strict=True)).items():

@@ -1,14 +1,11 @@
 """How the analyses and the compiler grow with the size of their input."""
 
-import importlib.util
 import tempfile
-import time
-from pathlib import Path
 
 import numpy as np
 
-from benchmarks.table import Ratio, Table, milliseconds
-from benchmarks.timing import compiled
+from benchmarks.table import Cost, Table, milliseconds
+from benchmarks.timing import compiled, imported, seconds_of
 from loopwright.analysis.context import PassContext
 from loopwright.analysis.dataflow.dependencies import Inputs
 from loopwright.analysis.dataflow.liveness import Liveness
@@ -46,12 +43,6 @@ def _module(piece, operations):
     return f"{head}{body}\n  return %r{count} : f64\n}}"
 
 
-def _seconds(action, *arguments):
-    start = time.perf_counter()
-    action(*arguments)
-    return time.perf_counter() - start
-
-
 def _one_query(module):
     Inputs(module, control=True).closure(
         module.functions()["f"].regions[0].blocks[-1].last.operands
@@ -66,24 +57,21 @@ _ANALYSES = {
 
 
 def _growth(small, large):
-    return milliseconds(small), milliseconds(large), Ratio(large / small)
+    return milliseconds(small), milliseconds(large), Cost(large / small)
 
 
 def _analysis_cells(name):
     step, shape = name.split(", ")
     texts = [_module(_LOOP if shape == "scf" else _BLOCK, size) for size in (5_000, 50_000)]
     if step == "parsing":
-        return _growth(*(_seconds(parse, text) for text in texts))
-    return _growth(*(_seconds(_ANALYSES[step], parse(text)) for text in texts))
+        return _growth(*(seconds_of(parse, text) for text in texts))
+    return _growth(*(seconds_of(_ANALYSES[step], parse(text)) for text in texts))
 
 
 def _compile_seconds(body):
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "generated.py")
-        path.write_text(f"def f(a, b):\n{body}")
-        spec = importlib.util.spec_from_file_location(path.stem, path)
-        spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
-        return _seconds(compiled(module.f), np.ones((9, 9)), np.ones((9, 9)))
+        module = imported(f"def f(a, b):\n{body}", folder)
+        return seconds_of(compiled(module.f), np.ones((9, 9)), np.ones((9, 9)))
 
 
 def _nests(count):

@@ -80,7 +80,7 @@ def arrays(names):
 
 
 def awkward(kernels, peer, names):
-    """`peer` is `njit` or `NumPy`."""
+    """The table for awkward kernels, beside a `peer`: `njit` or `NumPy`."""
 
     def cells(name):
         function = kernels[name][0]
@@ -115,7 +115,7 @@ def programs(names):
 
 
 def _njit_with_helpers(function):
-    """Numba wants a decorator on each function that is called."""
+    """`function` under `njit`, with its module's helpers too, as Numba requires."""
     scope = dict(function.__globals__)
     for name, value in function.__globals__.items():
         if isinstance(value, FunctionType) and value.__module__ == function.__module__:

@@ -1,9 +1,11 @@
 """Time a function on fresh arguments, and check what it computed."""
 
+import importlib.util
 import math
 import time
 from copy import deepcopy
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -34,17 +36,32 @@ def compiled(function, **options):
     return jit(cache=False, **options)(function)
 
 
+def imported(text, folder):
+    """A module with this source. It is written to a file, where the compiler looks for it."""
+    (path := Path(folder, "generated.py")).write_text(text)
+    spec = importlib.util.spec_from_file_location(path.stem, path)
+    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    return module
+
+
 def copies(arguments):
     return [x.copy(order="K") if isinstance(x, np.ndarray) else deepcopy(x) for x in arguments]
 
 
 def wait_until_idle():
-    """The threads of OpenBLAS and Numba spin after a call, and would take a core from the next."""
+    """Wait for the threads of OpenBLAS and Numba, which spin after a call, to go to sleep."""
     for _ in range(100):
         before = time.process_time()
         time.sleep(0.02)
         if time.process_time() - before < 0.002:
             return
+
+
+def seconds_of(action, *arguments, **keywords):
+    """The time of one call."""
+    start = time.perf_counter()
+    action(*arguments, **keywords)
+    return time.perf_counter() - start
 
 
 def _run(function, arguments):
@@ -86,14 +103,17 @@ def _agree(actual, expected, tolerance):
     if (actual.shape, actual.dtype) != (expected.shape, expected.dtype):
         return False
     if tolerance and actual.dtype.kind in "fc":
-        known = ~(np.isnan(actual) & np.isnan(expected) | np.isinf(actual) & (actual == expected))
-        actual, expected = actual[known], expected[known]
-        return np.abs(actual - expected).max() <= tolerance * np.abs(expected).max()
+        finite = np.isfinite(expected)
+        if not np.array_equal(actual[~finite], expected[~finite], equal_nan=True):
+            return False
+        actual, expected = actual[finite], expected[finite]
+        largest = np.abs(expected).max(initial=0)
+        return np.abs(actual - expected).max(initial=0) <= tolerance * largest
     return actual.tobytes() == expected.tobytes()
 
 
 def check(actual, expected, tolerance=0.0):
-    """Two timings left the same bits or, with a tolerance, values that close to the largest."""
+    """Raise unless two timings left the same bits, or agree to `tolerance` of their largest."""
     for at, pair in enumerate(zip(actual.outputs, expected.outputs, strict=True)):
         if not _agree(*pair, tolerance):
             raise MismatchError(f"argument {at} differs" if at else "the result differs")

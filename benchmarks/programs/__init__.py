@@ -64,7 +64,7 @@ def _rand(*shape):
     return _rng().random(shape)
 
 
-def _rots(n):
+def _rotations(n):
     return (np.ascontiguousarray(np.linalg.qr(_rng().normal(size=(n, 3, 3)))[0]),)
 
 
@@ -122,7 +122,7 @@ PROGRAMS = {
     "lyapunov_exponent": (simulations.lyapunov_exponent, lambda n: (n, 3.9), 10_000_000, 100_000),
     "hodgkin_huxley": (simulations.hodgkin_huxley, lambda n: (n, 0.01, 10.0), 700_000, 5000),
     "kepler_orbit": (simulations.kepler_orbit, lambda n: (n, 0.001), 3_000_000, 20000),
-    "rotate_chain": (simulations.rotate_chain, _rots, 100_000, 5000),
+    "rotate_chain": (simulations.rotate_chain, _rotations, 100_000, 5000),
     "triangle_areas": (
         simulations.triangle_areas,
         lambda n: (_rng(7).random((n, 3)), _rng(7).integers(0, n, (n, 3))),
