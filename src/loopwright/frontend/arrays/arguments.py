@@ -11,11 +11,12 @@ from loopwright.frontend.arrays import elements, lazy, views
 from loopwright.frontend.arrays.lazy import ArrayLike, Computed
 from loopwright.frontend.types import casts, iteration
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.kinds import canonical
-from loopwright.frontend.types.merging import dispatch
+from loopwright.frontend.types.kinds import canonical, is_integer
+from loopwright.frontend.types.merging import choose, dispatch
 from loopwright.frontend.types.protocol import Steps
 from loopwright.frontend.types.table import NotNative
 from loopwright.frontend.types.values import (
+    NONE,
     Array,
     Constant,
     FixedSequence,
@@ -23,6 +24,7 @@ from loopwright.frontend.types.values import (
     LazyArray,
     Range,
     Scalar,
+    Tuple,
     is_none,
     is_number,
     members_of,
@@ -47,6 +49,14 @@ def constant(b: Emitter, item: Item, what: str) -> Any:
     return item.constant
 
 
+def dtype_spelling(b: Emitter, item: Item) -> Any:
+    """As `constant`, but a list stays a list: `np.dtype` reads it differently from a tuple."""
+    if not isinstance(item, FixedSequence):
+        return constant(b, item, "dtype")
+    parts = [dtype_spelling(b, part) for part in item.items]
+    return tuple(parts) if isinstance(item, Tuple) else parts
+
+
 def supported(b: Emitter, dtype: Dtype) -> Dtype:
     kind = canonical(dtype.type)
     if kind is None or not dtype.isnative:
@@ -56,7 +66,7 @@ def supported(b: Emitter, dtype: Dtype) -> Dtype:
 
 def dtype_of(b: Emitter, item: Item, default: Any = None) -> Dtype:
     try:
-        return supported(b, np.dtype(default if is_none(item) else constant(b, item, "dtype")))
+        return supported(b, np.dtype(default if is_none(item) else dtype_spelling(b, item)))
     except TypeError as error:
         if type(error) is not TypeError:
             raise
@@ -79,10 +89,18 @@ def axes_of(b: Emitter, item: Item, ndim: int) -> tuple[int, ...]:
     return tuple(int(axis) % ndim for axis in axes)
 
 
+def axis_of(b: Emitter, item: Item, ndim: int) -> int:
+    """An argument that must name one axis. NumPy is left to raise for `None` or a tuple."""
+    if is_none(item) or isinstance(item, FixedSequence):
+        raise NotNative
+    (axis,) = axes_of(b, item, ndim)
+    return axis
+
+
 def integers_of(b: Emitter, item: Item) -> list[Value]:
     if isinstance(item, Array | LazyArray) and item.ndim:
         b.refuse("The length of a shape must be known when compiling", "write it as a tuple")
-    parts = item.items if isinstance(item, FixedSequence) else [item]
+    parts = iteration.listed(b, item) if isinstance(item, FixedSequence | Range) else [item]
     return [b.single(casts.as_int(b, part)) for part in parts]
 
 
@@ -106,15 +124,7 @@ def array_like(b: Emitter, item: Item, dtype: Dtype | None = None) -> ArrayLike:
     if isinstance(item, Array | LazyArray):
         return item
     if isinstance(item, Range):
-        counted = iteration.iterate(b, item)
-        assert isinstance(counted, Steps)
-        steps = iteration.from_zero(b, counted)
-        kind = kind_of(dtype or np.dtype(int))
-        return Computed(
-            np.dtype(kind),
-            [steps.upper],
-            lambda at: converted(b, steps.item(at[0]), kind, casts.cast),
-        )
+        return _range_as_array(b, item, kind_of(dtype or np.dtype(int)))
     leaves = _leaves(item)
     if dtype is None:
         found = [[_dtype(member) for member in members_of(leaf)] for leaf in leaves]
@@ -132,6 +142,28 @@ def array_like(b: Emitter, item: Item, dtype: Dtype | None = None) -> ArrayLike:
     result = lazy.allocate(b, _shape(b, item), dtype)
     _store(b, result, [], b.force(item))
     return result
+
+
+def _range_as_array(b: Emitter, item: Range, kind: type) -> Computed:
+    counted = iteration.iterate(b, item)
+    assert isinstance(counted, Steps)
+    steps = iteration.from_zero(b, counted)
+    if is_integer(kind) and kind is not np.int64:
+        for end in (steps.lower, b.sub(steps.upper, 1)):
+            require_fit(b, b.compare("sgt", steps.upper, 0), steps.item(end), kind)
+    return Computed(
+        np.dtype(kind), [steps.upper], lambda at: converted(b, steps.item(at[0]), kind, casts.cast)
+    )
+
+
+def require_fit(b: Emitter, condition: Value, integer: Item, kind: type) -> None:
+    """Where `condition` holds, raise `OverflowError` unless the Python int fits in `kind`."""
+
+    def check() -> Item:
+        converted(b, integer, kind, casts.operand)
+        return NONE
+
+    choose(b, condition, check, lambda: NONE)
 
 
 def stored(b: Emitter, item: Item) -> Array:

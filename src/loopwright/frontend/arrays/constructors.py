@@ -34,6 +34,7 @@ from loopwright.frontend.types.values import (
     Item,
     LazyArray,
     Scalar,
+    Tuple,
     is_array,
     is_none,
 )
@@ -121,7 +122,7 @@ def _full_like(
 @implements(np.eye)
 def _eye(b: Emitter, N: Item, M: Item = NONE, k: Item = _ZERO, dtype: Item = NONE) -> Item:
     type_, shift = dtype_of(b, dtype), b.single(as_int(b, k))
-    sizes = shape_of(b, N) + shape_of(b, N if is_none(M) else M)
+    sizes = shape_of(b, Tuple((N, N if is_none(M) else M)))
 
     def element(at: Sequence[Value]) -> Scalar:
         on_diagonal = Scalar.of(bool, b.compare("eq", b.sub(at[1], at[0]), shift))
@@ -162,7 +163,7 @@ def asarray(b: Emitter, a: Item, dtype: Item = NONE) -> Item:
 
 @implements(np.ascontiguousarray)
 def _contiguous(b: Emitter, a: Item, dtype: Item = NONE) -> Item:
-    array = array_like(b, a)
+    array = array_like(b, a, None if is_none(dtype) else dtype_of(b, dtype))
     type_ = dtype_of(b, dtype, array.dtype)
     if not array.ndim:
         raise NotNative

@@ -22,7 +22,15 @@ from loopwright.frontend.types import casts
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import category, is_complex, is_float, limits
 from loopwright.frontend.types.table import NotNative, implements
-from loopwright.frontend.types.values import FALSE, NONE, Array, Item, Scalar, is_none
+from loopwright.frontend.types.values import (
+    FALSE,
+    NONE,
+    Array,
+    FixedSequence,
+    Item,
+    Scalar,
+    is_none,
+)
 from loopwright.ir.core import Value
 from loopwright.ir.dialects.memref import type_of
 
@@ -117,6 +125,8 @@ def _place_of_extreme(
     b: Emitter, a: Item, axis: Item = NONE, out: Item = NONE, *, keepdims: Item = FALSE, least: bool
 ) -> Item:
     """The first one wins, and a NaN beats all numbers."""
+    if isinstance(axis, FixedSequence):
+        raise NotNative
     array = array_like(b, a)
     is_long = array.ndim > 0 and not lazy.are_small(b.shape(array)[-1:])
     is_whole = is_long and keepdims is FALSE and (array.ndim == 1 or is_none(axis))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from loopwright.frontend.arrays import views
-from loopwright.frontend.arrays.arguments import array_like, constant
+from loopwright.frontend.arrays.arguments import array_like, dtype_spelling
 from loopwright.frontend.types import casts, operations
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.table import implements
@@ -31,7 +31,7 @@ def _when_compiling(b: Emitter, *items: Item, function: Callable[..., Any]) -> I
     def sample(x: Item) -> Any:
         if isinstance(x, Array | LazyArray):
             return np.empty(0, x.dtype)
-        return x.kind(0) if isinstance(x, Scalar) else constant(b, x, "dtype")
+        return x.kind(0) if isinstance(x, Scalar) else dtype_spelling(b, x)
 
     given = [sample(item) for item in items]
     try:

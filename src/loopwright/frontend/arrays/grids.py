@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from loopwright.frontend.arrays.arguments import constant, dtype_of, kind_of
+from loopwright.frontend.arrays.arguments import constant, dtype_of, kind_of, require_fit
 from loopwright.frontend.arrays.lazy import Computed
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.casts import as_int
@@ -73,7 +73,12 @@ def arange(
         raise NotNative
     count = _count(b, first, last, stride)
     if is_integer(kind):
-        begin, gap = b.single(casts.operand(b, first, kind)), b.single(casts.cast(b, stride, kind))
+        if kind is not np.int64:
+            # NumPy converts the first two values, and lets the others wrap.
+            origin, delta = (b.single(as_int(b, x)) for x in (first, stride))
+            for at, value in enumerate((origin, b.add(origin, delta))):
+                require_fit(b, b.compare("sgt", count, at), Scalar.of(int, value), kind)
+        begin, gap = (b.single(casts.cast(b, x, kind)) for x in (first, stride))
         return Computed(
             type_,
             [count],

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from loopwright.frontend.arrays import elements, lazy, reshaping, ufuncs, views
-from loopwright.frontend.arrays.arguments import array_like, axes_of, integers_of, kind_of
+from loopwright.frontend.arrays.arguments import array_like, axes_of, axis_of, integers_of, kind_of
 from loopwright.frontend.arrays.lazy import Computed
 from loopwright.frontend.arrays.reductions import accumulator
 from loopwright.frontend.scalars import arithmetic
@@ -35,9 +35,9 @@ _FAR = 16
 
 def _running(b: Emitter, a: Item, axis: Item = NONE, dtype: Item = NONE, *, op: str) -> Item:
     array = array_like(b, a)
-    if is_none(axis) and array.ndim != 1:
-        array, axis = reshaping.flattened(b, array), Constant(0)
-    (along,), type_ = axes_of(b, axis, array.ndim), accumulator(b, array, dtype)
+    if is_none(axis):
+        array, axis = array if array.ndim == 1 else reshaping.flattened(b, array), Constant(0)
+    along, type_ = axis_of(b, axis, array.ndim), accumulator(b, array, dtype)
     sizes, read, kind = b.shape(array), lazy.reader(b, array), kind_of(type_)
     if is_complex(kind) and op == "*":
         raise NotNative
@@ -68,9 +68,9 @@ implements(np.cumprod, method="cumprod")(partial(_running, op="*"))
 def _difference(b: Emitter, a: Item, n: Item = _ONE, axis: Item = _LAST) -> Item:
     array = array_like(b, a)
     is_first = isinstance(n, Scalar) and n.kind is int and n.constant == 1
-    if not is_first or is_none(axis) or isinstance(axis, FixedSequence) or not array.ndim:
+    if not is_first:
         raise NotNative
-    (along,), stored = axes_of(b, axis, array.ndim), views.in_memory(b, array)
+    along, stored = axis_of(b, axis, array.ndim), views.in_memory(b, array)
     axes, starts = views.whole_axes(b, stored), [b.constant(0)] * array.ndim
     axes[along] = replace(axes[along], size=b.binary("maxsi", b.sub(axes[along].size, 1), 0))
     earlier = views.view(b, stored, axes, starts)

@@ -115,12 +115,19 @@ def _with_unknown(b: Emitter, sizes: list[Value], count: Value) -> list[Value]:
     return result
 
 
-@implements(np.reshape, method="reshape")
-def _reshape(b: Emitter, a: Item, shape: Item, *more: Item, order: Item = _ROW_MAJOR) -> Item:
+@implements(method="reshape")
+def _reshape_method(
+    b: Emitter, a: Item, shape: Item, *more: Item, order: Item = _ROW_MAJOR
+) -> Item:
+    return _reshape(b, a, Tuple((shape, *more)) if more else shape, order)
+
+
+@implements(np.reshape)
+def _reshape(b: Emitter, a: Item, shape: Item, order: Item = _ROW_MAJOR) -> Item:
     _require_row_major(b, order)
     array = stored(b, a)
     count = reduce(b.mul, b.shape(array), b.constant(1))
-    sizes = _with_unknown(b, integers_of(b, Tuple((shape, *more)) if more else shape), count)
+    sizes = _with_unknown(b, integers_of(b, shape), count)
     contiguous = is_contiguous(b, array)
     if array.ndim == 1 and integer_of(contiguous) is None:
         return _restrided(b, array, sizes, layouts.stride(b, array, 0))

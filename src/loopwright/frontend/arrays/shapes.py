@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from loopwright.frontend.arrays import lazy, views
-from loopwright.frontend.arrays.arguments import axes_of, shape_of, stored
+from loopwright.frontend.arrays.arguments import axes_of, axis_of, shape_of, stored
 from loopwright.frontend.arrays.lazy import ArrayLike, Computed
 from loopwright.frontend.types.crossing import call_python
 from loopwright.frontend.types.emitter import Emitter
@@ -30,10 +30,15 @@ def _permuted(b: Emitter, array: Array, order: Sequence[int]) -> Array:
     return views.view(b, array, [axes[axis] for axis in order])
 
 
-@implements(np.transpose, method="transpose")
-def transpose(b: Emitter, a: Item, axes: Item = NONE, *more: Item) -> Item:
+@implements(method="transpose")
+def _transpose_method(b: Emitter, a: Item, axes: Item = NONE, *more: Item) -> Item:
+    return transpose(b, a, Tuple((axes, *more)) if more else axes)
+
+
+@implements(np.transpose)
+def transpose(b: Emitter, a: Item, axes: Item = NONE) -> Item:
     array = stored(b, a)
-    order = axes_of(b, Tuple((axes, *more)) if more else axes, array.ndim)
+    order = axes_of(b, axes, array.ndim)
     if len(order) != array.ndim:
         b.fail("ValueError", "axes don't match array")
     return _permuted(b, array, order[::-1] if is_none(axes) else order)
@@ -42,7 +47,7 @@ def transpose(b: Emitter, a: Item, axes: Item = NONE, *more: Item) -> Item:
 @implements(np.swapaxes, method="swapaxes")
 def _swap_axes(b: Emitter, a: Item, axis1: Item, axis2: Item) -> Item:
     array = stored(b, a)
-    (first,), (second,) = axes_of(b, axis1, array.ndim), axes_of(b, axis2, array.ndim)
+    first, second = axis_of(b, axis1, array.ndim), axis_of(b, axis2, array.ndim)
     swapped = {first: second, second: first}
     return _permuted(b, array, [swapped.get(axis, axis) for axis in range(array.ndim)])
 
@@ -51,7 +56,7 @@ def _swap_axes(b: Emitter, a: Item, axis1: Item, axis2: Item) -> Item:
 def _move_axes(b: Emitter, a: Item, source: Item, destination: Item) -> Item:
     array = stored(b, a)
     moved, places = axes_of(b, source, array.ndim), axes_of(b, destination, array.ndim)
-    if len(moved) != len(places):
+    if len(moved) != len(places) or is_none(source) or is_none(destination):
         raise NotNative
     order = [axis for axis in range(array.ndim) if axis not in moved]
     for place, axis in sorted(zip(places, moved, strict=True)):
@@ -75,6 +80,8 @@ implements(np.fliplr)(lambda b, m: _flip(b, m, Scalar.literal(1)))
 
 @implements(np.expand_dims)
 def _expand_dims(b: Emitter, a: Item, axis: Item) -> Item:
+    if is_none(axis):
+        raise NotNative
     array = stored(b, a)
     axes = views.whole_axes(b, array)
     added = len(axis.items) if isinstance(axis, FixedSequence) else 1

@@ -8,7 +8,14 @@ import numpy as np
 from numpy.lib import stride_tricks
 
 from loopwright.frontend.arrays import layouts, lazy, views
-from loopwright.frontend.arrays.arguments import axes_of, constant, integers_of, shape_of, stored
+from loopwright.frontend.arrays.arguments import (
+    axes_of,
+    axis_of,
+    constant,
+    integers_of,
+    shape_of,
+    stored,
+)
 from loopwright.frontend.types.casts import as_int
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.table import NotNative, implements
@@ -32,7 +39,7 @@ def _diagonal(
     array = stored(b, a)
     if array.ndim < 2:
         raise NotNative
-    (down,), (across,) = axes_of(b, axis1, array.ndim), axes_of(b, axis2, array.ndim)
+    down, across = axis_of(b, axis1, array.ndim), axis_of(b, axis2, array.ndim)
     if down == across:
         raise NotNative
     sizes, shift = b.shape(array), b.single(as_int(b, offset))

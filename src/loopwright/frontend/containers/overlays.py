@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from loopwright.frontend.arrays import arguments as given
+from loopwright.frontend.arrays.arguments import dtype_spelling
 from loopwright.frontend.types import operations
 from loopwright.frontend.types.aggregates import AggregateType
 from loopwright.frontend.types.emitter import Emitter
@@ -68,18 +68,11 @@ class OverlayType(AggregateType):
 
 def dtype_named(b: Emitter, item: Item | None) -> np.dtype[Any] | None:
     """The structured dtype or the dtype of times that an argument spells, if it does."""
-
-    def spelled(part: Item) -> Any:
-        if isinstance(part, FixedSequence):
-            items = map(spelled, part.items)
-            return tuple(items) if isinstance(part, Tuple) else list(items)
-        return given.constant(b, part, "dtype")
-
     is_spelling = isinstance(item, Constant) and isinstance(item.value, str | np.dtype)
     if item is None or not (is_spelling or isinstance(item, FixedSequence)):
         return None
     try:
-        dtype: np.dtype[Any] = np.dtype(spelled(item))
+        dtype: np.dtype[Any] = np.dtype(dtype_spelling(b, item))
     except TypeError:
         return None
     is_records = dtype.names and dtype.itemsize and not dtype.hasobject

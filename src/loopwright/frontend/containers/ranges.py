@@ -88,7 +88,7 @@ class RangeType(_BoundsType, of=Range, python=range):
         return b.inline(sequences.range_contains, *item.items, wanted)
 
     def truth(self, b: Emitter, item: Range) -> Value:
-        return b.compare("sgt", b.single(self.length(b, item)), 0)
+        return b.compare("sgt", iteration.from_zero(b, self.iterate(b, item)).upper, 0)
 
     def binary(self, b: Emitter, op: str, left: Item, right: Item) -> Item | None:
         return elementwise(b, op, left, right) if meets_numpy(op, left, right) else None

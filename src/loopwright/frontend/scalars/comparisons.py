@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -124,8 +125,11 @@ def _integer_with_float(b: Emitter, op: str, integer: Scalar, number: Scalar) ->
     real, *imaginary = b.parts(number)
     predicate = _predicate(op, float)
     if integer.constant is not None:
-        rounded = b.constant(float(min(max(integer.constant, -(2**1023)), 2**1023)), F64)
-        tie = b.boolean(COMPARISONS[op](integer.constant, float(integer.constant)))
+        nearest = _nearest_float(integer.constant)
+        rounded, tie = (
+            b.constant(nearest, F64),
+            b.boolean(COMPARISONS[op](integer.constant, nearest)),
+        )
         result = b.choose(b.compare("oeq", rounded, real), tie, b.compare(predicate, rounded, real))
     elif isinstance(number.constant, float) and not abs(number.constant) >= 2**53:
         result = b.compare(predicate, b.single(cast(b, integer, float)), real)
@@ -152,6 +156,13 @@ def _integer_with_float(b: Emitter, op: str, integer: Scalar, number: Scalar) ->
         return result
     same = b.compare(predicate, imaginary[0], 0.0)
     return b.both(result, same) if op == "==" else b.either(result, same)
+
+
+def _nearest_float(integer: int) -> float:
+    try:
+        return float(integer)
+    except OverflowError:
+        return math.inf if integer > 0 else -math.inf
 
 
 def _complex(b: Emitter, op: str, first: tuple[Value, ...], second: tuple[Value, ...]) -> Value:

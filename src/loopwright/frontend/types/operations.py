@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Sequence
 
 from loopwright.frontend.types.emitter import Emitter
@@ -20,6 +21,7 @@ from loopwright.frontend.types.values import (
     is_number,
 )
 from loopwright.ir.core import Value
+from loopwright.runtime.classes import is_plain_class
 from loopwright.stdlib import sequences
 
 
@@ -109,6 +111,8 @@ def _binary(b: Emitter, op: str, left: Item, right: Item) -> Item:
         return first.identical(b, left, right) if is_alike else FALSE
     if op == "in":
         return second.contains(b, right, left) or b.inline(sequences.contains, right, left)
+    if _is_asked_first(op, first, second):
+        first, second = second, first
     if result := first.binary(b, op, left, right) or second.binary(b, op, left, right):
         return result
     if op in ("==", "!="):
@@ -121,4 +125,16 @@ def _binary(b: Emitter, op: str, left: Item, right: Item) -> Item:
 def in_place(b: Emitter, op: str, target: Item, operand: Item) -> Item:
     if is_number(target):
         return binary(b, op, target, operand)
-    return _ask(b, target, lambda t, x: t.in_place(b, op, x, operand) or binary(b, op, x, operand))
+
+    def update(type_: Type, item: Item) -> Item:
+        other = type_of(operand)
+        reflected = _is_asked_first(op, type_, other) and other.binary(b, op, item, operand)
+        return reflected or type_.in_place(b, op, item, operand) or binary(b, op, item, operand)
+
+    return _ask(b, target, update)
+
+
+def _is_asked_first(op: str, left: Type, right: Type) -> bool:
+    """Whether the right operand's reflected method comes before a built-in sequence's own."""
+    is_sequence = left.python_class in (str, bytes, list, deque)
+    return op in ("+", "*") and is_sequence and is_plain_class(right.python_class)
