@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -25,6 +26,7 @@ from loopwright.frontend.types.values import (
     Range,
     Scalar,
     Tuple,
+    dtype_of_elements,
     is_none,
     is_number,
     members_of,
@@ -127,21 +129,25 @@ def array_like(b: Emitter, item: Item, dtype: Dtype | None = None) -> ArrayLike:
         return _range_as_array(b, item, kind_of(dtype or np.dtype(int)))
     leaves = _leaves(item)
     if dtype is None:
-        found = [[_dtype(member) for member in members_of(leaf)] for leaf in leaves]
-        dtype = (
-            np.result_type(*(each for some in found for each in some)) if found else np.dtype(float)
-        )
-        narrowest = [
-            min(some, key=lambda each: (each.kind in "fc", each.itemsize)) for some in found
-        ]
-        if narrowest and np.result_type(*narrowest) != dtype:
-            b.refuse(
-                "The dtype of this array would depend on which values the variables hold",
-                "give `dtype=`, or start the variables as floats, as in `s = 0.0`",
-            )
+        dtype = _inferred_dtype(b, leaves)
     result = lazy.allocate(b, _shape(b, item), dtype)
     _store(b, result, [], b.force(item))
     return result
+
+
+def _inferred_dtype(b: Emitter, leaves: Sequence[Item]) -> Dtype:
+    """The dtype of an array of `leaves`. It must be the same for every member of their unions."""
+    if not leaves:
+        return np.dtype(float)
+    found = [[_dtype(member) for member in members_of(leaf)] for leaf in leaves]
+    dtype: Dtype = np.result_type(*(each for some in found for each in some))
+    narrowest = [min(some, key=lambda each: (each.kind in "fc", each.itemsize)) for some in found]
+    if np.result_type(*narrowest) != dtype:
+        b.refuse(
+            "The dtype of this array would depend on which values the variables hold",
+            "give `dtype=`, or start the variables as floats, as in `s = 0.0`",
+        )
+    return dtype
 
 
 def _range_as_array(b: Emitter, item: Range, kind: type) -> Computed:
@@ -171,11 +177,9 @@ def stored(b: Emitter, item: Item) -> Array:
 
 
 def _dtype(leaf: Item) -> Dtype:
-    if isinstance(leaf, Scalar):
-        return np.dtype(leaf.kind)
-    if not isinstance(leaf, Array | LazyArray):
+    if (dtype := dtype_of_elements(leaf)) is None:
         raise NotNative
-    return leaf.dtype
+    return dtype
 
 
 def _leaves(item: Item) -> list[Item]:
@@ -215,8 +219,5 @@ def _store(b: Emitter, result: Array, at: Sequence[Value], item: Item) -> None:
 
 def one_type(items: Sequence[Item], resolve: Callable[..., Any]) -> Any:
     """`resolve(*members)`, if that is the same whichever members the items are; else `None`."""
-    choices: list[list[Item]] = [[]]
-    for item in items:
-        choices = [[*chosen, member] for chosen in choices for member in members_of(item)]
-    results = {resolve(*chosen) for chosen in choices}
+    results = {resolve(*chosen) for chosen in itertools.product(*map(members_of, items))}
     return results.pop() if len(results) == 1 else None

@@ -28,7 +28,9 @@ from loopwright.frontend.types.protocol import type_of
 from loopwright.frontend.types.table import NotNative, implements
 from loopwright.frontend.types.values import (
     NONE,
+    ONE,
     TRUE,
+    ZERO,
     Array,
     Constant,
     Item,
@@ -41,7 +43,6 @@ from loopwright.frontend.types.values import (
 from loopwright.ir.core import Value
 
 _C, _K = Constant("C"), Constant("K")
-_ZERO, _ONE = Scalar.literal(0), Scalar.literal(1)
 
 
 def _layout(b: Emitter, order: Item, ndim: int, model: ArrayLike | None = None) -> Layout:
@@ -87,7 +88,7 @@ def _like(
     return _filled(b, sizes, type_, _layout(b, order, len(sizes), model), value)
 
 
-for _name, _value in (("empty", None), ("zeros", _ZERO), ("ones", _ONE)):
+for _name, _value in (("empty", None), ("zeros", ZERO), ("ones", ONE)):
     implements(getattr(np, _name))(partial(_new, value=_value))
     implements(getattr(np, f"{_name}_like"))(partial(_like, value=_value))
 
@@ -120,7 +121,7 @@ def _full_like(
 
 
 @implements(np.eye)
-def _eye(b: Emitter, N: Item, M: Item = NONE, k: Item = _ZERO, dtype: Item = NONE) -> Item:
+def _eye(b: Emitter, N: Item, M: Item = NONE, k: Item = ZERO, dtype: Item = NONE) -> Item:
     type_, shift = dtype_of(b, dtype), b.single(as_int(b, k))
     sizes = shape_of(b, Tuple((N, N if is_none(M) else M)))
 

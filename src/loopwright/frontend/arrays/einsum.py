@@ -60,7 +60,9 @@ def _einsum(b: Emitter, subscripts: Item, /, *operands: Item) -> Item:
 
     layout = layouts.Layout(tuple(axis for axis in order if axis < len(output)))
     shape, sources = [sizes[label] for label in output], lazy.sources_of(*arrays)
-    return lazy.or_scalar(Computed(dtype, shape, element, sources, layout, depth=16))
+    return lazy.or_scalar(
+        Computed(dtype, shape, element, sources, layout, depth=lazy.CONTRACTION_DEPTH)
+    )
 
 
 def _sizes(b: Emitter, arrays: Sequence[Array], inputs: Sequence[str]) -> dict[str, Value]:

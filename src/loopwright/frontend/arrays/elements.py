@@ -12,7 +12,7 @@ from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.types import I1
 
 
-def element_kind(array: Array) -> type:
+def _element_kind(array: Array) -> type:
     kind = canonical(array.dtype.type)
     assert kind is not None, array.dtype
     return kind
@@ -26,12 +26,17 @@ def wrapped(b: Emitter, index: Value, size: Value) -> Value:
     return index if known >= 0 else b.add(size, index)
 
 
-def position(b: Emitter, index: Value, size: Value, axis: int) -> Value:
-    """Where a subscript points along an axis, after raising `IndexError` if it is outside."""
+def checked_index(b: Emitter, index: Value, size: Value, message: str, *details: Value) -> Value:
+    """The `wrapped` index, after raising `IndexError` if it is out of bounds."""
     at = wrapped(b, index, size)
-    message = f"index {{}} is out of bounds for axis {axis} with size {{}}"
-    b.check(b.compare("ult", at, size), "IndexError", message, index, size)
+    b.check(b.compare("ult", at, size), "IndexError", message, *details)
     return at
+
+
+def position(b: Emitter, index: Value, size: Value, axis: int) -> Value:
+    """`checked_index` along an axis of an array, with NumPy's message."""
+    message = f"index {{}} is out of bounds for axis {axis} with size {{}}"
+    return checked_index(b, index, size, message, index, size)
 
 
 def require_writable(b: Emitter, array: Array) -> None:
@@ -41,7 +46,7 @@ def require_writable(b: Emitter, array: Array) -> None:
 
 def load(b: Emitter, array: Array, indices: Sequence[Value]) -> Scalar:
     parts = [b.load(array.value, at) for at in _places(b, array, indices)]
-    return Scalar.of(element_kind(array), *parts)
+    return Scalar.of(_element_kind(array), *parts)
 
 
 def store(b: Emitter, array: Array, indices: Sequence[Value], scalar: Scalar) -> None:

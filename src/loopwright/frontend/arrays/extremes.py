@@ -15,7 +15,6 @@ from loopwright.frontend.arrays import layouts, lazy, reshaping, views
 from loopwright.frontend.arrays.arguments import array_like, kind_of
 from loopwright.frontend.arrays.elementwise import held_constant
 from loopwright.frontend.arrays.gufuncs import unguarded_loops
-from loopwright.frontend.arrays.lazy import Computed
 from loopwright.frontend.arrays.reductions import Reduction, Step, fold
 from loopwright.frontend.scalars import arithmetic
 from loopwright.frontend.types import casts
@@ -36,8 +35,6 @@ from loopwright.ir.dialects.memref import type_of
 
 #: A search finds the best element of each block in vectors, and then its place in the best block.
 _BLOCK = 256
-#: An expression with more levels than this is stored before a search, which cannot use threads.
-_SHALLOW = 3
 
 _Key = Callable[[list[Value]], Scalar]
 
@@ -121,7 +118,7 @@ implements(np.min, np.amin, method="min")(partial(_extreme, least=True))
 implements(np.max, np.amax, method="max")(partial(_extreme, least=False))
 
 
-def _place_of_extreme(
+def _arg_extreme(
     b: Emitter, a: Item, axis: Item = NONE, out: Item = NONE, *, keepdims: Item = FALSE, least: bool
 ) -> Item:
     """The first one wins, and a NaN beats all numbers."""
@@ -129,14 +126,15 @@ def _place_of_extreme(
         raise NotNative
     array = array_like(b, a)
     is_long = array.ndim > 0 and not lazy.are_small(b.shape(array)[-1:])
-    is_whole = is_long and keepdims is FALSE and (array.ndim == 1 or is_none(axis))
-    if is_whole and not (
-        isinstance(array, Computed) and array.depth <= _SHALLOW and array.ndim == 1
-    ):
+    is_blocked = is_long and keepdims is FALSE and (array.ndim == 1 or is_none(axis))
+    # A costly expression is stored first, since the search cannot use threads.
+    if is_blocked and not (lazy.is_shallow(array) and array.ndim == 1):
         array = views.in_memory(b, array)
-    if is_whole and isinstance(array, Array) and array.ndim > 1:
+    if is_blocked and isinstance(array, Array) and array.ndim > 1:
         array = array_like(b, reshaping.ravel(b, array))
-    is_whole = is_whole and not (isinstance(array, Array) and type_of(array.value).row_axis is None)
+    is_blocked = is_blocked and not (
+        isinstance(array, Array) and type_of(array.value).row_axis is None
+    )
     r = Reduction(b, array, axis, out, keepdims)
     order = _Order(b, kind_of(array.dtype), least)
     r.require_elements("argmin" if least else "argmax")
@@ -150,7 +148,7 @@ def _place_of_extreme(
 
         place = (
             _by_blocks(b, order, key, sizes[0])
-            if is_whole
+            if is_blocked
             else _first_best(b, order, key, sizes)[1]
         )
         return casts.cast(b, Scalar.of(int, place), np.int64)
@@ -195,5 +193,5 @@ def _by_blocks(b: Emitter, order: _Order, key: _Key, size: Value) -> Value:
         return b.single(over(block, place_if_best, Scalar.of(int, size), earlier))
 
 
-implements(np.argmin, method="argmin")(partial(_place_of_extreme, least=True))
-implements(np.argmax, method="argmax")(partial(_place_of_extreme, least=False))
+implements(np.argmin, method="argmin")(partial(_arg_extreme, least=True))
+implements(np.argmax, method="argmax")(partial(_arg_extreme, least=False))

@@ -16,17 +16,20 @@ from loopwright.frontend.types.merging import dispatch, pick
 from loopwright.frontend.types.table import NotNative, implements
 from loopwright.frontend.types.values import (
     NONE,
+    ONE,
     TRUE,
+    ZERO,
     Item,
     Scalar,
     Slice,
     Tuple,
     is_none,
+    keys_of,
 )
 from loopwright.ir.core import Value
 from loopwright.ir.types import F64, INDEX
 
-_ZERO, _ONE, _FIFTY = Scalar.literal(0), Scalar.literal(1), Scalar.literal(50)
+_FIFTY = Scalar.literal(50)
 _INTEGERS = (int, np.int64, np.int32)
 _DOUBLES = (*_INTEGERS, float, np.float64)
 
@@ -48,7 +51,7 @@ def _count(b: Emitter, start: Scalar, stop: Scalar, step: Scalar) -> Value:
         b.check(casts.truth(b, step), error, "the step is zero")
     if all(is_integer(x.kind) for x in (start, stop, step)):
         return b.value(
-            "lw.range_length", [b.single(casts.as_int(b, x)) for x in (start, stop, step)], INDEX
+            "lw.range_length", [b.single(as_int(b, x)) for x in (start, stop, step)], INDEX
         )
     span = b.binary("subf", _double(b, stop), _double(b, start))
     ratio = b.binary("divf", span, _double(b, step))
@@ -62,10 +65,10 @@ def _count(b: Emitter, start: Scalar, stop: Scalar, step: Scalar) -> Value:
 
 @implements(np.arange)
 def arange(
-    b: Emitter, start: Item, stop: Item = NONE, step: Item = _ONE, dtype: Item = NONE
+    b: Emitter, start: Item, stop: Item = NONE, step: Item = ONE, dtype: Item = NONE
 ) -> Item:
-    given = (_ZERO, start) if is_none(stop) else (start, stop)
-    first, last, stride = numbers = _numbers([*given, _ONE if is_none(step) else step])
+    given = (ZERO, start) if is_none(stop) else (start, stop)
+    first, last, stride = numbers = _numbers([*given, ONE if is_none(step) else step])
     whole = all(is_integer(x.kind) for x in numbers)
     type_ = dtype_of(b, dtype, int if whole else float)
     kind = kind_of(type_)
@@ -131,7 +134,7 @@ def _linspace(
 
 def dense_grid(b: Emitter, key: Item) -> Item:
     """`np.mgrid[key]`. A bound such as `2**k` is an int or a float, as only the run decides."""
-    keys, stacked = key.items if isinstance(key, Tuple) else (key,), isinstance(key, Tuple)
+    keys, stacked = keys_of(key), isinstance(key, Tuple)
     if not all(isinstance(each, Slice) for each in keys):
         return _grid(b, keys, stacked)
 
@@ -154,7 +157,7 @@ def _grid(b: Emitter, keys: Sequence[Item], stacked: bool) -> Item:
     )
     if not stacked and isinstance(keys[0], Slice) and not _is_count(keys[0].items[2]):
         start, stop, step = keys[0].items
-        return arange(b, _ZERO if is_none(start) else start, stop, step)
+        return arange(b, ZERO if is_none(start) else start, stop, step)
 
     def coordinate(axis: int, index: Value) -> Scalar:
         position, start, step = (
@@ -184,9 +187,9 @@ def _line(b: Emitter, key: Item) -> tuple[Value, Scalar, Scalar]:
     if not isinstance(key, Slice):
         raise NotNative
     start, stop, step = key.items
-    first, last = _numbers([_ZERO if is_none(start) else start, stop])
+    first, last = _numbers([ZERO if is_none(start) else start, stop])
     if not (isinstance(step, Scalar) and _is_count(step)):
-        (stride,) = _numbers([_ONE if is_none(step) else step])
+        (stride,) = _numbers([ONE if is_none(step) else step])
         return _count(b, first, last, stride), first, stride
     count = b.single(casts.float_to_integer(b, b.libm("hypot", *b.parts(step)), int))
     span = b.binary("subf", _double(b, last), _double(b, first))

@@ -6,16 +6,16 @@ and NumPy is left to find it.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from loopwright.frontend.arrays import elements, lazy, views
+from loopwright.frontend.arrays import elements, layouts, lazy, views
 from loopwright.frontend.arrays.arguments import array_like, kind_of, supported
 from loopwright.frontend.arrays.lazy import ArrayLike, Computed
+from loopwright.frontend.interop.subscripts import absent_dimensions, core_dimensions
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.table import NotNative
@@ -24,7 +24,7 @@ from loopwright.ir.attributes import UNIT, Attribute
 from loopwright.ir.core import Value
 from loopwright.ir.dialects import scf
 from loopwright.ir.dialects.c_loops import GufuncOp
-from loopwright.ir.types import I1, INDEX
+from loopwright.ir.types import I1
 from loopwright.runtime.c_loops import loop_name
 
 
@@ -59,15 +59,8 @@ class Gufunc:
     def __init__(
         self, ufunc: np.ufunc, dtypes: Sequence[np.dtype[Any]], ranks: Sequence[int]
     ) -> None:
-        cores = re.findall(r"\((.*?)\)", str(ufunc.signature))
-        #: For each operand and result, the names of its core dimensions.
-        self._cores = [re.findall(r"[\w?]+", core) for core in cores]
-        self._absent = {
-            name
-            for core, rank in zip(self._cores, ranks, strict=False)
-            for name in core
-            if rank < len(core) and name.endswith("?")
-        }
+        self._cores = core_dimensions(str(ufunc.signature))
+        self._absent = absent_dimensions(self._cores, ranks)
         stacks = {rank - len(self._present(at)) for at, rank in enumerate(ranks)}
         name = loop_name(ufunc, dtypes)
         if name is None or not stacks <= {0, 1}:
@@ -125,10 +118,7 @@ class Gufunc:
         """The stride of each array along the stack, and then its strides along the core."""
         zero, outer, inner = b.constant(0), list[Value](), list[Value]()
         for at, array in enumerate(arrays):
-            strides = [
-                b.value("lw.stride", [array.value], INDEX, {"axis": axis})
-                for axis in range(array.ndim)
-            ]
+            strides = [layouts.stride(b, array, axis) for axis in range(array.ndim)]
             if array.ndim > len(self._present(at)):
                 repeats = b.compare("eq", b.shape(array)[0], 1)
                 outer.append(b.select(repeats, zero, strides.pop(0)))

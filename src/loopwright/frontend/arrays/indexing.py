@@ -53,7 +53,7 @@ class _Selection:
 
 def read(b: Emitter, array: Array, keys: Sequence[Item]) -> Item:
     keys = _normalised(b, array, keys)
-    if len(keys) == 1 and _is_mask(keys[0]) and _covers(keys[0]) == array.ndim:
+    if _is_whole_mask(array, keys):
         _check_mask(b, keys[0], b.shape(array))
         return masks.select(b, array, array_like(b, keys[0]))
     selection = _select(b, array, keys)
@@ -101,7 +101,7 @@ def write(b: Emitter, array: Array, keys: Sequence[Item], value: Item) -> None:
 def _write(b: Emitter, array: Array, keys: Sequence[Item], value: Item) -> None:
     is_in_place = len(keys) == 1 and masks.is_chosen_by(b, value, keys[0])
     b.writes += 1
-    if len(keys) == 1 and _is_mask(keys[0]) and _covers(keys[0]) == array.ndim:
+    if _is_whole_mask(array, keys):
         _check_mask(b, keys[0], b.shape(array))
         value = assigning.prepared(b, array, value, casts.constructed)
         value = value.whole if is_in_place and isinstance(value, masks.Selected) else value
@@ -125,7 +125,7 @@ def _write_element(b: Emitter, array: Array, at: list[Value], value: Item) -> No
     if isinstance(value, Array) and not value.ndim:
         value = views.only_element(b, value)
     if isinstance(value, Array | LazyArray | Aggregate | Constant):
-        key = Tuple(tuple(Scalar.of(int, index) for index in at))
+        key = Tuple.of_ints(at)
         call_python(b, operator.setitem, [array, key, value], {})
         return
     number = assigning.prepared(b, array, value)
@@ -161,8 +161,7 @@ def _picked(
         lazy.require_stretches(b, value, shape)
 
     def position(axis: int, index: Scalar) -> Value:
-        plain = b.single(casts.cast(b, casts.cast(b, index, np.int64), int))
-        return elements.position(b, plain, sizes[axis], selection.axes[axis].along)
+        return elements.position(b, _as_offset(b, index), sizes[axis], selection.axes[axis].along)
 
     readers = {axis: lazy.stretched(b, pick, common)[1] for axis, pick in picks.items()}
     # A gather meets every index by itself, unless the other axes are empty.
@@ -178,14 +177,20 @@ def _picked(
         places = dict(zip(rest, [*at[:start], *at[stop:]], strict=True))
         for axis, read in readers.items():
             index = read(at[start:stop])
-            places[axis] = (
-                b.single(casts.cast(b, casts.cast(b, index, np.int64), int))
-                if copy or rest
-                else position(axis, index)
-            )
+            places[axis] = _as_offset(b, index) if copy or rest else position(axis, index)
         return [places[axis] for axis in range(view.ndim)]
 
     return shape, place_of
+
+
+def _as_offset(b: Emitter, index: Scalar) -> Value:
+    """An element of an index array, which wraps to 64 signed bits as in NumPy."""
+    return b.single(casts.cast(b, casts.cast(b, index, np.int64), int))
+
+
+def _is_whole_mask(array: Array, keys: Sequence[Item]) -> bool:
+    """Whether the subscript is one mask over all axes."""
+    return len(keys) == 1 and _is_mask(keys[0]) and _covers(keys[0]) == array.ndim
 
 
 def _is_mask(key: Item) -> bool:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.values import Array
+from loopwright.frontend.types.values import Array, is_ascending
 from loopwright.ir.core import Value
 from loopwright.ir.dialects.arith import integer_of
 from loopwright.ir.dialects.memref import type_of
@@ -36,11 +36,11 @@ class Layout:
 
     @property
     def is_row_major(self) -> bool:
-        return not self.ranks and list(self.order) == sorted(self.order)
+        return not self.ranks and is_ascending(self.order)
 
     def all_axes(self, ndim: int) -> tuple[int, ...]:
         """`order`, with the axes that it leaves out."""
-        if list(self.order) == sorted(self.order):
+        if is_ascending(self.order):
             return tuple(range(ndim))
         return (*(axis for axis in range(ndim) if axis not in self.order), *self.order)
 

@@ -27,6 +27,10 @@ Reader = Callable[[Sequence[Value]], Scalar]
 ArrayLike = Array | LazyArray
 #: Deeper expressions are cut in two, which bounds the recursion that reads an element.
 _DEEPEST = 40
+#: What a reduction adds to the depth of an expression, and the depth of a sum of products.
+REDUCTION_DEPTH, CONTRACTION_DEPTH = 8, 16
+#: Up to this depth, computing an element again costs less than storing the expression.
+_SHALLOW = 3
 
 
 @dataclass(eq=False)
@@ -38,6 +42,7 @@ class Computed(LazyArray):
     element: Reader
     sources: tuple[Value, ...] = ()
     layout: Layout | None = None
+    #: The levels of operations in `element`, as a measure of its cost.
     depth: int = 1
     #: If given, two expressions with equal formulas have equal elements.
     formula: object = None
@@ -102,6 +107,11 @@ def _without_single_axes(order: Sequence[int], sizes: Sequence[Value]) -> tuple[
 def are_small(sizes: Sequence[Value]) -> bool:
     """Whether they are known when compiling, and few enough for loops over them to be unrolled."""
     return all((integer_of(size) or 0) in (1, *SMALL_SIZES) for size in sizes)
+
+
+def is_shallow(array: ArrayLike) -> bool:
+    """Whether it is an expression that is cheap to compute more than once."""
+    return isinstance(array, Computed) and array.depth <= _SHALLOW
 
 
 def layout_of(b: Emitter, array: ArrayLike) -> Layout:
@@ -180,7 +190,7 @@ def sources_of(*items: Item) -> tuple[Value, ...]:
 def common_shape(b: Emitter, items: Sequence[Item], error: str = "ValueError") -> list[Value]:
     """The shape to which the items broadcast. That sizes differ at run time is taken as rare."""
     shapes = [b.shape(item) for item in items if isinstance(item, Array | LazyArray)]
-    result = sorted([[], *shapes], key=lambda shape: -len(shape))[0][:]
+    result = list(max(shapes, key=len, default=[]))
     for shape in shapes:
         for axis, size in enumerate(shape, len(result) - len(shape)):
             other = result[axis]

@@ -36,9 +36,7 @@ from loopwright.frontend.types.values import (
     Tuple,
     is_none,
 )
-from loopwright.ir.attributes import UNIT
 from loopwright.ir.core import Value
-from loopwright.ir.dialects import lw
 from loopwright.ir.types import F64
 
 _LOOPS = importlib.import_module("numpy.linalg._umath_linalg")
@@ -102,8 +100,7 @@ class _Problem:
 
 
 def _require(b: Emitter, condition: Value, message: str) -> None:
-    attributes = {"error": "numpy.linalg.LinAlgError", "message": f"raise error({message!r})"}
-    b.insert(lw.CheckOp([condition], (), {**attributes, "code": UNIT}))
+    b.check_or_run(condition, "numpy.linalg.LinAlgError", f"raise error({message!r})")
 
 
 @implements(np.linalg.solve)
@@ -133,7 +130,7 @@ def _slogdet(b: Emitter, a: Item) -> Item:
 
 @implements(np.linalg.cholesky)
 def _cholesky(b: Emitter, a: Item, /, *, upper: Item = FALSE) -> Item:
-    name = "cholesky_up" if _switch(upper) else "cholesky_lo"
+    name = "cholesky_up" if _constant_flag(upper) else "cholesky_lo"
     problem = _Problem(b, a).require_square()
     return problem.result(problem.run(name, "D->D", "Matrix is not positive definite")[-1])
 
@@ -154,7 +151,7 @@ def _eigvalsh(b: Emitter, a: Item, UPLO: Item = _LOWER) -> Item:
 def _svd(b: Emitter, a: Item, full_matrices: Item = TRUE, compute_uv: Item = TRUE) -> Item:
     if not constant(b, compute_uv, "compute_uv"):
         return _singular_values(b, a)
-    name, problem = "svd_f" if _switch(full_matrices) else "svd_s", _Problem(b, a)
+    name, problem = "svd_f" if _constant_flag(full_matrices) else "svd_s", _Problem(b, a)
     arrays = problem.run(name, "D->DdD", "SVD did not converge", {"p": problem.least})
     return problem.results("SVDResult", arrays[1:])
 
@@ -243,7 +240,7 @@ def _zero_unless(
     return Scalar.of(kind, *choice.results)
 
 
-def _switch(item: Item) -> bool:
+def _constant_flag(item: Item) -> bool:
     if not isinstance(item, Scalar) or item.constant is None:
         raise NotNative
     return bool(item.constant)

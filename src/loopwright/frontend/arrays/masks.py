@@ -18,18 +18,15 @@ from loopwright.ir.core import Value
 from loopwright.ir.patterns import are_apart
 from loopwright.ir.types import INDEX
 
-#: A mask with more levels of operations than this is stored, not computed for each use.
-_SHALLOW = 3
-
 
 @dataclass(eq=False)
 class Selected(LazyArray):
-    """The `count` elements of `whole` where `mask` is true. Equal `choice`s mean equal masks."""
+    """The `count` elements of `whole` where `mask` is true. Equal `key`s mean equal masks."""
 
     whole: ArrayLike
     mask: ArrayLike
     count: Value
-    choice: object
+    key: object
 
     def __post_init__(self) -> None:
         self.dtype = self.whole.dtype
@@ -50,14 +47,12 @@ class Selected(LazyArray):
 
 def select(b: Emitter, array: Array, mask: ArrayLike) -> Selected:
     """`array[mask]`, where the shapes are equal."""
-    choice = _choice(b, mask)
-    mask = (
-        mask if isinstance(mask, Computed) and mask.depth <= _SHALLOW else views.in_memory(b, mask)
-    )
-    return Selected(array, mask, _each_true(b, mask, None), choice)
+    key = _mask_key(b, mask)
+    mask = mask if lazy.is_shallow(mask) else views.in_memory(b, mask)
+    return Selected(array, mask, _each_true(b, mask, None), key)
 
 
-def _choice(b: Emitter, mask: Item) -> object:
+def _mask_key(b: Emitter, mask: Item) -> object:
     return lazy.formula_of(mask), b.writes
 
 
@@ -67,7 +62,7 @@ def mapped(
     """As `lazy.mapped`, if all arrays among the items are chosen by one mask."""
     arrays = [item for item in items if not isinstance(item, Scalar)]
     chosen = [item for item in arrays if isinstance(item, Selected)]
-    if not chosen or len(chosen) < len(arrays) or any(c.choice != chosen[0].choice for c in chosen):
+    if not chosen or len(chosen) < len(arrays) or any(c.key != chosen[0].key for c in chosen):
         return None
     wholes = [item.whole if isinstance(item, Selected) else item for item in items]
     return replace(chosen[0], whole=lazy.mapped(b, function, wholes, dtype))
@@ -87,7 +82,7 @@ def padded(b: Emitter, item: Item, axis: Item, keepdims: Item) -> Item:
 
 
 def is_chosen_by(b: Emitter, value: Item, mask: Item) -> bool:
-    return isinstance(value, Selected) and value.choice == _choice(b, mask)
+    return isinstance(value, Selected) and value.key == _mask_key(b, mask)
 
 
 def fill_where(b: Emitter, array: Array, mask: ArrayLike, value: Item) -> None:

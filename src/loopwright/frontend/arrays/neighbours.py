@@ -19,6 +19,7 @@ from loopwright.frontend.types.kinds import is_complex
 from loopwright.frontend.types.table import NotNative, implements
 from loopwright.frontend.types.values import (
     NONE,
+    ONE,
     Constant,
     FixedSequence,
     Item,
@@ -28,7 +29,7 @@ from loopwright.frontend.types.values import (
 from loopwright.ir.core import Value
 from loopwright.ir.dialects.arith import integer_of
 
-_ONE, _LAST = Scalar.literal(1), Scalar.literal(-1)
+_LAST = Scalar.literal(-1)
 #: A constant shift below this is left as it is, so that only the ends of a loop wrap round.
 _FAR = 16
 
@@ -65,7 +66,7 @@ implements(np.cumprod, method="cumprod")(partial(_running, op="*"))
 
 
 @implements(np.diff)
-def _difference(b: Emitter, a: Item, n: Item = _ONE, axis: Item = _LAST) -> Item:
+def _difference(b: Emitter, a: Item, n: Item = ONE, axis: Item = _LAST) -> Item:
     array = array_like(b, a)
     is_first = isinstance(n, Scalar) and n.kind is int and n.constant == 1
     if not is_first:

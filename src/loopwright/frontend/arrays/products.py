@@ -119,7 +119,9 @@ def _as_loops(b: Emitter, left: ArrayLike, right: ArrayLike, pairwise: bool = Tr
             return total(b, b.shape(left)[-1:], term, kind, dense and pairwise)
 
     sizes = [*b.shape(left)[:-1], *b.shape(right)[1:]]
-    return Computed(dtype, sizes, element, lazy.sources_of(left, right), depth=16)
+    return Computed(
+        dtype, sizes, element, lazy.sources_of(left, right), depth=lazy.CONTRACTION_DEPTH
+    )
 
 
 @implements(np.dot, method="dot")

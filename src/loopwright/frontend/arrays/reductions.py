@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,12 +18,11 @@ from loopwright.frontend.arrays.arguments import (
     kind_of,
 )
 from loopwright.frontend.arrays.lazy import ArrayLike, Computed, are_small
+from loopwright.frontend.interop.operands import summed
 from loopwright.frontend.scalars import arithmetic
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.kinds import (
-    is_inexact,
-)
+from loopwright.frontend.types.kinds import is_inexact
 from loopwright.frontend.types.table import NotNative, implements
 from loopwright.frontend.types.values import FALSE, NONE, Item, Scalar, is_none
 from loopwright.ir.attributes import UNIT
@@ -98,7 +97,7 @@ class Reduction:
 
     @property
     def count(self) -> Value:
-        return reduce(self.b.mul, self.sizes, self.b.constant(1))
+        return self.b.product(self.sizes)
 
     def require_elements(self, name: str) -> None:
         for size in self.sizes:
@@ -123,14 +122,14 @@ class Reduction:
         sizes = [b.constant(1) if at in self.axes else self.shape[at] for at in shown]
         places = {at: place for place, at in enumerate(shown) if at not in self.axes}
         layout = layouts.rearranged(b, self.layout, places)
-        depth = getattr(self.array, "depth", 0) + 8
+        depth = getattr(self.array, "depth", 0) + lazy.REDUCTION_DEPTH
         return lazy.or_scalar(
             Computed(dtype, sizes, element, lazy.sources_of(self.array), layout, depth)
         )
 
 
 def accumulator(b: Emitter, array: ArrayLike, dtype: Item) -> Dtype:
-    return dtype_of(b, dtype, np.zeros(0, array.dtype).sum().dtype)
+    return dtype_of(b, dtype, summed(array.dtype))
 
 
 @implements(np.sum, method="sum")

@@ -18,8 +18,8 @@ from loopwright.frontend.types.values import (
     Array,
     Constant,
     Item,
-    Scalar,
     Tuple,
+    is_ascending,
 )
 from loopwright.ir.core import Value
 from loopwright.ir.dialects import lw, memref
@@ -34,7 +34,7 @@ from loopwright.runtime.callbacks import strides_of_view
 def is_contiguous(b: Emitter, array: Array) -> Value:
     """Whether the array is dense and row-major."""
     op = array.value.op
-    if isinstance(op, lw.EmptyOp) and list(op.order) == sorted(op.order):
+    if isinstance(op, lw.EmptyOp) and is_ascending(op.order):
         return b.boolean(True)
     if array.ndim == 1 and array.dtype.kind != "c" and type_of(array.value).unit_axis == 0:
         return b.boolean(True)
@@ -49,7 +49,7 @@ def is_contiguous(b: Emitter, array: Array) -> Value:
 def is_private(array: Array) -> bool:
     """Whether it is a new row-major array that has so far only been read and written."""
     op, users = array.value.op, array.value.users
-    is_new = isinstance(op, lw.EmptyOp) and list(op.order) == sorted(op.order)
+    is_new = isinstance(op, lw.EmptyOp) and is_ascending(op.order)
     return is_new and all(
         isinstance(user, Access | View | memref.DimOp | lw.WritableOp) for user in users
     )
@@ -69,7 +69,7 @@ def _restrided(
 def flattened(b: Emitter, item: ArrayLike) -> Array:
     """A new vector of the elements, in row-major order."""
     sizes, read = b.shape(item), lazy.reader(b, item)
-    result = lazy.allocate(b, [reduce(b.mul, sizes, b.constant(1))], item.dtype)
+    result = lazy.allocate(b, [b.product(sizes)], item.dtype)
     lazy.fill(b, _restrided(b, result, sizes), read)
     return result
 
@@ -92,7 +92,7 @@ def _flatten(b: Emitter, a: Item, order: Item = _ROW_MAJOR) -> Item:
 def ravel(b: Emitter, a: Item, order: Item = _ROW_MAJOR) -> Item:
     _require_row_major(b, order)
     array = stored(b, a)
-    count = reduce(b.mul, b.shape(array), b.constant(1))
+    count = b.product(b.shape(array))
     sides = (lambda: _restrided(b, array, [count])), (lambda: flattened(b, array))
     return choose(b, is_contiguous(b, array), *sides)
 
@@ -109,7 +109,7 @@ def _with_unknown(b: Emitter, sizes: list[Value], count: Value) -> list[Value]:
         for size, is_unknown in zip(sizes, unknown, strict=True)
     ]
     unknowns = reduce(b.add, (b.convert(each, INDEX) for each in unknown), b.constant(0))
-    fits = b.compare("eq", reduce(b.mul, result, b.constant(1)), count)
+    fits = b.compare("eq", b.product(result), count)
     solvable = b.compare("sle", unknowns, b.binary("minsi", known, 1))
     b.check(b.both(fits, solvable), "ValueError", "cannot reshape an array of size {} so", count)
     return result
@@ -126,7 +126,7 @@ def _reshape_method(
 def _reshape(b: Emitter, a: Item, shape: Item, order: Item = _ROW_MAJOR) -> Item:
     _require_row_major(b, order)
     array = stored(b, a)
-    count = reduce(b.mul, b.shape(array), b.constant(1))
+    count = b.product(b.shape(array))
     sizes = _with_unknown(b, integers_of(b, shape), count)
     contiguous = is_contiguous(b, array)
     if array.ndim == 1 and integer_of(contiguous) is None:
@@ -134,7 +134,7 @@ def _reshape(b: Emitter, a: Item, shape: Item, order: Item = _ROW_MAJOR) -> Item
 
     def by_numpy() -> Item:
         """Only NumPy's own rule says whether this is a view or a copy."""
-        wanted = Tuple(tuple(Scalar.of(int, size) for size in sizes))
+        wanted = Tuple.of_ints(sizes)
         order = tuple(range(len(sizes))) if lazy.layout_of(b, array).is_row_major else None
         if b.unit.is_differentiated:
             return _as_numpy_would(b, array, wanted, order)

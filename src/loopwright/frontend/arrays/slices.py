@@ -7,12 +7,11 @@ from collections.abc import Callable, Sequence
 from loopwright.frontend.arrays import elements
 from loopwright.frontend.types.casts import as_int
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.merging import dispatch
+from loopwright.frontend.types.merging import dispatch_unless_number
 from loopwright.frontend.types.values import (
     Item,
     Scalar,
     is_none,
-    is_number,
 )
 from loopwright.ir.core import Value
 from loopwright.ir.dialects.arith import integer_of
@@ -54,6 +53,6 @@ def _number(b: Emitter, bound: Item, default: Value, finish: Callable[[Value], V
     def one(member: Item) -> Item:
         return Scalar.of(int, default if is_none(member) else finish(b.single(as_int(b, member))))
 
-    result = one(bound) if is_number(bound) else dispatch(b, one, bound)
+    result = dispatch_unless_number(b, one, bound)
     assert isinstance(result, Scalar)
     return b.single(result)

@@ -8,14 +8,13 @@ from loopwright.frontend.arrays import lazy, masks, ufuncs
 from loopwright.frontend.arrays.arguments import Dtype, array_like, dtype_of, kind_of, stored
 from loopwright.frontend.arrays.elementwise import extreme
 from loopwright.frontend.arrays.reductions import Reduction, sum_, total
+from loopwright.frontend.interop.operands import inexact
 from loopwright.frontend.scalars import arithmetic
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import is_inexact
 from loopwright.frontend.types.table import NotNative, implements
-from loopwright.frontend.types.values import FALSE, NONE, TRUE, Item, Scalar, is_none
-
-_ZERO = Scalar.literal(0)
+from loopwright.frontend.types.values import FALSE, NONE, TRUE, ZERO, Item, Scalar, is_none
 
 
 def _average(r: Reduction, dtype: Dtype, divisor: Scalar) -> Item:
@@ -42,9 +41,8 @@ def _mean(
     keepdims: Item = FALSE,
 ) -> Item:
     r = Reduction(b, terms := masks.padded(b, a, axis, keepdims), axis, out, keepdims)
-    own = r.array.dtype if r.array.dtype.kind in "fc" else float
     count = a.count if isinstance(a, masks.Selected) and terms is not a else r.count
-    return _average(r, dtype_of(b, dtype, own), Scalar.of(int, count))
+    return _average(r, dtype_of(b, dtype, inexact(r.array.dtype)), Scalar.of(int, count))
 
 
 @implements(np.var, method="var")
@@ -54,7 +52,7 @@ def _variance(
     axis: Item = NONE,
     dtype: Item = NONE,
     out: Item = NONE,
-    ddof: Item = _ZERO,
+    ddof: Item = ZERO,
     keepdims: Item = FALSE,
 ) -> Item:
     array = stored(b, a)
@@ -78,7 +76,7 @@ def _deviation(
     axis: Item = NONE,
     dtype: Item = NONE,
     out: Item = NONE,
-    ddof: Item = _ZERO,
+    ddof: Item = ZERO,
     keepdims: Item = FALSE,
 ) -> Item:
     return ufuncs.apply(b, np.sqrt, [_variance(b, a, axis, dtype, out, ddof, keepdims)])

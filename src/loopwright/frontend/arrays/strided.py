@@ -22,19 +22,18 @@ from loopwright.frontend.types.table import NotNative, implements
 from loopwright.frontend.types.values import (
     FALSE,
     NONE,
+    ONE,
     TRUE,
+    ZERO,
     FixedSequence,
     Item,
-    Scalar,
     is_none,
 )
-
-_ZERO, _ONE = Scalar.literal(0), Scalar.literal(1)
 
 
 @implements(np.diagonal, method="diagonal")
 def _diagonal(
-    b: Emitter, a: Item, offset: Item = _ZERO, axis1: Item = _ZERO, axis2: Item = _ONE
+    b: Emitter, a: Item, offset: Item = ZERO, axis1: Item = ZERO, axis2: Item = ONE
 ) -> Item:
     array = stored(b, a)
     if array.ndim < 2:

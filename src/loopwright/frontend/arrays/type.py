@@ -11,12 +11,13 @@ import numpy as np
 
 from loopwright import versions
 from loopwright.frontend.arrays import indexing, layouts, products, shapes, ufuncs, views
+from loopwright.frontend.arrays.elementwise import UNARY
 from loopwright.frontend.arrays.lazy import ArrayLike
 from loopwright.frontend.interop.rules import apply_method, with_arrays
 from loopwright.frontend.types import casts, iteration, operations
 from loopwright.frontend.types.crossing import receive
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.merging import choose, dispatch
+from loopwright.frontend.types.merging import choose, dispatch, dispatch_unless_number
 from loopwright.frontend.types.protocol import Keywords, Slot, Steps, Type, type_name, type_of
 from loopwright.frontend.types.values import (
     FALSE,
@@ -34,8 +35,10 @@ from loopwright.frontend.types.values import (
     Times,
     Tuple,
     Union,
+    is_ascending,
     is_none,
     is_number,
+    keys_of,
 )
 from loopwright.ir import types as ir
 from loopwright.ir.core import Value
@@ -77,7 +80,7 @@ class ArrayType(Type):
         unit_axis = self.unit_axis if self.unit_axis == other.unit_axis else None
         order = _common_order(self.order, other.order)
         small = (x * (x == y) for x, y in zip(self.small, other.small, strict=False))
-        return ArrayType(self.dtype, self.ndim, unit_axis, order, _if_any(small))
+        return ArrayType(self.dtype, self.ndim, unit_axis, order, _small_sizes(small))
 
     def without_literals(self) -> Type:
         return replace(self, small=())
@@ -99,7 +102,7 @@ class ArrayType(Type):
     def attribute(self, b: Emitter, item: ArrayLike, name: str) -> Item:
         match name:
             case "shape":
-                return _ints(b.shape(item))
+                return Tuple.of_ints(b.shape(item))
             case "size" | "nbytes":
                 unit = b.constant(1 if name == "size" else self.dtype.itemsize)
                 return Scalar.of(int, reduce(b.mul, b.shape(item), unit))
@@ -111,7 +114,7 @@ class ArrayType(Type):
                 return Scalar.literal(self.dtype.itemsize)
             case "strides":
                 array = views.in_memory(b, item)
-                return _ints([layouts.stride(b, array, axis) for axis in range(self.ndim)])
+                return Tuple.of_ints([layouts.stride(b, array, axis) for axis in range(self.ndim)])
             case "flat":
                 return Flat((views.in_memory(b, item),))
             case "ctypes":
@@ -149,13 +152,13 @@ class ArrayType(Type):
             member = type_of(member).as_array(b, member, self.dtype) or member
             return _for_keys(b, key, lambda keys: indexing.write(b, item, keys, member))
 
-        write(value) if is_number(value) else dispatch(b, write, value)
+        dispatch_unless_number(b, write, value)
 
     def delete(self, b: Emitter, item: Item, key: Item) -> None:
         b.fail("ValueError", "cannot delete array elements")
 
     def gives_view(self, key: Item) -> bool:
-        parts = key.items if isinstance(key, Tuple) else (key,)
+        parts = keys_of(key)
         return all(is_number(part) or isinstance(part, Slice | Constant) for part in parts)
 
     def length(self, b: Emitter, item: ArrayLike) -> Item:
@@ -184,7 +187,7 @@ class ArrayType(Type):
         return operations.truth(b, choose(b, is_empty, lambda: FALSE, of_element, flatten=False))
 
     def unary(self, b: Emitter, op: str, item: Item) -> Item:
-        return ufuncs.apply(b, ufuncs.UNARY[op], [item])
+        return ufuncs.apply(b, UNARY[op], [item])
 
     def binary(self, b: Emitter, op: str, left: Item, right: Item) -> Item | None:
         return None if isinstance(right, Overlay) else elementwise(b, op, left, right)
@@ -219,10 +222,10 @@ def _for_keys(b: Emitter, key: Item, access: Callable[[Sequence[Item]], Item | N
         return dispatch(b, lambda x: _as_index(b, x), part)
 
     def one(member: Item) -> Item:
-        parts = member.items if isinstance(member, Tuple) else (member,)
+        parts = keys_of(member)
         return dispatch(b, lambda *keys: access(keys) or NONE, *map(plain, parts))
 
-    return one(key) if is_number(key) else dispatch(b, one, key)
+    return dispatch_unless_number(b, one, key)
 
 
 def _as_index(b: Emitter, key: Item) -> Item:
@@ -232,11 +235,7 @@ def _as_index(b: Emitter, key: Item) -> Item:
     return dispatch(b, lambda x: b.inline(arrays.as_index, x), array) if array else key
 
 
-def _ints(values: list[Value]) -> Tuple:
-    return Tuple(tuple(Scalar.of(int, value) for value in values))
-
-
-def _if_any(small: Iterable[int]) -> tuple[int, ...]:
+def _small_sizes(small: Iterable[int]) -> tuple[int, ...]:
     sizes = tuple(small)
     return sizes if any(sizes) else ()
 
@@ -257,7 +256,7 @@ def _type_of(item: Array) -> Type:
     unit_axis = type_.pair_axis if item.dtype.kind == "c" else type_.unit_axis
     known = [integer_of(size) or 0 for size in item.given_sizes or ()] or item.small
     small = (size * (size in SMALL_SIZES) for size in known)
-    return ArrayType(item.dtype, item.ndim, unit_axis, item.order, _if_any(small))
+    return ArrayType(item.dtype, item.ndim, unit_axis, item.order, _small_sizes(small))
 
 
 type_of.register(LazyArray, lambda item: ArrayType(item.dtype, item.ndim, item.ndim - 1, None))
@@ -273,7 +272,7 @@ def _receive(type_: boundary.Array, b: Emitter, values: Iterator[Value], path: P
             (_receive(replace(type_, dtype=np.dtype(np.int64)), b, values, path),), type_.dtype
         )
     array, order = Array(next(values), type_.dtype, type_.order, type_.small), type_.order
-    if path and type_.ndim > 1 and (order is None or list(order) != sorted(order)):
+    if path and type_.ndim > 1 and not is_ascending(order):
         b.unit.is_row_major = False
     for axis in (axis for axis in range(type_.ndim) if type_.single_axes >> axis & 1):
         # This cannot fail. It tells `equalities` the size, also in inlined helpers.

@@ -19,7 +19,7 @@ from loopwright.frontend.arrays.arguments import (
     stored,
     supported,
 )
-from loopwright.frontend.arrays.elementwise import BINARY, RULES, UNARY, power_or_root
+from loopwright.frontend.arrays.elementwise import BINARY, RULES, power_or_root
 from loopwright.frontend.arrays.lazy import Computed
 from loopwright.frontend.interop import callouts
 from loopwright.frontend.scalars import arithmetic
@@ -32,6 +32,7 @@ from loopwright.frontend.types.merging import choose, dispatch
 from loopwright.frontend.types.table import NotNative, implements
 from loopwright.frontend.types.values import (
     NONE,
+    ZERO,
     Array,
     Item,
     LazyArray,
@@ -41,10 +42,9 @@ from loopwright.frontend.types.values import (
     is_array,
     is_none,
     is_number,
+    members_of,
 )
 from loopwright.ir.core import Value
-
-__all__ = ["BINARY", "UNARY", "apply", "call", "into", "operator", "outer"]
 
 _COMPARISONS = [BINARY[symbol] for symbol in COMPARISONS]
 
@@ -74,7 +74,7 @@ def _power(b: Emitter, base: Array | LazyArray, exponent: Item, out: Item) -> It
             flatten=False,
         )
 
-    if any(map(shortcuts, exponent.members if isinstance(exponent, Union) else [exponent])):
+    if any(map(shortcuts, members_of(exponent))):
         return dispatch(b, lambda number: trying(shortcuts(number), number), exponent)
     return trying((), exponent)
 
@@ -210,7 +210,7 @@ def outer(b: Emitter, ufunc: np.ufunc, left: Item, right: Item) -> Item:
 
 
 @implements(np.round, np.around, method="round")
-def _round(b: Emitter, a: Item, decimals: Item = Scalar.literal(0)) -> Item:  # noqa: B008
+def _round(b: Emitter, a: Item, decimals: Item = ZERO) -> Item:
     dtype = np.dtype(a.kind) if isinstance(a, Scalar) else array_like(b, a).dtype
     if dtype.kind != "f" or getattr(decimals, "constant", None) not in range(23):
         raise NotNative

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import reduce
-
 import numpy as np
 
 from loopwright.frontend.arrays import elements, reshaping
@@ -26,10 +23,6 @@ class IndexedElements(Iterator):
     """Its item is the array."""
 
 
-def _ints(values: Sequence[Value]) -> Tuple:
-    return Tuple(tuple(Scalar.of(int, value) for value in values))
-
-
 def _array_of(item: Item) -> Array:
     (array,) = item.parts
     assert isinstance(array, Array)
@@ -38,14 +31,16 @@ def _array_of(item: Item) -> Array:
 
 class IndicesType(IteratorType, of=Indices, python=np.ndindex):
     def iterate(self, b: Emitter, item: Indices) -> Iteration:
-        return iteration.nest(b, [b.single(casts.as_int(b, size)) for size in item.items], _ints)
+        return iteration.nest(
+            b, [b.single(casts.as_int(b, size)) for size in item.items], Tuple.of_ints
+        )
 
 
 class IndexedElementsType(IteratorType, of=IndexedElements, python=np.ndenumerate):
     def iterate(self, b: Emitter, item: IndexedElements) -> Iteration:
         array = _array_of(item)
         return iteration.nest(
-            b, b.shape(array), lambda at: Tuple((_ints(at), elements.load(b, array, at)))
+            b, b.shape(array), lambda at: Tuple((Tuple.of_ints(at), elements.load(b, array, at)))
         )
 
 
@@ -55,7 +50,7 @@ class FlatType(IteratorType, of=Flat, python=np.flatiter):
         return iteration.nest(b, b.shape(array), lambda at: elements.load(b, array, at))
 
     def length(self, b: Emitter, item: Flat) -> Scalar:
-        return Scalar.of(int, reduce(b.mul, b.shape(_array_of(item)), b.constant(1)))
+        return Scalar.of(int, b.product(b.shape(_array_of(item))))
 
     def _place(self, b: Emitter, item: Flat, key: Item) -> list[Value]:
         index = b.single(casts.as_int(b, key, "IndexError"))
@@ -71,13 +66,13 @@ class FlatType(IteratorType, of=Flat, python=np.flatiter):
     def store(self, b: Emitter, item: Flat, key: Item, value: Item) -> None:
         if not (is_number(key) and is_number(value)):
             b.refuse("Only one element at a time can be assigned through `.flat`", "use `np.put`")
-        operations.store(b, _array_of(item), _ints(self._place(b, item, key)), value)
+        operations.store(b, _array_of(item), Tuple.of_ints(self._place(b, item, key)), value)
 
 
 @implements(np.ndindex)
 def _ndindex(b: Emitter, *shape: Item) -> Item:
     is_whole = len(shape) == 1 and isinstance(shape[0], Tuple)
-    return Indices(_ints(shape_of(b, shape[0] if is_whole else Tuple(shape))).items)
+    return Indices(Tuple.of_ints(shape_of(b, shape[0] if is_whole else Tuple(shape))).items)
 
 
 @implements(np.ndenumerate)

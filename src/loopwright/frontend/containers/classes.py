@@ -239,11 +239,9 @@ def _try_operator(b: Emitter, owner: Item, name: str, other: Item) -> Item | Non
     if name != "__ne__" or has_method(b, owner, name) or isinstance(owner, Tuple):
         return call_special(b, owner, name, other)
     equal = call_special(b, owner, "__eq__", other)
-    return equal and dispatch(b, lambda x: x if is_declined(x) else _negated(b, x), equal)
-
-
-def _negated(b: Emitter, item: Item) -> Item:
-    return Scalar.of(bool, b.invert(operations.truth(b, item)))
+    return equal and dispatch(
+        b, lambda x: x if is_declined(x) else operations.logical_not(b, x), equal
+    )
 
 
 def _as_numpy_hands_it(b: Emitter, number: Item, kind: type, method: str) -> Item:

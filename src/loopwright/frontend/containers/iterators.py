@@ -14,12 +14,10 @@ from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.merging import dispatch
 from loopwright.frontend.types.protocol import Cursor, Iteration, Pull, Steps, type_of
 from loopwright.frontend.types.table import implements
-from loopwright.frontend.types.values import Aggregate, Item, Scalar, Tuple, is_none
+from loopwright.frontend.types.values import ZERO, Aggregate, Item, Scalar, Tuple, is_none
 from loopwright.ir.core import Value
 from loopwright.ir.dialects.arith import constant_of
 from loopwright.stdlib import iterators
-
-_ZERO = Scalar.literal(0)
 
 
 class Iterator(Aggregate):
@@ -136,12 +134,12 @@ def _in_step(b: Emitter, parts: Sequence[Iteration]) -> Cursor | Pull:
 
 
 @implements(enumerate)
-def _enumerate(b: Emitter, iterable: Item, start: Item = _ZERO) -> Item:
+def _enumerate(b: Emitter, iterable: Item, start: Item = ZERO) -> Item:
     return Enumerate((iteration.source(b, iterable), as_int(b, start)))
 
 
 @implements(zip)
-def _zip(b: Emitter, *iterables: Item, strict: Item = _ZERO) -> Item:
+def _zip(b: Emitter, *iterables: Item, strict: Item = ZERO) -> Item:
     if getattr(strict, "constant", None) != 0:
         return b.inline(iterators.zip_strictly, strict, *iterables)
     return Zip(tuple(iteration.source(b, each) for each in iterables))

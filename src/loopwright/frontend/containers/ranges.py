@@ -16,6 +16,8 @@ from loopwright.frontend.types.protocol import Keywords, Steps
 from loopwright.frontend.types.table import implements
 from loopwright.frontend.types.values import (
     NONE,
+    ONE,
+    ZERO,
     Aggregate,
     Item,
     Range,
@@ -28,7 +30,6 @@ from loopwright.runtime.boundary import BoundaryType
 from loopwright.stdlib import sequences
 
 _BOUNDS = ("start", "stop", "step")
-_ZERO, _ONE = Scalar.literal(0), Scalar.literal(1)
 
 
 class _BoundsType(AggregateType):
@@ -78,9 +79,8 @@ class RangeType(_BoundsType, of=Range, python=range):
         if isinstance(key, Slice):
             return b.inline(sequences.sliced_range, item, key)
         steps = iteration.from_zero(b, self.iterate(b, item))
-        at = elements.wrapped(b, b.single(as_int(b, key)), steps.upper)
-        b.check(b.compare("ult", at, steps.upper), "IndexError", "range object index out of range")
-        return steps.item(at)
+        message = "range object index out of range"
+        return steps.item(elements.checked_index(b, b.single(as_int(b, key)), steps.upper, message))
 
     def contains(self, b: Emitter, item: Range, wanted: Item) -> Item | None:
         if not casts.is_index(wanted):
@@ -95,8 +95,8 @@ class RangeType(_BoundsType, of=Range, python=range):
 
 
 @implements(range, takes_unions=True)
-def _range(b: Emitter, first: Item, stop: Item | None = None, step: Item = _ONE, /) -> Item:
-    given = (_ZERO, first, step) if stop is None else (first, stop, step)
+def _range(b: Emitter, first: Item, stop: Item | None = None, step: Item = ONE, /) -> Item:
+    given = (ZERO, first, step) if stop is None else (first, stop, step)
     bounds = [as_int(b, bound) for bound in given]
     if not bounds[2].constant:
         b.check(casts.truth(b, bounds[2]), "ValueError", "range() arg 3 must not be zero")

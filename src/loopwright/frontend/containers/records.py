@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from loopwright.frontend.types.crossing import receive
 from loopwright.frontend.types.emitter import Emitter, escaped
 from loopwright.frontend.types.iteration import unpacked
 from loopwright.frontend.types.kinds import canonical
-from loopwright.frontend.types.merging import dispatch
+from loopwright.frontend.types.merging import dispatch, dispatch_unless_number
 from loopwright.frontend.types.protocol import Iteration, Steps, Type, type_name, type_of
 from loopwright.frontend.types.values import (
     NONE,
@@ -32,6 +32,7 @@ from loopwright.frontend.types.values import (
     Slice,
     Tuple,
     is_number,
+    keys_of,
 )
 from loopwright.ir.core import Value
 from loopwright.ir.program import memref_type
@@ -97,9 +98,9 @@ class RecordsType(_StructuredType, of=Records, python=np.ndarray):
     def attribute(self, b: Emitter, item: Overlay, name: str) -> Item:
         sizes = b.shape(_bytes_of(b, item))[:-1]
         if name == "shape":
-            return Tuple(tuple(Scalar.of(int, size) for size in sizes))
+            return Tuple.of_ints(sizes)
         if name == "size":
-            return Scalar.of(int, reduce(b.mul, sizes, b.constant(1)))
+            return Scalar.of(int, b.product(sizes))
         return Scalar.literal(len(sizes)) if name == "ndim" else super().attribute(b, item, name)
 
     def length(self, b: Emitter, item: Records) -> Item:
@@ -108,7 +109,7 @@ class RecordsType(_StructuredType, of=Records, python=np.ndarray):
 
     def _keys(self, b: Emitter, key: Item) -> tuple[Item, ...]:
         self._require_constant(b, key)
-        return key.items if isinstance(key, Tuple) else (key,)
+        return keys_of(key)
 
     def subscript(self, b: Emitter, item: Records, key: Item) -> Item:
         def part(key: Item) -> Item:
@@ -121,7 +122,7 @@ class RecordsType(_StructuredType, of=Records, python=np.ndarray):
             places = map(partial(elements.position, b), indices, b.shape(array), itertools.count())
             return Record((array, *(Scalar.of(int, at) for at in places)), self.label)
 
-        return part(key) if is_number(key) else dispatch(b, part, key)
+        return dispatch_unless_number(b, part, key)
 
     def gives_view(self, key: Item) -> bool:
         return _name_in(key) is not None

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from loopwright.frontend.arrays.arguments import constant, dtype_of
+from loopwright.frontend.arrays.elementwise import BINARY
 from loopwright.frontend.containers.overlays import OverlayType, dtype_named, refuse
 from loopwright.frontend.scalars.comparisons import COMPARISONS
 from loopwright.frontend.types import iteration, operations
@@ -28,6 +29,7 @@ from loopwright.frontend.types.values import (
     Scalar,
     Times,
     Tuple,
+    dtype_of_elements,
     is_array,
     is_none,
 )
@@ -40,15 +42,8 @@ from loopwright.stdlib.overloads import Overload
 
 _TICKS = np.dtype(np.int64)
 _CALENDAR_UNITS = ("Y", "M")
-_UFUNCS: dict[str, np.ufunc] = {
-    "+": np.add,
-    "-": np.subtract,
-    "*": np.multiply,
-    "/": np.divide,
-    "//": np.floor_divide,
-    "%": np.remainder,
-    **dict.fromkeys(COMPARISONS, np.less),
-}
+_UFUNCS = {op: BINARY[op] for op in ("+", "-", "*", "/", "//", "%")}
+_UFUNCS |= dict.fromkeys(COMPARISONS, np.less)
 _OF_THE_TICKS = ("shape", "size", "ndim", "nbytes", "strides")
 _REARRANGING = ("reshape", "ravel", "flatten", "transpose", "repeat", "take")
 
@@ -58,15 +53,7 @@ def _ticks(item: Item) -> Item:
 
 
 def _dtype(item: Item) -> np.dtype[Any] | None:
-    if isinstance(item, Array | LazyArray):
-        return item.dtype
-    return (
-        item.label
-        if isinstance(item, Times)
-        else np.dtype(item.kind)
-        if isinstance(item, Scalar)
-        else None
-    )
+    return item.label if isinstance(item, Times) else dtype_of_elements(item)
 
 
 def _wrapped(b: Emitter, ticks: Item, dtype: np.dtype[Any]) -> Item:

@@ -11,7 +11,7 @@ from loopwright.frontend.types import operations
 from loopwright.frontend.types.aggregates import AggregateType
 from loopwright.frontend.types.casts import as_int
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.merging import choose, dispatch, pick
+from loopwright.frontend.types.merging import choose, dispatch_unless_number, pick
 from loopwright.frontend.types.protocol import Iteration, Keywords
 from loopwright.frontend.types.values import (
     FixedSequence,
@@ -23,7 +23,6 @@ from loopwright.frontend.types.values import (
     integer_constant,
     is_array,
     is_none,
-    is_number,
 )
 from loopwright.ir.core import Value
 from loopwright.runtime.boundary import BoundaryType
@@ -39,9 +38,7 @@ class FixedSequenceType(AggregateType):
         return self.boxed_as_tuple(b)
 
     def subscript(self, b: Emitter, item: FixedSequence, key: Item) -> Item:
-        if not is_number(key):
-            return dispatch(b, lambda each: self._subscript(b, item, each), key)
-        return self._subscript(b, item, key)
+        return dispatch_unless_number(b, lambda each: self._subscript(b, item, each), key)
 
     def _subscript(self, b: Emitter, item: FixedSequence, key: Item) -> Item:
         if isinstance(key, Slice):
@@ -52,8 +49,7 @@ class FixedSequenceType(AggregateType):
             if not -count <= index.constant < count:
                 b.fail("IndexError", message)
             return item.items[int(index.constant)]
-        at = elements.wrapped(b, b.single(index), b.constant(count))
-        b.check(b.compare("ult", at, count), "IndexError", message)
+        at = elements.checked_index(b, b.single(index), b.constant(count), message)
         return pick(b, item.items, at)
 
     def sliced(self, b: Emitter, item: FixedSequence, key: Slice) -> Item:

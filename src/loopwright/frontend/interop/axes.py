@@ -11,8 +11,6 @@ from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.merging import choose
 from loopwright.frontend.types.protocol import Keywords, type_of
 from loopwright.frontend.types.values import Item, Scalar
-from loopwright.ir.attributes import UNIT, Attribute
-from loopwright.ir.dialects import lw
 from loopwright.stdlib import types as described
 
 #: Their result has one axis more, and `axis` counts among those.
@@ -46,8 +44,7 @@ def for_each_axis(
     number = b.single(as_int(b, axis))
     at = b.select(b.compare("slt", number, 0), b.add(number, rank), number)
     source = f"raise np.exceptions.AxisError(details[0], {rank})"
-    attributes: dict[str, Attribute] = {"error": "ValueError", "message": source, "code": UNIT}
-    b.insert(lw.CheckOp([b.compare("ult", at, rank), number], (), attributes))
+    b.check_or_run(b.compare("ult", at, rank), "ValueError", source, number)
 
     def starting_at(first: int) -> Item:
         def this() -> Item:

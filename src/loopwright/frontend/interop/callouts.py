@@ -21,7 +21,15 @@ from loopwright.frontend.types.crossing import call_python
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import canonical
 from loopwright.frontend.types.protocol import type_of
-from loopwright.frontend.types.values import Array, Constant, Item, LazyArray, Scalar, is_none
+from loopwright.frontend.types.values import (
+    Array,
+    Constant,
+    Item,
+    LazyArray,
+    Scalar,
+    is_ascending,
+    is_none,
+)
 from loopwright.runtime import boundary
 from loopwright.runtime.boundary import BoundaryType
 from loopwright.runtime.callbacks import call_method
@@ -139,7 +147,7 @@ def _is_row_major(item: Item) -> bool:
     if item.parts:
         return all(map(_is_row_major, item.parts))
     if isinstance(item, Array):
-        return item.ndim < 2 or (item.order is not None and list(item.order) == sorted(item.order))
+        return item.ndim < 2 or is_ascending(item.order)
     return isinstance(item, Scalar | Constant) or (isinstance(item, LazyArray) and item.ndim < 2)
 
 
@@ -164,8 +172,8 @@ def _require_allowed(b: Emitter, function: object, name: str) -> None:
     if "random" in module:
         rewrite = "draw them in the caller, as in `rng.random(n)`, and pass the array"
         b.refuse(f"The random numbers of `{name}` are not supported", rewrite)
-    is_array_resize = name == "resize" and function is call_method
-    if (name in _NEVER and (name != "resize" or is_array_resize)) or "testing" in module:
+    is_copying_resize = name == "resize" and function is not call_method
+    if (name in _NEVER and not is_copying_resize) or "testing" in module:
         b.refuse(f"`{name}` is not supported", "call it outside the compiled function")
     if name in _DEPENDS_ON_SIZES:
         cause = f"The type of what `{name}` gives depends on the sizes of the array"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import cmath
 import math
-import re
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from loopwright.frontend.interop.operands import (
     summed,
     value,
 )
+from loopwright.frontend.interop.subscripts import absent_dimensions, core_dimensions
 from loopwright.runtime import boundary
 from loopwright.runtime.boundary import BoundaryType
 
@@ -76,9 +76,9 @@ def of_ufunc(
     dtypes = _resolved(ufunc, operands) if dtype is None else [dtype] * ufunc.nout
     ranks = [rank(*operands, where)] * ufunc.nout
     if ufunc.signature:
-        cores = [re.findall(r"[\w?]+", core) for core in re.findall(r"\((.*?)\)", ufunc.signature)]
+        cores = core_dimensions(ufunc.signature)
         pairs = list(zip(cores, operands, strict=False))
-        absent = {name for core, x in pairs for name in core if x.ndim < len(core) and "?" in name}
+        absent = absent_dimensions(cores, [x.ndim for x in operands])
         stack = max(x.ndim - len(set(core) - absent if absent else core) for core, x in pairs)
         ranks = [stack + sum(name not in absent for name in core) for core in cores[ufunc.nin :]]
     results = [value(*pair) for pair in zip(dtypes, ranks, strict=True)]

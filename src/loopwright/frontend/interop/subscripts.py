@@ -1,4 +1,4 @@
-"""The subscripts of `np.einsum`."""
+"""Parses the labels of axes: the subscripts of `np.einsum`, and the signatures of ufuncs."""
 
 from __future__ import annotations
 
@@ -6,6 +6,17 @@ import re
 from collections.abc import Sequence
 
 _TERM = r"[a-zA-Z]*(?:\.\.\.)?[a-zA-Z]*"
+
+
+def core_dimensions(signature: str) -> list[list[str]]:
+    """The names of the core dimensions of each operand and result. Optional ones end in `?`."""
+    return [re.findall(r"[\w?]+", core) for core in re.findall(r"\((.*?)\)", signature)]
+
+
+def absent_dimensions(cores: Sequence[Sequence[str]], ranks: Sequence[int]) -> set[str]:
+    """The optional core dimensions that operands of these ranks lack."""
+    pairs = zip(cores, ranks, strict=False)
+    return {name for core, rank in pairs for name in core if rank < len(core) and "?" in name}
 
 
 def parse_subscripts(text: object, ranks: Sequence[int]) -> tuple[list[str], str] | None:

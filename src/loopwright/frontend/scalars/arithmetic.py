@@ -23,6 +23,7 @@ from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.kinds import (
     canonical,
     category,
+    is_bool,
     is_complex,
     is_float,
     is_inexact,
@@ -101,7 +102,7 @@ def binary(b: Emitter, op: str, left: Scalar, right: Scalar) -> Scalar:
     if op == "**" and kind is float:
         return floats.python_power(b, left, right)
     left, right = operand(b, left, kind), operand(b, right, kind)
-    if category(kind) == "b":
+    if is_bool(kind):
         return Scalar.of(kind, b.binary(_ON_TRUTH_VALUES[op], b.single(left), b.single(right)))
     return (numpy_integers.binary if is_integer(kind) else floats.binary)(b, op, left, right)
 

@@ -22,7 +22,7 @@ from loopwright.frontend.types.aggregates import BoundMethod
 from loopwright.frontend.types.casts import as_int
 from loopwright.frontend.types.crossing import call_python, receive
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.merging import dispatch, dispatch_call
+from loopwright.frontend.types.merging import dispatch, dispatch_call, dispatch_unless_number
 from loopwright.frontend.types.protocol import Keywords, Slot, Steps, Type, type_of
 from loopwright.frontend.types.values import (
     Aggregate,
@@ -33,7 +33,6 @@ from loopwright.frontend.types.values import (
     Slice,
     is_array,
     is_declined,
-    is_number,
 )
 from loopwright.ir import types as ir
 from loopwright.ir.attributes import DenseArray
@@ -76,12 +75,8 @@ def codes(b: Emitter, string: Item) -> Array:
         globals_of(b).use_as_data(string)
         values = DenseArray(I64, tuple(intrinsics.codes(string.value).tolist()))
         value = b.value("lw.literal", (), TextType(kind).slots[0], {"values": values})
-        return Array(
-            value,
-            dtype,
-            (0,),
-            (len(values.values),) * lazy.are_small([b.constant(len(values.values))]),
-        )
+        size = len(values.values)
+        return Array(value, dtype, (0,), (size,) if lazy.are_small([b.constant(size)]) else ())
     (held,) = string.parts
     if isinstance(held, Scalar):
         elements.store(b, vector := lazy.allocate(b, [b.constant(1)], dtype), [b.constant(0)], held)
@@ -143,12 +138,11 @@ class StringType(Type):
                     b, self.kind, taken if is_dense else b.inline(operators.dense, taken)
                 )
             (size,) = b.shape(vector)
-            at = elements.wrapped(b, b.single(as_int(b, key)), size)
             message = "string index out of range" if self.kind is str else "index out of range"
-            b.check(b.compare("ult", at, size), "IndexError", message)
+            at = elements.checked_index(b, b.single(as_int(b, key)), size, message)
             return self._element(b, vector, at)
 
-        return part(key) if is_number(key) else dispatch(b, part, key)
+        return dispatch_unless_number(b, part, key)
 
     def iterate(self, b: Emitter, item: Item) -> Steps:
         vector = codes(b, item)

@@ -12,6 +12,9 @@ from loopwright.frontend.types.kinds import (
     category,
     holds_kind,
     holds_number,
+    is_bool,
+    is_complex,
+    is_float,
     is_inexact,
     is_integer,
     is_weak,
@@ -48,10 +51,10 @@ def cast(b: Emitter, x: Scalar, kind: type) -> Scalar:
         return cast(b, x.carrier, kind)  # So that the members of a union share the result.
     elif x.constant is not None and (folded := _cast_constant(x, kind)):
         return folded
-    if category(kind) == "b":
+    if is_bool(kind):
         return Scalar.of(kind, truth(b, x))
     source, target = real_kind(x.kind), real_kind(kind)
-    count = 2 if category(kind) == "c" else 1
+    count = 2 if is_complex(kind) else 1
     given = [b.long(x)] if x.is_long else b.parts(x)[:count]
     parts = [_cast_real(b, part, source, target) for part in given]
     return Scalar.of(kind, *parts, *[b.constant(0.0, part_type(kind))] * (count - len(parts)))
@@ -67,7 +70,7 @@ def _cast_constant(x: Scalar, kind: type) -> Scalar | None:
 
 
 def _cast_real(b: Emitter, value: Value, source: type, target: type) -> Value:
-    if category(source) != "f" or category(target) == "f":
+    if not is_float(source) or is_float(target):
         return b.convert(value, part_type(target), signed=category(source) != "u")
     if versions.CASTS_SATURATE:
         wide = I64 if byte_size(part_type(target)) == 8 else I32
@@ -223,7 +226,7 @@ def truth(b: Emitter, x: Scalar) -> Value:
     if x.is_long:
         return b.compare("ne", b.long(x), 0)
     x = x.carrier or x
-    if category(x.kind) == "b":
+    if is_bool(x.kind):
         return b.single(x)
     predicate = "ne" if is_integer(x.kind) else "une"
     return b.either(*(b.compare(predicate, part, 0) for part in b.parts(x)))

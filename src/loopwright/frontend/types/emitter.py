@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import reduce
 from typing import Any, NoReturn, TypeVar
 
 from loopwright.analysis.dataflow.evaluate import evaluate
 from loopwright.errors import Place, UnsupportedError
-from loopwright.frontend.types.kinds import category, level, part_type
+from loopwright.frontend.types.kinds import category, is_complex, level, part_type
 from loopwright.frontend.types.unit import Unit
 from loopwright.frontend.types.values import Aggregate, Array, Constant, Item, LazyArray, Scalar
+from loopwright.ir.attributes import UNIT, Attribute
 from loopwright.ir.builder import Builder, Operand, typed_number
 from loopwright.ir.core import Block, Location, Operation, Value
-from loopwright.ir.dialects import func
+from loopwright.ir.dialects import func, lw
 from loopwright.ir.dialects.arith import NO_SIGNED_WRAP, constant_of
 from loopwright.ir.program import machine_types
 from loopwright.ir.types import I1, INDEX, LONG, FunctionType, Type
@@ -116,6 +118,13 @@ class Emitter(Builder):
         if constant_of(condition) != 1:
             self.check(condition, error, message, *details)
 
+    def check_or_run(
+        self, condition: Value, error: str | int, source: str, *details: Value
+    ) -> None:
+        """Unless `condition` holds, have Python run `source`, which raises. See `lw.CheckOp`."""
+        attributes: dict[str, Attribute] = {"error": error, "message": source, "code": UNIT}
+        self.insert(lw.CheckOp([condition, *details], (), attributes))
+
     # Sizes and conditions, simplified as they are built
 
     def binary(self, kind: str, left: Operand, right: Operand) -> Value:
@@ -130,6 +139,9 @@ class Emitter(Builder):
             attributes = {"overflowFlags": NO_SIGNED_WRAP}
             return self._folded(self.value(f"arith.{kind}", operands, operands[0].type, attributes))
         return self._folded(super().checked(kind, left, right))
+
+    def product(self, sizes: Iterable[Value]) -> Value:
+        return reduce(self.mul, sizes, self.constant(1))
 
     def range_length(self, start: Value, stop: Value, step: Value) -> Value:
         return self._folded(self.value("lw.range_length", (start, stop, step), INDEX))
@@ -217,7 +229,7 @@ class Emitter(Builder):
                 return (self.compare("ne", carrier.values[0], 0),)
             return tuple(self.convert(part, type_, signed=signed) for part in carrier.values)
         number = scalar.constant
-        if category(scalar.kind) == "c":
+        if is_complex(scalar.kind):
             return self.constant(number.real, type_), self.constant(number.imag, type_)
         return (self.constant(number, type_),)
 

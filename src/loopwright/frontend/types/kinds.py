@@ -91,7 +91,7 @@ def promote(*kinds: type) -> type:
 @cache
 def limits(kind: type) -> tuple[int, int]:
     """The least and the greatest value of an integer or truth type."""
-    if category(kind) == "b":
+    if is_bool(kind):
         return 0, 1
     info: np.iinfo[Any] = np.iinfo(kind)
     return int(info.min), int(info.max)

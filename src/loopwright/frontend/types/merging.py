@@ -10,7 +10,7 @@ from loopwright.frontend.types.emitter import Diverges, Emitter
 from loopwright.frontend.types.protocol import Keywords, type_of
 from loopwright.frontend.types.states import Layout, State
 from loopwright.frontend.types.unions import join
-from loopwright.frontend.types.values import Item, Union
+from loopwright.frontend.types.values import Item, Union, is_number
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import PURE, Block, Region, Value
@@ -101,6 +101,11 @@ def dispatch(b: Emitter, function: Callable[..., Item], *items: Item) -> Item:
         return choose(b, mixed.tests[member], this, lambda: starting_at(member + 1))
 
     return starting_at(0)
+
+
+def dispatch_unless_number(b: Emitter, function: Callable[[Item], Item], item: Item) -> Item:
+    """As `dispatch`, but a union of numbers is passed whole, so that its code is built once."""
+    return function(item) if is_number(item) else dispatch(b, function, item)
 
 
 def dispatch_call(

@@ -88,6 +88,10 @@ def truth(b: Emitter, item: Item) -> Value:
     return b.single(result)
 
 
+def logical_not(b: Emitter, item: Item) -> Scalar:
+    return Scalar.of(bool, b.invert(truth(b, item)))
+
+
 def unary(b: Emitter, op: str, item: Item) -> Item:
     return _ask(b, item, lambda type_, x: type_.unary(b, op, x))
 
@@ -95,8 +99,7 @@ def unary(b: Emitter, op: str, item: Item) -> Item:
 def binary(b: Emitter, op: str, left: Item, right: Item) -> Item:
     """An array deals with a union of numbers by itself, so that its loop is built once."""
     if op in ("is not", "not in"):
-        holds = binary(b, op.replace("not", "").strip(), left, right)
-        return Scalar.of(bool, b.invert(truth(b, holds)))
+        return logical_not(b, binary(b, op.replace("not", "").strip(), left, right))
     sides = left, right
     is_elementwise = any(map(is_array, sides)) and any(map(is_number, sides))
     if is_elementwise and op not in ("is", "in", "@"):
@@ -117,7 +120,7 @@ def _binary(b: Emitter, op: str, left: Item, right: Item) -> Item:
         return result
     if op in ("==", "!="):
         same = _binary(b, "is", left, right)
-        return same if op == "==" else Scalar.of(bool, b.invert(truth(b, same)))
+        return same if op == "==" else logical_not(b, same)
     names = f"'{type_name(left)}' and '{type_name(right)}'"
     b.fail("TypeError", f"unsupported operand types for {op}: {names}")
 

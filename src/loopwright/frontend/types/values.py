@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -151,7 +151,9 @@ class FixedSequence(Aggregate):
 
 
 class Tuple(FixedSequence):
-    pass
+    @staticmethod
+    def of_ints(values: Iterable[Value]) -> Tuple:
+        return Tuple(tuple(Scalar.of(int, value) for value in values))
 
 
 class NamedTuple(Tuple):
@@ -231,6 +233,7 @@ class Union(Item):
 
 NONE = Constant(None)
 FALSE, TRUE = Scalar.literal(False), Scalar.literal(True)
+ZERO, ONE = Scalar.literal(0), Scalar.literal(1)
 
 
 class _Unbound:
@@ -238,6 +241,11 @@ class _Unbound:
 
 
 UNBOUND = Constant(_Unbound())
+
+
+def is_ascending(order: Sequence[int] | None) -> bool:
+    """Whether an order of axes in memory is known, and row-major."""
+    return order is not None and list(order) == sorted(order)
 
 
 def is_array(item: Item) -> bool:
@@ -254,6 +262,18 @@ def is_none(item: Item) -> bool:
 
 def members_of(item: Item) -> tuple[Item, ...]:
     return item.members if isinstance(item, Union) else (item,)
+
+
+def keys_of(key: Item) -> tuple[Item, ...]:
+    """The comma-separated parts of a subscript."""
+    return key.items if isinstance(key, Tuple) else (key,)
+
+
+def dtype_of_elements(item: Item) -> np.dtype[Any] | None:
+    """The dtype of a number or an array; `None` for any other value."""
+    if isinstance(item, Scalar):
+        return np.dtype(item.kind)
+    return item.dtype if isinstance(item, Array | LazyArray) else None
 
 
 def integer_constant(item: Item) -> int | None:
