@@ -81,7 +81,7 @@ def kind_of(dtype: Dtype) -> type:
 
 
 def axes_of(b: Emitter, item: Item, ndim: int) -> tuple[int, ...]:
-    """All axes for `None`. NumPy is left to raise for one that does not exist."""
+    """The axes that an argument names; all for `None`. NumPy is left to raise for a bad one."""
     given = constant(b, item, "axis")
     axes = range(ndim) if given is None else given if isinstance(given, tuple) else [given]
     if not all(isinstance(axis, int | np.integer) and -ndim <= axis < ndim for axis in axes):

@@ -66,8 +66,9 @@ def _fill(b: Emitter, a: Item, value: Item) -> Item:
 
 
 def assign_to_slice(b: Emitter, target: Array, value: Item) -> None:
-    """Between lines that overlap with unlike strides, NumPy may read what it has just written.
+    """`target[...] = value`, for a view that may overlap `value`.
 
+    Between vectors that overlap with unlike strides, NumPy may read what it has just written.
     What comes out then depends on its version, so NumPy itself does that copy.
     """
     if not (isinstance(value, Array) and _may_be_misread(target, value)):

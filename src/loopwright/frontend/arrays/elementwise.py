@@ -97,7 +97,7 @@ def _exp(b: Emitter, x: Scalar) -> Scalar:
 
 @_rule("iufc", np.power, np.float_power)
 def _power(b: Emitter, x: Scalar, y: Scalar) -> Scalar:
-    """NumPy has exact shortcuts for a few exponents."""
+    """`np.power`, with NumPy's exact shortcuts for a few exponents."""
     if y.constant == 2:
         return arithmetic.binary(b, "*", x, x)
     if not is_float(x.kind):
@@ -114,7 +114,7 @@ def power_or_root(b: Emitter, x: Scalar, y: Scalar) -> Scalar:
     if not is_float(x.kind):
         return _power(b, x, y)
     is_half = casts.truth(b, arithmetic.binary(b, "==", y, Scalar.literal(0.5)))
-    result = choose(b, is_half, lambda: _rounding(b, x, name="sqrt"), lambda: _power(b, x, y))
+    result = choose(b, is_half, lambda: _exact_function(b, x, name="sqrt"), lambda: _power(b, x, y))
     assert isinstance(result, Scalar)
     if y.constant is not None or not b.unit.is_differentiated:
         return result
@@ -136,21 +136,24 @@ def _conjugate(b: Emitter, x: Scalar) -> Scalar:
     return complexes.conjugate(b, x) if is_complex(x.kind) else x
 
 
-def _rounding(b: Emitter, x: Scalar, *, name: str) -> Scalar:
+def _exact_function(b: Emitter, x: Scalar, *, name: str) -> Scalar:
     return Scalar.of(x.kind, b.math(name, b.single(x))) if is_float(x.kind) else x
 
 
 for _ufunc, _name in ((np.floor, "floor"), (np.ceil, "ceil"), (np.trunc, "trunc")):
-    RULES[_ufunc] = "biuf", partial(_rounding, name=_name)
+    RULES[_ufunc] = "biuf", partial(_exact_function, name=_name)
 
 
 def held_constant(b: Emitter, value: Value) -> Value:
-    """It needs no rule, even where a tape keeps it among values that are differentiated again."""
+    """`value` with a derivative of zero.
+
+    It needs no rule, even where a tape keeps it among values that are differentiated again.
+    """
     return b.derived(value, b.constant(0.0, value.type))
 
 
 def extreme(b: Emitter, x: Scalar, y: Scalar, *, least: bool, skip_nan: bool = False) -> Scalar:
-    """Of two that are equal, each has half the derivative."""
+    """The minimum or maximum. Of two equal operands, each gets half the derivative."""
     result = _extreme(b, x, y, least, skip_nan)
     if not (b.unit.is_differentiated and is_float(x.kind)):
         return result
@@ -204,7 +207,7 @@ def _is_negative(b: Emitter, x: Value) -> Value:
     return b.compare("olt", b.math("copysign", b.constant(1.0, x.type), x), 0.0)
 
 
-def _step(b: Emitter, x: Value, middle: Value) -> Value:
+def _heaviside(b: Emitter, x: Value, middle: Value) -> Value:
     side = b.select(b.compare("olt", x, 0.0), b.constant(0.0, x.type), 1.0)
     return b.select(b.compare("oeq", x, 0.0), middle, b.select(b.compare("uno", x, x), x, side))
 
@@ -225,15 +228,15 @@ RULES |= {
     np.logical_or: ("biufc", partial(_logical, kind="ori")),
     np.logical_xor: ("biufc", partial(_logical, kind="xori")),
     np.logical_not: ("biufc", partial(_logical, kind="")),
-    np.rint: ("f", partial(_rounding, name="roundeven")),
-    np.sqrt: ("f", partial(_rounding, name="sqrt")),
-    np.fabs: ("f", partial(_rounding, name="absf")),
+    np.rint: ("f", partial(_exact_function, name="roundeven")),
+    np.sqrt: ("f", partial(_exact_function, name="sqrt")),
+    np.fabs: ("f", partial(_exact_function, name="absf")),
     np.copysign: ("f", _real(lambda b, x, y: b.math("copysign", x, y))),
     np.hypot: ("f", _real(lambda b, x, y: b.libm("hypot", x, y))),
     np.nextafter: ("f", _real(lambda b, x, y: b.libm("nextafter", x, y))),
     np.fmod: ("f", _real(lambda b, x, y: b.binary("remf", x, y))),
     np.signbit: ("f", _real(_is_negative, np.bool_)),
-    np.heaviside: ("f", _real(_step)),
+    np.heaviside: ("f", _real(_heaviside)),
 }
 _rule("f", np.degrees, np.rad2deg)(partial(_scaled, top=180, bottom=math.pi))
 _rule("f", np.radians, np.deg2rad)(partial(_scaled, top=math.pi, bottom=180))

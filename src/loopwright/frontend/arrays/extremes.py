@@ -68,7 +68,7 @@ class _Order:
         return Scalar.of(self._kind, self._b.value("arith.bitcast", [bits], type_))
 
     def _flipped(self, bits: Value) -> Value:
-        """The magnitudes of negative floats run the wrong way."""
+        """Invert the magnitude bits of a negative float, so that integer order is float order."""
         b, width = self._b, 8 * np.dtype(self._kind).itemsize
         return b.binary("xori", bits, b.binary("shrui", b.binary("shrsi", bits, width - 1), 1))
 
@@ -121,7 +121,7 @@ implements(np.max, np.amax, method="max")(partial(_extreme, least=False))
 def _arg_extreme(
     b: Emitter, a: Item, axis: Item = NONE, out: Item = NONE, *, keepdims: Item = FALSE, least: bool
 ) -> Item:
-    """The first one wins, and a NaN beats all numbers."""
+    """`argmin` or `argmax`. The first of equal elements wins, and a NaN beats all numbers."""
     if isinstance(axis, FixedSequence):
         raise NotNative
     array = array_like(b, a)

@@ -26,7 +26,7 @@ for _name in ("shape", "ndim", "size", "real", "imag"):
 
 
 def _when_compiling(b: Emitter, *items: Item, function: Callable[..., Any]) -> Item:
-    """For a function that looks at types only."""
+    """Evaluate a function that looks only at types, on samples of its arguments."""
 
     def sample(x: Item) -> Any:
         if isinstance(x, Array | LazyArray):

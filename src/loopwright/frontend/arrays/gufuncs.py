@@ -48,13 +48,13 @@ def call(b: Emitter, ufunc: np.ufunc, *items: Item) -> Item:
 
 
 def require_plain_stacks(b: Emitter, operands: Sequence[ArrayLike]) -> None:
-    """A stacked result is row-major only if its operands are."""
+    """Raise `NotNative` unless stacked operands are row-major, which makes the result so."""
     if not all(lazy.layout_of(b, array).is_row_major for array in operands if array.ndim > 2):
         raise NotNative
 
 
 class Gufunc:
-    """The loop for these dtypes and ranks of operands. Raises `NotNative` if we cannot call it."""
+    """A generalised ufunc's C loop for given dtypes and ranks. Raises `NotNative` if none."""
 
     def __init__(
         self, ufunc: np.ufunc, dtypes: Sequence[np.dtype[Any]], ranks: Sequence[int]

@@ -72,7 +72,7 @@ def read(b: Emitter, array: Array, keys: Sequence[Item]) -> Item:
 
 
 def _layout(b: Emitter, view: Array, selection: _Selection) -> layouts.Layout:
-    """The axes that the index arrays make come outermost. Alone, they follow those arrays."""
+    """The layout of a gather: the index arrays' axes come outermost, or alone follow those."""
     rest = [axis for axis in range(view.ndim) if axis not in selection.picks]
     if not rest:
         return lazy.layout_of_ufunc(b, list(selection.picks.values()))
@@ -82,7 +82,7 @@ def _layout(b: Emitter, view: Array, selection: _Selection) -> layouts.Layout:
 
 
 def write(b: Emitter, array: Array, keys: Sequence[Item], value: Item) -> None:
-    """NumPy may read a mask that it is overwriting, so it is left to do that itself."""
+    """`array[keys] = value`. NumPy does it if the mask overlaps the array, as it may misread."""
     elements.require_writable(b, array)
     keys = _normalised(b, array, keys)
     mask = keys[0] if len(keys) == 1 and _is_mask(keys[0]) else None
@@ -134,7 +134,7 @@ def _write_element(b: Emitter, array: Array, at: list[Value], value: Item) -> No
 
 
 def _scatter(b: Emitter, view: Array, selection: _Selection, value: Item) -> None:
-    """Every index is checked before anything is stored; of two equal ones, the later wins."""
+    """Store through index arrays. All indices are checked first; of equal ones the last wins."""
     value = assigning.prepared(b, view, value, casts.constructed)
     sizes, place_of = _picked(b, view, selection, copy=True, value=value)
     if isinstance(value, Array | LazyArray):
@@ -213,7 +213,10 @@ def _covers(key: Item) -> int:
 
 
 def _normalised(b: Emitter, array: Array, keys: Sequence[Item]) -> list[Item]:
-    """An array without axes stands for its number, unless that would make the result a view."""
+    """The keys, checked and converted to ints, slices, arrays, `None` and `...`.
+
+    An array without axes stands for its number, unless that would make the result a view.
+    """
     result: list[Item] = []
     is_element = len(keys) == array.ndim and all(map(_is_single, keys))
     for key in keys:

@@ -24,7 +24,9 @@ Ranks = dict[int, Value]
 
 @dataclass(frozen=True)
 class Layout:
-    """`order` lists the axes from the slowest to the fastest. Those of one element may be left out.
+    """The order of the axes of an array in memory.
+
+    `order` lists them from the slowest to the fastest. Those of one element may be left out.
 
     If `ranks` is given, `order` is only a guess that loops follow, and `ranks()` emits the code
     that finds the real order. With `ends_fastest`, no axis is faster than the guess's last.
@@ -70,7 +72,7 @@ def of_array(b: Emitter, array: Array) -> Layout:
 
 
 def of_copy(b: Emitter, array: Array) -> Layout:
-    """As `order="K"` has it: sorted by stride, so that an axis of stride 0 comes innermost."""
+    """The layout of a copy with `order="K"`: by stride, so an axis of stride 0 is innermost."""
     layout = of_array(b, array)
 
     def ranks() -> Ranks:
@@ -88,7 +90,7 @@ def of_copy(b: Emitter, array: Array) -> Layout:
 def rearranged(
     b: Emitter, layout: Layout, places: Mapping[int, int], outermost: Sequence[int] = ()
 ) -> Layout:
-    """Of the axes of a new array that `places` renumbers, inside the new axes `outermost`."""
+    """`layout` with its axes renumbered by `places`, inside the new axes `outermost`."""
     kept = [axis for axis in layout.order if axis in places]
     order = (*outermost, *(places[axis] for axis in kept))
     if not layout.ranks or len(kept) < 2:
@@ -103,7 +105,7 @@ def rearranged(
 
 
 def of_ufunc(b: Emitter, operands: Sequence[tuple[Layout, Sequence[Value]]], ndim: int) -> Layout:
-    """For operands of these layouts and shapes. Where they disagree, row-major order wins.
+    """The layout of a ufunc's result. Where the operands disagree, row-major order wins.
 
     An operand has no say on an axis along which it has one element. That is taken into account at
     run time only if the function has an argument that is not row-major, or a layout is unknown.
@@ -166,7 +168,7 @@ def _ranks(b: Emitter, layout: Layout) -> Ranks:
 
 
 def _voted(b: Emitter, axes: Sequence[int], votes: Sequence[Ranks]) -> Ranks:
-    """An insertion sort from row-major order. It folds to constants if the votes are constants.
+    """NumPy's insertion sort of axes, from row-major order. Constant votes fold to constants.
 
     Each axis in turn starts outermost. It sinks past the axes that some operand has outside it,
     and past those on which none has a say, until an operand has one inside it.

@@ -35,7 +35,10 @@ _SHALLOW = 3
 
 @dataclass(eq=False)
 class Computed(LazyArray):
-    """`sources` are the arrays that `element` reads. Without a `layout`, it is row-major."""
+    """An array expression, given by a function from indices to an element.
+
+    `sources` are the arrays that `element` reads. Without a `layout`, it is row-major.
+    """
 
     dtype: np.dtype[Any]
     shape: Sequence[Value]
@@ -174,7 +177,7 @@ def reader(b: Emitter, item: Item) -> Reader:
 
 
 def formula_of(item: Item) -> object:
-    """The item itself, unless more is known of it."""
+    """A key that is equal for items whose elements are known to be equal."""
     if isinstance(item, Array):
         return item.value, item.dtype
     if isinstance(item, Scalar):
@@ -190,7 +193,7 @@ def sources_of(*items: Item) -> tuple[Value, ...]:
 def common_shape(b: Emitter, items: Sequence[Item], error: str = "ValueError") -> list[Value]:
     """The shape to which the items broadcast. That sizes differ at run time is taken as rare."""
     shapes = [b.shape(item) for item in items if isinstance(item, Array | LazyArray)]
-    result = list(max(shapes, key=len, default=[]))
+    result = max([[], *shapes], key=len).copy()
     for shape in shapes:
         for axis, size in enumerate(shape, len(result) - len(shape)):
             other = result[axis]
@@ -261,5 +264,5 @@ def mapped(
 
 
 def or_scalar(array: Computed) -> Item:
-    """NumPy turns a result without axes into a scalar."""
+    """`array`, or its only element if it has no axes, as NumPy's functions give it."""
     return array if array.ndim else array.element([])

@@ -32,7 +32,7 @@ _CANDIDATES = (
 
 @cache
 def shortcuts(dtype: np.dtype[Any], kind: type) -> tuple[Shortcut, ...]:
-    """Those that can be told from `np.power`, for an array of `dtype` and an exponent of `kind`."""
+    """The shortcuts that differ from `np.power`, for an array of `dtype` and a `kind` exponent."""
     sample = np.array([-0.0, -4.0] if dtype.kind in "fc" else [0, 4], dtype)
     sample = np.append(sample, dtype.type(complex(np.inf, 1))) if dtype.kind == "c" else sample
 

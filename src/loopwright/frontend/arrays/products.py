@@ -73,7 +73,7 @@ def matmul(b: Emitter, x1: Item, x2: Item, /) -> Item:
 
 
 def _stacked(b: Emitter, left: Array, right: Array) -> Item:
-    """A call of BLAS for each of many small matrices costs more than their product."""
+    """`matmul` of stacks. Small matrices use loops, since a call of BLAS for each costs more."""
 
     def by_numpy() -> Item:
         return ufuncs.apply(b, np.matmul, [left, right])

@@ -81,7 +81,7 @@ def total(
 
 
 class Reduction:
-    """`axes` are the reduced ones, in the order of memory."""
+    """The arguments of a reduction. `axes` are the reduced ones, in the order of memory."""
 
     def __init__(self, b: Emitter, a: Item, axis: Item, out: Item, keepdims: Item) -> None:
         self.b, self.array = b, array_like(b, a)
@@ -179,7 +179,7 @@ def _logical(
 
 
 def _until_settled(r: Reduction, start: Scalar, step: Step, term: lazy.Reader) -> Scalar:
-    """In ever longer blocks of the outermost axis, up to the first that changes the answer."""
+    """`any` or `all` with an early exit, over ever longer blocks of the outermost axis."""
     b, (length, *inner) = r.b, r.sizes
 
     def goes_on(state: list[Value]) -> Value:

@@ -97,7 +97,7 @@ def ravel(b: Emitter, a: Item, order: Item = _ROW_MAJOR) -> Item:
     return choose(b, is_contiguous(b, array), *sides)
 
 
-def _with_unknown(b: Emitter, sizes: list[Value], count: Value) -> list[Value]:
+def _with_inferred_size(b: Emitter, sizes: list[Value], count: Value) -> list[Value]:
     """`sizes`, with the one that is negative worked out."""
     unknown = [b.compare("slt", size, 0) for size in sizes]
     known = b.constant(1)
@@ -127,7 +127,7 @@ def _reshape(b: Emitter, a: Item, shape: Item, order: Item = _ROW_MAJOR) -> Item
     _require_row_major(b, order)
     array = stored(b, a)
     count = b.product(b.shape(array))
-    sizes = _with_unknown(b, integers_of(b, shape), count)
+    sizes = _with_inferred_size(b, integers_of(b, shape), count)
     contiguous = is_contiguous(b, array)
     if array.ndim == 1 and integer_of(contiguous) is None:
         return _restrided(b, array, sizes, layouts.stride(b, array, 0))
@@ -137,15 +137,17 @@ def _reshape(b: Emitter, a: Item, shape: Item, order: Item = _ROW_MAJOR) -> Item
         wanted = Tuple.of_ints(sizes)
         order = tuple(range(len(sizes))) if lazy.layout_of(b, array).is_row_major else None
         if b.unit.is_differentiated:
-            return _as_numpy_would(b, array, wanted, order)
+            return _differentiable_reshape(b, array, wanted, order)
         type_ = boundary.Array(array.dtype, len(sizes), None, order=order)
         return call_python(b, np.reshape, [array, wanted], {}, type_, fresh=False)
 
     return choose(b, contiguous, lambda: _restrided(b, array, sizes), by_numpy)
 
 
-def _as_numpy_would(b: Emitter, array: Array, shape: Tuple, order: tuple[int, ...] | None) -> Item:
-    """The view or the copy is made here, where derivatives can follow it."""
+def _differentiable_reshape(
+    b: Emitter, array: Array, shape: Tuple, order: tuple[int, ...] | None
+) -> Item:
+    """Reshape by strides that NumPy finds, but in compiled code, so that derivatives follow."""
     vector = boundary.Array(np.dtype(np.int64), 1, 0, order=(0,))
     (found,) = call_python(b, strides_of_view, [array, shape], {}, vector, True).machine_values()
     sizes = integers_of(b, shape)

@@ -16,11 +16,11 @@ from loopwright.ir.core import Value
 
 
 class Indices(Iterator):
-    """Its items are the sizes."""
+    """An `np.ndindex`. The items are the sizes."""
 
 
 class IndexedElements(Iterator):
-    """Its item is the array."""
+    """An `np.ndenumerate`. The item is the array."""
 
 
 def _array_of(item: Item) -> Array:

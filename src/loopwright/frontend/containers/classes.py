@@ -102,7 +102,7 @@ def call_member(
 
 
 def call_special(b: Emitter, owner: Item, name: str, *arguments: Item) -> Item | None:
-    """`None` if its class has no such method."""
+    """Call a special method, or give `None` if the class of `owner` has none."""
     if not has_method(b, owner, name):
         return None
     return call_member(b, type_of(owner).python_class, name, [owner, *arguments])
@@ -166,7 +166,7 @@ def inherited(b: Emitter, owner: Item, name: str, kind: type | None = None) -> I
 
 
 def set_property(b: Emitter, owner: Item, name: str, value: Item) -> bool:
-    """Whether the class has a say in assigning this attribute, and has now had it."""
+    """Assign through a property, if the class has one of this name. Returns whether it has."""
     kind = type_of(owner).python_class
     found, item = inspect.getattr_static(kind, name, None), member(b, kind, name)
     if not hasattr(type(found), "__set__") or isinstance(found, MemberDescriptorType):
@@ -213,7 +213,7 @@ def by_operator(
     direct, reflected = f"__{SPECIAL_NAMES[op]}__", f"__{REFLECTED[op]}__"
     kinds = type_of(left).python_class, type_of(right).python_class
     if has_method(b, right, reflected) and issubclass(kinds[0], np.ndarray | np.generic):
-        left = _as_numpy_hands_it(b, left, kinds[1], reflected)
+        left = _reflected_operand(b, left, kinds[1], reflected)
     tries = [(left, direct, right), (right, reflected, left)]
     is_overridden = len({getattr(kind, reflected, None) for kind in kinds}) > 1
     is_derived = kinds[0] is not kinds[1] and issubclass(kinds[1], kinds[0])
@@ -244,8 +244,8 @@ def _try_operator(b: Emitter, owner: Item, name: str, other: Item) -> Item | Non
     )
 
 
-def _as_numpy_hands_it(b: Emitter, number: Item, kind: type, method: str) -> Item:
-    """NumPy's scalar makes itself Python's for an object, unless that looks like an array."""
+def _reflected_operand(b: Emitter, number: Item, kind: type, method: str) -> Item:
+    """The operand that NumPy's scalar passes to a reflected method: mostly a Python number."""
     if getattr(kind, "__array_ufunc__", True) is None:
         return number
     is_like_array = any(name.startswith("__array") or name == "__getitem__" for name in dir(kind))

@@ -29,7 +29,7 @@ from loopwright.stdlib import models
 
 @receive.register(boundary.Object)
 def _receive(type_: boundary.Object, b: Emitter, values: Iterator[Value], _: Path | None) -> Item:
-    """What a container holds is found at once, by loading one aside. That spares a translation."""
+    """Receive an object. Building its loader aside infers what it holds, without another pass."""
     shapes, model = shapes_of(b), models.model_of(type_.kind)
     b.unit.table(instances.Outside).add(b, type_.attributes)
     if model is None:
@@ -45,7 +45,7 @@ def _receive(type_: boundary.Object, b: Emitter, values: Iterator[Value], _: Pat
 
 
 def _load(type_: boundary.Object, b: Emitter, source: Value) -> list[Value]:
-    """An instance is only allocated. It is filled later, so that links need no recursion."""
+    """Convert a Python object. An instance is filled later, so that links need no recursion."""
     shape = shapes_of(b).incoming[type_]
     result = Object(fields.allocate(b, shape), shape)
     if shape.model.is_open:
@@ -55,7 +55,7 @@ def _load(type_: boundary.Object, b: Emitter, source: Value) -> list[Value]:
 
 
 class Converters:
-    """`functions` holds those that `fillers`, `loaders` and `boxers` name."""
+    """The conversion functions of a unit, which `fillers`, `loaders` and `boxers` name."""
 
     def __init__(self, entry: Emitter) -> None:
         self._entry, self._shapes = entry, shapes_of(entry)
@@ -65,7 +65,7 @@ class Converters:
         self.boxers: dict[int, Boxer] = {}
 
     def build(self) -> Converters:
-        """One converter may need others, for the objects inside its own."""
+        """Build all converters, including those that others need for nested objects."""
         with self._entry.unit.converting():
             while waiting := [t for t in self._shapes.incoming if t not in self.loaders]:
                 self._add_loader(waiting[0])

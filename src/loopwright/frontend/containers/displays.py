@@ -18,7 +18,7 @@ from loopwright.stdlib import types as described
 
 
 class ListDisplay(FixedSequence):
-    """Its label is its allocation site."""
+    """A list display that is not yet on the heap. The label is its allocation site."""
 
     @property
     def is_temporary(self) -> bool:

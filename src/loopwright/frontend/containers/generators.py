@@ -21,7 +21,7 @@ _FRAME = open_model(PythonGenerator, holds_variables=True)
 
 
 class Generator(Aggregate):
-    """Its items are its function, the object that holds its variables, and its arguments.
+    """A generator. The items are its function, the object with its variables, and its arguments.
 
     Its label has the arguments' names, and keeps generators apart whose arguments do not join.
     """

@@ -39,7 +39,7 @@ ABSENT, LOADED, ASSIGNED = map(np.uint8, range(3))
 
 
 class Instance(Object):
-    pass
+    """A reference to an instance of a user's class on the heap."""
 
 
 class Outside:
@@ -91,7 +91,7 @@ class InstanceType(classes.ClassType, ReferenceType):
     _of = Instance
 
     def _field(self, b: Emitter, name: str) -> Field:
-        """It gets the type that it has outside at once, which spares a translation."""
+        """The field of an attribute. A new one starts with its type in Python, to spare a pass."""
         shape, key = self.shape, (self.python_class, name)
         outside = b.unit.table(Outside).attributes.get(key)
         if isinstance(outside, str):
@@ -221,7 +221,7 @@ def fill(b: Emitter, shape: Shape, owner: Value, source: Item) -> Item:
 
 
 def create(b: Emitter, shape: Shape, owner: Value) -> Item:
-    """One with a `__hash__` of its own is filled at once, since it may be about to be hashed."""
+    """Make the Python object. One with its own `__hash__` is filled at once, to be hashable."""
     kind = shape.model.python_class
     globals_of(b).path_to_class(kind)
     twin = b.inline(instances.create, Constant(kind))

@@ -37,7 +37,7 @@ class IteratorType(AggregateType):
 
 
 class Iter(Iterator):
-    """Its item is the iterable."""
+    """The result of `iter`. The item is the iterable."""
 
 
 class IterType(IteratorType, of=Iter, python=type(iter(()))):
@@ -49,15 +49,15 @@ class IterType(IteratorType, of=Iter, python=type(iter(()))):
 
 
 class Enumerate(Iterator):
-    """Its items are the iterable and the first number."""
+    """An `enumerate`. The items are the iterable and the first number."""
 
 
 class Zip(Iterator):
-    pass
+    """A `zip`. The items are the iterables."""
 
 
 class Reversed(Iterator):
-    pass
+    """A `reversed`. The item is the sequence."""
 
 
 class EnumerateType(IteratorType, of=Enumerate, python=enumerate):
@@ -75,7 +75,7 @@ class EnumerateType(IteratorType, of=Enumerate, python=enumerate):
             numbers = iteration.counting(
                 b, b.constant(0), lambda k: shifted(Scalar.of(int, k)), lambda _: b.boolean(True)
             )
-            return _in_step(b, [numbers, inner])
+            return _zipped(b, [numbers, inner])
         steps = iteration.from_zero(b, inner)
         return Steps(
             steps.lower, steps.upper, lambda k: Tuple((shifted(Scalar.of(int, k)), steps.item(k)))
@@ -87,7 +87,7 @@ class ZipType(IteratorType, of=Zip, python=zip):
         parts = [iteration.iterate(b, iterable) for iterable in item.items]
         bounded = [part for part in parts if not isinstance(part, Cursor | Pull)]
         if len(bounded) < len(parts):
-            return _in_step(b, parts)
+            return _zipped(b, parts)
         listed = [part for part in bounded if not isinstance(part, Steps)]
         if len(listed) == len(parts):
             return [Tuple(items) for items in zip(*listed, strict=False)]
@@ -105,8 +105,8 @@ class ReversedType(IteratorType, of=Reversed, python=reversed):
         return type_of(sequence).iterate_backwards(b, sequence)
 
 
-def _pulled_in_turn(b: Emitter, pulls: Sequence[Pull]) -> Pull:
-    """The first that ends leaves those after it as they are."""
+def _zipped_pulls(b: Emitter, pulls: Sequence[Pull]) -> Pull:
+    """Zip `pulls`. The first that ends leaves those after it unadvanced."""
 
     def step(states: Item, taken: tuple[Item, ...] = ()) -> Item:
         if len(taken) == len(pulls):
@@ -117,10 +117,10 @@ def _pulled_in_turn(b: Emitter, pulls: Sequence[Pull]) -> Pull:
     return Pull(Tuple(tuple(each.start for each in pulls)), step)
 
 
-def _in_step(b: Emitter, parts: Sequence[Iteration]) -> Cursor | Pull:
+def _zipped(b: Emitter, parts: Sequence[Iteration]) -> Cursor | Pull:
     cursors = [iteration.as_cursor(b, part) for part in parts if not isinstance(part, Pull)]
     if len(cursors) < len(parts):
-        return _pulled_in_turn(b, [iteration.as_pull(b, part) for part in parts])
+        return _zipped_pulls(b, [iteration.as_pull(b, part) for part in parts])
 
     def has_next(state: Item) -> Value:
         return b.both(*(each.has_next(own) for each, own in zip(cursors, state.parts, strict=True)))

@@ -13,7 +13,7 @@ from loopwright.ir.core import Value
 
 
 class KeywordArguments(Aggregate):
-    """Its label holds their names."""
+    """The values of `**keywords`. The label holds their names."""
 
 
 class KeywordsType(AggregateType, of=KeywordArguments, python=dict):

@@ -133,7 +133,7 @@ class ObjectType(ReferenceType):
         return call_own(b, item, "_hash")
 
     def _member(self, b: Emitter, name: str) -> object:
-        """Users' code sees only the names that Python's own class has."""
+        """The model's member, if visible: users' code sees only the names of Python's class."""
         is_visible = b.is_in_library or hasattr(self.python_class, name)
         return self.shape.model.members.get(name) if is_visible else None
 
@@ -198,7 +198,7 @@ class ObjectType(ReferenceType):
 
     def iterate_backwards(self, b: Emitter, item: Object) -> Iteration:
         if not self._has("_last"):
-            self._require_none(b, "__reversed__")
+            self._refuse_if_unmodelled(b, "__reversed__")
             return super().iterate_backwards(b, item)
         return _cursor(b, item, "_last", "_has_previous", "_previous")
 
@@ -219,7 +219,7 @@ class ObjectType(ReferenceType):
     def in_place(self, b: Emitter, op: str, item: Object, operand: Item) -> Item | None:
         name = f"__i{SPECIAL_NAMES[op]}__"
         if not self._has(name):
-            self._require_none(b, name)
+            self._refuse_if_unmodelled(b, name)
             return None
 
         def update(each: Item) -> Item:
@@ -233,17 +233,17 @@ class ObjectType(ReferenceType):
     def _operator(self, b: Emitter, name: str, owner: Item, other: Item) -> Item | None:
         assert isinstance(owner, Object)
         if not self._has(name):
-            self._require_none(b, name)
+            self._refuse_if_unmodelled(b, name)
             return None
         return None if is_declined(result := call_own(b, owner, name, other)) else result
 
-    def _require_none(self, b: Emitter, name: str) -> None:
-        """Python's class must lack the special method that the model lacks."""
+    def _refuse_if_unmodelled(self, b: Emitter, name: str) -> None:
+        """Refuse a special method that Python's class has and the model lacks."""
         if any(name in vars(base) for base in self.python_class.__mro__[:-1]):
             b.refuse(f"`{name}` of a {self.name} is not supported", "write it out as a loop")
 
     def unary(self, b: Emitter, op: str, item: Object) -> Item:
-        self._require_none(b, f"__{SPECIAL_NAMES['unary ' + op]}__")
+        self._refuse_if_unmodelled(b, f"__{SPECIAL_NAMES['unary ' + op]}__")
         return super().unary(b, op, item)
 
 

@@ -53,7 +53,7 @@ def _bytes_of(b: Emitter, item: Overlay) -> Array:
 
 
 def _field(b: Emitter, item: Overlay, name: str) -> Item:
-    """That of all the records of the array."""
+    """A strided view of one field of all the records of the array."""
     if name not in (item.label.names or ()):
         b.fail("ValueError", escaped(f"no field of name {name}"))
     fields: Any = item.label.fields

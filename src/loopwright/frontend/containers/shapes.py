@@ -22,7 +22,7 @@ Cell: TypeAlias = TypeVar | str
 
 
 class Shape:
-    """A node of a union-find structure. Only a root's `cells` and flags count."""
+    """What a set of objects holds, as a union-find node. Only a root's cells and flags count."""
 
     def __init__(self, model: Model, number: int, shapes: Shapes) -> None:
         self.model, self.number, self._shapes = model, number, shapes
@@ -66,7 +66,7 @@ class Shape:
 
 
 class Shapes:
-    """Those of one translation. `changes` counts how often any has changed."""
+    """The shapes of one translation. `changes` counts how often any has changed."""
 
     def __init__(self) -> None:
         self.changes = 0

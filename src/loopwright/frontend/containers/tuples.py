@@ -110,7 +110,7 @@ def meets_numpy(op: str, left: Item, right: Item) -> bool:
 
 
 def _compared(b: Emitter, op: str, left: Sequence[Item], right: Sequence[Item]) -> Item:
-    """The first items that differ decide."""
+    """Compare lexicographically: the first items that differ decide."""
     is_equality = op in ("==", "!=")
     if not (left and right) or (is_equality and len(left) != len(right)):
         return Scalar.literal(COMPARISONS[op](len(left), len(right)))

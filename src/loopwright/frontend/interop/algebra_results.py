@@ -131,7 +131,10 @@ add_rule("fft.irfft fft.irfft2 fft.irfftn fft.hfft", DENSE, _transform(real))
 
 
 def _factors(name: str, *parts: tuple[Callable[[Any], Any], int]) -> Rule:
-    """Each part has a dtype, and so many axes fewer than the matrices."""
+    """A rule for a factorisation, whose result is the named tuple `name`, or else one part.
+
+    Each part has a dtype, and so many axes fewer than the matrices.
+    """
 
     def rule(a: Any, *_: Any, **__: Any) -> BoundaryType:
         types = [value(dtype_of(a.dtype), a.ndim - fewer) for dtype_of, fewer in parts]
@@ -152,7 +155,7 @@ def _qr(a: Any, mode: Any = "reduced") -> BoundaryType:
 
 
 def _eigen(name: str, *fewer: int) -> Rule:
-    """Complex only if the data make it so."""
+    """A rule for `eig` or `eigvals`, whose result is real or complex as the data decide."""
     forms = [_factors(name, *((each, n) for n in fewer)) for each in (inexact, complex_of)]
     return lambda a: either(*(form(a) for form in forms))
 

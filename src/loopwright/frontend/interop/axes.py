@@ -1,4 +1,4 @@
-"""An `axis` that only the run knows: the call is compiled for each value that it can have."""
+"""An `axis` that is a variable: the call is compiled for each value that it can have."""
 
 from __future__ import annotations
 

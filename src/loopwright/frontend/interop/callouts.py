@@ -139,7 +139,7 @@ def _supported(b: Emitter, kind: type) -> type:
 
 
 def _module_of(function: object) -> str:
-    """Some ufuncs do not say."""
+    """The name of its module, or `""` for the ufuncs that have none."""
     return str(getattr(function, "__module__", ""))
 
 
@@ -157,7 +157,7 @@ def raise_as_python(
     arguments: Sequence[Item],
     keywords: Mapping[str, Item],
 ) -> NoReturn:
-    """For a call that these types always make fail: only Python knows the error's exact class."""
+    """Have Python make a call that always fails for these types, to get the exact error."""
     call_python(b, function, arguments, keywords)
     b.fail("TypeError", f"{_name(function, arguments)} does not take these types")
 

@@ -57,7 +57,10 @@ class IsData(Exception):
 
 
 class Globals:
-    """A path of `None` stands for our own library and for NumPy's objects, which never change."""
+    """The assumptions and inputs of a translation, by the path that leads to each object.
+
+    A path of `None` stands for our own library and for NumPy's objects, which never change.
+    """
 
     def __init__(self) -> None:
         self.assumed: dict[Path, object] = {}
@@ -71,7 +74,7 @@ class Globals:
         self._instances: dict[int, Path] = {}
 
     def look_up(self, b: Emitter, owner: object, path: Path | None, step: Step) -> Item:
-        """Raises `LookupError` if there is nothing there."""
+        """The value one `step` from `owner`. Raises `LookupError` if there is none."""
         reached = None if path is None else (*path, step)
         try:
             value = take(owner, step)
@@ -117,12 +120,12 @@ class Globals:
         return known.value, self.functions.setdefault(known.value, known.path)
 
     def use_as_data(self, string: Constant) -> None:
-        """A string from an argument whose characters are looked at differs from call to call."""
+        """Restart with a string from an argument as an input, since its characters are read."""
         if self.finds_data and string.path and string.path[0].kind == "argument":
             raise IsData(string.path)
 
     def move_to_heap(self, kind: type) -> None:
-        """Instances that are changed, kept or linked are copied in, with all of their class."""
+        """Restart with all instances of `kind` copied in, since one is changed, kept or linked."""
         if kind not in self.changing:
             raise IsData(kind)
 
@@ -144,7 +147,7 @@ class Globals:
                 self.assumed[path] = type_.value
 
     def path_to_class(self, kind: type) -> Path | None:
-        """For a class that `type` gave, whose attributes may change like any others."""
+        """A path to a class that `type` gave, whose attributes may change like any others."""
         if not kind.__flags__ & HEAP_TYPE or is_builtin(kind):
             return None
         for path, value in self.assumed.items():
@@ -156,7 +159,7 @@ class Globals:
         return self.path_to(kind)
 
     def path_to(self, value: Any) -> Path:
-        """To a function or a class that was found in a container. Most go by their own names."""
+        """A path to a function or class found in a container: its global name, if it has one."""
         for function, path in self.functions.items():
             if function.__globals__.get(name := getattr(value, "__name__", "")) is value:
                 self.assumed[found := (*path, Step("global", name))] = value
@@ -169,7 +172,7 @@ class Globals:
         return path
 
     def _require_unlinked(self, instance: object) -> None:
-        """One that is reached from another of its class may begin a chain of any length."""
+        """Copy in an instance that is reached from another of its class: it may begin a chain."""
         if id(instance) not in self._instances:
             self.move_to_heap(type(instance))
 

@@ -66,7 +66,7 @@ def _running(a: Any, axis: Any = None, dtype: Any = None, **_: Any) -> BoundaryT
 
 
 def _quantile(a: Any, q: Any, axis: Any = None, *, keepdims: Any = False, **_: Any) -> Any:
-    """Its dtype depends on the method, on `q` and on NumPy's version."""
+    """The rule for quantiles, whose dtype depends on the method, `q` and NumPy's version."""
     dtypes = (inexact(a.dtype), double(a.dtype), a.dtype)
     return either(*(value(each, q.ndim + reduced(a, axis, keepdims)) for each in dtypes))
 
@@ -388,6 +388,6 @@ add_rule("gradient", NEW, _gradient)
 
 
 def _depth(nested: Any) -> tuple[int, int]:
-    """Of lists inside lists, and the most axes of what they hold."""
+    """How deeply lists are nested, and the highest rank of the arrays in them."""
     inner = [_depth(item) for item in nested.items]
     return (1 + max(inner)[0], max(ndim for _, ndim in inner)) if inner else (0, nested.ndim)

@@ -41,7 +41,7 @@ class Operand:
 
 
 def operand_of(item: Item) -> Any:
-    """A constant stands for itself."""
+    """The `Operand` that describes `item`, or its Python value if it is a `Constant`."""
     if isinstance(item, Constant):
         return item.value
     if isinstance(item, Scalar):
@@ -92,7 +92,7 @@ def common(*operands: Any) -> Dtype:
 
 
 def promoted(*operands: Any) -> Dtype:
-    """As for an operator, where Python's numbers adapt to the others."""
+    """The result dtype of an operator, where Python's numbers are weak."""
     return np.result_type(*(each.weak for each in operands if each is not None))
 
 
@@ -135,7 +135,7 @@ def array(dtype: Any, ndim: int) -> boundary.Array:
 
 
 def value(dtype: Any, ndim: int = 0) -> BoundaryType:
-    """A scalar, if it has no axes."""
+    """An array type, or a scalar type if there are no axes."""
     return array(dtype, ndim) if ndim > 0 else boundary.Scalar(np.dtype(dtype).type)
 
 

@@ -39,7 +39,7 @@ class Fails(Exception):
 
 
 def of_number_function(function: Any, *operands: Any, **_: Any) -> BoundaryType:
-    """For `math`, `cmath`, and the built-in functions that give numbers."""
+    """The result type for `math`, `cmath`, and the built-in functions that give numbers."""
     name = function.__name__
     if function is round:
         number, *digits = operands
@@ -70,7 +70,7 @@ def _resolved(ufunc: np.ufunc, operands: tuple[Any, ...], **how: Any) -> list[np
 def of_ufunc(
     ufunc: np.ufunc, *operands: Any, dtype: Any = None, where: Any = None, **rest: Any
 ) -> BoundaryType:
-    """With `out=`, the rule is not asked."""
+    """The type of a call of a ufunc without `out=`."""
     if len(operands) != ufunc.nin or not rest.keys() <= {"casting", "order", "axis"}:
         raise Untyped
     dtypes = _resolved(ufunc, operands) if dtype is None else [dtype] * ufunc.nout

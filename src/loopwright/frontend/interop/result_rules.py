@@ -29,7 +29,7 @@ SHARED, NEW, DENSE = Memory
 
 
 def add_rule(names: str, memory: Memory, rule: Rule) -> None:
-    """A name that starts with `+` is also a method."""
+    """Register `rule` for each of `names`. One that starts with `+` is also a method."""
     for name in names.split():
         RULES[name.removeprefix("+")] = rule, memory
         if name.startswith("+"):

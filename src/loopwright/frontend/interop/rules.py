@@ -22,7 +22,7 @@ def apply_rule(
     keywords: Keywords,
     prefix: Sequence[Item] = (),
 ) -> Item:
-    """Without a rule that covers it, the call is `function(*prefix, *arguments, **keywords)`."""
+    """Build a call by its rule, or else call out to `function(*prefix, *arguments, **keywords)`."""
 
     def in_python(items: Sequence[Item], named: Keywords) -> Item:
         return callouts.call_out(b, function, [*prefix, *items], named)

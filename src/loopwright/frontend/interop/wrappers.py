@@ -1,4 +1,4 @@
-"""Functions whose own text is not what their author means to run."""
+"""Recognises functions whose source is not what runs: stubs, and `np.errstate`'s wrappers."""
 
 from __future__ import annotations
 

@@ -38,16 +38,16 @@ MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 
 def compare(b: Emitter, op: str, left: Scalar, right: Scalar, *, exact: bool) -> Value:
-    """`exact` is Python's rule, under which an int is not rounded to meet a float."""
+    """`left op right`. With `exact`, as in Python, an int is not rounded to meet a float."""
     is_long = left.is_long or right.is_long
     if is_long and not (is_inexact(left.kind) or is_inexact(right.kind)):
         return _long_integers(b, op, left, right)
     kind = None if is_long else _shared_kind(left, right) or _shared_kind(right, left)
     if kind is None and not (is_inexact(left.kind) or is_inexact(right.kind)):
         return _integers(b, op, left, right)
-    if kind is None and exact and right.kind is int and not _is_float(right):
+    if kind is None and exact and right.kind is int and not _is_exact_float(right):
         return _integer_with_float(b, MIRRORED[op], right, left)
-    if kind is None and exact and left.kind is int and not _is_float(left):
+    if kind is None and exact and left.kind is int and not _is_exact_float(left):
         return _integer_with_float(b, op, left, right)
     kind = kind or promote(left.kind, right.kind)
     first, second = b.parts(cast(b, left, kind)), b.parts(cast(b, right, kind))
@@ -71,7 +71,7 @@ def _shared_kind(member: Scalar, other: Scalar) -> type | None:
     return kind if exact and not rounds else None
 
 
-def _is_float(x: Scalar) -> bool:
+def _is_exact_float(x: Scalar) -> bool:
     return x.constant is not None and holds_number(float, x.constant)
 
 
@@ -121,7 +121,7 @@ def _signed_with_unsigned(b: Emitter, op: str, left: Scalar, right: Scalar) -> V
 
 
 def _integer_with_float(b: Emitter, op: str, integer: Scalar, number: Scalar) -> Value:
-    """Rounding is monotonic, so it can only mislead when it makes the two sides equal."""
+    """Compare exactly. Rounding is monotonic, so it only misleads if it makes the sides equal."""
     real, *imaginary = b.parts(number)
     predicate = _predicate(op, float)
     if integer.constant is not None:

@@ -68,7 +68,7 @@ def _product(b: Emitter, x: Parts, y: Parts) -> Parts:
 
 
 def _smith(b: Emitter, x: Parts, y: Parts) -> tuple[Parts, Value]:
-    """The numerators and the denominator of `x / y`, scaled by the larger part of `y`."""
+    """The numerators and the denominator of `x / y` by Smith's algorithm."""
     r, s = y
     wide = b.compare("oge", b.math("absf", r), b.math("absf", s))
     larger, smaller = b.select(wide, r, s), b.select(wide, s, r)

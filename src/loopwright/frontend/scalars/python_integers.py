@@ -26,7 +26,7 @@ _OVERFLOW = "the result does not fit in a 64-bit integer"
 
 
 def binary(b: Emitter, op: str, left: Scalar, right: Scalar) -> Scalar:
-    """`**` gives an int here, so the caller deals with exponents that may be negative."""
+    """`left op right`. The caller deals with a variable exponent that may be negative."""
     if op == "/":
         return Scalar.of(float, _true_quotient(b, left, right))
     if op == "**" and right.constant is not None and right.constant < 0:
@@ -41,7 +41,7 @@ def binary(b: Emitter, op: str, left: Scalar, right: Scalar) -> Scalar:
 
 
 def value_of(b: Emitter, x: Scalar) -> Value:
-    """All of a real number, however long."""
+    """The machine value of a real number, at full width if it is a long int."""
     return b.long(x) if x.is_long else b.single(x)
 
 
@@ -81,7 +81,7 @@ def _remainder(b: Emitter, left: Scalar, right: Scalar) -> Value:
     return floored_remainder(b, b.binary("remsi", x, safe), divisor)
 
 
-def _count(b: Emitter, right: Scalar, value: Value) -> Value:
+def _shift_count(b: Emitter, right: Scalar, value: Value) -> Value:
     """How far `value` is shifted, in its type."""
     count = b.long(right) if value.type == LONG else b.single(right)
     if right.constant is None or right.constant < 0:
@@ -91,13 +91,13 @@ def _count(b: Emitter, right: Scalar, value: Value) -> Value:
 
 def _left_shift(b: Emitter, left: Scalar, right: Scalar) -> Value:
     x = value_of(b, left)
-    return b.checked("shli", x, _count(b, right, x))
+    return b.checked("shli", x, _shift_count(b, right, x))
 
 
 def _right_shift(b: Emitter, left: Scalar, right: Scalar) -> Value:
     """`wide-ints` limits a long int's count itself, and lifts this limit where it widens."""
     x = value_of(b, left)
-    count = _count(b, right, x)
+    count = _shift_count(b, right, x)
     if x.type == INDEX and (right.constant is None or right.constant > 63):
         # `wide-ints` finds the whole count behind this minimum, so it must not be folded.
         count = Builder.binary(b, "minsi", count, 63)

@@ -45,7 +45,10 @@ _METHODS: dict[str, Callable[..., object]] = {
 
 @dataclass(frozen=True)
 class ScalarType(Type):
-    """`spelling` tells literals apart where `==` does not: `0.0` from `-0.0`, NaN from itself."""
+    """The type of a number, or of one literal.
+
+    `spelling` tells literals apart where `==` does not: `0.0` from `-0.0`, NaN from itself.
+    """
 
     kind: type
     is_long: bool = False

@@ -58,7 +58,7 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
 
 
 class Text(Aggregate):
-    """Its label is its class. Its item is the vector of its codes, or a `str`'s only one."""
+    """A string that is data. The label is its class; the item its codes, or its only code."""
 
 
 def class_of(item: Item) -> type | None:
@@ -97,7 +97,7 @@ def character(code: Scalar) -> Text:
 
 
 def only_code(b: Emitter, string: Item) -> Scalar | None:
-    """That of a `str` whose type says that it is one character."""
+    """The code point of a `str` whose type says that it is one character."""
     if isinstance(string, Constant) and type(string.value) is str and len(string.value) == 1:
         return Scalar.literal(np.uint32(ord(string.value)))
     held = string.parts[0] if isinstance(string, Text) else None
@@ -106,7 +106,7 @@ def only_code(b: Emitter, string: Item) -> Scalar | None:
 
 @dataclass(frozen=True)
 class StringType(Type):
-    """What all three forms do."""
+    """The operations that literals, single characters and vectors of codes share."""
 
     kind: type
 
@@ -161,7 +161,7 @@ class StringType(Type):
         return b.inline(operators.contains, item, wanted)
 
     def as_array(self, b: Emitter, item: Item, dtype: np.dtype[Any] | None) -> None:
-        """A literal may be an option, such as the name of a dtype."""
+        """Refuse a string that is data. A literal may be an option, such as a dtype."""
         if isinstance(item, Text):
             b.refuse("NumPy needs this string when compiling", "write it as a constant")
 
@@ -214,7 +214,7 @@ class StringType(Type):
 
 @dataclass(frozen=True)
 class LiteralType(StringType):
-    """Each literal is a type of its own, since NumPy's functions need their options known."""
+    """The type of one string literal, since NumPy's functions need their options known."""
 
     value: str | bytes
     known: Constant = field(compare=False)

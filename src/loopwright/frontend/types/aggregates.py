@@ -21,7 +21,7 @@ from loopwright.runtime import boundary
 
 @dataclass(frozen=True)
 class AggregateType(Type):
-    """It joins, is laid out and is boxed item by item.
+    """A type with a fixed number of items, which is joined, laid out and boxed item by item.
 
     A subclass names the class of its values and their Python class, as in
     `class SliceType(AggregateType, of=Slice, python=slice)`.
@@ -83,7 +83,7 @@ class AggregateType(Type):
 
 
 class BoundMethod(Aggregate):
-    """Its item is the receiver, and its label the method's name."""
+    """A method bound to its receiver, which is the only item. The label is the method's name."""
 
 
 class BoundMethodType(AggregateType, of=BoundMethod, python=MethodType):

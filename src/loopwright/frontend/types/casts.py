@@ -40,7 +40,7 @@ from loopwright.runtime.code import TOO_WIDE
 
 
 def cast(b: Emitter, x: Scalar, kind: type) -> Scalar:
-    """As `astype` does it: integers wrap, and nothing raises."""
+    """Convert as `astype` does: integers wrap, and nothing raises."""
     if x.kind is kind:
         return x
     if kind is int and x.kind is np.uint64:
@@ -84,14 +84,14 @@ def _cast_real(b: Emitter, value: Value, source: type, target: type) -> Value:
 
 
 def _truncate(b: Emitter, value: Value, type_: Type) -> Value:
-    """C leaves a float that does not fit open. This gives the least integer, as x86 does."""
+    """Truncate a float as x86 does: one that does not fit gives the least integer."""
     limit = 2 ** (8 * byte_size(type_) - 1)
     fits = b.compare("olt", b.math("absf", value), float(limit))
     return b.select(fits, b.convert(value, type_), -limit)
 
 
 def _saturate(b: Emitter, value: Value, type_: Type, signed: bool) -> Value:
-    """As Arm does it: a float that does not fit gives the nearest integer, and a NaN gives 0."""
+    """Truncate as Arm does: a float that does not fit gives the nearest integer, a NaN 0."""
     limit = 2 ** (8 * byte_size(type_) - signed)
     least, greatest = (-limit, limit - 1) if signed else (0, -1)
     result = b.convert(value, type_, signed=signed)
@@ -101,7 +101,7 @@ def _saturate(b: Emitter, value: Value, type_: Type, signed: bool) -> Value:
 
 
 def copied(b: Emitter, x: Scalar, kind: type, *, checks_ints: bool) -> Scalar:
-    """As `full` and `where` take it. An unchecked Python int becomes an `np.int64` first."""
+    """Convert as `full` and `where` do. An unchecked Python int becomes an `np.int64` first."""
     if checks_ints:
         return operand(b, x, kind)
     if x.is_long and is_integer(kind):
@@ -112,19 +112,19 @@ def copied(b: Emitter, x: Scalar, kind: type, *, checks_ints: bool) -> Scalar:
 
 
 def operand(b: Emitter, x: Scalar, kind: type) -> Scalar:
-    """As an operator takes it: a Python int must fit."""
+    """Convert as NumPy's operators do: a Python int must fit."""
     if x.kind is int and is_integer(kind):
         _check_range(b, x, kind)
     return cast(b, x, kind)
 
 
 def assigned(b: Emitter, x: Scalar, kind: type) -> Scalar:
-    """As `array[index] = x` does it: for a signed array, NumPy's scalars go through `int` too."""
+    """Convert as `array[i] = x` does: for a signed array, NumPy's scalars go through `int`."""
     return _converted(b, x, kind, checked=is_weak(x.kind) or category(kind) == "i")
 
 
 def constructed(b: Emitter, x: Scalar, kind: type) -> Scalar:
-    """`kind(x)`."""
+    """Convert as `kind(x)` does."""
     return _converted(b, x, kind, checked=is_weak(x.kind) or kind is int)
 
 

@@ -51,7 +51,7 @@ class _Operand(NamedTuple):
 
 
 class _Note(NamedTuple):
-    """`result` is the type in which Python computes, where that may wrap."""
+    """One difference from Numba. `result` is the type that Python computes in, if it wraps."""
 
     topic: str
     message: str

@@ -67,7 +67,7 @@ class Emitter(Builder):
 
     @contextmanager
     def at(self, location: Location) -> Iterator[None]:
-        """Build for another place in the source, as an expression that was put off does."""
+        """Attribute the operations built here to `location`, as a lazy expression needs."""
         saved, self.location = self.location, location
         try:
             yield
@@ -76,7 +76,7 @@ class Emitter(Builder):
 
     @contextmanager
     def aside(self) -> Iterator[Block]:
-        """Build into a new block that belongs nowhere yet."""
+        """Build into a new, detached block, which the caller may `splice` in or drop."""
         with self.at(self.location), self.inside(block := Block()):
             yield block
 
@@ -115,6 +115,7 @@ class Emitter(Builder):
         raise Diverges
 
     def ensure(self, condition: Value, error: str | int, message: str, *details: Value) -> None:
+        """As `check`, but builds nothing for a condition that is known to hold."""
         if constant_of(condition) != 1:
             self.check(condition, error, message, *details)
 
@@ -184,6 +185,7 @@ class Emitter(Builder):
         return self.any_of([c for c in dict.fromkeys(conditions) if constant_of(c) is None])
 
     def choose(self, condition: Value, if_true: Value, if_false: Value) -> Value:
+        """As `select`, but simplifies equal sides and constant truth values."""
         known = constant_of(condition)
         if known is not None or if_true is if_false:
             return if_true if known else if_false
@@ -217,7 +219,7 @@ class Emitter(Builder):
         return self.value("lw.libm", operands, operands[0].type, {"function": function + suffix})
 
     def parts(self, scalar: Scalar) -> tuple[Value, ...]:
-        """Those of a long int raise `OverflowError` unless it fits in 64 bits."""
+        """The machine values of a number. A long int raises `OverflowError` beyond 64 bits."""
         if scalar.is_long:
             return (self.fitted(self.long(scalar), INDEX),)
         if scalar.values:
@@ -257,6 +259,7 @@ class Emitter(Builder):
         return item
 
     def mark(self) -> tuple[Operation | None, int]:
+        """The insertion point and the count of writes so far, for `force_at`."""
         return self.anchor.previous if self.anchor else self.block.last, self.writes
 
     def force_at(self, item: Item, mark: tuple[Operation | None, int]) -> Item:
@@ -271,7 +274,7 @@ class Emitter(Builder):
             self.anchor = saved
 
     def shape(self, array: Array | LazyArray) -> list[Value]:
-        """A size that is known is a constant, so that broadcasting and small arrays are too."""
+        """The sizes of an array. Known ones are constants, so that broadcasting folds."""
         if isinstance(array, LazyArray):
             return array.sizes(self)
         return array.given_sizes or [

@@ -147,7 +147,7 @@ def _side(b: Emitter, build: Callable[[], State]) -> tuple[Block, State | None]:
 
 
 def _flattened(b: Emitter, blocks: Sequence[Block], conditions: Sequence[Value]) -> bool:
-    """Run the blocks whatever their conditions are, if no more than a check can tell."""
+    """If-convert blocks that hold only pure operations and checks. Returns whether it did."""
     ops = [op for block in blocks for op in block]
     if any(op.regions or not (op.effects() is PURE or isinstance(op, lw.CheckOp)) for op in ops):
         return False

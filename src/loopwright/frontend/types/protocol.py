@@ -38,7 +38,7 @@ class Steps:
 
 @dataclass(frozen=True)
 class Cursor:
-    """An iteration whose end is only found on the way. `advance` gives an item and a new state."""
+    """An iteration with a loop test, as in `while`. `advance` gives an item and a new state."""
 
     start: Item
     has_next: Callable[[Item], Value]
@@ -69,7 +69,10 @@ Iteration: TypeAlias = Steps | Cursor | Pull | Sequence[Item]
 
 
 class Type(ABC):
-    """Equal types are interchangeable. Each operation is given a value of this very type."""
+    """The compile-time type of a value, with the operations on it.
+
+    Equal types are interchangeable. Each operation is given a value of exactly this type.
+    """
 
     @property
     @abstractmethod
@@ -101,7 +104,7 @@ class Type(ABC):
         return self
 
     def covers(self, other: Type) -> bool:
-        """Whether it is above a type of another family, which so needs no place in a union."""
+        """Whether it subsumes a type of another family, so that a union can drop that one."""
         return False
 
     def without_literals(self) -> Type:
@@ -144,7 +147,7 @@ class Type(ABC):
         return general
 
     def detach(self, b: Emitter, item: Any) -> Item:
-        """A value that `is_local`, in a form that is not, if it has one."""
+        """A value that `is_local`, made independent of its enclosing call if that is possible."""
         same: Item = item
         return same
 
@@ -205,7 +208,7 @@ class Type(ABC):
         self._fail(b, f"object of type '{self.name}' has no len()")
 
     def source(self, b: Emitter, item: Any) -> Item:
-        """What a loop over it goes through. Asking that to `iterate` has no effect."""
+        """The iterable that a loop over `item` runs through. Its `iterate` has no side effects."""
         same: Item = item
         return same
 
@@ -220,7 +223,7 @@ class Type(ABC):
         return None
 
     def as_array(self, b: Emitter, item: Any, dtype: np.dtype[Any] | None) -> Item | None:
-        """A new array, for a sequence whose length only the run knows; else `None`."""
+        """A new array, for a sequence whose length is only known at run time; else `None`."""
         return None
 
     # Operators
@@ -240,7 +243,7 @@ class Type(ABC):
         return None
 
     def hashed(self, b: Emitter, item: Any, of_part: Item) -> Item:
-        """Of a key that is no number, string or tuple. `of_part` hashes what it is made of."""
+        """The hash of a key that is no number, string or tuple. `of_part` hashes its parts."""
         b.refuse(f"A {self.name} cannot be a key", "use numbers, strings or tuples of them")
 
     def identical(self, b: Emitter, left: Any, right: Any) -> Item:

@@ -19,7 +19,10 @@ class NotNative(Exception):
 
 @dataclass(frozen=True)
 class Row:
-    """`rule(emitter, *arguments, **keywords)`. With `takes_unions`, it gets unions of numbers."""
+    """A rule, called as `rule(emitter, *arguments, **keywords)`.
+
+    With `takes_unions`, a union of numbers is passed whole, and not member by member.
+    """
 
     rule: Callable[..., Item]
     takes_unions: bool = False

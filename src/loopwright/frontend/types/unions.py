@@ -22,7 +22,10 @@ from loopwright.runtime import boundary
 
 @dataclass(frozen=True)
 class UnionType(Type):
-    """No two members are of one family. `merging.dispatch` hands operations to the members."""
+    """The type of a value that has one of several types, no two of one family.
+
+    `merging.dispatch` hands operations to the members.
+    """
 
     members: tuple[Type, ...]
 

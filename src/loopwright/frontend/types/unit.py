@@ -21,7 +21,7 @@ _Table = TypeVar("_Table")
 
 
 class Outlined(NamedTuple):
-    """A helper, what a call hands to it, and the type of what it gives."""
+    """A call of a compiled helper: its symbol, its operands and the type of its result."""
 
     symbol: str
     operands: list[Value]
@@ -29,7 +29,7 @@ class Outlined(NamedTuple):
 
 
 class Unit(ABC):
-    """`syntax.translation` implements it, so that rules can call Python functions."""
+    """A translation unit. `syntax.translation` implements it, so that rules can call Python."""
 
     def __init__(self) -> None:
         self.operations = 0

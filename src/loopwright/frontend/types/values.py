@@ -101,7 +101,7 @@ class Array(Item):
 
     @property
     def given_sizes(self) -> list[Value] | None:
-        """Those with which the operation that defines it made it."""
+        """The size operands of the allocation or view that defines it, if one does."""
         if isinstance(op := self.value.op, lw.EmptyOp | lw.ViewOp | lw.RestrideOp):
             return list(op.operands if isinstance(op, lw.EmptyOp) else op.sizes)[: self.ndim]
         return None
@@ -157,7 +157,7 @@ class Tuple(FixedSequence):
 
 
 class NamedTuple(Tuple):
-    """Its label is its class."""
+    """An instance of a named tuple. The label is its class."""
 
 
 class Flat(Aggregate):
@@ -179,7 +179,10 @@ class ArrayHandle(Aggregate):
 
 
 class Overlay(Aggregate):
-    """Values of a dtype that is no number's. Its label is that; its first item holds their bits."""
+    """Times or records, held as numbers.
+
+    The label is their dtype, and the first item holds their bits.
+    """
 
     label: np.dtype[Any]
 
@@ -193,15 +196,19 @@ class Records(Overlay):
 
 
 class Partial(Aggregate):
-    """A function, and then its first arguments. Its label names the last of them, as keywords."""
+    """A `functools.partial` or a bound method of a user's class.
+
+    The items are the function and its first arguments. The label names the last of those, which are
+    keywords.
+    """
 
 
 class Slice(Aggregate):
-    """Its items are its start, stop and step."""
+    """A `slice`. The items are its start, stop and step."""
 
 
 class Range(Aggregate):
-    """Its items are its start, stop and step, which are Python ints."""
+    """A `range`. The items are its start, stop and step, which are Python ints."""
 
 
 @dataclass(frozen=True, eq=False)
