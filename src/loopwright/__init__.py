@@ -9,7 +9,7 @@ from loopwright.compat.classes import deferred_type
 from loopwright.compat.modules import NumbaWarning, config, cuda, experimental
 from loopwright.compat.stencils import stencil
 from loopwright.compat.vectorizing import guvectorize, vectorize
-from loopwright.dispatch.decorator import jit, njit
+from loopwright.dispatch.decorator import jit, jit_module, njit
 from loopwright.dispatch.derivatives import (
     custom_jvp,
     grad,
@@ -87,7 +87,7 @@ from loopwright.stdlib.types import (
     void,
 )
 
-__version__ = "0.1.0"
+__version__ = "1.0.0"
 
 #: For code written for Numba. The compiler finds parallel loops by itself, so it needs no hint.
 prange = range
@@ -104,8 +104,8 @@ __all__ = [
     "double", "experimental", "extending", "f4", "f8", "farray", "float32", "float64", "from_dtype",
     "get_num_threads", "get_parallel_chunksize", "get_thread_id", "grad", "guvectorize", "hessian",
     "i1", "i2", "i4", "i8", "int8", "int16", "int32", "int64", "int_", "intc", "intp", "jacobian",
-    "jit", "jvp", "literal_unroll", "literally", "long_", "longlong", "njit", "none", "objmode",
-    "optional", "parallel_chunksize", "pndindex", "prange", "set_num_threads",
+    "jit", "jit_module", "jvp", "literal_unroll", "literally", "long_", "longlong", "njit",
+    "none", "objmode", "optional", "parallel_chunksize", "pndindex", "prange", "set_num_threads",
     "set_parallel_chunksize", "short", "size_t", "ssize_t", "stencil", "threading_layer", "typed",
     "typeof", "types", "u1", "u2", "u4", "u8", "uchar", "uint", "uint8", "uint16", "uint32",
     "uint64", "uintc", "uintp", "ulong", "ulonglong", "ushort", "value_and_grad", "vectorize",

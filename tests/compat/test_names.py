@@ -1,6 +1,7 @@
 """The rest of Numba's names."""
 
 import importlib
+import pickle
 import time
 
 import numpy as np
@@ -11,6 +12,7 @@ from loopwright.typed import Dict, List
 import loopwright
 from loopwright import (
     UnsupportedError,
+    extending,
     float64,
     get_num_threads,
     get_thread_id,
@@ -37,6 +39,8 @@ from tests.support.processes import output_of, write
         ("np.numpy_support", "as_dtype"),
         ("np.ufunc.gufunc", "GUFunc"),
         ("cuda", "is_available"),
+        ("core.typing.typeof", "typeof_impl"),
+        ("core.imputils", "lower_builtin"),
     ],
 )
 def test_modules(module, name):
@@ -186,6 +190,80 @@ def test_an_intrinsic_is_refused_by_name_where_it_is_called():
 
     with pytest.raises(loopwright.TypingError, match="`popcount` is an `intrinsic`"):
         njit(lambda x: popcount(x))(3)
+
+
+def test_what_needs_numbas_compiler_imports_and_is_refused_by_name_where_it_is_used():
+    cgutils = importlib.import_module("loopwright.core.cgutils")
+
+    @loopwright.cuda.jit("void(f8[:])", device=True)
+    def kernel(a):
+        raise AssertionError
+
+    with pytest.raises(UnsupportedError, match=r"cuda.jit\(kernel\)` needs Numba's"):
+        kernel[1, 32](np.ones(3))
+    with pytest.raises(UnsupportedError, match=r"cgutils.for_range` needs Numba's"):
+        njit(lambda n: cgutils.for_range(n))(3)
+
+
+def test_a_class_that_is_taught_to_numba_compiles_as_it_is_written():
+    class Interval:
+        def __init__(self, low, high):
+            self.low, self.high = low, high
+
+    class IntervalType(types.Type):
+        pass
+
+    @extending.register_model(IntervalType)
+    class IntervalModel(extending.models.StructModel):
+        pass
+
+    @extending.typeof_impl.register(Interval)
+    @extending.unbox(IntervalType)
+    def never_called(*arguments):
+        raise AssertionError
+
+    extending.make_attribute_wrapper(IntervalType, "low", "low")
+    assert njit(lambda each: each.high - each.low)(Interval(1.0, 3.5)) == 2.5
+
+
+def test_a_dispatcher_lists_its_signatures():
+    lazy, declared = njit(lambda x: x + x), njit("f8(f8)")(lambda x: x + x)
+    assert (lazy.signatures, declared.signatures) == ([], [(float64,)])
+    for value in (1, np.ones(2), 2):
+        lazy(value)
+    declared(1)
+    assert lazy.signatures == list(lazy.overloads) == [(types.int64,), (float64[::1],)]
+    assert pickle.loads(pickle.dumps(declared)).signatures == [(float64,)]
+    assert lazy.compile("f4(f4)")(0.25) == 0.5
+
+
+class Tagged(np.ndarray):
+    pass
+
+
+def test_a_signature_takes_a_subclass_as_a_plain_array_unless_it_has_a_mask():
+    @njit("f8(f8[:])")
+    def doubled_total(a):
+        a *= 2
+        return a.sum()
+
+    tagged = np.ones(3).view(Tagged)
+    assert (doubled_total(tagged), tagged.tolist()) == (6, [2, 2, 2])
+    with pytest.raises(UnsupportedError, match="masked array"):
+        doubled_total(np.ma.array([1.0, 2.0], mask=[True, False]))
+
+
+def test_jit_module_compiles_the_modules_own_functions(tmp_path):
+    text = """
+        from os.path import join
+        from loopwright import jit_module
+
+        def square(x): return x * x
+
+        jit_module(cache=False)
+        print(square(3), square.compilations, type(join).__name__)
+    """
+    assert output_of(tmp_path, write(tmp_path, "main.py", text)).split() == ["9", "1", "function"]
 
 
 def test_type_checkers_see_the_signature(tmp_path):

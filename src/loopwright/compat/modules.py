@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -15,6 +16,7 @@ from loopwright.dispatch.decorator import jit, njit
 from loopwright.dispatch.dispatcher import Dispatcher, is_disabled
 from loopwright.runtime.processors import default_thread_count
 from loopwright.stdlib import hints, typed, types
+from loopwright.stdlib.unavailable import kernel_for_gpu, member_of, without_effect
 
 
 class NumbaWarning(Warning):
@@ -27,9 +29,19 @@ def _module(name: str, **members: object) -> ModuleType:
     return module
 
 
+def _unavailable(name: str, **members: object) -> ModuleType:
+    """A module that has every name, of which only `members` can be used."""
+    return _module(name, __getattr__=partial(member_of, name), **members)
+
+
 _ERRORS = (
     *("NumbaError", "TypingError", "UnsupportedError", "LoweringError", "NumbaTypeError"),
     *("NumbaValueError", "NumbaNotImplementedError", "RequireLiteralValue"),
+    *("UnsupportedBytecodeError", "NumbaRuntimeError", "NumbaAttributeError", "NumbaKeyError"),
+)
+_INTERNALS = (
+    *("core.cgutils", "core.typing.templates", "cpython.unsafe.tuple", "np.unsafe.ndarray"),
+    *("cuda.cudadrv", "cuda.cudadrv.driver", "cuda.cudadrv.devicearray", "cuda.random"),
 )
 _KINDS_OF_TYPES = ("abstract", "containers", "misc", "npytypes", "scalars")
 _WARNINGS = (
@@ -43,11 +55,16 @@ config = _module(
     DISABLE_JIT=is_disabled(),
     BOUNDSCHECK=True,
     CACHE_DIR="",
+    CPU_NAME=None,
+    CPU_FEATURES=None,
+    ENABLE_CUDASIM=False,
     THREADING_LAYER=hints.threading_layer(),
     THREADING_LAYER_PRIORITY=["tbb", "omp", "workqueue"],
 )
-cuda = _module("cuda", is_available=lambda: False)
+cuda = _unavailable("cuda", is_available=lambda: False, jit=kernel_for_gpu)
 experimental = _module("experimental", jitclass=jitclass)
+_LOWERINGS = ("lower_builtin", "lower_cast", "lower_constant", "lower_getattr")
+_STRUCTREF = ("define_proxy", "define_boxing", "define_constructor")
 _errors = _module(
     "core.errors",
     **dict.fromkeys(_ERRORS, errors.UnsupportedError),
@@ -71,7 +88,17 @@ def install() -> None:
         "core.registry": _module("core.registry", CPUDispatcher=Dispatcher),
         "core.decorators": _module("core.decorators", jit=jit, njit=njit, cfunc=cfunc),
         "core.ccallback": _module("core.ccallback", CFunc=CFunc),
-        "core.typing.typeof": types,
+        "core.typing": _unavailable("core.typing", Signature=types.Signature),
+        "core.typing.typeof": _module(
+            "core.typing.typeof", typeof=types.typeof, typeof_impl=extending.typeof_impl
+        ),
+        "core.imputils": _unavailable("core.imputils", **dict.fromkeys(_LOWERINGS, without_effect)),
+        "experimental.structref": _unavailable(
+            "experimental.structref",
+            register=lambda kind: kind,
+            **dict.fromkeys(_STRUCTREF, without_effect),
+        ),
+        **{name: _unavailable(name) for name in _INTERNALS},
         "np.ufunc": _module("np.ufunc", vectorize=vectorize, guvectorize=guvectorize),
         "np.linalg": lapack,
         "np.numpy_support": types,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, overload
@@ -83,7 +84,7 @@ def jit(
         function = plain_function(target)
         count = len(parameter_names(function.__code__))
         rows = [signatures.row_of(each, count, function.__qualname__) for each in declared]
-        return Dispatcher(converting(function, rows, variables), options, bool(cache))
+        return Dispatcher(converting(function, rows, variables), options, bool(cache), declared)
 
     return decorate(first) if is_bare else decorate
 
@@ -95,6 +96,14 @@ def njit(signature: Signatures = None, /, **options: Any) -> Decorator: ...
 def njit(first: Any = None, /, **options: Any) -> Any:
     """`jit` with `nopython=True`."""
     return jit(first, **{"nopython": True, **options})
+
+
+def jit_module(**options: Any) -> None:
+    """Put `njit` on each function that the calling module has defined so far."""
+    scope = sys._getframe(1).f_globals
+    for name, value in list(scope.items()):
+        if isinstance(value, FunctionType) and value.__module__ == scope["__name__"]:
+            scope[name] = njit(value, **options)
 
 
 def plain_function(target: Any) -> FunctionType:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import functools
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from multiprocessing.reduction import ForkingPickler
 from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from loopwright import source
 from loopwright.dispatch import observing
@@ -21,6 +23,7 @@ from loopwright.dispatch.binding import (
     outline_of,
     parameter_names,
 )
+from loopwright.dispatch.numba_methods import NumbaMethods, is_convertible_array
 from loopwright.dispatch.racing import Race
 from loopwright.errors import NotCompilable, PerformanceWarning, UnsupportedError
 from loopwright.options import Options
@@ -35,15 +38,17 @@ if TYPE_CHECKING:
 
 def is_disabled() -> bool:
     """Whether CPython runs everything: by the user's wish, or since nothing can be compiled."""
-    if os.environ.get("LOOPWRIGHT_DISABLE_JIT", "").lower() not in ("", "0", "false"):
-        return True
-    return obstacle() is not None and _warn_of_obstacle()
+    return _is_switched_off() or obstacle() is not None
+
+
+def _is_switched_off() -> bool:
+    return os.environ.get("LOOPWRIGHT_DISABLE_JIT", "").lower() not in ("", "0", "false")
 
 
 @functools.cache
-def _warn_of_obstacle() -> bool:
-    warnings.warn(f"{obstacle()}, so CPython runs your functions", PerformanceWarning, stacklevel=2)
-    return True
+def _warn_of_obstacle() -> None:
+    if not _is_switched_off() and (reason := obstacle()):
+        warnings.warn(f"{reason}, so CPython runs your functions", PerformanceWarning, stacklevel=2)
 
 
 def _of_function(name: str) -> property:
@@ -54,7 +59,7 @@ def _of_function(name: str) -> property:
     )
 
 
-class Dispatcher:
+class Dispatcher(NumbaMethods):
     """A function that is compiled for each combination of argument types that it meets.
 
     `__call__` is a slot that holds the native entry of the newest specialisation. An entry whose
@@ -75,9 +80,7 @@ class Dispatcher:
         "_refusals",
         "_refused",
         "_specialiser",
-        "cache",
         "compilations",
-        "options",
         "py_func",
         "replace_with",
         "scope",
@@ -89,12 +92,16 @@ class Dispatcher:
     __defaults__ = _of_function("__defaults__")
     __kwdefaults__ = _of_function("__kwdefaults__")
 
-    def __init__(self, function: FunctionType, options: Options, cache: bool) -> None:
+    def __init__(
+        self, function: FunctionType, options: Options, cache: bool, declared: Sequence[Any] = ()
+    ) -> None:
         source.capture(function)
         functools.update_wrapper(self, function)
         self.py_func = function
         self.options = options
         self.cache = cache
+        self.declared = declared
+        self.signatures = [each.args for each in declared if hasattr(each, "args")]
         #: Dispatchers with the same scope share the code that they keep in memory.
         self.scope: object = None if cache else object()
         #: Where it notes its times, if it is measured.
@@ -107,6 +114,7 @@ class Dispatcher:
         self._refused: dict[tuple[object, ...], Callable[..., Any]] = {}
         self._parts: dict[FunctionType, Dispatcher] = {}
         self._positional: Callable[..., Any] = self._specialise
+        _warn_of_obstacle()
         self.__call__ = function if is_disabled() else self._bind_and_call
 
     def explain(self, /, *args: object, **kwargs: object) -> Report | SplitReport:
@@ -147,7 +155,7 @@ class Dispatcher:
     def _twin(self, record: observing.Record) -> Dispatcher:
         """One like this, which has compiled nothing yet and is measured."""
         twin = object.__new__(type(self))
-        Dispatcher.__init__(twin, self.py_func, self.options, self.cache)
+        Dispatcher.__init__(twin, self.py_func, self.options, self.cache, self.declared)
         vars(twin).update(vars(self))
         twin._record, twin.__call__ = record, twin._bind_and_call
         return twin
@@ -200,6 +208,9 @@ class Dispatcher:
         return id(self.py_func.__code__), *map(outline_of, arguments)
 
     def _specialise(self, *arguments: object) -> Any:
+        if self.declared and any(map(is_convertible_array, arguments)):
+            plain = (np.asarray(x) if is_convertible_array(x) else x for x in arguments)
+            return self._positional(*plain)
         function, outline = self.py_func, self._outline(arguments)
         run = self._refused.get(outline)
         if run is None and errstate.is_quiet():
@@ -233,6 +244,7 @@ class Dispatcher:
                 return self._positional
             if native := specialiser.load(arguments, types):
                 self._chain(specialiser)
+                self._note_signature(arguments)
             return native.run if native else None
 
     def _may_fall_back(self, refusal: UnsupportedError) -> bool:

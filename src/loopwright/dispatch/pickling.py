@@ -17,7 +17,7 @@ import pkgutil
 import site
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, TypeAlias
@@ -27,7 +27,6 @@ import numpy as np
 
 from loopwright import source
 from loopwright.dispatch.dispatcher import Dispatcher
-from loopwright.dispatch.signatures import Signature
 from loopwright.options import Options
 
 #: With more bytes of global arrays than this, what a worker can import is sent by name alone.
@@ -89,7 +88,7 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
             return marshal.loads, (marshal.dumps(value),)
         if type(value) is Dispatcher:
             name = _name_of(value, self._share_main)
-            return _dispatcher, (name, value.py_func, value.options, value.cache, ())
+            return _dispatcher, (name, value.py_func, value.options, value.cache, value.declared)
         if isinstance(value, FunctionType) and _is_users(value.__globals__):
             return self._reduce_function(value)
         if _is_users_module(value):
@@ -142,10 +141,7 @@ def _is_users_error(value: object) -> bool:
 
 
 def _codes(code: CodeType) -> list[CodeType]:
-    codes = [code]
-    for outer in codes:
-        codes += [inner for inner in outer.co_consts if isinstance(inner, CodeType)]
-    return codes
+    return [code, *source.nested(code)]
 
 
 def _global_names(code: CodeType) -> list[str]:
@@ -188,12 +184,11 @@ def _dispatcher(
     function: FunctionType,
     options: Options,
     cache: bool,
-    declared: tuple[Signature, ...],
+    declared: Sequence[object],
 ) -> Dispatcher:
-    """`declared` is part of the format. The conversions are in `function` itself."""
     if own := _own_dispatcher(name, function.__code__, options):
         return own
-    copy = Dispatcher(function, options, cache)
+    copy = Dispatcher(function, options, cache, declared)
     # A worker unpickles one function for many tasks, and must compile it only once.
     copy.scope = None
     return copy

@@ -133,8 +133,13 @@ def give_to(ufunc: np.ufunc, owned: object) -> None:
 def api_function(table: str, position: int) -> int:
     """The address of a function of NumPy's C interface."""
     capsule = getattr(importlib.import_module("numpy._core._multiarray_umath"), table)
-    pointer_in = ctypes.PYFUNCTYPE(POINTER(c_void_p), py_object, c_char_p)
-    return int(pointer_in(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, None)[position])
+    return int(ctypes.cast(pointer_in(capsule), POINTER(c_void_p))[position])
+
+
+def pointer_in(capsule: object) -> int:
+    name = ctypes.PYFUNCTYPE(c_char_p, py_object)(("PyCapsule_GetName", ctypes.pythonapi))(capsule)
+    prototype = ctypes.PYFUNCTYPE(c_void_p, py_object, c_char_p)
+    return int(prototype(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, name))
 
 
 def _functions_of(dtype: np.dtype[Any]) -> _ArrayFunctions:

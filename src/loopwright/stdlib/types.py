@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import inspect
+import typing
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -17,11 +18,11 @@ class Type:
 
     python_class: type = field(default=object, kw_only=True)
 
-    def __call__(self, *parameters: Any) -> Any:
+    def __call__(self, *parameters: typing.Any) -> typing.Any:
         """The signature of a function that returns this type."""
         return Signature(self, parameters)
 
-    def __getitem__(self, axes: Any) -> Type:
+    def __getitem__(self, axes: typing.Any) -> Type:
         """An array of it. A step of 1 marks the contiguous axis."""
         slices = axes if isinstance(axes, tuple) else (axes,)
         if not all(isinstance(axis, slice) for axis in slices):
@@ -41,8 +42,8 @@ class Type:
 class Signature:
     """`return_type` is `None` if the parameters alone are declared."""
 
-    return_type: Any
-    args: tuple[Any, ...]
+    return_type: typing.Any
+    args: tuple[typing.Any, ...]
 
     def as_type(self) -> FunctionType:
         return FunctionType(self)
@@ -55,7 +56,7 @@ class Signature:
 class Scalar(Type):
     """A Python number has the NumPy type that holds it. `number` makes one object for each."""
 
-    dtype: np.dtype[Any]
+    dtype: np.dtype[typing.Any]
     python_class: type = field(default=object, kw_only=True, compare=False)
 
     @property
@@ -66,10 +67,10 @@ class Scalar(Type):
     def name(self) -> str:
         return str(self.dtype.name)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[typing.Any, ...]:
         return number, (self.dtype,)
 
-    def __call__(self, *given: Any) -> Any:
+    def __call__(self, *given: typing.Any) -> typing.Any:
         """A cast, or a signature if it is given types."""
         if len(given) == 1 and not isinstance(given[0], Type):
             return cast(given[0], self.dtype.name)
@@ -125,7 +126,7 @@ class NPTimedelta(Type):
 
 @dataclass(frozen=True)
 class Record(Type):
-    dtype: np.dtype[Any]
+    dtype: np.dtype[typing.Any]
 
 
 @dataclass(frozen=True)
@@ -161,7 +162,7 @@ class Array(Type):
     def is_contig(self) -> bool:
         return self.layout != "A"
 
-    def copy(self, **changes: Any) -> Array:
+    def copy(self, **changes: typing.Any) -> Array:
         return replace(self, **{name: x for name, x in changes.items() if x is not None})
 
 
@@ -190,9 +191,9 @@ class BaseTuple(Type):
 class Tuple(BaseTuple):
     """Its items differ in type, or it has none. Equal types make a `UniTuple`."""
 
-    def __new__(cls, types: Any = (), *, python_class: type = tuple) -> Self:
+    def __new__(cls, types: typing.Any = (), *, python_class: type = tuple) -> Self:
         is_uniform = isinstance(types, tuple | list) and len(set(types)) == 1
-        new: Any = tuple_of(python_class, types) if is_uniform else super().__new__(cls)
+        new: typing.Any = tuple_of(python_class, types) if is_uniform else super().__new__(cls)
         return new  # type: ignore[no-any-return]
 
 
@@ -207,6 +208,14 @@ class UniTuple(BaseTuple):
     @property
     def count(self) -> int:
         return len(self)
+
+
+def NamedTuple(types: Iterable[Type], kind: type) -> BaseTuple:
+    return tuple_of(kind, types)
+
+
+def NamedUniTuple(dtype: Type, count: int, kind: type) -> BaseTuple:
+    return tuple_of(kind, [dtype] * count)
 
 
 @dataclass(frozen=True)
@@ -257,6 +266,10 @@ class UnicodeType(Type):
     pass
 
 
+class Opaque(Type):
+    """The base of types that only Numba has, which no argument here is an instance of."""
+
+
 class Literal(Type):
     """Of an overload's arguments, only strings are literals."""
 
@@ -277,7 +290,7 @@ class StringLiteral(UnicodeType, Literal):
     python_class: type = field(default=str, kw_only=True)
 
 
-def cast(number: Any, dtype: str) -> Any:
+def cast(number: typing.Any, dtype: str) -> typing.Any:
     """The NumPy scalar, as C makes it: an integer wraps, and a float loses its fraction."""
     kind = np.dtype(dtype).kind
     if isinstance(number, complex | np.complexfloating) and kind in "iuf":
@@ -288,7 +301,7 @@ def cast(number: Any, dtype: str) -> Any:
         return np.asarray(number).astype(dtype)[()]
 
 
-def number(kind: Any) -> Scalar:
+def number(kind: typing.Any) -> Scalar:
     """Always the same object, since overloads compare types with `is`."""
     return _number(np.dtype(kind).name)
 
@@ -330,7 +343,7 @@ def constant(value: object) -> Type:
     return none if value is None else Type(python_class=type(value))
 
 
-def from_dtype(dtype: Any) -> Type:
+def from_dtype(dtype: typing.Any) -> Type:
     """The type of an element of an array with this dtype."""
     match (dtype := np.dtype(dtype)).kind:
         case "M" | "m":
@@ -344,13 +357,13 @@ def from_dtype(dtype: Any) -> Type:
     return number(dtype) if dtype.kind in "biufc" else pyobject
 
 
-def as_dtype(type_: Any) -> np.dtype[Any]:
+def as_dtype(type_: typing.Any) -> np.dtype[typing.Any]:
     """The dtype of an array of this type of number."""
-    found: np.dtype[Any] = np.dtype(type_)
+    found: np.dtype[typing.Any] = np.dtype(type_)
     return found
 
 
-def typeof(value: Any) -> Type:
+def typeof(value: typing.Any) -> Type:
     """The type of a value, for use in a signature."""
     if isinstance(value, np.datetime64 | np.timedelta64 | np.void):
         return from_dtype(value.dtype)
@@ -368,6 +381,10 @@ def typeof(value: Any) -> Type:
     return string if isinstance(value, str) else constant(value)
 
 
+def unliteral(type_: Type) -> Type:
+    return string if isinstance(type_, StringLiteral) else type_
+
+
 def is_nonelike(type_: object) -> bool:
     return type_ is None or isinstance(type_, NoneType | Omitted)
 
@@ -377,9 +394,10 @@ def is_constructor(value: object) -> bool:
 
 
 ListType, optional, ArrayCompatible = List, Optional, Array
+StructRef = Dummy = DType = NumberClass = Bytes = Function = Dispatcher = Opaque
 none = void = NoneType(python_class=type(None))
 string = unicode_type = UnicodeType(python_class=str)
-pyobject = Type()
+pyobject = Any = Type()
 voidptr = CPointer(void)
 boolean = bool_ = b1 = number(np.bool_)
 int8 = i1 = char = number(np.int8)

@@ -38,6 +38,7 @@ from loopwright.stdlib.containers.dict import from_keys
 from loopwright.stdlib.models import model_of
 from loopwright.stdlib.numpy import ufunc_methods
 from loopwright.stdlib.overloads import Overload, overloads_of
+from loopwright.stdlib.unavailable import Unavailable
 
 #: These convert a list themselves, since they may be given its dtype.
 _CONVERTERS = (np.array, np.asarray, np.asanyarray)
@@ -124,7 +125,7 @@ def _call(b: Emitter, callee: Constant, arguments: Sequence[Item], keywords: Key
         return dispatch(b, lambda x: declarations.cast(b, x, Constant(function.name)), *arguments)
     if types.is_constructor(function):
         return declarations.new_type(b, function, arguments, keywords)
-    if isinstance(function, hints.Intrinsic):
+    if isinstance(function, hints.Intrinsic | Unavailable):
         b.refuse(*function.refusal)
     if refusal := hints.REFUSED.get(id(function)):
         b.refuse(*refusal)
