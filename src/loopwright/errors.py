@@ -48,6 +48,10 @@ class UnsupportedError(TypeError):
             lines.append(f"Instead: {_one_line(self.rewrite)}")
         return "\n\n".join(["\n".join(lines), *map(str, self.others)])
 
+    def without_frames(self) -> UnsupportedError:
+        """For raising it to the user, to whom the compiler's own frames say nothing."""
+        return self.with_traceback(None)
+
     def _render_traceback_(self) -> list[str]:
         """What IPython shows. The message has the user's lines, and the frames are only ours."""
         return [f"{UnsupportedError.__name__}: {self}"]

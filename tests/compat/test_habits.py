@@ -124,3 +124,10 @@ def test_a_chunk_size_may_be_given_in_compiled_code():
 def test_a_type_of_number_may_be_an_argument():
     filled = njit(lambda kind: np.full(1, kind(300.5), kind))
     assert [filled(kind).item() for kind in (float64, int64, float64)] == [300.5, 300, 300.5]
+
+
+@pytest.mark.parametrize("method", ["__call__", "explain"])
+def test_a_refusal_comes_without_the_compilers_frames(method):
+    with pytest.raises(UnsupportedError) as raised:
+        getattr(njit(lambda name: open(name)), method)("x")
+    assert len(raised.traceback) < 6

@@ -74,6 +74,26 @@ def test_methods():
     assert (plus.nin, plus.nout, plus.types, plus.__name__) == (2, 1, ["ff->f", "dd->d"], "plus")
 
 
+@pytest.mark.parametrize("identity", [None, "reorderable", 1])
+@pytest.mark.parametrize("declared", [["f8(f8, f8)", "f4(f4, f4)", "u1(u1, u1)"], []])
+def test_a_reduction_in_one_loop_nest_is_that_of_numpys_ufunc(declared, identity):
+    mixed = vectorize(declared, identity=identity)(lambda x, y: x * 3 - y)
+    for dtype, axis in [(np.float64, 0), (np.float32, -1), (np.uint8, 1)]:
+        a = np.abs(array(5, 6, 7) * 9).astype(dtype)
+        assert_same(mixed.reduce(a, axis), mixed.reduce(a, axis, keepdims=False))
+        assert mixed._reductions[a.dtype, axis].compilations == 1
+    with pytest.raises(np.exceptions.AxisError):
+        mixed.reduce(a, 3)
+
+
+TABLE = np.arange(3)
+
+
+def test_a_reduction_keeps_the_kernels_checks():
+    with pytest.raises(IndexError):
+        vectorize(["i8(i8, i8)"])(lambda x, y: TABLE[y]).reduce(np.arange(9))
+
+
 def test_without_signatures_the_result_holds_every_return():
     a = array(7)
     assert_same(ramp(a, 0.1), np.maximum(a - 0.1, 0))

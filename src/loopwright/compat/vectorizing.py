@@ -159,6 +159,7 @@ class DUFunc(_Ufunc, Dispatcher):
         Dispatcher.__init__(self, _whole(function, self._rows), kernel.options, kernel.cache)
         self._describe(kernel)
         self._by_dtypes: dict[tuple[str, ...], Any] = {}
+        self._reductions: dict[tuple[np.dtype[Any], int], Dispatcher | None] = {}
         if self.__call__ is self.py_func:
             self.__call__ = self._bind_and_call  # type: ignore[method-assign]
 
@@ -173,25 +174,25 @@ class DUFunc(_Ufunc, Dispatcher):
         return (*inputs, DUFunc(kernel, (), None)(*empty).dtype.name)
 
     def _bind_and_call(self, /, *args: Any, **kwargs: Any) -> Any:
-        if kwargs or len(args) != self.nin or not _PLAIN.issuperset(map(type, args)):
-            return self._in_general(*args, **kwargs)
+        if kwargs or not self._are_plain_inputs(args):
+            return self._for(args)(*args, **kwargs)
         return self._positional(*args)
 
     def _missed(self, /, *args: Any, **kwargs: Any) -> Any:
-        if kwargs or len(args) != self.nin or not _PLAIN.issuperset(map(type, args)):
-            return self._in_general(*args, **kwargs)
+        if kwargs or not self._are_plain_inputs(args):
+            return self._for(args)(*args, **kwargs)
         return super()._missed(*args)
+
+    def _are_plain_inputs(self, operands: Sequence[object]) -> bool:
+        return len(operands) == self.nin and _PLAIN.issuperset(map(type, operands))
 
     def _fall_back(self, refusal: UnsupportedError) -> Callable[..., Any]:
         """Operands that compiled code does not take are NumPy's to convert."""
-        return self._in_general if self._rows else super()._fall_back(refusal)
-
-    def _in_general(self, *args: Any, **kwargs: Any) -> Any:
-        return self._for(args[: self.nin])(*args, **kwargs)
+        return self.ufunc if self._rows else super()._fall_back(refusal)  # type: ignore[no-any-return]
 
     def _for(self, operands: Sequence[Any]) -> Any:
-        """The ufunc that has a loop for these inputs."""
-        dtypes = () if self._rows else tuple(map(_dtype_of, operands))
+        """The ufunc that has a loop for the inputs among these."""
+        dtypes = () if self._rows else tuple(map(_dtype_of, operands[: self.nin]))
         if dtypes not in self._by_dtypes:
             self._by_dtypes[dtypes] = self._ufunc(self._rows or (self._row_for(dtypes),))
         return self._by_dtypes[dtypes]
@@ -210,7 +211,25 @@ class DUFunc(_Ufunc, Dispatcher):
         return self._for([np.empty(0, self._for([operand] * 2).types[0][-1])] * 2)
 
     def reduce(self, array: Any, axis: Any = 0, dtype: Any = None, **options: Any) -> Any:
+        is_plain = type(array) is np.ndarray and type(axis) is int and dtype is None and not options
+        if is_plain and array.flags.c_contiguous and -array.ndim <= axis < array.ndim:
+            if (key := (array.dtype, axis)) not in self._reductions:
+                self._reductions[key] = self._reduction(*key)
+            if (reduction := self._reductions[key]) and array.size:
+                return reduction(array)
         return self._folding(array, dtype).reduce(array, axis, dtype, **options)
+
+    def _reduction(self, dtype: np.dtype[Any], axis: int) -> Dispatcher | None:
+        """The whole of it as one loop nest, if there is a loop that stays in this dtype."""
+        from loopwright.stdlib.numpy.ufunc_methods import folded
+
+        loops = self.types or self._folding(np.empty(0, dtype), None).types
+        if not dtype.isnative or f"{dtype.char}{dtype.char}->{dtype.char}" not in loops:
+            return None
+        identity = None if self.identity == "reorderable" else self.identity
+        text = f"def reduce(a):\n    return folded(ufunc, moveaxis(a, {axis}, -1), {identity})\n"
+        function = generated(text, self.py_func, ufunc=self, folded=folded, moveaxis=np.moveaxis)
+        return Dispatcher(function, self.options, self.cache)
 
     def accumulate(self, array: Any, axis: int = 0, dtype: Any = None, **options: Any) -> Any:
         return self._folding(array, dtype).accumulate(array, axis, dtype, **options)

@@ -127,7 +127,7 @@ class Dispatcher(NumbaMethods):
             return self._get_specialiser().explain(types)
         except UnsupportedError as refusal:
             if not self._may_fall_back(refusal):
-                raise
+                raise refusal.without_frames() from None
             from loopwright.report.splitting import SplitReport
 
             parts = [each for each in self._parts.values() if each is not self]
@@ -253,7 +253,7 @@ class Dispatcher(NumbaMethods):
 
     def _fall_back(self, refusal: UnsupportedError) -> Callable[..., Any]:
         if not self._may_fall_back(refusal):
-            raise refusal
+            raise refusal.without_frames() from None
         with observing.compiling():
             from loopwright.dispatch.splitting.fallback import FallBack
 

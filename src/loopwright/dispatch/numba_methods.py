@@ -42,10 +42,8 @@ class NumbaMethods:
         self.cache = True
 
     def _note_signature(self, arguments: Sequence[object]) -> None:
-        if (
-            not self.declared
-            and (row := tuple(map(types.typeof, arguments))) not in self.signatures
-        ):
+        row = tuple(map(types.typeof, arguments))
+        if not self.declared and row not in self.signatures:
             self.signatures.append(row)
 
 

@@ -45,15 +45,16 @@ def reduce(
         or keepdims is not False
     ):
         return NotImplemented
-    return _folded(ufunc, np.moveaxis(x, axis, -1))
+    return folded(ufunc, np.moveaxis(x, axis, -1), ufunc.identity)
 
 
 @trusted
-def _folded(ufunc: Any, vectors: Any) -> Any:
+def folded(ufunc: Any, vectors: Any, identity: Any) -> Any:
+    """The reduction along the last axis, from left to right."""
     result = np.empty(vectors.shape[:-1], vectors.dtype)
-    has_identity = ufunc.identity is not None
+    has_identity = identity is not None
     if has_identity:
-        result[...] = np.array(ufunc.identity).astype(vectors.dtype)
+        result[...] = np.array(identity).astype(vectors.dtype)
     elif not vectors.shape[-1]:
         raise ValueError("zero-size array to a reduction which has no identity")
     for at in np.ndindex(result.shape):
