@@ -131,3 +131,31 @@ def test_a_refusal_comes_without_the_compilers_frames(method):
     with pytest.raises(UnsupportedError) as raised:
         getattr(njit(lambda name: open(name)), method)("x")
     assert len(raised.traceback) < 6
+
+
+class ErrorFunction(types.WrapperAddressProtocol):
+    def __wrapper_address__(self):
+        return ctypes.cast(ctypes.CDLL(None).erf, ctypes.c_void_p).value
+
+    def signature(self):
+        return float64(float64)
+
+
+ERF = ErrorFunction()
+
+
+def test_an_object_that_gives_an_address_and_a_signature_is_a_c_function():
+    assert njit(lambda x: ERF(x))(0.5) == njit(lambda f, x: f(x))(ERF, 0.5) == ERF(0.5)
+    assert ERF(0.5) == pytest.approx(0.5204998778)
+
+
+def test_tuples_are_built_from_a_vector_and_changed_at_a_variable_place():
+    set_item = importlib.import_module("loopwright.cpython.unsafe.tuple").tuple_setitem
+    to_tuple = importlib.import_module("loopwright.np.unsafe.ndarray").to_fixed_tuple
+
+    def flattened_along(a, axis):
+        return np.zeros(set_item(to_tuple(np.array(a.shape), a.ndim), axis, 1)).shape
+
+    a = np.ones((2, 3, 4))
+    for axis, shape in enumerate([(1, 3, 4), (2, 1, 4), (2, 3, 1)]):
+        assert njit(flattened_along)(a, axis) == flattened_along(a, axis) == shape

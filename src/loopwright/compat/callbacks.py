@@ -9,13 +9,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from loopwright.dispatch.decorator import jit
 from loopwright.dispatch.dispatcher import Dispatcher, is_disabled
 from loopwright.dispatch.signatures import read
 from loopwright.errors import NeedsInterpreter, UnsupportedError
-from loopwright.stdlib import pointers, types
+from loopwright.stdlib import pointers
 from loopwright.stdlib.pointers import carray, farray
 
 if TYPE_CHECKING:
@@ -52,24 +50,13 @@ def cfunc(signature: Any, **options: Any) -> Callable[[Callable[..., Any]], CFun
     declared = read(signature)
     if declared.return_type is None:
         raise TypeError("the signature of a cfunc needs the type of its result")
-    restype = None if declared.return_type == types.void else _c_type(declared.return_type)
-    argtypes = tuple(map(_c_type, declared.args))
+    restype, *argtypes = declared.c_types()
 
     def decorate(function: Callable[..., Any]) -> CFunc:
         dispatcher: Any = jit(function, **options)
-        return CFunc(dispatcher, restype, argtypes)
+        return CFunc(dispatcher, restype, tuple(argtypes))
 
     return decorate
-
-
-def _c_type(type_: types.Type) -> Any:
-    if type_ == types.voidptr:
-        return ctypes.c_void_p
-    number = type_.dtype if isinstance(type_, types.CPointer) else type_
-    if not isinstance(number, types.Scalar) or number.dtype.kind not in "biuf":
-        raise TypeError(f"a cfunc takes and gives real numbers and pointers to them, not {type_}")
-    ctype = np.ctypeslib.as_ctypes_type(number.dtype)
-    return ctype if number is type_ else ctypes.POINTER(ctype)
 
 
 def _load(dispatcher: Dispatcher, restype: Any, argtypes: tuple[Any, ...]) -> int:

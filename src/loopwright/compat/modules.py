@@ -16,6 +16,7 @@ from loopwright.dispatch.decorator import jit, njit
 from loopwright.dispatch.dispatcher import Dispatcher, is_disabled
 from loopwright.runtime.processors import default_thread_count
 from loopwright.stdlib import hints, typed, types
+from loopwright.stdlib.tuples import to_fixed_tuple, tuple_setitem
 from loopwright.stdlib.unavailable import kernel_for_gpu, member_of, without_effect
 
 
@@ -40,9 +41,10 @@ _ERRORS = (
     *("UnsupportedBytecodeError", "NumbaRuntimeError", "NumbaAttributeError", "NumbaKeyError"),
 )
 _INTERNALS = (
-    *("core.cgutils", "core.typing.templates", "cpython.unsafe.tuple", "np.unsafe.ndarray"),
+    *("core.cgutils", "core.typing.templates", "core.serialize"),
     *("cuda.cudadrv", "cuda.cudadrv.driver", "cuda.cudadrv.devicearray", "cuda.random"),
 )
+_TUPLE_BUILDERS = {"cpython.unsafe.tuple": tuple_setitem, "np.unsafe.ndarray": to_fixed_tuple}
 _KINDS_OF_TYPES = ("abstract", "containers", "misc", "npytypes", "scalars")
 _WARNINGS = (
     *("NumbaWarning", "NumbaDeprecationWarning", "NumbaPendingDeprecationWarning"),
@@ -100,6 +102,10 @@ def install() -> None:
         ),
         **{name: _unavailable(name) for name in _INTERNALS},
         "np.ufunc": _module("np.ufunc", vectorize=vectorize, guvectorize=guvectorize),
+        **{
+            name: _unavailable(name, **{function.__name__: function})
+            for name, function in _TUPLE_BUILDERS.items()
+        },
         "np.linalg": lapack,
         "np.numpy_support": types,
         "np.ufunc.dufunc": _module("np.ufunc.dufunc", DUFunc=DUFunc),

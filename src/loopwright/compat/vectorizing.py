@@ -167,6 +167,11 @@ class DUFunc(_Ufunc, Dispatcher):
         """A ufunc in a class does not become a method."""
         return self
 
+    def add(self, signature: object) -> None:
+        """No effect: without signatures, a ufunc is compiled for the types that it meets."""
+
+    _compile_for_argtys = add
+
     @staticmethod
     def _completed(kernel: Dispatcher, inputs: Row) -> Row:
         """With the type of the result, which the compiler finds."""
@@ -188,7 +193,7 @@ class DUFunc(_Ufunc, Dispatcher):
 
     def _fall_back(self, refusal: UnsupportedError) -> Callable[..., Any]:
         """Operands that compiled code does not take are NumPy's to convert."""
-        return self.ufunc if self._rows else super()._fall_back(refusal)  # type: ignore[no-any-return]
+        return self.ufunc if self._rows else super()._fall_back(refusal)
 
     def _for(self, operands: Sequence[Any]) -> Any:
         """The ufunc that has a loop for the inputs among these."""

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import ctypes
 import inspect
 import typing
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
@@ -47,6 +48,11 @@ class Signature:
 
     def as_type(self) -> FunctionType:
         return FunctionType(self)
+
+    def c_types(self) -> list[typing.Any]:
+        """The classes of ctypes for the result, and then for the parameters."""
+        result = None if self.return_type == void else _c_type(self.return_type)
+        return [result, *map(_c_type, self.args)]
 
     def __str__(self) -> str:
         return f"({', '.join(map(str, self.args))}) -> {self.return_type}"
@@ -258,6 +264,17 @@ class CPointer(Type):
     dtype: Type
 
 
+class WrapperAddressProtocol:
+    """A C function. A subclass gives its `__wrapper_address__()` and its `signature()`."""
+
+    @cached_property
+    def c_function(self: typing.Any) -> typing.Any:
+        return ctypes.CFUNCTYPE(*self.signature().c_types())(self.__wrapper_address__())
+
+    def __call__(self, *arguments: object) -> typing.Any:
+        return self.c_function(*arguments)
+
+
 class NoneType(Type):
     pass
 
@@ -379,6 +396,16 @@ def typeof(value: typing.Any) -> Type:
     if isinstance(value, dict) and value:
         return DictType(*map(typeof, next(iter(value.items()))))
     return string if isinstance(value, str) else constant(value)
+
+
+def _c_type(type_: Type) -> typing.Any:
+    if type_ == voidptr:
+        return ctypes.c_void_p
+    element = type_.dtype if isinstance(type_, CPointer) else type_
+    if not isinstance(element, Scalar) or element.dtype.kind not in "biuf":
+        raise TypeError(f"a cfunc takes and gives real numbers and pointers to them, not {type_}")
+    ctype = np.ctypeslib.as_ctypes_type(element.dtype)
+    return ctype if element is type_ else ctypes.POINTER(ctype)
 
 
 def unliteral(type_: Type) -> Type:

@@ -56,7 +56,8 @@ def number_type(b: Emitter, known: Constant) -> types.Scalar | None:
 
 def is_callable(instance: object) -> bool:
     """Whether `call` knows it, so that its class need not be compiled."""
-    return _name(type(instance)) in (*_NUMBERS, "DUFunc", "_Intrinsic")
+    is_numbas = _name(type(instance)) in (*_NUMBERS, "DUFunc", "_Intrinsic")
+    return is_numbas or isinstance(instance, types.WrapperAddressProtocol)
 
 
 def call(
@@ -68,6 +69,8 @@ def call(
         return call_python(b, function, arguments, keywords, boundary.Scalar(int), fresh=True)
     if _name(function) == "set_num_threads":
         return call_python(b, function, arguments, keywords)
+    if isinstance(function, types.WrapperAddressProtocol):
+        return operations.call(b, _attribute(b, callee, "c_function"), arguments, keywords)
     if kind == "_Intrinsic":
         b.refuse(*hints.Intrinsic(function).refusal)
     if (number := number_type(b, callee)) and len(arguments) == 1 and is_number(arguments[0]):
