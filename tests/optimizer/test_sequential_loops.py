@@ -283,6 +283,23 @@ def test_a_probe_reads_nothing_out_of_bounds_and_hides_no_error():
     assert said(checked_report(search, given([500], 10**9), given([500], 500)), "skim")
 
 
+def test_a_loop_whose_test_stores_is_not_probed():
+    def tick(steps):
+        steps[0] += 1
+        return True
+
+    def counted_least(x, steps):
+        i, n, best = 0, len(x), 5.0
+        while i < n and tick(steps):
+            if x[i] < best:
+                best = x[i]
+            i += 1
+        return best
+
+    report = checked_report(counted_least, given(np.arange(999.0), np.zeros(1, np.int64)))
+    assert not said(report, "skim")
+
+
 def test_a_loop_whose_every_iteration_does_something_is_not_probed():
     def smooth(x):
         level = top = 0.0

@@ -61,7 +61,7 @@ def _is_candidate(loop: _Loop) -> bool:
         return False
     if isinstance(loop, scf.WhileOp):
         passes_on = set(loop.before.terminator.operands[1:]) <= set(loop.before.arguments)
-        is_pure = all(op.effects() is PURE for op in loop.before.without_terminator())
+        is_pure = all(op.effects() is PURE for op in loop.before.walk())
         found = counter_of(loop) if passes_on and is_pure else None
         return found is not None and found[0].type == INDEX and _only_ends_it(loop, found[0])
     is_long = (trip_count(loop) or _LONGEST_RUN) > 64
