@@ -232,3 +232,17 @@ def test_a_row_that_data_choose_is_walked_in_lanes(function):
     report = checked_report(function, labelled(1), labelled(5))
     assert ("vectorised" in verdicts(report, "for j")) == (function is add_to_rows)
     assert function is not add_to_rows or "interchanged" not in verdicts(report, "for j")
+
+
+def test_a_lane_whose_inner_loop_has_ended_does_not_wrap_back_into_it():
+    def decay(starts, stops, out):
+        for i in range(len(out)):
+            total = 0.0
+            for _ in range(starts[i], stops[i]):
+                total = total * 0.5 + 1.0
+            out[i] = total
+
+    starts, stops = np.zeros(4096, np.int64), np.full(4096, 20)
+    starts[5], starts[70], stops[70] = 2**63 - 1, 2**63 - 3, 2**63 - 1
+    report = checked_report(decay, given(starts, stops, [4096]))
+    assert "vectorised" in verdicts(report, "for i")

@@ -157,7 +157,9 @@ class Widener(LaneMemory):
             on = active(state[0])
             news = iteration(state[0], state[1:], on)
             kept = [b.select(on, new, old) for new, old in zip(news, state[1:], strict=True)]
-            return [b.add(state[0], self.like([loop.induction_variable], [loop.step])[0]), *kept]
+            following = b.add(state[0], self.like([loop.induction_variable], [loop.step])[0])
+            # A lane that has ended keeps its counter, which could otherwise wrap into range.
+            return [following if is_shared else b.select(on, following, state[0]), *kept]
 
         first = self.like([loop.induction_variable], [loop.lower])
 
