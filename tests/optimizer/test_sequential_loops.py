@@ -387,6 +387,18 @@ def test_squares_are_exact_only_near_a_cutoff_unless_they_are_used_beyond_it(is_
     assert bool(said(checked_report(chase, *makers), "cutoffs")) != is_used_outside
 
 
+def test_a_cutoff_may_square_one_of_its_own_terms():
+    def inside(x, limit):
+        total = 0.0
+        for i in range(len(x)):
+            square = x[i] ** 2
+            if square**2 + square < limit:
+                total = total * 0.5 + math.sin(x[i])
+        return total
+
+    checked_report(inside, given([100], 2.0))
+
+
 def test_a_total_that_passes_between_the_stages_of_a_strip_is_kept_for_each_step():
     def stages(rows, weights, terms, out, n):
         for i in range(1, n):

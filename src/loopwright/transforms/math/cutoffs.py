@@ -34,7 +34,8 @@ def screen_cutoffs(module: ModuleOp, context: PassContext) -> None:
         own = {*steps, test, branch, *branch.then_block.walk()}
         is_alone = all(own.issuperset(op.result.users) for op in (*steps, test))
         is_fixed = test.operands[1].op not in steps and test.block is branch.block
-        if 0 < len(steps) <= _MOST_STEPS and is_alone and is_fixed:
+        is_nested = any(exponent_of(op) and op.operands[0].op in steps for op in steps)
+        if 0 < len(steps) <= _MOST_STEPS and is_alone and is_fixed and not is_nested:
             context.applied(test.location, "the squares are exact only near the cut-off and inside")
             _screen(branch, test, steps)
 
