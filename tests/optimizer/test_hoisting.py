@@ -91,3 +91,19 @@ def test_ranges_remove_the_checks_that_cannot_fail():
     text = checked_report(unsafe, given(np.ones(50)), disable=["regions"]).mlir()
     assert "IndexError" in text
     assert "ValueError" in text
+
+
+def weighted(weight, n, depth):
+    total = weighted(weight, n, depth - 1) if depth else 0.0
+    for _ in range(n):
+        total += 1.0
+        if weight is not None:
+            total = total * 0.5 + weight[()]
+    return total
+
+
+def test_an_array_that_may_be_none_is_not_read_ahead_of_its_test():
+    def optional(weight, n, is_used):
+        return weighted(weight if is_used else None, n, 2)
+
+    checked_report(optional, given(np.array(2.0), 50, False), given(np.array(2.0), 50, True))

@@ -207,13 +207,16 @@ def _inputs(op: Operation) -> list[Value]:
 
 
 def _is_load_in_bounds(op: Operation) -> bool:
-    """Whether `op` reads, at constant indices, an array of fixed shape that certainly exists."""
+    """Whether `op` reads, at constant indices, an array of fixed shape that certainly exists.
+
+    The parameter of a private function may not: it is undefined for `None` or an unbound variable.
+    """
     if not isinstance(op, memref.LoadOp):
         return False
     origin = defining_op(op.array)
-    is_parameter = isinstance(origin, Function) and op.array.block is origin.regions[0].entry
+    is_given = isinstance(origin, Function) and origin.is_public and op.array in origin.parameters
     places = zip(map(arith.integer_of, op.indices), memref.type_of(op.array).shape, strict=True)
-    return (is_parameter or isinstance(origin, memref.AllocOp)) and all(
+    return (is_given or isinstance(origin, memref.AllocOp)) and all(
         index is not None and size is not None and 0 <= index < size for index, size in places
     )
 
