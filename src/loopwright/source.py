@@ -9,12 +9,14 @@ import __future__
 
 import ast
 import hashlib
+import inspect
 import linecache
 import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from types import CodeType, FunctionType
 
 _ATTRIBUTE = "__loopwright_source__"
@@ -22,6 +24,10 @@ _TREE = "__loopwright_tree__"
 _DERIVATIVES = "loopwright.stdlib.derivatives.transforms"
 #: The names under which IPython's `%time` and `%%time` compile their code, without keeping it.
 _TIMED = ("<timed exec>", "<timed eval>")
+ASYNCHRONOUS = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+_KINDS_OF_FUNCTION = (
+    inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR | ASYNCHRONOUS
+)
 
 
 @dataclass(frozen=True)
@@ -81,6 +87,12 @@ def _registered(file: str, lines: list[str]) -> Source:
     return Source(file, lines)
 
 
+def named(kind: str, text: str) -> Source:
+    """A text that is no file's, under a name that only it has."""
+    name = f"<{kind} {hashlib.sha256(text.encode()).hexdigest()[:6]}>"
+    return _registered(name, text.splitlines(keepends=True))
+
+
 def _timed_source(function: FunctionType) -> Source:
     """It gets a name of its own, since all timed code has the same."""
     code, scope = function.__code__, function.__globals__
@@ -89,8 +101,7 @@ def _timed_source(function: FunctionType) -> Source:
         with suppress(SyntaxError), warnings.catch_warnings(action="ignore"):
             text = scope["get_ipython"]().transform_cell(typed)
             if code in nested(compile(text, "", "exec", flags, dont_inherit=True)):
-                name = f"<timed cell {hashlib.sha256(text.encode()).hexdigest()[:6]}>"
-                return _registered(name, text.splitlines(keepends=True))
+                return named("timed cell", text)
     return Source(code.co_filename, [])
 
 
@@ -115,6 +126,19 @@ def nested(code: CodeType) -> Iterator[CodeType]:
         if isinstance(constant, CodeType):
             yield constant
             yield from nested(constant)
+
+
+def calling_convention(code: CodeType) -> tuple[int, ...]:
+    """How many parameters it has of each kind, and whether it is a generator or a coroutine."""
+    counts = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount
+    return *counts, code.co_flags & _KINDS_OF_FUNCTION
+
+
+def class_around(qualified_name: str) -> str:
+    """The class after which a function's private names are spelt; empty if there is none."""
+    scopes = qualified_name.split(".")
+    owners = [name for name, inner in pairwise(scopes) if "<locals>" not in (name, inner)]
+    return "".join(owners[-1:])
 
 
 def is_ours(file: str) -> bool:

@@ -40,7 +40,7 @@ def test_a_refusal_is_shown_in_a_few_lines_with_its_own_source(shell, capsys):
 TYPED = """
 from loopwright import njit
 def half(x):
-    return x / 2
+    return sum([x / 4 for _ in range(2)])
 
 @njit
 def f(x):
@@ -51,8 +51,9 @@ print(f(8))
 
 
 def test_the_prompt_keeps_its_source_from_3_13_on(tmp_path):
+    """Only source will do for `half`, since comprehensions are not decompiled."""
     _, output, errors = finish(start(tmp_path, "-i"), TYPED)
     if sys.version_info >= (3, 13):
         assert output == "5.0\n", errors
     else:
-        assert "The source of `f` is not available" in errors
+        assert "The source of `half` is not available" in errors

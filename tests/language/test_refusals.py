@@ -135,12 +135,7 @@ def test_files_as_people_save_them(tmp_path, how):
     assert "größe" in str(fast.explain(2))
 
 
-def test_a_function_without_source():
-    with pytest.raises(UnsupportedError, match="not available"):
-        njit(eval("lambda x: x"))(1)
-
-
-def test_an_edit_after_decorating_changes_nothing_and_one_before_is_noticed(tmp_path):
+def test_an_edit_before_or_after_decorating_changes_nothing(tmp_path):
     module = load(
         tmp_path / "edited.py", "def f(x):\n    return x + 1\ndef g(x):\n    return x + 1\n"
     )
@@ -148,9 +143,7 @@ def test_an_edit_after_decorating_changes_nothing_and_one_before_is_noticed(tmp_
     (tmp_path / "edited.py").write_text(
         "def f(x):\n    return x + 22\ndef g(x):\n    return x - 1\n"
     )
-    assert fast(1) == 2
-    with pytest.raises(UnsupportedError, match="not the code that Python has loaded"):
-        njit(module.g)(1)
+    assert fast(1) == njit(module.g)(1) == 2
 
 
 def test_a_notebook_cell():

@@ -169,9 +169,9 @@ def test_each_line_of_a_split_function_gets_its_time_but_not_that_of_compiling(a
     assert "# <script>" not in page
 
 
-def test_a_function_without_source_is_timed_as_a_whole():
-    scope = {"time": time}
-    exec("def nap(seconds=0.02):\n    time.sleep(seconds)", scope)
+def test_a_function_whose_source_cannot_be_recovered_is_timed_as_a_whole():
+    scope = {}
+    exec("def nap(seconds=0.02):\n    import time\n    time.sleep(seconds)", scope)
     report = jit(scope["nap"]).profile()
     assert [entry["line"] for entry in report.to_dict()["times"]] == [1]
     assert "source of `nap` is not available" in str(report)

@@ -280,14 +280,22 @@ def imported(path):
         ("(x, /)", "(*, x) "),
     ],
 )
-def test_a_helper_edited_after_import_is_refused_until_that_is_undone(tmp_path, old, new):
+def test_a_helper_edited_after_import_is_compiled_as_it_was_loaded(tmp_path, old, new):
     path = write(tmp_path, "edited.py", HELPER)
     helper = imported(path).helper
-    fast = compiled(lambda x: helper(x))
     path.write_text(HELPER.replace(old, new))
+    agrees(compiled(lambda x: helper(x)), -1.0)
+
+
+def test_one_that_cannot_be_decompiled_is_refused_until_the_edit_is_undone(tmp_path):
+    text = HELPER.replace("s = 0.0", "s = sum([0.0 for _ in range(2)])")
+    path = write(tmp_path, "edited.py", text)
+    helper = imported(path).helper
+    fast = compiled(lambda x: helper(x))
+    path.write_text(text.replace("10.0", "20.00"))
     with pytest.raises(UnsupportedError, match="not the code that Python has loaded"):
         fast(-1.0)
-    path.write_text(HELPER)
+    path.write_text(text)
     agrees(fast, -1.0)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import copy
 from collections.abc import Collection, Sequence
 from types import FunctionType
 from typing import Any
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from loopwright.dispatch.decorator import jit, plain_function
-from loopwright.dispatch.recompiling import generated, rewritten
+from loopwright.dispatch.recompiling import editable, generated, rewritten
 from loopwright.stdlib.hints import refused
 from loopwright.stdlib.kernels import result_dtype, widened
 
@@ -39,10 +38,9 @@ def stencil(
         raise ValueError("the only mode of a stencil is 'constant'")
 
     def decorate(target: Any) -> Any:
-        from loopwright.frontend.syntax.parsing import definition_of
-
         function = plain_function(target)
-        node = copy.deepcopy(definition_of(function).node)
+        definition = editable(function)
+        node = definition.node
         names = [each.arg for each in node.args.args]
         _widen_arithmetic(node)
         indices = _make_absolute(node, set(names).difference(standard_indexing))
@@ -50,7 +48,7 @@ def stencil(
         if any(len(index) != len(reach) for index in indices):
             raise ValueError(f"each relative index of {function.__name__} needs {len(reach)} axes")
         node.args.args.insert(0, ast.copy_location(ast.arg(_AT), node))
-        kernel = rewritten(function, node, **{_WIDEN: widened})
+        kernel = rewritten(function, definition, **{_WIDEN: widened})
         scope = {"_np": np, "_kernel": kernel, "_result_dtype": result_dtype, "_cval": cval or 0}
         whole = generated(_nest(names, reach, cval is not None), function, **scope)
         whole.__defaults__ = function.__defaults__

@@ -6,16 +6,18 @@ The copy is plain Python, so it gives the same answer whether it is compiled or 
 from __future__ import annotations
 
 import ast
-import copy
 import inspect
 from collections.abc import Mapping, Sequence
 from types import FunctionType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from loopwright.dispatch.binding import parameter_names
-from loopwright.dispatch.recompiling import rewritten
+from loopwright.dispatch.recompiling import editable, rewritten
 from loopwright.errors import UnsupportedError
 from loopwright.stdlib.declarations import Declared, Row, chosen, converted, converts, suits_python
+
+if TYPE_CHECKING:
+    from loopwright.frontend.syntax.parsing import Definition
 
 CONVERT, _CHOOSE, _ROW = "_loopwright_convert", "_loopwright_choose", "_loopwright_signature"
 _SCOPES = (ast.FunctionDef, ast.Lambda, ast.ClassDef, ast.comprehension)
@@ -27,32 +29,30 @@ def converting(
     """`variables` are named as in the code: `total`, or `self.total`."""
     if not (converts(tuple(rows)) or converts(tuple(variables.values()))):
         return function
-    if (node := _tree_of(function)) is None:
+    if (definition := _editable(function)) is None:
         return function
-    converter = _Converter(function, tuple(rows), variables)
+    node, converter = definition.node, _Converter(function, tuple(rows), variables)
     converter.generic_visit(node)
     node.body[:0] = [_placed(each, node.body[0]) for each in converter.prologue]
-    return rewritten(function, node, **{CONVERT: converted, _CHOOSE: chosen})
+    return rewritten(function, definition, **{CONVERT: converted, _CHOOSE: chosen})
 
 
 def with_whole_ranges(function: FunctionType) -> FunctionType:
     """The bounds of each `range` lose their fractions, as the kernels of Numba's ufuncs expect."""
-    if "range" not in function.__code__.co_names or (node := _tree_of(function)) is None:
+    if "range" not in function.__code__.co_names or (definition := _editable(function)) is None:
         return function
-    for part in list(ast.walk(node)):
+    for part in list(ast.walk(definition.node)):
         if isinstance(part, ast.Call) and getattr(part.func, "id", None) == "range":
             part.args = [
                 x if isinstance(x, ast.Starred) else _wrapped(x, "'int64'", True) for x in part.args
             ]
-    return rewritten(function, node, **{CONVERT: converted})
+    return rewritten(function, definition, **{CONVERT: converted})
 
 
-def _tree_of(function: FunctionType) -> ast.FunctionDef | None:
-    """One to change. If there is none, the first call says why."""
-    from loopwright.frontend.syntax.parsing import definition_of
-
+def _editable(function: FunctionType) -> Definition | None:
+    """If there is none, the first call says why."""
     try:
-        return copy.deepcopy(definition_of(function).node)
+        return editable(function)
     except UnsupportedError:
         return None
 

@@ -7,10 +7,14 @@ import ast
 import copy
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from types import CellType, CodeType, FunctionType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from loopwright import source
+
+if TYPE_CHECKING:
+    from loopwright.frontend.syntax.parsing import Definition
 
 
 def only_function(module: str | ast.Module, file: str, flags: int = 0) -> CodeType:
@@ -24,10 +28,10 @@ def _last_code(code: CodeType) -> CodeType:
 
 
 def rebuilt(
-    function: FunctionType, node: ast.FunctionDef, added: Mapping[str, CellType]
+    function: FunctionType, definition: Definition, added: Mapping[str, CellType]
 ) -> FunctionType:
-    """`node` in the place of `function`: with its globals, its closure and the `added` cells."""
-    code, node = function.__code__, copy.copy(node)
+    """`definition` in the place of `function`: with its globals, closure and the `added` cells."""
+    code, node = function.__code__, copy.copy(definition.node)
     node.name, node.decorator_list = "_loopwright_function", []
     cells = {**dict(zip(code.co_freevars, function.__closure__ or (), strict=True)), **added}
     # Private names are spelt after the class around a method.
@@ -36,7 +40,7 @@ def rebuilt(
     module: Any = ast.parse(header)
     module.body[0].body[0].body = [node]
     flags = code.co_flags & __future__.annotations.compiler_flag
-    outer = only_function(ast.fix_missing_locations(module), code.co_filename, flags)
+    outer = only_function(ast.fix_missing_locations(module), definition.file, flags)
     new = _last_code(_last_code(outer))
     new = _renamed(new, new.co_qualname, code.co_qualname).replace(co_name=code.co_name)
     closure = tuple(map(cells.__getitem__, new.co_freevars))
@@ -53,15 +57,23 @@ def _renamed(constant: Any, old: str, new: str) -> Any:
     return constant.replace(old, new) if type(constant) is str and old in constant else constant
 
 
-def rewritten(function: FunctionType, node: ast.FunctionDef, **added: object) -> FunctionType:
+def editable(function: FunctionType) -> Definition:
+    """Its definition, with a tree of its own."""
+    from loopwright.frontend.syntax.parsing import definition_of
+
+    definition = definition_of(function)
+    return replace(definition, node=copy.deepcopy(definition.node))
+
+
+def rewritten(function: FunctionType, definition: Definition, **added: object) -> FunctionType:
     """Such a function that the compiler can read too. Its lines are still the user's."""
-    new = rebuilt(function, node, {name: CellType(value) for name, value in added.items()})
+    new = rebuilt(function, definition, {name: CellType(value) for name, value in added.items()})
     for name in ("__defaults__", "__kwdefaults__", "__annotations__", "__doc__", "__module__"):
         setattr(new, name, getattr(function, name))
     new.__name__, new.__qualname__ = function.__name__, function.__qualname__
     vars(new).update(vars(function))
-    source.attach(new, source.capture(function))
-    source.attach_tree(new, node)
+    source.attach(new, source.Source(definition.file, definition.lines))
+    source.attach_tree(new, definition.node)
     return new
 
 

@@ -88,7 +88,7 @@ class Listing:
         self._compilations, self._timing = compilations, timing
         self._whole = next((each for each in compilations if each.function is function), None)
         self.name = self._function.__qualname__
-        self.file = source.capture(self._function).file
+        self.file = first_line(self._function)[0]
         self.guard_failures = [pair for pair in guard_failures if pair[1]]
         self.remarks = [*refusals, *(remark for each in compilations for remark in each.remarks)]
         if timing:
@@ -187,11 +187,13 @@ class Listing:
 def first_line(function: FunctionType) -> SourceLine:
     """The line of its `def`, below any decorators."""
     code, definition = function.__code__, _definition_of(function)
-    return code.co_filename, definition.node.lineno if definition else code.co_firstlineno
+    if definition is None:
+        return code.co_filename, code.co_firstlineno
+    return definition.file, definition.node.lineno
 
 
 def _definition_of(function: FunctionType) -> Definition | None:
-    """Its parsed definition; `None` if it has no source, and so runs in CPython."""
+    """Its parsed definition; `None` if none can be had, so that it runs in CPython."""
     try:
         return definition_of(function)
     except UnsupportedError:

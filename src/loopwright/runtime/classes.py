@@ -6,7 +6,7 @@ import dataclasses
 import inspect
 import os
 import sys
-from types import FunctionType, MemberDescriptorType, MethodType
+from types import CodeType, FunctionType, MemberDescriptorType, MethodType
 from typing import Any, TypeGuard
 
 #: The flag of a class that was made at run time, as by a `class` statement.
@@ -34,9 +34,12 @@ def is_users(owner: object) -> bool:
 
 
 def is_generated(function: object) -> bool:
-    """Whether `dataclass` wrote this method."""
-    is_function = isinstance(function, FunctionType)
-    return is_function and inspect.unwrap(function).__code__.co_filename == "<string>"  # type: ignore[arg-type]
+    """Whether `dataclass` or `namedtuple` wrote this method, and not a user's own `exec`."""
+    if not isinstance(function, FunctionType):
+        return False
+    code: CodeType = inspect.unwrap(function).__code__
+    is_theirs = code.co_qualname.startswith(("__create_fn__.", "<lambda>"))
+    return is_theirs and code.co_filename == "<string>"
 
 
 def is_plain_class(kind: object) -> TypeGuard[type]:

@@ -7,6 +7,7 @@ import copy
 import dis
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from types import CellType, FunctionType
 from typing import Any
 
@@ -110,7 +111,8 @@ class _Rewriter:
         node.body = self._block(node.body, set(), is_guarded=False)
         if meter:
             node.body = with_marks(node.body, self._definition.file, meter, self._named)
-        return rebuilt(self._function, node, self._cells) if self._cells else self._function
+        definition = replace(self._definition, node=node)
+        return rebuilt(self._function, definition, self._cells) if self._cells else self._function
 
     def _named(self, value: object) -> str:
         cell = value if isinstance(value, CellType) else CellType(value)

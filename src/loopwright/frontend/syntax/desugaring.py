@@ -6,10 +6,10 @@ import ast
 import copy
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from itertools import pairwise
 from typing import Any
 
 from loopwright.frontend.syntax.variables import contains
+from loopwright.source import class_around
 from loopwright.stdlib import patterns
 
 Comprehension = ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp
@@ -54,9 +54,7 @@ def desugared(node: ast.FunctionDef, qualified_name: str) -> ast.FunctionDef:
     """The same one each time, since nodes name places."""
     if not any(map(_is_sugar, ast.walk(node))):
         return node
-    scopes = qualified_name.split(".")
-    owners = [name for name, inner in pairwise(scopes) if "<locals>" not in (name, inner)]
-    result: ast.FunctionDef = _Desugarer("".join(owners[-1:])).visit(copy.deepcopy(node))
+    result: ast.FunctionDef = _Desugarer(class_around(qualified_name)).visit(copy.deepcopy(node))
     return result
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ast
 import dis
-import inspect
 import warnings
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from types import CodeType, FunctionType
 from weakref import WeakKeyDictionary
 
@@ -24,9 +24,10 @@ MAX_LINES = 5_000
 _LONGEST_TEXT = 60
 #: Which of these the interpreter emits depends on the rest of the file.
 _INCIDENTAL = ("PUSH_NULL", "EXTENDED_ARG", "NOP")
-_ASYNCHRONOUS = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
-_KINDS_OF_FUNCTION = (
-    inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR | _ASYNCHRONOUS
+_MISSING = "is not available", "define the function in a file or a notebook cell"
+_STALE = (
+    "is not the code that Python has loaded",
+    "reload the module or restart Python, if the file has changed",
 )
 
 Node = ast.stmt | ast.expr
@@ -36,7 +37,7 @@ _LAMBDAS: WeakKeyDictionary[ast.Lambda, ast.FunctionDef] = WeakKeyDictionary()
 
 @dataclass(frozen=True)
 class Definition:
-    """A `def`, or a `lambda` in the form of one, and the lines of its file."""
+    """A `def`, or a `lambda` in the form of one, and the lines of its file or recovered text."""
 
     node: ast.FunctionDef
     file: str
@@ -57,29 +58,18 @@ def definition_of(function: FunctionType, caller: Place | None = None) -> Defini
     if wrappers.acts_on_float_errors(function):
         raise NeedsInterpreter.for_float_errors(caller or place, None)
     captured = source.capture(function)
-    if not captured.lines:
-        raise UnsupportedError(
-            f"The source of `{function.__name__}` is not available, "
-            "as after `exec` or at the prompt of a Python before 3.13",
-            "define the function in a file or a notebook cell",
-            place,
-            caller,
-        )
     if node := source.tree_of(function):
         return Definition(node, captured.file, captured.lines)
     # The text may have been captured during an edit that has since been undone.
-    definition = _find(code, captured) or _find(code, source.read(function))
+    definition = _find(code, captured) or _find(code, source.read(function)) or _recovered(code)
     if definition is None:
-        raise UnsupportedError(
-            f"The source of `{function.__name__}` is not the code that Python has loaded",
-            "reload the module or restart Python, since the file has changed",
-            place,
-            caller,
-        )
+        state, rewrite = _STALE if captured.lines else _MISSING
+        cause = f"The source of `{function.__name__}` {state}, and it cannot be decompiled"
+        raise UnsupportedError(cause, rewrite, place, caller)
     if (definition.node.end_lineno or 0) - definition.node.lineno >= MAX_LINES:
         cause = f"`{function.__name__}` is too large: it has over {MAX_LINES:,} lines"
         raise UnsupportedError(cause, "split it into smaller functions", place, caller)
-    if code.co_flags & _ASYNCHRONOUS:
+    if code.co_flags & source.ASYNCHRONOUS:
         cause = f"Coroutines, such as `{function.__name__}`, are not supported"
         raise UnsupportedError(cause, "move its loops into a plain function", place, caller)
     if overloads_of(function) and wrappers.is_stub(definition.node):
@@ -116,6 +106,16 @@ def _find(code: CodeType, text: source.Source) -> Definition | None:
         if candidates and _is_same_code(code, twin, candidates[-1]):
             return Definition(as_definition(candidates[-1]), text.file, text.lines)
     return None
+
+
+def _recovered(code: CodeType) -> Definition | None:
+    from loopwright.frontend.syntax.decompiling import decompiled
+
+    if (text := decompiled(code)) is None:
+        return None
+    (node,) = chain.from_iterable(_parse(text)[0].values())
+    recovered = source.named("decompiled", text)
+    return Definition(as_definition(node), recovered.file, recovered.lines)
 
 
 def _is_same_code(loaded: CodeType, fresh: CodeType, node: Node) -> bool:
@@ -164,8 +164,7 @@ def _outline(code: CodeType) -> list[object]:
     bytecode = dis.Bytecode(code)
     steps = [step for step in bytecode if step.opname not in _INCIDENTAL]
     offsets = [step.offset for step in steps]
-    counts = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount
-    outline: list[object] = [code.co_varnames, counts, code.co_flags & _KINDS_OF_FUNCTION]
+    outline: list[object] = [code.co_varnames, source.calling_convention(code)]
     for step in steps:
         if isinstance(step.argval, CodeType):
             outline.append(_outline(step.argval))
