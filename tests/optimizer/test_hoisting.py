@@ -107,3 +107,22 @@ def test_an_array_that_may_be_none_is_not_read_ahead_of_its_test():
         return weighted(weight if is_used else None, n, 2)
 
     checked_report(optional, given(np.array(2.0), 50, False), given(np.array(2.0), 50, True))
+
+
+def test_an_error_that_is_caught_outside_a_loop_still_frees_the_arrays():
+    def retries(n, start):
+        total = 0
+        for size in range(999, 999 + n):
+            try:
+                a, at, divisor = np.ones(size), 1, start
+                while at // divisor < 100:
+                    at += int(a[at])
+                    divisor -= 1
+                total += at
+            except ZeroDivisionError:
+                total += 1
+        return total
+
+    blocks = re.split(r"\n\s*\^", checked_report(retries, given(3, 5)).mlir())
+    (before,) = (block.split("ZeroDivisionError")[0] for block in blocks if "divsi" in block)
+    assert "lw.unwind" in before

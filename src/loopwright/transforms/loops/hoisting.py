@@ -15,7 +15,7 @@ from loopwright.analysis.aliases import Memory, managed_in
 from loopwright.analysis.context import PassContext
 from loopwright.analysis.effects import LIBRARY_COST, EffectAnalysis, Summary
 from loopwright.ir.core import Block, Operation, Value
-from loopwright.ir.dialects import arith, lw, memref, scf
+from loopwright.ir.dialects import arith, errors, lw, memref, scf
 from loopwright.ir.interfaces import Access, Call, Function, Loop
 from loopwright.ir.types import FloatType, element_of
 from loopwright.transforms.loops.loop_entries import Entry
@@ -114,6 +114,8 @@ class Hoister:
     def _is_invariant(self, op: Operation, summary: Summary) -> bool:
         if op.IS_TERMINATOR or summary.writes or (summary.allocates and managed_in(op.results)):
             return False
+        if isinstance(op, errors.UnwindOp):
+            return False  # It belongs to the operation that follows it.
         for inner in op.walk() if op.regions else (op,):
             if memref.VOLATILE in inner.attributes:
                 return self._decline(op, "the loop may be waiting for another thread to change it")
