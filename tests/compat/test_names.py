@@ -124,6 +124,28 @@ def test_python_runs_an_objmode_block():
     assert (timed(a, 2), LOG, a[0]) == (5, [0, 1], 2.5)
 
 
+SHARED = np.zeros(2)
+
+
+def bumped():
+    SHARED[0] += 1
+    return SHARED
+
+
+def test_an_objmode_block_may_change_and_give_arrays_that_it_was_not_given():
+    def watch(a):
+        total = 0.0
+        for _ in range(10):
+            total += a[0]
+            with objmode(same="float64[:]"):
+                same = bumped()
+        before = a[1]
+        same[1] = 7
+        return total, a[1] - before
+
+    assert njit(watch)(SHARED) == (45, 7)
+
+
 def undeclared(items):
     x = 0
     with objmode():
@@ -238,19 +260,30 @@ def test_a_dispatcher_lists_its_signatures():
 
 
 class Tagged(np.ndarray):
-    pass
+    def __array_finalize__(self, other):
+        self.tag = getattr(other, "tag", None)
 
 
-def test_a_signature_takes_a_subclass_as_a_plain_array_unless_it_has_a_mask():
-    @njit("f8(f8[:])")
-    def doubled_total(a):
-        a *= 2
-        return a.sum()
+class Reversed(np.ndarray):
+    def __getitem__(self, at):
+        return super().__getitem__(-1 - at)
 
-    tagged = np.ones(3).view(Tagged)
-    assert (doubled_total(tagged), tagged.tolist()) == (6, [2, 2, 2])
-    with pytest.raises(UnsupportedError, match="masked array"):
-        doubled_total(np.ma.array([1.0, 2.0], mask=[True, False]))
+
+def doubled(a):
+    a *= 2
+    return a
+
+
+def test_njit_takes_a_subclass_of_arrays_that_overrides_nothing():
+    tagged, function = np.ones(3).view(Tagged), njit(doubled)
+    assert function(tagged) is function(tagged) is tagged
+    assert (tagged.tolist(), function.compilations) == ([4, 4, 4], 1)
+    with pytest.raises(UnsupportedError, match="Reversed"):
+        function(np.ones(3).view(Reversed))
+
+
+def test_jit_keeps_the_class_of_what_is_made_from_a_subclass():
+    assert type(loopwright.jit(lambda a: a + 1)(np.ones(3).view(Tagged))) is Tagged
 
 
 def test_jit_module_compiles_the_modules_own_functions(tmp_path):

@@ -86,8 +86,8 @@ def test_an_argument_whose_meaning_would_be_lost_is_refused_by_name(argument, na
 class Own:
     """Subclasses that change nothing."""
 
-    List, Dict, Set, Tuple, Int, Float, Array = (
-        type("Own", (base,), {}) for base in (list, dict, set, tuple, int, float, np.ndarray)
+    List, Dict, Set, Tuple, Int, Float = (
+        type("Own", (base,), {}) for base in (list, dict, set, tuple, int, float)
     )
 
 
@@ -101,7 +101,7 @@ class Own:
         (Own.Tuple((1, 2)), lambda x: x[::-1]),
         (Own.Int(3), lambda x: x // 2),
         (Own.Float(3), lambda x: x / 2),
-        (np.arange(3).view(Own.Array), lambda x: x[1]),
+        (np.arange(3).view(np.recarray), lambda x: x[1]),
         (np.arange(3.0).astype(">f8"), lambda x: x[1] / 3),
         (np.arange(3).astype(">M8[D]"), lambda x: x[1] - x[0]),
         (np.array(["ab", "c"]), lambda x: len(x[0])),

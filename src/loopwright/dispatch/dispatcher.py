@@ -11,8 +11,6 @@ from multiprocessing.reduction import ForkingPickler
 from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from loopwright import source
 from loopwright.dispatch import observing
 from loopwright.dispatch.binding import (
@@ -23,7 +21,7 @@ from loopwright.dispatch.binding import (
     outline_of,
     parameter_names,
 )
-from loopwright.dispatch.numba_methods import NumbaMethods, is_convertible_array
+from loopwright.dispatch.numba_methods import NumbaMethods, is_of_passive_subclass, on_plain_views
 from loopwright.dispatch.racing import Race
 from loopwright.errors import NotCompilable, PerformanceWarning, UnsupportedError
 from loopwright.options import Options
@@ -208,9 +206,8 @@ class Dispatcher(NumbaMethods):
         return id(self.py_func.__code__), *map(outline_of, arguments)
 
     def _specialise(self, *arguments: object) -> Any:
-        if self.declared and any(map(is_convertible_array, arguments)):
-            plain = (np.asarray(x) if is_convertible_array(x) else x for x in arguments)
-            return self._positional(*plain)
+        if self.options.nopython and any(map(is_of_passive_subclass, arguments)):
+            return on_plain_views(self._positional, arguments)
         function, outline = self.py_func, self._outline(arguments)
         run = self._refused.get(outline)
         if run is None and errstate.is_quiet():

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from loopwright.options import Options
 from loopwright.stdlib import types
+
+#: What a subclass of `ndarray` defines to keep attributes of its own.
+_BOOKKEEPING = ("array_finalize", "doc", "init", "new", "reduce", "repr", "setstate", "str")
+_BEHAVIOUR = frozenset(dir(np.ndarray)) - {f"__{name}__" for name in _BOOKKEEPING}
 
 
 class NumbaMethods:
@@ -47,7 +51,15 @@ class NumbaMethods:
             self.signatures.append(row)
 
 
-def is_convertible_array(value: object) -> bool:
-    """Whether it is of a subclass, which a signature makes a plain array. A mask is never lost."""
-    is_subclass = isinstance(value, np.ndarray) and type(value) is not np.ndarray
-    return is_subclass and not hasattr(value, "_mask")
+def is_of_passive_subclass(value: object) -> bool:
+    """Whether its class derives from `ndarray` and only adds to it."""
+    bases = type(value).__mro__
+    added = bases[: bases.index(np.ndarray)] if np.ndarray in bases else ()
+    return bool(added) and all(_BEHAVIOUR.isdisjoint(vars(base)) for base in added)
+
+
+def on_plain_views(run: Callable[..., Any], arguments: Sequence[Any]) -> Any:
+    """Call it with plain arrays in place of such subclasses. One that it returns is itself."""
+    views = [np.asarray(x) if is_of_passive_subclass(x) else x for x in arguments]
+    result = run(*views)
+    return next((x for x, view in zip(arguments, views, strict=True) if view is result), result)

@@ -55,7 +55,9 @@ def run_in_python(t: Expressions, node: ast.With) -> None:
             b.refuse(f"This block would get a copy of `{name}`", "pass it numbers and arrays")
     wanted = boundary.Tuple(tuple(outputs.values()))
     given = [Constant(frame.function), Constant(text), Constant(wanted)]
-    results = call_python(b, run_block, [*given, *values], {}, wanted, name="objmode")
+    results = call_python(
+        b, run_block, [*given, *values], {}, wanted, name="objmode", arbitrary=True
+    )
     assert isinstance(results, Tuple)
     for name, item in zip(outputs, results.items, strict=True):
         t.bind(name, item)

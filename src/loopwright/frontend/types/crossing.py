@@ -49,20 +49,20 @@ def call_python(
     fresh: bool = False,
     name: str = "",
     observes: bool = False,
+    arbitrary: bool = False,
 ) -> Item:
     """Have Python call `function` at run time. If `fresh`, it only computes a new result.
 
-    A report mentions the call if it has a `name`. See `lw.OBSERVES` for `observes`.
+    A report mentions the call if it has a `name`. See `lw.OBSERVES` for `observes`. An `arbitrary`
+    function is the user's, which may reach any array.
     """
     exported = [export(b, item) for item in (*arguments, *keywords.values())]
     callout = Callout(function, tuple(type_ for type_, _ in exported), tuple(keywords), result)
     if callout not in b.unit.callouts:
         b.unit.callouts.append(callout)
     attributes: dict[str, Attribute] = {"callout": b.unit.callouts.index(callout)}
-    if fresh:
-        attributes["fresh"] = UNIT
-    if observes:
-        attributes[lw.OBSERVES] = UNIT
+    flags = {"fresh": fresh, lw.OBSERVES: observes, "arbitrary": arbitrary}
+    attributes |= {flag: UNIT for flag, is_set in flags.items() if is_set}
     if name:
         attributes["function"] = name
     b.writes += not fresh

@@ -423,14 +423,16 @@ class CalloutOp(Operation):
     """Calls Python: entry number `callout` of the program's call-outs.
 
     With the attribute `fresh`, the arrays that it returns are new, and it changes nothing.
-    Without, it may change its operands and the interpreter's state.
+    With `arbitrary`, it may do anything. With neither, it may change its operands and the
+    interpreter's state.
     """
 
     NAME = "lw.callout"
 
     def effects(self) -> Effects:
         arrays = array_operands(self)
-        if any(value.type == REF for value in (*self.operands, *self.results)):
+        has_objects = any(value.type == REF for value in (*self.operands, *self.results))
+        if has_objects or "arbitrary" in self.attributes:
             return Effects(allocates=True, raises=True, unknown=True)
         if "fresh" in self.attributes:
             return Effects(reads=arrays, allocates=True, raises=True)
