@@ -282,6 +282,13 @@ def test_njit_takes_a_subclass_of_arrays_that_overrides_nothing():
         function(np.ones(3).view(Reversed))
 
 
+def test_a_signature_asks_for_a_plain_array_but_never_drops_a_mask():
+    first = njit("i8(i8[:])")(lambda a: a[0])
+    assert first(np.arange(3).view(Reversed)) == 0
+    with pytest.raises(UnsupportedError, match="masked array"):
+        first(np.ma.array([1, 2], mask=[True, False]))
+
+
 def test_jit_keeps_the_class_of_what_is_made_from_a_subclass():
     assert type(loopwright.jit(lambda a: a + 1)(np.ones(3).view(Tagged))) is Tagged
 

@@ -281,3 +281,28 @@ def test_print_happens_in_order(capsys):
 
     compiled(counting)(2)
     assert capsys.readouterr().out == "at 0 0.0\nat 1 0.5\n"
+
+
+def halved_until_still(x):
+    for _ in range(50):
+        if x < 1e-3:
+            return x
+        x /= 2
+    return np.nan
+
+
+def positive_or_none(x):
+    if x > 0:
+        return x
+
+
+def test_a_helper_that_returns_in_a_loop_and_after_it_never_gives_none():
+    function = compiled(lambda x: np.round(halved_until_still(x), 5))
+    assert (function(2.0), function.compilations) == (0.00098, 1)
+
+
+def test_a_ufunc_of_what_may_be_none_compiles_and_raises_for_none():
+    root = compiled(lambda x: np.sqrt(positive_or_none(x)))
+    assert (root(4.0), root.compilations) == (2, 1)
+    with pytest.raises(TypeError, match="NoneType"):
+        root(-4.0)

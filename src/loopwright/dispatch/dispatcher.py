@@ -21,7 +21,7 @@ from loopwright.dispatch.binding import (
     outline_of,
     parameter_names,
 )
-from loopwright.dispatch.numba_methods import NumbaMethods, is_of_passive_subclass, on_plain_views
+from loopwright.dispatch.numba_methods import NumbaMethods
 from loopwright.dispatch.racing import Race
 from loopwright.errors import NotCompilable, PerformanceWarning, UnsupportedError
 from loopwright.options import Options
@@ -206,8 +206,8 @@ class Dispatcher(NumbaMethods):
         return id(self.py_func.__code__), *map(outline_of, arguments)
 
     def _specialise(self, *arguments: object) -> Any:
-        if self.options.nopython and any(map(is_of_passive_subclass, arguments)):
-            return on_plain_views(self._positional, arguments)
+        if any(map(self._takes_as_plain, arguments)):
+            return self._on_plain_views(self._positional, arguments)
         function, outline = self.py_func, self._outline(arguments)
         run = self._refused.get(outline)
         if run is None and errstate.is_quiet():

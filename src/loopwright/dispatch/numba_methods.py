@@ -50,16 +50,18 @@ class NumbaMethods:
         if not self.declared and row not in self.signatures:
             self.signatures.append(row)
 
+    def _takes_as_plain(self, value: object) -> bool:
+        """Whether `njit` views it as an `ndarray`: a signature asks, or its class only adds."""
+        if not (self.options.nopython and isinstance(value, np.ndarray)):
+            return False
+        bases = type(value).__mro__
+        added = bases[: bases.index(np.ndarray)]
+        if not added or added == (np.memmap,) or hasattr(value, "_mask"):
+            return False
+        return bool(self.declared) or all(_BEHAVIOUR.isdisjoint(vars(base)) for base in added)
 
-def is_of_passive_subclass(value: object) -> bool:
-    """Whether its class derives from `ndarray` and only adds to it."""
-    bases = type(value).__mro__
-    added = bases[: bases.index(np.ndarray)] if np.ndarray in bases else ()
-    return bool(added) and all(_BEHAVIOUR.isdisjoint(vars(base)) for base in added)
-
-
-def on_plain_views(run: Callable[..., Any], arguments: Sequence[Any]) -> Any:
-    """Call it with plain arrays in place of such subclasses. One that it returns is itself."""
-    views = [np.asarray(x) if is_of_passive_subclass(x) else x for x in arguments]
-    result = run(*views)
-    return next((x for x, view in zip(arguments, views, strict=True) if view is result), result)
+    def _on_plain_views(self, run: Callable[..., Any], arguments: Sequence[Any]) -> Any:
+        """An argument that is returned keeps its class."""
+        views = [np.asarray(x) if self._takes_as_plain(x) else x for x in arguments]
+        result = run(*views)
+        return next((x for x, view in zip(arguments, views, strict=True) if view is result), result)

@@ -32,6 +32,8 @@ _PAIRS = {
     "modf": several(_FLOAT, _FLOAT),
     "polar": several(_FLOAT, _FLOAT),
 }
+#: The ufuncs that have an answer for `None`.
+_TAKE_NONE = (np.equal, np.not_equal, np.logical_and, np.logical_or, np.logical_not)
 
 
 class Fails(Exception):
@@ -73,6 +75,9 @@ def of_ufunc(
     """The type of a call of a ufunc without `out=`."""
     if len(operands) != ufunc.nin or not rest.keys() <= {"casting", "order", "axis"}:
         raise Untyped
+    has_axes = any(getattr(each, "ndim", 0) for each in operands)
+    if any(each is None for each in operands) and ufunc not in _TAKE_NONE and not has_axes:
+        raise Fails
     dtypes = _resolved(ufunc, operands) if dtype is None else [dtype] * ufunc.nout
     ranks = [rank(*operands, where)] * ufunc.nout
     if ufunc.signature:

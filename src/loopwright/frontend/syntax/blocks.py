@@ -80,11 +80,17 @@ class Blocks(Assignments, ABC):
             self.unless(FLAGS, partial(self.block, run), run[-1])
 
     def unless(self, flags: Sequence[str], build: Callable[[], None], last: ast.stmt) -> None:
+        def jumped() -> None:
+            # Without this, a function that returns on both sides would seem to fall off its end.
+            possible = [x for x in flags if self.frame.variables.get(x, FALSE) is not FALSE]
+            if possible == [RETURNED]:
+                self.frame.variables[RETURNED] = TRUE
+
         def cleared() -> None:
             self.frame.variables |= dict.fromkeys(flags, FALSE)
             build()
 
-        self.fork(self.flag(*flags), lambda: None, cleared, self.liveness.after[last])
+        self.fork(self.flag(*flags), jumped, cleared, self.liveness.after[last])
 
     def _surveyed(self, statements: Sequence[ast.stmt]) -> Sequence[ast.stmt]:
         """As `_first_of`. In a survey of causes, what a refused statement assigns is unknown."""
