@@ -106,6 +106,8 @@ class _Causes:
         """`of` for plain machine code, from the remarks on the loops around it, innermost first."""
         around = [remark for loop in reversed(work.loops) for remark in self._at[loop]]
         verdicts = [word for word in timing.PROOFS if any(x.verdict == word for x in around)]
+        if work.activity is not Activity.VECTOR_CODE:
+            verdicts = [word for word in verdicts if not word.endswith("vectorised")]
         own = [remark for remark in self._at[work.line] if remark.advice]
         held = [x for x in around if x.verdict == LEFT_ALONE or (x.advice and not x.applied)]
         if whole := [word for word in verdicts if word in _PARALLEL_VERDICTS]:

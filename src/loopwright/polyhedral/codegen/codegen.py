@@ -24,6 +24,7 @@ from loopwright.polyhedral.codegen.tasks import (
     scaled_by_inner_loops,
     shares,
 )
+from loopwright.polyhedral.machine.costs import cost_of
 from loopwright.polyhedral.machine.peeling import interior
 from loopwright.polyhedral.model.expressions import Expressions, Span
 from loopwright.polyhedral.model.linear import Linear
@@ -284,6 +285,10 @@ class Generator:
         depth = len(statements[-1].variables)
         deepest = {id(s.domain): s for s in statements if len(s.variables) == depth}
         counts = [self._iterations_of(each, node, known) for each in deepest.values()]
+        # A shallower statement may outweigh them by the loops inside it.
+        for each in (s for s in statements if s.loops and len(s.variables) < depth):
+            count = self._iterations_of(each, node, known)
+            counts.append(self._b.binary("mulf", count, each.cost / cost_of(node)))
         return reduce(partial(self._b.binary, "maxnumf"), counts)
 
     def _iterations_of(self, hot: Statement, node: Tile, known: Set) -> Value:

@@ -15,7 +15,7 @@ from loopwright.polyhedral.model.region import Region, Statement
 from loopwright.polyhedral.model.tree import Choice, Loop, Node, Strip, Tile
 
 #: A loop of fewer iterations spends them all outside its vectors.
-_FEW = 12.0
+_FEW = 8.0
 #: Beside deepest loops that short, a shallower nest of so many iterations is what counts.
 _MANY = 4096.0
 _Around = tuple[Loop | Tile, ...]

@@ -8,6 +8,7 @@ vector. A branch or a loop whose condition differs between lanes runs under a ma
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from loopwright.analysis.context import PassContext
 from loopwright.analysis.reductions import combine, identity, reduction_of
@@ -26,6 +27,7 @@ from loopwright.transforms.vector.vectorize.widening import Widener
 _ACROSS_LANES = {"ogt": "maximumf", "olt": "minimumf", "sgt": "maxsi", "slt": "minsi"}
 #: The most operations in a loop whose last few iterations get a vector of their own.
 _MOST_COPIED = 100
+_FEWEST_LANES = 4
 
 
 def vectorize(module: ModuleOp, context: PassContext) -> None:
@@ -58,8 +60,10 @@ def _replace(loop: scf.ForOp, count: int, shape: str, kinds: list[str], target: 
     """
     b, uniformity = Builder.before(loop), Uniformity(loop)
 
-    def group(first: Value, carried: Sequence[Value] = (), masked: bool = False) -> list[Value]:
-        widener = Widener(b, uniformity, count, target)
+    def group(
+        first: Value, carried: Sequence[Value] = (), masked: bool = False, lanes: int = count
+    ) -> list[Value]:
+        widener = Widener(b, uniformity, lanes, target)
         widener.bind(loop.body.arguments, [first, *carried])
         if masked:
             left = widener.splat(b.sub(loop.upper, first))
@@ -85,11 +89,26 @@ def _replace(loop: scf.ForOp, count: int, shape: str, kinds: list[str], target: 
                 pays = b.all_of([b.compare("sgt", span, count), is_long])
                 b.if_(pays, lambda: group(b.sub(loop.upper, count)))
                 end = b.select(pays, loop.upper, end)
+            if (few := max(count // 4, _FEWEST_LANES)) < count and _may_be_a_short_row(loop):
+                left = b.binary("maxsi", b.sub(loop.upper, end), 0)
+                start, end = end, b.add(end, b.binary("andi", left, -few))
+                narrow = b.for_(start, end, partial(group, lanes=few), step=few)
+                narrow.attributes[scf.PLAIN] = UNIT
             parts = zip(kinds, loop.inits, main.results, strict=True)
             loop.set_operands((end, loop.upper, loop.step, *(_total(b, *part) for part in parts)))
             return
         b.if_(b.compare("slt", end, loop.upper), lambda: group(end, masked=True))
     loop.erase()
+
+
+def _is_worth_copying(loop: scf.ForOp) -> bool:
+    return not loop.inits and sum(1 for _ in loop.walk()) <= _MOST_COPIED
+
+
+def _may_be_a_short_row(loop: scf.ForOp) -> bool:
+    """Whether narrower vectors should take what is left, which may be all of it."""
+    outer = (op for op in loop.ancestors() if isinstance(op, scf.ForOp))
+    return _is_worth_copying(loop) and any(scf.THREADS not in op.attributes for op in outer)
 
 
 def _can_repeat(loop: scf.ForOp) -> bool:
@@ -100,7 +119,7 @@ def _can_repeat(loop: scf.ForOp) -> bool:
         for kind in (memref.LoadOp, memref.StoreOp)
     )
     is_apart = None not in read | written and read.isdisjoint(written)
-    return is_apart and not loop.inits and len(ops) <= _MOST_COPIED
+    return is_apart and _is_worth_copying(loop)
 
 
 def _total(b: Builder, kind: str, start: Value, parts: Value) -> Value:
