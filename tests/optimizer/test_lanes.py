@@ -1,6 +1,7 @@
 """Loops that get into vectors only after their shape has changed, and masks that are not needed."""
 
 import re
+from functools import partial
 
 import numpy as np
 import pytest
@@ -246,3 +247,22 @@ def test_a_lane_whose_inner_loop_has_ended_does_not_wrap_back_into_it():
     starts[5], starts[70], stops[70] = 2**63 - 1, 2**63 - 3, 2**63 - 1
     report = checked_report(decay, given(starts, stops, [4096]))
     assert "vectorised" in verdicts(report, "for i")
+
+
+def test_short_rows_get_narrow_vectors_and_a_lone_loop_does_not():
+    def add_rows(out, a, width):
+        for i in range(len(a)):
+            for j in range(width):
+                out[i, j] += a[i, j]
+
+    def add(out, a):
+        for i in range(len(a)):
+            out[i] += a[i]
+
+    def widths(report):
+        return set(re.findall(r"vector<(\d+)xf32>", report.mlir("vectorize")))
+
+    rows, row = (partial(array, *shape, dtype=np.float32) for shape in ([5, 70], [70]))
+    makers = (lambda width=width: (rows(), rows(), width) for width in (-1, 3, 8, 15, 39, 70))
+    assert len(widths(checked_report(add_rows, *makers))) == 2
+    assert len(widths(checked_report(add, lambda: (row(), row())))) == 1

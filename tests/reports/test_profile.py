@@ -188,3 +188,18 @@ def test_a_derivative_is_measured_on_its_functions_lines():
     report = grad(loss).profile(np.ones(2), np.ones(2_000_000))
     assert hottest(report) == "total += math.sin(w[0] * x[i])"
     assert "takes" in report._repr_html_()
+
+
+def test_long_inner_loops_count_as_work_beside_a_deeper_statement():
+    def ragged(out, a, lengths):
+        for i in range(len(out)):
+            for j in range(len(lengths)):
+                total = 0.0
+                for k in range(lengths[j]):
+                    for m in range(lengths[j] - k):
+                        total = total * 0.5 + a[m] * i
+                for k in range(out.shape[2]):
+                    out[i, j, k] = total
+
+    report = compiled(ragged).profile(np.zeros((40, 200, 2)), np.ones(99), np.full(200, 99))
+    assert "on threads" in verdicts(report, "for i")
