@@ -102,7 +102,7 @@ def table(w):
     w.results.append(seen.name)
 
 
-def tally(w):
+def histogram(w):
     """Counts at places that the data choose, in an argument or in an array of the function's."""
     bins, is_local = w.pick(*w.extents), w.chance(50)
     counts = w.name("counts")
@@ -159,4 +159,4 @@ def offsets(w):
             w.write(f"{best}[c] = max({best}[c], {best}[c - {shift}] + {load(w, kind, [i])})")
 
 
-APPLICATIONS = {costly_sum: 5, window: 3, borders: 2, table: 3, tally: 2, stack: 2, offsets: 1}
+APPLICATIONS = {costly_sum: 5, window: 3, borders: 2, table: 3, histogram: 2, stack: 2, offsets: 1}

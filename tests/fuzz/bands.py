@@ -7,7 +7,7 @@ from tests.fuzz.writer import FLOAT, INPUT, OUTPUT
 
 
 def _work_array(w, axes, kind):
-    """The caller's, or a copy of one."""
+    """The name of an array to update in place: an argument, or a copy of one."""
     if w.chance(50):
         return w.array(axes, kind, OUTPUT).name
     w.results.append(w.define(kind, f"{w.array(axes, kind, INPUT).name}.copy()").name)

@@ -9,6 +9,7 @@ from tests.fuzz.arguments import argument_makers
 from tests.fuzz.bands import BANDS
 from tests.fuzz.functions import FUNCTIONS
 from tests.fuzz.idioms import IDIOMS
+from tests.fuzz.numba_names import NUMBA_NAMES
 from tests.fuzz.numbers import NUMBERS
 from tests.fuzz.numpy_calls import NUMPY_CALLS
 from tests.fuzz.objects import OBJECTS
@@ -20,7 +21,7 @@ from tests.fuzz.writer import INPUT, Writer
 PASSES = ("licm", "forward", "delicm", "directions", "fuse", "schedule")
 
 NESTS = IDIOMS | APPLICATIONS | SPELLINGS | BANDS
-_SHAPES = NESTS | FUNCTIONS | NUMBERS | NUMPY_CALLS | OBJECTS
+_SHAPES = NESTS | FUNCTIONS | NUMBERS | NUMPY_CALLS | OBJECTS | NUMBA_NAMES
 
 _SCRIPT = '''\
 """Run this file to compare `program`, compiled, with CPython."""
@@ -35,6 +36,9 @@ import sys
 from functools import partial
 
 import numpy as np
+
+from loopwright import float32, float64, int16, int32, int64, uint8, uint32
+from loopwright import njit, pndindex, vectorize
 
 sys.path.insert(0, {root!r})
 from tests.fuzz.arrays import *
@@ -58,7 +62,7 @@ if __name__ == "__main__":
 
 @dataclass(frozen=True)
 class Case:
-    """`program` and each of `makers` is the source of a function."""
+    """A program and the makers of its arguments, each as the source of a function."""
 
     program: str
     makers: dict[str, str]

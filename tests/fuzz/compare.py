@@ -1,13 +1,15 @@
 """Compare one generated program with CPython, on each of its sets of arguments."""
 
 import io
-from contextlib import redirect_stdout
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, field, replace
 from unittest import mock
 
 import numpy as np
 
 from loopwright import UnsupportedError, pipeline
+from loopwright.compat.vectorizing import DUFunc
+from loopwright.dispatch.dispatcher import Dispatcher
 from tests.support.oracle import (
     assert_same,
     assert_same_layout,
@@ -27,9 +29,27 @@ def _observed(function, make):
         return outcome_of(function, make()), output.getvalue()
 
 
+def _in_python(helper):
+    """A compiled function or ufunc, as CPython runs it. A ufunc has one type throughout."""
+    if not isinstance(helper, DUFunc):
+        return helper.py_func
+    kind = np.dtype(helper.types[0][-1]).type
+    loop = np.frompyfunc(lambda *numbers: helper.__wrapped__(*map(kind, numbers)), helper.nin, 1)
+    return lambda *operands: np.asarray(loop(*operands), kind)[()]
+
+
+@contextmanager
+def _without_compiled_helpers(names):
+    """Within it, the compiled functions among these globals are run by CPython."""
+    helpers = {name: each for name, each in names.items() if isinstance(each, Dispatcher)}
+    names.update({name: _in_python(each) for name, each in helpers.items()})
+    yield
+    names.update(helpers)
+
+
 @dataclass
 class Comparison:
-    """`tolerance` applies to the result alone; the arguments always have to match bit for bit."""
+    """A program and its calls. Only the result has a `tolerance`; the arguments match exactly."""
 
     program: object
     makers: list
@@ -54,9 +74,9 @@ class Comparison:
     def _compare(self, fast):
         for make in self.makers:
             self.begun.append(make.__name__)
-            (expected, printed), (actual, output) = (
-                _observed(f, make) for f in (self.program, fast)
-            )
+            with _without_compiled_helpers(self.program.__globals__):
+                expected, printed = _observed(self.program, make)
+            actual, output = _observed(fast, make)
             if isinstance(actual.error, UnsupportedError):
                 raise actual.error
             assert_same_outcome(replace(actual, result=None), replace(expected, result=None))

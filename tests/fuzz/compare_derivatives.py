@@ -28,6 +28,12 @@ def _random_like(rng, values, positions):
     )
 
 
+def _tangents(arguments, direction):
+    """The direction, with zeros for the arguments that stay still."""
+    pairs = zip(arguments, direction, strict=True)
+    return [0.0 * x if change is None else change for x, change in pairs]
+
+
 class _Chaotic(Exception):
     """The program's numbers grow too large for a comparison."""
 
@@ -40,7 +46,7 @@ def _moderate(values):
 
 @dataclass
 class _Derivatives(Comparison):
-    """`positions` are those of the arguments that move."""
+    """A comparison of derivatives with respect to the arguments at `positions`."""
 
     positions: tuple[int, ...] = ()
 
@@ -77,7 +83,7 @@ class _Derivatives(Comparison):
         return _moderate([np.asarray(each, float) for each in results])
 
     def _check_value(self, make, result, arguments):
-        """The arguments must have been changed as by one plain call."""
+        """Check that the result and the arguments are those of one plain call."""
         expected = self.program(*(plain := make()))
         pairs = zip(result, expected, strict=True) if isinstance(result, tuple) else ()
         for found, wanted in [*pairs] or [(result, expected)]:
@@ -85,11 +91,9 @@ class _Derivatives(Comparison):
         assert_same(_moderate(buffers(arguments)), buffers(plain), self.tolerance)
 
     def _check_tangent(self, fast, make, direction):
-        """The result is the true one."""
+        """Compare `jvp` with dual numbers, and return the derivatives that those give."""
         expected, arguments = self._changes(make, direction), make()
-        pairs = zip(arguments, direction, strict=True)
-        tangents = [0.0 * x if change is None else change for x, change in pairs]
-        result, found = jvp(fast, arguments, tangents)
+        result, found = jvp(fast, arguments, _tangents(arguments, direction))
         self._check_value(make, result, arguments)
         for each in zip(found if len(expected) > 1 else [found], expected, strict=True):
             assert_close(*each, self.tolerance)
@@ -150,11 +154,9 @@ class SecondDerivatives(_Derivatives):
         def check(make, rng):
             arguments, direction = make(), self._direction(make, rng)
             weights = _random_like(rng, arguments, (0,))
-            pairs = zip(arguments, direction, strict=True)
-            tangents = [0.0 * x if change is None else change for x, change in pairs]
             inner = [weights[0], *(None if x is None else 0.0 for x in direction[1:])]
             (expected,) = self._changes(make, direction, inner)
-            found = jvp(first, arguments, tangents)[1]
+            found = jvp(first, arguments, _tangents(arguments, direction))[1]
             assert_close(found @ weights[0], expected, 100 * self.tolerance)
             self._check_transpose(pulls(make(), weights[0])[1], direction, expected)
 

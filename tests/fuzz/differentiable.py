@@ -260,7 +260,7 @@ def _if(w):
 
 
 def _helper(w):
-    """It is written first, and knows nothing of its caller's variables."""
+    """A function of the module, perhaps recursive, and a call of it."""
     name, outer = w.name("helper"), (w.lines, w.locals, w.scalars)
     w.lines, w.scalars = [], []
     w.locals = [Array(each, _VECTOR, "float64", LOCAL) for each in "ab"]
@@ -295,7 +295,7 @@ def _makers(w, names):
 
 
 def _options(w):
-    """Most skip the loop optimizer, which takes the most time and has a fuzzer of its own."""
+    """Options to compile with. Most skip the loop optimizer, which is slow and fuzzed elsewhere."""
     skipped = w.weighted({LATE_PASSES: 17, (): 2, (*LATE_PASSES, "inline"): 1})
     return {"stress": w.chance(60), "disable": list(skipped), "verify": w.chance(5)}
 

@@ -98,5 +98,5 @@ def moving(value, direction):
 
 
 def change_of(value):
-    """Of a number or an array."""
+    """The tangent part of a dual number, or of each in an array."""
     return np.frompyfunc(lambda each: parts(each)[1], 1, 1)(value)

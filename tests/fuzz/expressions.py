@@ -123,6 +123,11 @@ def term(w, kind, indices=None):
     return f"{load(w, kind, indices)} {w.pick('*', '*', '+', '-')} {expression(w, kind, 1)}"
 
 
+def small_integer(w):
+    """A Python int of under a thousand that depends on the data."""
+    return f"int(min(max({term(w, w.kind())}, -99), 99) * 8)"
+
+
 def affine_condition(w):
     index, other = w.pick(*w.indices), w.pick(*w.indices)
     i, j, n = index.name, other.name, index.extent

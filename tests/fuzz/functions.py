@@ -1,14 +1,18 @@
 """Helpers, closures, comprehensions and globals, which later expressions then use."""
 
-from tests.fuzz.expressions import combine, condition, expression, invariant, load, target, term
-from tests.fuzz.idioms import flaw, some_extents
-from tests.fuzz.statements import body, loop, loops, store
+from tests.fuzz.expressions import (
+    combine,
+    condition,
+    expression,
+    invariant,
+    load,
+    small_integer,
+    target,
+    term,
+)
+from tests.fuzz.idioms import flaw, some_extents, some_nest
+from tests.fuzz.statements import loop, loops, store
 from tests.fuzz.writer import FLOAT, INPUT, OUTPUT, Index
-
-
-def _use(w):
-    with loops(w, some_extents(w, 1, 1, 2)):
-        body(w, 0)
 
 
 def _global_number(w, kind):
@@ -29,16 +33,16 @@ def helper(w):
     lines = [*middle, f"return {step} * scale"]
     w.function(f"def {name}(x, y, scale=2, *, depth=1):", lines)
     w.calls[kind] += [f"{name}({{}}, {{}})", f"{name}({{}}, y={{}}, scale=3)"]
-    _use(w)
+    some_nest(w)
 
 
 def rebound_helper(w):
-    """The name stands for another function in some calls."""
+    """A global name that stands for another function in some calls."""
     kind, names = w.kind(), [w.name("variant") for _ in range(2)]
     for name in names:
         w.function(f"def {name}(x, y):", [f"return {combine(w, kind, 'x', 'y')}"])
     w.calls[kind].append(w.global_variable("chosen", names) + "({}, {})")
-    _use(w)
+    some_nest(w)
 
 
 def row_helper(w):
@@ -64,7 +68,7 @@ def global_table(w):
 
 
 def closure(w):
-    """It sees a later assignment to what it captures, and may be made in a branch."""
+    """A local function that sees a later assignment to what it captures, perhaps from a branch."""
     kind, name = w.kind(), w.name("local")
     captured = w.define(kind, invariant(w, kind)).name
     first, second = (combine(w, kind, f"(x - {captured})", "y") for _ in range(2))
@@ -79,7 +83,7 @@ def closure(w):
         w.write(f"    {captured} = min(max(x, -9), 9)", f"    return {first}")
     w.write(f"{captured} = {captured} + 1")
     w.calls[kind].append(name + "({}, {})")
-    _use(w)
+    some_nest(w)
     w.results.append(captured)
 
 
@@ -134,11 +138,11 @@ def growing_list(w):
 
 
 def _key(w):
-    number = f"int(min(max({term(w, w.kind())}, -99), 99) * 8)"
+    number = small_integer(w)
     return w.pick(number, f"{w.indices[-1].name} % 5", f"({w.indices[0].name} // 2, {number} % 3)")
 
 
-def tallies(w):
+def dict_of_totals(w):
     kind, table = w.kind(), w.name("table")
     w.write(f"{table} = {w.pick('{}', '{1: 2}', 'collections.defaultdict(int)')}")
     with loops(w, some_extents(w, 1, 1, 2)):
@@ -150,7 +154,7 @@ def tallies(w):
     w.results.append(w.pick("{0}", "list({0})", "[*{0}.items()][::-1]").format(table))
 
 
-def seen(w):
+def set_of_keys(w):
     found = w.name("found")
     w.write(f"{found} = {w.pick('set()', '{16, 8}')}")
     with loops(w, some_extents(w, 1, 1, 2)):
@@ -188,8 +192,8 @@ def named_tuple(w):
 
 FUNCTIONS = {
     helper: 3,
-    tallies: 1,
-    seen: 1,
+    dict_of_totals: 1,
+    set_of_keys: 1,
     draws: 1,
     rebound_helper: 1,
     row_helper: 2,

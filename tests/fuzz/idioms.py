@@ -27,6 +27,12 @@ def some_extents(w, *counts):
     return tuple(w.pick(*w.extents) for _ in range(w.pick(*counts)))
 
 
+def some_nest(w):
+    """A shallow nest, whose expressions may call the functions that were written before it."""
+    with loops(w, some_extents(w, 1, 1, 2)):
+        body(w, 0)
+
+
 def flaw(w):
     if w.chance(w.mischief):
         statement(w)

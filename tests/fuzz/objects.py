@@ -1,13 +1,13 @@
 """Text, classes, handlers, generators, records and times."""
 
-from tests.fuzz.expressions import combine, condition, expression, load, target, term
+from tests.fuzz.expressions import combine, condition, expression, load, small_integer, target, term
 from tests.fuzz.idioms import flaw, some_extents
 from tests.fuzz.statements import body, loop, loops, store
 from tests.fuzz.writer import INPUT, OUTPUT
 
 
 def _small(w, modulus):
-    return f"int(min(max({term(w, w.kind())}, -99), 99) * 8) % {modulus}"
+    return f"{small_integer(w)} % {modulus}"
 
 
 def text(w):
@@ -65,7 +65,7 @@ def arrays_in_an_instance(w):
 
 
 def handler(w):
-    """Around whole loops or inside them, with an error that depends on the data."""
+    """A `try` around whole loops or inside them, with an error that depends on the data."""
     kind, caught = w.kind(), w.name("caught")
     total = w.define(kind, "0")
     w.write(f"{caught} = 0")

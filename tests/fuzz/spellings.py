@@ -77,4 +77,50 @@ def feeding_recurrence(w):
     w.results += [state, total]
 
 
-SPELLINGS = {flat: 4, counted_while: 2, rare_event: 4, feeding_recurrence: 2}
+#: Those of `math`, since NumPy's own may round differently.
+_COSTLY = (
+    *("math.sin({})", "math.cos({})", "math.exp(-abs({}))", "math.log(1.5 + abs({}))"),
+    *("1 / (1.5 + abs({}))", "math.sin({0}) / (2 + abs({0}))"),
+)
+
+
+def recurrence_with_uses(w):
+    """Cheap recurrences, with plain and costly uses of their states before and after the update."""
+    extent = w.pick(*w.extents)
+    start = w.pick("0.25", "np.float64(0.25)", "np.float64(beta)")
+    states = [w.define(FLOAT, start).name for _ in range(w.pick(1, 1, 2))]
+    total, uses = w.define(FLOAT, start).name, w.pick(2, 3, 4)
+    table = w.name("table")
+    w.write(f"{table} = np.zeros(({extent}, {uses}))")
+    with loop(w, extent) as i:
+
+        def given():
+            return load(w, w.kind(), [i])
+
+        def use(column):
+            value = w.pick(*states)
+            if column == 0 or w.chance(30):
+                value = w.pick(*_COSTLY).format(value)
+            value = w.pick(value, f"{value} * {given()}", f"{value} - {w.pick(*states)}")
+            if w.floats and w.chance(30):
+                return f"{element(output(w, FLOAT, [i]), [i])} = {value}"
+            return (
+                f"{total} += {value}" if w.chance(20) else f"{table}[{i.name}, {column}] = {value}"
+            )
+
+        steps = [f"{w.pick(0.9, 'beta')} * {w.pick(s, s, *states)} + {given()}" for s in states]
+        updates = [f"{state} = {step}" for state, step in zip(states, steps, strict=True)]
+        if w.chance(30):
+            updates = [f"{', '.join(states)} = {', '.join(steps)}"]
+        w.write(*w.shuffled([*updates, *map(use, range(uses))]))
+        flaw(w)
+    w.results += [table, total, *states[: w.pick(0, 2)]]
+
+
+SPELLINGS = {
+    flat: 4,
+    counted_while: 2,
+    rare_event: 4,
+    feeding_recurrence: 2,
+    recurrence_with_uses: 4,
+}

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from tests.fuzz.campaign import Tally, numbered_case
 from tests.fuzz.cases import PASSES, Case, generate
 from tests.fuzz.idioms import IDIOMS
+from tests.fuzz.numba_names import NUMBA_NAMES
 from tests.fuzz.shrink import shrink
 from tests.fuzz.worker import AGREES, CRASHES, DIFFERS, HANGS, REFUSED, Verdict, Worker
 from tests.support.differences import LATE_PASSES
@@ -60,6 +61,13 @@ def test_seeded_programs_agree_and_reach_every_pass(worker):
     assert tally.statuses[REFUSED] <= SEEDED_PROGRAMS // 10, str(tally)
     # A call that raises runs the checked loops, so most must not, or the fast ones go untested.
     assert tally.valid["with_large"] >= 0.7 * tally.calls["with_large"], str(tally)
+
+
+@pytest.mark.parametrize("shape", NUMBA_NAMES, ids=lambda shape: shape.__name__)
+def test_programs_with_numbas_names_compile_and_agree(worker, shape):
+    verdict = judged(worker, generate(Random(0), {shape: 1}))
+    assert verdict.status == AGREES
+    assert verdict.valid
 
 
 def test_seeded_programs_agree_when_they_are_split(worker):

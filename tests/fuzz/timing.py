@@ -41,7 +41,7 @@ def _seconds(function, make):
 
 
 def _slowdown(pair, make):
-    """The two take turns. What looks slower gets more of them."""
+    """The ratio of the pair's best times. A first one that looks slower is timed more often."""
     if _seconds(pair[1], make) >= _LONGEST:
         return None
     pair[0](*make())  # It compiles, which must not be interrupted.
@@ -54,7 +54,7 @@ def _slowdown(pair, make):
 
 
 def slowdowns(script):
-    """For each shape at which the program raises nothing and takes long enough."""
+    """The slowdown for each shape at which the program raises nothing and takes long enough."""
     comparison, found = runpy.run_path(str(script))["comparison"], {}
     pair = [njit(comparison.program, cache=False, disable=names) for names in ([], ["regions"])]
     for make in comparison.makers:

@@ -18,7 +18,7 @@ AGREES, REFUSED, DIFFERS, CRASHES, HANGS = "agrees", "refused", "differs", "cras
 
 @dataclass(frozen=True)
 class Verdict:
-    """`cause` is one line that is alike for faults of a kind; `detail` is the whole story."""
+    """How a case ended. `cause` is one line, alike for faults of a kind; `detail` is all of it."""
 
     status: str
     cause: str = ""
@@ -29,7 +29,7 @@ class Verdict:
 
     @property
     def failed(self):
-        """A clear refusal keeps the promise; it is counted, and a run may have only a few."""
+        """Whether it breaks the promise. A refusal does not, but a run may have only a few."""
         return self.status not in (AGREES, REFUSED)
 
 
@@ -47,7 +47,7 @@ def _cause(error):
 
 
 def _judge(script, log, patience):
-    """Runs in the worker, which dies with a traceback in `log` if it crashes or hangs."""
+    """The verdict on a script. A crash or a hang ends the worker, with a traceback in `log`."""
     with open(log, "w") as file:
         faulthandler.enable(file)
         faulthandler.dump_traceback_later(patience, exit=True, file=file)
@@ -66,7 +66,7 @@ def _judge(script, log, patience):
 
 
 class Worker:
-    """A context manager. A case that takes over `patience` seconds hangs."""
+    """A process that judges cases, restarted if it dies. A case hangs after `patience` seconds."""
 
     def __init__(self, patience=120.0):
         self._patience = patience

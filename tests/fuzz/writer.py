@@ -29,7 +29,7 @@ _PALETTES = {
 
 @dataclass(frozen=True)
 class Array:
-    """The elements of a POSITIONS array are valid subscripts for the extent `points_into`."""
+    """An array in scope. A POSITIONS array holds valid subscripts for the extent `points_into`."""
 
     name: str
     axes: tuple[str, ...]
@@ -123,7 +123,7 @@ class Writer:
         self.prelude.append("\n    ".join([header, *lines]))
 
     def global_variable(self, stem, values):
-        """Each way of calling the program binds it anew, to one of two of the `values`."""
+        """A new global, which each call of the program binds anew to one of two of the `values`."""
         self.globals[name := self.name(stem)] = self.shuffled(values)[:2]
         return name
 
