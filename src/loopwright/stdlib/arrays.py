@@ -1,4 +1,4 @@
-"""The arrays that NumPy makes of sequences whose lengths only the run knows."""
+"""Conversions between arrays and sequences whose lengths are known only at run time."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _NUMBERS = (int, float, complex, np.generic)
 
 
 def from_sequence(items: Any, dtype: Any) -> Any:
-    """Without a `dtype`, that follows the items: an empty list gives floats."""
+    """`np.array(items, dtype)`. With no `dtype`, an empty list gives floats."""
     if not len(items):
         return np.empty(0, dtype)
     shape = _shape(items[0])
@@ -36,7 +36,7 @@ def from_items(items: Any, count: int, dtype: Any) -> Any:
 
 
 def last_of(items: Any) -> Any:
-    """In a tuple, if there is one. Its type covers them all."""
+    """The last item in a tuple, or `None`. Its inferred type covers all the items."""
     last = None
     for item in items:
         last = (item,)
@@ -65,6 +65,11 @@ def common_zero(item: Any) -> Any:
     for part in item:
         zero = zero + common_zero(part)
     return zero
+
+
+def require_writable(array: Any) -> None:
+    """Raise NumPy's `ValueError` for a read-only array, by storing into none of its elements."""
+    array[None][:0] = 0
 
 
 def as_index(array: Any) -> Any:

@@ -13,8 +13,14 @@ _NO_DEFAULT = object()
 
 
 @overload(sum)
-def _choose_sum(items: object, /, start: object = 0) -> Any:
+def _choose_sum(items: object, /, start: Any = None) -> Any:
+    if start is not None and start.python_class in (str, bytes):
+        return _sum_of_strings
     return _compensated_sum if COMPENSATED_IN_FLOAT else _plain_sum
+
+
+def _sum_of_strings(items: Any, /, start: Any) -> Any:
+    raise TypeError("sum() can't sum strings [use ''.join(seq) instead]")
 
 
 def _plain_sum(items: Any, /, start: Any = 0) -> Any:
@@ -68,7 +74,7 @@ def _product(items: Any, /, *, start: Any = 1) -> Any:
 
 
 def _extreme(items: Any, beats: Any, key: Any, default: Any) -> Any:
-    """Python keeps the earlier of two items unless the later one is strictly beyond it."""
+    """`min` or `max`. The earlier of two items is kept unless the later one strictly `beats` it."""
     is_empty = True
     for item in items:
         measure = item if key is None else key(item)

@@ -17,7 +17,7 @@ def release(handle: int) -> None:
 
 
 def attribute(owner: int, name: str) -> int:
-    """A new reference."""
+    """A new reference to an attribute of `owner`."""
     key = box(name)
     result = external("PyObject_GetAttr", owner, key)
     release(key)

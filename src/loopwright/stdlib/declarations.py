@@ -24,7 +24,7 @@ _PYTHONS = {"bool": bool, "float64": float, "complex128": complex}
 
 
 def declared_by(type_: Any) -> Declared:
-    """Numba's own type objects have the same attributes as ours."""
+    """A type as plain data. It may be text, one of our types or one of Numba's."""
     if isinstance(type_, str):
         return declared_by(evaluate(type_))
     if str(type_) in _NUMBERS:
@@ -37,7 +37,7 @@ def declared_by(type_: Any) -> Declared:
 
 
 def suits_python(declared: Declared) -> bool:
-    """A Python float would take on the precision of any float32 that it meets."""
+    """Whether Python's numbers can hold it: a float would adapt to any float32 that it meets."""
     return not any(name in repr(declared) for name in ("float32", "complex64"))
 
 
@@ -87,7 +87,7 @@ def loop_for(rows: tuple[Row, ...], *values: Any) -> Row:
 
 
 def first_safe(rows: Sequence[Row], kinds: Sequence[type]) -> Row:
-    """As NumPy chooses: a Python number takes the size of NumPy's operands of its kind."""
+    """The ufunc loop that NumPy would choose. Python's numbers are weak."""
     scalars = [*map(types.number, kinds)]
     is_weak = [not issubclass(kind, np.generic) for kind in kinds]
     strong = [each.dtype for each, weak in zip(scalars, is_weak, strict=True) if not weak]

@@ -31,7 +31,7 @@ _VALUES = (int, float, complex, np.generic, str, bytes)
 
 @per_type
 def hash_of(key: Any) -> int:
-    """It is never -1."""
+    """The hash that CPython's set would use for `key`. It is never -1."""
     if isinstance(key, Enum):
         return hash_by_type(key, hash_of)
     if isinstance(key, (int, np.integer, np.bool_)):
@@ -52,7 +52,7 @@ def hash_of(key: Any) -> int:
 
 @per_type
 def any_hash_of(key: Any) -> int:
-    """The quickest that is the same for equal keys. It is never -1."""
+    """A quick hash for a dict, which need not be CPython's. It is never -1."""
     if isinstance(key, Enum):
         return hash_by_type(key, any_hash_of)
     if isinstance(key, (str, bytes)):

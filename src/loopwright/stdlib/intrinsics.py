@@ -27,7 +27,7 @@ def trusted(function: _Function) -> _Function:
 
 
 def cold(function: _Function) -> _Function:
-    """It runs seldom or long, so its callers share one copy of it."""
+    """Do not inline it: it runs seldom or long, so its callers share one copy."""
     COLD.add(function)
     return function
 
@@ -44,12 +44,12 @@ def by_python(kind: Any, function: Callable[..., Any], *arguments: object) -> An
 
 
 def refuse(cause: str, rewrite: str) -> NoReturn:
-    """The function does not compile, if this is reached when compiling."""
+    """Refuse to compile the function, if the compiler reaches this call."""
     raise UnsupportedError(cause, rewrite)
 
 
 def hash_by_type(key: object, of_part: Callable[[Any], int]) -> int:
-    """For a key that is no number, string or tuple. It is the same for equal keys, and not -1."""
+    """The hash of a key that is no number, string or tuple. It is never -1."""
     return hash(key)
 
 
@@ -117,7 +117,7 @@ def c_trunc(x: float) -> float:
 
 
 def product_modulo(x: int, y: int, modulus: int) -> int:
-    """None of them is negative."""
+    """`x * y % modulus` without overflow, for operands that are not negative."""
     return x * y % modulus
 
 
@@ -150,7 +150,7 @@ def _c_type(kind: type) -> Any:
 
 
 def c_address(name: str) -> int:
-    """That of the C function with this name in `runtime.c_loops`."""
+    """The address of the C function with this name in `runtime.c_loops`."""
     raise NotImplementedError("only the loader of compiled code resolves these names")
 
 
@@ -174,7 +174,7 @@ def external(name: str, *words: int) -> int:
 
 
 def external_status(name: str, *words: int) -> int:
-    """Call one that gives a C `int`."""
+    """Call a function of CPython's C API that gives a C `int`."""
     return _call(ctypes.c_int, name, words)
 
 

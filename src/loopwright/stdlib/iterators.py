@@ -17,12 +17,12 @@ _END = object()
 
 
 def drain(items: Any) -> Iterator[Any]:
-    """Gives an iterator a state, so that it can be kept."""
+    """A generator over `items`, which unlike a fused loop can be kept and resumed."""
     yield from items
 
 
 def started(items: Any) -> Any:
-    """A kept `iter(items)`. It has seen their number now, and not only at its first step."""
+    """An `iter(items)` that can be kept. It notes their number now, not at its first step."""
     if isinstance(items, (dict, set, deque)):
         return _unchanged(items, len(items))
     return drain(items)
@@ -45,7 +45,7 @@ def _back_from(items: list[Any], count: int) -> Iterator[Any]:
 
 
 def by_next(iterator: Any) -> Iterator[Any]:
-    """For an instance with a `__next__` of its own."""
+    """A generator over an instance that has a `__next__` of its own."""
     while True:
         try:
             item = iterator.__next__()
@@ -78,7 +78,7 @@ def _filter(test: Any, items: Any, /) -> Any:
 
 
 def zip_strictly(strict: bool, *iterables: Any) -> Any:
-    """Where the lengths are known to agree, the loop stays counted."""
+    """`zip(..., strict=strict)`. Over sized iterables, the loop stays counted."""
     if _all_sized(iterables):
         return _zip_sized(iterables, strict)
     return _zip_pulled(each(iter, iterables), strict)

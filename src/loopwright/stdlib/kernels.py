@@ -30,7 +30,7 @@ def widened(x: Any) -> Any:
 def result_dtype(
     kernel: Callable[..., Any], ranges: tuple[range, ...], *arguments: Any
 ) -> np.dtype[Any]:
-    """One that holds `kernel(index, ...)` for all indices. Compiled code makes no call."""
+    """A dtype that holds `kernel(index, ...)` for all indices. Compiled code makes no call."""
     kinds = {type(kernel(index, *arguments)) for index in itertools.product(*ranges)}
     return np.result_type(*kinds or [float])
 

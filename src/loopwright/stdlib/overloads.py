@@ -15,7 +15,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 @dataclass(frozen=True)
 class Overload:
-    """It keeps `function` alive, by whose address it is found."""
+    """A chooser of implementations. It keeps `function` alive, whose address is its key."""
 
     function: object
     chooser: Callable[..., Any]
@@ -36,7 +36,7 @@ _OVERLOADS: dict[int, list[Overload]] = {}
 
 
 def overloads_of(function: object) -> Sequence[Overload]:
-    """The latest first."""
+    """The overloads of `function`, latest first."""
     return _OVERLOADS.get(id(function), ())
 
 

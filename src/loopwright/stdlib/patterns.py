@@ -14,7 +14,7 @@ def is_sequence(subject: Any) -> bool:
 
 
 def name_at(kind: Any, position: int) -> str | None:
-    """Of the attribute for a positional pattern; `None` for the subject itself."""
+    """The name of the attribute for a positional pattern; `None` for the subject itself."""
     is_named = hasattr(kind, "__match_args__")
     if position >= (len(kind.__match_args__) if is_named else issubclass(kind, _MATCH_THEMSELVES)):
         raise TypeError("the class takes fewer positional sub-patterns")

@@ -111,7 +111,7 @@ def farray(pointer: Any, shape: Any, dtype: Any = None) -> Any:
 
 
 def element_dtype(own: np.dtype[Any] | None, given: Any) -> np.dtype[Any]:
-    """That of an array at a pointer whose `own` dtype is this."""
+    """The dtype of an array at a pointer, from the pointer's `own` and the one that is `given`."""
     if given is None:
         if own is None:
             raise TypeError("an array at a `void *` needs a dtype")

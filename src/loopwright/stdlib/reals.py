@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import operator
 
 from loopwright.stdlib.intrinsics import c_pow, c_trunc, fma, in_python, seldom
 from loopwright.stdlib.overloads import is_number, replaces
@@ -24,7 +23,7 @@ _DENOMINATOR = (
 
 @replaces(math.hypot, is_number)
 def hypot(*sides: float) -> float:
-    """Twice the precision and one Newton step give the correctly rounded length."""
+    """The correctly rounded length, from a sum in twice the precision and one Newton step."""
     total = lost = 0.0
     for given in sides:
         side = float(given)
@@ -93,7 +92,9 @@ def modf(x: float, /) -> tuple[float, float]:
 
 @replaces(math.ldexp, is_number)
 def ldexp(x: float, exponent: int, /) -> float:
-    x, exponent = float(x), operator.index(exponent)
+    if not isinstance(exponent, int):
+        raise TypeError("Expected an int as second argument to ldexp.")
+    x, exponent = float(x), int(exponent)
     result = x * c_pow(2.0, exponent)
     if seldom(not (-1000 < exponent < 1000 and math.isfinite(result))):
         return in_python(float, math.ldexp, x, exponent)

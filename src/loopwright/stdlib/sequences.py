@@ -53,7 +53,7 @@ def comparisons(kind: type) -> list[Callable[[Any, Any], Any]]:
 
 
 def _lexicographic(left: Any, right: Any, compare: Any) -> Any:
-    """The first items that differ decide."""
+    """Compare two sequences by their first items that differ, or else by their lengths."""
     is_equality = compare is operator.eq or compare is operator.ne
     if not is_equality or len(left) == len(right):
         for x, y in zip(left, right, strict=False):
@@ -63,14 +63,16 @@ def _lexicographic(left: Any, right: Any, compare: Any) -> Any:
 
 
 def split(iterable: Any, before: int, after: int) -> tuple[list[Any], list[Any]]:
-    """For a starred target with so many others around it: all the items, and its own."""
+    """Unpack for `a, *b, c`: all the items, and those of the starred target."""
     items = list(iterable)
     if len(items) < before + after:
         raise ValueError("not enough values to unpack")
     return items, items[before : len(items) - after]
 
 
-def slice_indices(bounds: slice, size: int, /) -> tuple[int, int, int]:
+def slice_indices(bounds: slice, length: int, /) -> tuple[int, int, int]:
+    if (size := operator.index(length)) < 0:
+        raise ValueError("length should not be negative")
     step = 1 if bounds.step is None else operator.index(bounds.step)
     if step == 0:
         raise ValueError("slice step cannot be zero")

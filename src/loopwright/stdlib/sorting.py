@@ -31,7 +31,7 @@ def _key_of_pair(pair: Any) -> Any:
 
 
 def _sorted(items: Any, key: Any, reverse: bool) -> list[Any]:
-    """Uses up `items`. Where a NaN lands depends on the algorithm, so that is left to CPython."""
+    """A stable sort that uses up `items`. With a NaN the algorithm matters, so CPython runs it."""
     if reverse:
         items.reverse()
     if seldom(bool(len(items) > 1 and any(_holds_nan(key(item)) for item in items))):

@@ -9,8 +9,10 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from loopwright.stdlib.intrinsics import each, refuse
-from loopwright.stdlib.overloads import replaces
+from loopwright.stdlib.overloads import is_number, replaces
 
 _NOTHING: Any = object()
 
@@ -90,6 +92,8 @@ def _pool(items: Any) -> Any:
 
 @replaces(itertools.product)
 def _product(*iterables: Any, repeat: int = 1) -> Any:
+    if repeat < 0:
+        raise ValueError("repeat argument cannot be negative")
     return _tuples(each(_pool, iterables) * repeat, ())
 
 
@@ -146,8 +150,10 @@ def _permutations(iterable: Any, r: int | None = None) -> Any:
 # Iterators with a state
 
 
-@replaces(itertools.count)
+@replaces(itertools.count, is_number)
 def _count(start: Any = 0, step: Any = 1) -> Iterator[Any]:
+    if isinstance(start, bool) and isinstance(step, int) and step == 1:
+        start = int(start)
     while True:
         yield start
         start = start + step
@@ -205,11 +211,17 @@ def _dropwhile(test: Any, items: Any, /) -> Iterator[Any]:
             yield item
 
 
+def _bound(given: Any, default: int) -> int:
+    if not (given is None or isinstance(given, (int, np.integer))):
+        raise ValueError("the bounds of islice() must be None or integers")
+    return default if given is None else int(given)
+
+
 @replaces(itertools.islice)
 def _islice(items: Any, first: Any, /, *others: Any) -> Any:
     bounds = slice(first, *others)
-    start, step = bounds.start or 0, 1 if bounds.step is None else bounds.step
-    stop = sys.maxsize if bounds.stop is None else bounds.stop
+    start, step = _bound(bounds.start, 0), _bound(bounds.step, 1)
+    stop = _bound(bounds.stop, sys.maxsize)
     if start < 0 or stop < 0 or step < 1:
         raise ValueError("the bounds of islice() must not be negative")
     numbered = zip(range(max(start, stop)), items, strict=False)

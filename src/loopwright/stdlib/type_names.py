@@ -12,7 +12,7 @@ _LONGEST_TUPLE = 1000
 
 
 def evaluate(text: str) -> Any:
-    """Only the names in `types` are known, so no code of the user's is run."""
+    """The type or signature in `text`. Only names from `types` are known, and no code is run."""
     try:
         return _value(ast.parse(text.strip(), mode="eval").body)
     except (SyntaxError, ValueError, TypeError, AttributeError, RecursionError) as error:

@@ -11,7 +11,7 @@ from loopwright.stdlib.intrinsics import external
 
 
 def addresses(generator: object, *others: int) -> Any:
-    """Its own and these others, in an array that keeps it alive."""
+    """The address of `generator` and these others, in an array that keeps it alive."""
     words: Any = (ctypes.c_int64 * (1 + len(others)))(id(generator), *others)
     words.generator = generator
     return np.frombuffer(words, np.int64)

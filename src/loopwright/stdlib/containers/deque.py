@@ -27,7 +27,9 @@ class Deque(Generic[T]):
     _ring: Table[T]
 
     def __init__(self, iterable: Any = (), maxlen: int | None = None) -> None:
-        self._limit = _UNBOUNDED if maxlen is None else operator.index(maxlen)
+        if not (maxlen is None or isinstance(maxlen, int)):
+            raise TypeError("an integer is required")
+        self._limit = _UNBOUNDED if maxlen is None else int(maxlen)
         if maxlen is not None and maxlen < 0:
             raise ValueError("maxlen must be non-negative")
         for item in iterable:
@@ -151,6 +153,7 @@ class Deque(Generic[T]):
         steps, size = operator.index(n), self._size
         if size > 1:
             steps %= size
+            self._changes += 1
             leftwards = steps > size // 2
             for _ in range(size - steps if leftwards else steps):
                 self._add(self._take(leftwards), not leftwards)
@@ -177,7 +180,10 @@ class Deque(Generic[T]):
         return self.copy().__iadd__(other)
 
     def __imul__(self, times: Any) -> Any:
-        items = list(self) * times  # type: ignore[call-overload]
+        count = operator.index(times)
+        if self._size and self._limit != _UNBOUNDED:
+            count = min(count, self._limit // self._size + 1)
+        items = list(self) * count  # type: ignore[call-overload]
         self.clear()
         return self.__iadd__(items)
 
@@ -210,7 +216,7 @@ class Deque(Generic[T]):
         return cpython.call(box(collections.deque), (), self.maxlen)
 
     def _store(self, target: int) -> None:
-        """A loop over `target` may be under way, which new items alone must not disturb."""
+        """Write the items back. Replaced items alone must not disturb a loop over `target`."""
         if self._changes == self._size == external("PyObject_Size", target) <= _MOST_IN_PLACE:
             for at in range(self._size):
                 cpython.release(

@@ -65,7 +65,7 @@ class Dict(Generic[K, T]):
         return int((np.int64(code) * _SPREAD).astype(np.uint64) >> np.uint64(self._shift))
 
     def _find(self, key: Any, code: int) -> int:
-        """The position of its entry, or `_NOTHING`."""
+        """The position of the entry for `key`, or `_NOTHING`."""
         if not self._size:
             return _NOTHING
         slot = self._home(code)
@@ -281,7 +281,7 @@ class Dict(Generic[K, T]):
         return cpython.checked(external("PyDict_New"))
 
     def _store(self, target: int) -> None:
-        """A loop over `target` may be under way, which new values alone must not disturb."""
+        """Write the entries back. New values alone must not disturb a loop over `target`."""
         if self._has_lost_keys:
             external("PyDict_Clear", target)
         for at in range(self._end):

@@ -51,7 +51,7 @@ class DefaultDict(Dict[K, T], Generic[K, T, F]):
 
 
 def _between_counters(combine: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    """Only the counts that come out positive are kept."""
+    """An operator of `Counter`, which keeps the counts that `combine` makes positive."""
 
     def method(left: Any, right: Any) -> Any:
         if not isinstance(right, collections.Counter):
@@ -88,8 +88,9 @@ class Counter(Dict[K, T]):
         elif other is not None:
             for key in other:
                 self[key] += 1
+        was_empty = not self
         for key, count in named.items():
-            self[key] = count + self[key]
+            self[key] = count if was_empty else count + self[key]
 
     def total(self) -> Any:
         return sum(self.values())

@@ -14,6 +14,7 @@ from typing import Any, Generic
 import numpy as np
 
 from loopwright.stdlib import cpython
+from loopwright.stdlib.arrays import require_writable
 from loopwright.stdlib.containers.borrowed import Borrowed, addresses, reseed
 from loopwright.stdlib.derivatives.primitives import is_differentiated
 from loopwright.stdlib.intrinsics import (
@@ -169,7 +170,7 @@ class _Source(Borrowed, Generic[T]):
         return float((word >> np.uint64(11)).astype(np.int64)) * 2.0**-53
 
     def _masked(self, most: Any) -> Any:
-        """Up to an unsigned `most`, by drawing as many bits until the number is small enough."""
+        """A number from 0 to an unsigned `most`, by masked rejection sampling."""
         mask = most
         for shift in (1, 2, 4, 8, 16, 32):
             mask |= mask >> shift
@@ -182,10 +183,14 @@ class _Source(Borrowed, Generic[T]):
         return number
 
     def _between(self: Any, low: Any, high: Any, size: Any, endpoint: Any, kind: Any) -> Any:
-        first, last = (0, _whole(low)) if high is None else (_whole(low), _whole(high))
-        if last <= first - bool(endpoint) and (size is None or np.prod(size) != 0):
+        first, end = (0, _whole(low)) if high is None else (_whole(low), _whole(high))
+        if size is not None and np.prod(size) == 0:
+            return np.empty(size, np.int64)
+        if end < first or (end == first and not endpoint):
             raise ValueError("low >= high")
-        most = (np.int64(last) - np.int64(first) - (not endpoint)).astype(np.uint64)
+        if first < -(2**63) or (last := end - (not endpoint)) >= 2**63:
+            raise ValueError("low or high is out of bounds for int64")
+        most = (np.int64(last) - np.int64(first)).astype(np.uint64)
         return _draws(size, np.int64, lambda: kind(self._up_to(most).astype(np.int64) + first))
 
     def _spread(self, low: Any, high: Any) -> float:
@@ -209,7 +214,7 @@ class _Source(Borrowed, Generic[T]):
         if not (isinstance(x, list) or (isinstance(x, np.ndarray) and x.ndim == 1)):
             refuse("Only a list or a vector can be shuffled", "shuffle its indices")
         if isinstance(x, np.ndarray):
-            x[:0] = 0  # This raises if it is read-only.
+            require_writable(x)
         for at in range(len(x) - 1, 0, -1):
             other = int(self._masked(np.uint64(at)).astype(np.int64))
             x[at], x[other] = x[other], x[at]
@@ -231,7 +236,8 @@ class _Source(Borrowed, Generic[T]):
         else:
             found = np.searchsorted(_cumulative(p, count), self.random(size), side="right")
             at = int(found) if size is None else found
-        return items[at] if items.ndim else at
+        chosen = items[at] if items.ndim else at
+        return chosen if size is None else np.asarray(chosen)
 
     def _load(self, source: int) -> bool:
         inner = cpython.attribute(source, "_bit_generator")
@@ -326,7 +332,7 @@ def _default_generator(seed: Any = None) -> Any:
 
 @models(np.random.RandomState)
 class RandomState(_Source[T]):
-    """Its streams are frozen, so it keeps older methods for some distributions."""
+    """NumPy's legacy generator, whose frozen streams keep older methods for some distributions."""
 
     def __init__(self, seed: Any = None) -> None:
         self._make(np.random.RandomState, seed)

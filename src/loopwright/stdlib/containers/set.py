@@ -89,7 +89,7 @@ class FrozenSet(Generic[T]):
             self._keys.grow(count)
 
     def _find(self, key: Any, code: int) -> int:
-        """Its slot; or else the complement of the slot that it would be given."""
+        """The slot of `key`, or else the complement of the slot that it would be given."""
         mask, free = self._mask, -1
         start, rest = code & mask, np.int64(code).astype(np.uint64)
         slot = start
@@ -200,7 +200,7 @@ class FrozenSet(Generic[T]):
         return self._find(key, _hash_to_find(key)) >= 0
 
     def _hash(self) -> int:
-        """CPython's, which does not depend on the order of the keys."""
+        """CPython's hash of a frozenset, which does not depend on the order of the keys."""
         total = np.uint64(0)
         for _, code in self._entries():
             word = np.int64(code).astype(np.uint64)
@@ -244,12 +244,22 @@ class FrozenSet(Generic[T]):
     @cold
     def _common(self: Any, other: Any) -> Any:
         if not isinstance(other, _SETS):
-            return type(self)(key for key in other if key in self)
+            return self._common_with_iterable(other)
         if other is self:
             return type(self)(self)
         if len(other) > len(self):
             return type(self)(key for key in self if key in other)
         return type(self)(key for key in other if key in self)
+
+    def _common_with_iterable(self: Any, items: Any) -> Any:
+        """Like CPython, this takes no more items once it has found every key."""
+        result = type(self)()
+        for key in items:
+            if key in self:
+                result._add(key, hash_of(key))
+                if len(result) == len(self):
+                    break
+        return result
 
     def intersection(self, *others: Any) -> Any:
         result = self if others else self._copy()
@@ -312,15 +322,15 @@ class FrozenSet(Generic[T]):
         return True
 
     def _create(self) -> int:
-        """It is filled at once, since it may be about to be hashed."""
+        """A new frozenset, filled at once, since it may be about to be hashed."""
         self._store_keys(target := cpython.checked(external("PyFrozenSet_New", 0)))
         return target
 
     def _store(self, target: int) -> None:
-        """It never changes."""
+        """A frozenset has no changes to store."""
 
     def _store_keys(self, target: int) -> None:
-        """Into an empty set. No function of CPython's puts a key into a given slot."""
+        """Write the slots of an empty Python set. No function of CPython's takes a given slot."""
         if not all(has_pythons_hash(key) for key in self):  # type: ignore[attr-defined]
             for key in self:  # type: ignore[attr-defined]
                 handle = cpython.checked(box(key))

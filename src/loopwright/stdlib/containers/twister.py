@@ -83,13 +83,13 @@ class Random(Borrowed, Generic[K, T]):
         return ((self._word() >> 5) * 2**26 + (self._word() >> 6)) * 2.0**-53
 
     def _bits(self, count: int) -> Any:
-        """From 1 to 64 of them."""
+        """An unsigned number of `count` random bits, from 1 to 64."""
         if count <= 32:
             return np.uint64(self._word() >> (32 - count))
         return np.uint64(self._word()) | np.uint64(self._word() >> (64 - count)) << 32
 
     def _below(self, limit: Any) -> Any:
-        """The limit is unsigned. The result has the same bits, as an `int64`."""
+        """A random number below an unsigned `limit`, reinterpreted as an `int64`."""
         count = 64 - count_bits("ctlz", limit)
         number = self._bits(count)
         while number >= limit:
@@ -110,16 +110,20 @@ class Random(Borrowed, Generic[K, T]):
         stride = 1 if step is _ONE else _integer(step)
         if not (first < end if stride > 0 else first > end) or not stride:
             raise ValueError("empty range for randrange()")
-        count = (_distance(min(first, end), max(first, end)) - 1) // abs(stride) + 1
-        return int(self._below(count) * stride + first)
+        last = end - 1 if stride > 0 else end + 1
+        return self._among(first, _distance(min(first, last), max(first, last)), stride)
 
     def randint(self, a: Any, b: Any) -> int:
         first, last = _integer(a), _integer(b)
         if last < first:
             raise ValueError("empty range for randint()")
-        if not (count := _distance(first, last) + 1):
+        return self._among(first, _distance(first, last), 1)
+
+    def _among(self, first: int, distance: Any, stride: int) -> int:
+        """`first` plus a random multiple of `stride`, at most an unsigned `distance` away."""
+        if not (count := distance // abs(stride) + 1):
             raise OverflowError("the range has over 64 bits")
-        return int(self._below(count) + first)
+        return int(self._below(count) * stride + first)
 
     # The running Python has these in Python, so they are compiled from its own text.
     choice, shuffle, uniform = Twister.choice, Twister.shuffle, Twister.uniform

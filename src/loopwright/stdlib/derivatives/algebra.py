@@ -107,7 +107,7 @@ def _log_determinant_adjoint(a: Any, sign: Any, y: Any, da: Any, dsign: Any, dy:
 
 
 def _cholesky_tangent(a: Any, factor: Any, da: Any, dfactor: Any) -> None:
-    """NumPy reads only the lower triangle."""
+    """The tangent of the Cholesky factor. Like NumPy, this reads only the lower triangle."""
     half = _lower_half(da)
     inner = np.linalg.solve(factor, _h(np.linalg.solve(factor, half + _h(half))))
     dfactor += factor @ _lower_half(inner)

@@ -53,7 +53,7 @@ def leaves_of(tree: Any) -> Any:
 
 
 def outputs_of(tree: Any) -> Any:
-    """Its leaves, with each number as a NumPy scalar."""
+    """The leaves of a result, with each number as a NumPy scalar."""
     _compiled_only()
 
 

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 import numpy as np
 
+from loopwright.stdlib.arrays import require_writable
 from loopwright.stdlib.intrinsics import is_row_major, seldom, trusted
-from loopwright.stdlib.numpy.axes import inexact, is_one_axis
+from loopwright.stdlib.numpy.axes import inexact, is_integer
 from loopwright.stdlib.overloads import replaces
 from loopwright.versions import CROSS_TAKES_PLANES, EMPTY_NORM_IS_ZERO
 
 
 def _components(vectors: Any, dtype: Any) -> Any:
-    """Of a single vector, from a copy, so that its length is compiled in."""
+    """The first, second and last components. One vector is copied, to compile its length in."""
     if vectors.ndim == 1:
         copy = vectors.astype(dtype)
         return copy[0], copy[1], copy[-1]
@@ -52,7 +54,7 @@ def _crosses(u: Any, v: Any, shape: Any, dtype: Any) -> Any:
 @trusted
 def _trace(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1) -> Any:
     x = np.asarray(a)
-    if x.ndim != 2 or (axis1, axis2) != (0, 1):
+    if x.ndim != 2 or (axis1, axis2) != (0, 1) or not _is_offset(offset):
         return np.diagonal(x, offset, axis1, axis2).sum(-1)
     row, column = _corner(x.shape, offset)
     zero = np.zeros(0, x.dtype).sum()
@@ -60,6 +62,11 @@ def _trace(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1) -> Any:
     for at in range(min(x.shape[0] - row, x.shape[1] - column)):
         total += x[row + at, column + at]
     return total.astype(zero.dtype)
+
+
+def _is_offset(k: Any) -> bool:
+    """Whether it names a diagonal. NumPy's own arithmetic wraps on narrow and unsigned types."""
+    return isinstance(k, (int, np.int32, np.int64))
 
 
 def _corner(shape: Any, offset: Any) -> Any:
@@ -72,6 +79,8 @@ def _diag(v: Any, k: Any = 0) -> Any:
     x = np.asarray(v)
     if x.ndim != 1:
         return np.diagonal(x, k) if x.ndim == 2 else NotImplemented
+    if not _is_offset(k):
+        return NotImplemented
     size = len(x) + abs(int(k))
     result = np.zeros((size, size), x.dtype)
     row, column = _corner(result.shape, k)
@@ -90,6 +99,7 @@ def _fill_diagonal(a: Any, val: Any) -> Any:
         return NotImplemented
     if values.ndim > 1:
         return NotImplemented
+    require_writable(a)
     # Like NumPy, this makes no copy of values that lie in `a`.
     for at in range(min(a.shape) if values.size else 0):
         a[at, at] = values[at % values.size] if values.ndim else values[()]
@@ -98,23 +108,25 @@ def _fill_diagonal(a: Any, val: Any) -> Any:
 
 @replaces(np.tri)
 def _tri(N: Any, M: Any = None, k: Any = 0, dtype: Any = float) -> Any:
+    if not _is_offset(k):
+        return NotImplemented
     return (np.arange(N)[:, None] >= np.arange(N if M is None else M) - k).astype(dtype)
 
 
 @trusted
-def _triangle(m: Any, keeps: Any) -> Any:
+def _triangle(m: Any, k: Any, keeps: Any) -> Any:
     x = np.asarray(m)
-    if x.ndim < 2 or not is_row_major(x):
+    if x.ndim < 2 or not (is_row_major(x) and _is_offset(k)):
         return NotImplemented
     result, zero = np.empty(x.shape, x.dtype), x.dtype.type(0)
     for at in np.ndindex(x.shape):
         element = x[at]
-        result[at] = element if keeps(at[-1] - at[-2]) else zero
+        result[at] = element if keeps(at[-1] - at[-2], k) else zero
     return result
 
 
-replaces(np.tril)(lambda m, k=0: _triangle(m, lambda offset: offset <= k))
-replaces(np.triu)(lambda m, k=0: _triangle(m, lambda offset: offset >= k))
+replaces(np.tril)(lambda m, k=0: _triangle(m, k, operator.le))
+replaces(np.triu)(lambda m, k=0: _triangle(m, k, operator.ge))
 
 
 def _places(mask: Any) -> Any:
@@ -168,7 +180,7 @@ def _vander(x: Any, N: Any = None, increasing: Any = False) -> Any:
 @replaces(np.linalg.matrix_power)
 def _matrix_power(a: Any, n: Any) -> Any:
     x = np.asarray(a)
-    if x.ndim != 2 or not is_one_axis(n) or x.dtype.kind not in "fc" or not is_row_major(x):
+    if x.ndim != 2 or not is_integer(n) or x.dtype.kind not in "fc" or not is_row_major(x):
         return NotImplemented
     if x.shape[0] != x.shape[1]:
         raise np.linalg.LinAlgError("Last 2 dimensions of the array must be square")
@@ -208,7 +220,7 @@ def _vector_norm(x: Any, order: Any, axis: Any, keepdims: Any) -> Any:
 def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Any:
     given = np.asarray(x)
     array = given.astype(inexact(given.dtype), copy=False)
-    is_vector = is_one_axis(axis) or (axis is None and array.ndim == 1)
+    is_vector = is_integer(axis) or (axis is None and array.ndim == 1)
     if (axis is None and ord is None) or (is_vector and not isinstance(ord, str)):
         return _vector_norm(array, ord, axis, keepdims)
     if axis is not None or array.ndim != 2 or keepdims is not False:

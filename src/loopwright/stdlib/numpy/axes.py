@@ -1,4 +1,4 @@
-"""What the functions share: their `axis` arguments, and loops over any number of axes."""
+"""What the functions share: tests of their arguments, and loops over any number of axes."""
 
 from __future__ import annotations
 
@@ -15,8 +15,24 @@ def normalised(axis: Any, ndim: int) -> Any:
     return axis % ndim
 
 
-def is_one_axis(axis: Any) -> bool:
-    return isinstance(axis, (int, np.integer))
+def is_integer(x: Any) -> bool:
+    """A `bool` is not: NumPy takes it as a mask, as a number or not at all."""
+    return isinstance(x, (int, np.integer)) and not isinstance(x, bool)
+
+
+def weak_or_array(x: Any) -> Any:
+    """A Python number, which adapts to the dtype of other operands, or else NumPy's form of `x`."""
+    return x if type(x) in (bool, int, float, complex) else np.asarray(x)[()]
+
+
+def as_vector(a: Any) -> Any:
+    """Like `np.ravel`, but a strided vector is not copied."""
+    return flat_if_no_axis(np.atleast_1d(a), None)[0]
+
+
+def require_in_bounds(indices: Any, size: int) -> None:
+    if np.count_nonzero((indices < -size) | (indices >= size)):
+        raise IndexError(f"an index is out of bounds for an axis of size {size}")
 
 
 def with_item(items: Any, position: Any, item: Any) -> Any:
@@ -55,7 +71,7 @@ def mapped(function: Any, array: Any, dtype: Any) -> Any:
 
 def can_reduce(array: Any, axis: Any) -> bool:
     """Whether `reduced` gives its result the layout that NumPy does."""
-    return axis is None or (is_one_axis(axis) and (array.ndim < 3 or is_row_major(array)))
+    return axis is None or (is_integer(axis) and (array.ndim < 3 or is_row_major(array)))
 
 
 @trusted

@@ -7,15 +7,11 @@ from typing import Any
 import numpy as np
 
 from loopwright.stdlib.intrinsics import is_small, trusted
+from loopwright.stdlib.numpy.axes import weak_or_array
 from loopwright.stdlib.overloads import replaces
 
 #: A search for a difference tests a block of elements at a time, each this many times the last.
 _GROWTH, _LARGEST_BLOCK = 16, 4096
-
-
-def _operand(x: Any) -> Any:
-    """Python's numbers stay weak."""
-    return x if type(x) in (bool, int, float, complex) else np.asarray(x)[()]
 
 
 def _inexact(x: Any) -> Any:
@@ -26,9 +22,10 @@ def _inexact(x: Any) -> Any:
 
 @replaces(np.isclose)
 def _isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any = False) -> Any:
-    x, y = _operand(a), _inexact(_operand(b))
+    x, y = weak_or_array(a), _inexact(weak_or_array(b))
     if not equal_nan:
-        return (abs(x - y) <= atol + rtol * abs(y)) & np.isfinite(y) | (x == y)
+        allowed = weak_or_array(atol) + weak_or_array(rtol) * abs(y)
+        return (abs(x - y) <= allowed) & np.isfinite(y) | (x == y)
     return _isclose(x, y, rtol, atol) | (np.isnan(x) & np.isnan(y))
 
 
@@ -42,7 +39,7 @@ def _holds_for(test: Any, x: Any, y: Any, start: int, stop: int) -> bool:
 
 @trusted
 def _holds_everywhere(test: Any, x: Any, y: Any) -> bool:
-    """Of two arrays of one shape. It stops soon after the first difference."""
+    """Whether `test` holds elementwise for arrays of one shape. It stops soon after a failure."""
     if not x.ndim:
         return bool(test(x[()], y[()]))
     for row in np.ndindex(x.shape[:-1]):
@@ -61,7 +58,7 @@ def _holds_everywhere(test: Any, x: Any, y: Any) -> bool:
 
 @replaces(np.allclose)
 def _allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any = False) -> Any:
-    x, y = _operand(a), _operand(b)
+    x, y = weak_or_array(a), weak_or_array(b)
     if np.ndim(x) == np.ndim(y) > 0 == np.ndim(rtol) == np.ndim(atol) and x.shape == y.shape:
         return _holds_everywhere(lambda u, v: _isclose(u, v, rtol, atol, equal_nan), x, y)
     return bool(np.all(_isclose(x, y, rtol, atol, equal_nan)))

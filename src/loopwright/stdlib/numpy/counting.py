@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+import operator
 from typing import Any
 
 import numpy as np
 
 from loopwright.stdlib.intrinsics import seldom, trusted
-from loopwright.stdlib.numpy.axes import flat_if_no_axis, inexact, is_one_axis, is_real, mapped
+from loopwright.stdlib.numpy.axes import as_vector, inexact, is_integer, is_real, mapped
 from loopwright.stdlib.numpy.searching import count_leading
 from loopwright.stdlib.overloads import replaces
 from loopwright.versions import BINS_MUST_DIFFER
@@ -20,10 +21,6 @@ _FEW = 32
 _SPARSEST = 6
 #: NumPy adds up the weights of so many values at a time, which decides their rounding.
 _WEIGHED_BLOCK = 65536
-
-
-def _vector(a: Any) -> Any:
-    return flat_if_no_axis(np.atleast_1d(a), None)[0]
 
 
 @trusted
@@ -62,7 +59,7 @@ def _unique(
     array = np.asarray(ar)
     if not is_real(array):
         return NotImplemented
-    vector = _vector(array)
+    vector = as_vector(array)
     if return_index or return_inverse:
         order = np.argsort(vector, kind="stable") if return_index else np.argsort(vector)
         ordered = _gathered(vector, order, len(order))
@@ -107,7 +104,7 @@ def _by_table(keys: Any, candidates: Any, low: int, span: int, invert: Any) -> A
 
 @replaces(np.isin)
 def _isin(element: Any, test_elements: Any, assume_unique: Any = False, invert: Any = False) -> Any:
-    keys, candidates, flips = np.asarray(element), _vector(test_elements), bool(invert)
+    keys, candidates, flips = np.asarray(element), as_vector(test_elements), bool(invert)
     dtype = np.result_type(keys, candidates)
     if dtype.kind == "c" or np.dtype(np.uint64) in (keys.dtype, candidates.dtype):
         return NotImplemented
@@ -133,7 +130,7 @@ replaces(np.union1d)(lambda ar1, ar2: np.unique(np.append(ar1, ar2)))
 def _replace_filter(function: Any, invert: bool) -> None:
     @replaces(function)
     def filtered(ar1: Any, ar2: Any) -> Any:
-        first, second = np.unique(ar1), _vector(ar2)
+        first, second = np.unique(ar1), as_vector(ar2)
         if first.dtype != second.dtype or first.dtype.kind not in "iu":
             return NotImplemented
         return first[np.isin(first, second, invert=invert)]
@@ -156,30 +153,35 @@ def _bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
     is_known = places.ndim == 1 and places.dtype.kind in "iu" and places.dtype != np.uint64
     if not is_known or not (shares is None or (shares.ndim == 1 and is_real(shares))):
         return NotImplemented
-    if minlength < 0 or (shares is not None and len(places) and len(shares) != len(places)):
+    if minlength is None:
+        return NotImplemented
+    least = operator.index(minlength)
+    if least < 0 or (shares is not None and len(places) and len(shares) != len(places)):
         raise ValueError("minlength is negative, or the weights have another length")
     low, high = np.int64(0), np.int64(-1)
     for place in places:
         low, high = np.minimum(low, np.int64(place)), np.maximum(high, np.int64(place))
     if low < 0:
         raise ValueError("'list' argument must have no negative elements")
-    size = max(int(high) + 1, int(minlength))
+    size = max(int(high) + 1, least)
     if shares is not None and seldom(len(places) == 0):
         return np.zeros(size, np.intp)
     return _added_up(places, shares, np.zeros(size, np.intp if shares is None else np.float64))
 
 
 @trusted
-def _in_even_bins(vector: Any, weights: Any, edges: Any, first: Any, last: Any) -> Any:
-    """The edges have the last word, since the estimate may be off by one."""
+def _in_even_bins(vector: Any, weights: Any, edges: Any, bounds: Any, is_inside: Any) -> Any:
+    """Counts in bins of equal width. Each bin is estimated, and then corrected by the edges."""
     count, kind = len(edges) - 1, edges.dtype.type
     counts = np.zeros(count, np.intp if weights is None else np.float64)
-    scale = count / (np.float64(last) - np.float64(first))
+    first, width = np.float64(bounds[0]), np.float64(bounds[1]) - np.float64(bounds[0])
+    scale = count / width
     for place, element in enumerate(vector):
-        if first <= element <= last:
+        if is_inside(element):
             x = kind(element)
-            guess = ((np.float64(x) - np.float64(first)) * scale).astype(np.int64)
-            at = min(max(int(guess), 0), count - 1)
+            offset = np.float64(x) - first
+            guess = offset / width * count if seldom(scale == np.inf) else offset * scale
+            at = min(max(int(guess.astype(np.int64)), 0), count - 1)
             if seldom((x < edges[at]) | (x >= edges[at + 1])):
                 at = max(at - 1, 0) if x < edges[at] else min(at + 1, count - 1)
             counts[at] += 1 if weights is None else weights[place]
@@ -188,7 +190,7 @@ def _in_even_bins(vector: Any, weights: Any, edges: Any, first: Any, last: Any) 
 
 @trusted
 def _in_bins(vector: Any, edges: Any) -> Any:
-    counts, kind = np.zeros(len(edges) - 1, np.intp), np.result_type(vector, edges).type
+    counts, kind = np.zeros(max(len(edges) - 1, 0), np.intp), np.result_type(vector, edges).type
     for element in vector:
         x = kind(element)
         if kind(edges[0]) <= x <= kind(edges[-1]):
@@ -213,35 +215,48 @@ def _even_histogram(vector: Any, weights: Any, count: Any, bounds: Any) -> Any:
     edges = np.linspace(low, high, count + 1, dtype=inexact(np.result_type(low, high, vector)))
     if BINS_MUST_DIFFER and np.any(edges[:-1] >= edges[1:]):
         raise ValueError("Too many bins for data range.")
+
+    def is_inside(x: Any) -> Any:
+        if bounds is not None and is_integer(x) and first != last:
+            return first <= x <= last  # As floats, integers beyond 2**53 would be rounded.
+        return low <= x <= high
+
     if weights is None:
-        return _in_even_bins(vector, None, edges, low, high), edges
+        return _in_even_bins(vector, None, edges, (low, high), is_inside), edges
     totals = np.zeros(count)
     for start in range(0, len(vector), _WEIGHED_BLOCK):
         block = slice(start, start + _WEIGHED_BLOCK)
-        totals += _in_even_bins(vector[block], weights[block], edges, low, high)
+        totals += _in_even_bins(vector[block], weights[block], edges, (low, high), is_inside)
     return totals, edges
+
+
+def _has_narrow_integer(bounds: Any) -> bool:
+    narrow = (np.int8, np.uint8, np.int16, np.uint16)
+    return isinstance(bounds[0], narrow) or isinstance(bounds[1], narrow)
 
 
 @replaces(np.histogram)
 def _histogram(
     a: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
 ) -> Any:
-    vector, shares = _vector(a), None if weights is None else _vector(weights)
+    vector, shares = as_vector(a), None if weights is None else as_vector(weights)
     if vector.dtype.kind not in "iuf" or isinstance(bins, str):
         return NotImplemented
     if shares is not None:
         given, other = np.asarray(a), np.asarray(weights)
-        if shares.dtype != np.float64 or not is_one_axis(bins) or given.ndim != other.ndim:
+        if shares.dtype != np.float64 or not is_integer(bins) or given.ndim != other.ndim:
             return NotImplemented
         if given.shape != other.shape:
             raise ValueError("the weights must have the shape of the values")
-    if is_one_axis(bins):
-        counts, edges = _even_histogram(vector, shares, bins, range)
+    if is_integer(bins):
+        if vector.dtype == np.float32 and range is not None and _has_narrow_integer(range):
+            return NotImplemented  # The dtype of the edges depends on whether the two are equal.
+        counts, edges = _even_histogram(vector, shares, int(bins), range)
     else:
         edges = np.asarray(bins)
         if edges.ndim != 1 or edges.dtype.kind not in "iuf":
             return NotImplemented
-        if len(edges) == 0 or np.any(edges[:-1] > edges[1:]):
+        if np.any(edges[:-1] > edges[1:]):
             raise ValueError("`bins` must increase monotonically, when an array")
         counts = _in_bins(vector if len(edges) > 1 else vector[:0], edges)
     return (counts / np.diff(edges).astype(float) / counts.sum() if density else counts), edges

@@ -10,8 +10,9 @@ import numpy as np
 from loopwright.stdlib.arrays import common_zero
 from loopwright.stdlib.intrinsics import each, extended, is_carried, is_row_major, trusted
 from loopwright.stdlib.numpy.axes import (
+    as_vector,
     flat_if_no_axis,
-    is_one_axis,
+    is_integer,
     key_along,
     normalised,
     with_item,
@@ -26,7 +27,7 @@ def copy_into(target: Any, source: Any, axis: Any, start: Any) -> None:
 
 
 def _joined(parts: Any, axis: Any) -> Any:
-    """`parts` is a tuple or a list of arrays."""
+    """The concatenation of a tuple or a list of arrays."""
     return _copied(
         parts, axis, isinstance(parts, tuple) and len(parts) > 1 and is_carried(parts[0])
     )
@@ -48,7 +49,8 @@ def _copied(parts: Any, axis: Any, may_grow: bool) -> Any:
         ):
             raise ValueError("the arrays must have equal sizes, except along the axis of joining")
         length += part.shape[along]
-    dtype = common_zero(parts).dtype
+    # Promotion is not associative: int8, uint16 and float32 together give float32.
+    dtype = np.result_type(*parts) if isinstance(parts, tuple) else common_zero(parts).dtype
     if may_grow and along == 0 and dtype == first.dtype:
         result, start, parts = extended(np.ascontiguousarray(first), length), len(first), parts[1:]
     else:
@@ -79,12 +81,8 @@ def _concatenate(arrays: Any, /, axis: Any = 0) -> Any:
 @replaces(np.append)
 def _append(arr: Any, values: Any, axis: Any = None) -> Any:
     if axis is None:
-        return _joined((_flat(arr), _flat(values)), 0)
+        return _joined((as_vector(arr), as_vector(values)), 0)
     return _joined((np.asarray(arr), np.asarray(values)), axis)
-
-
-def _flat(a: Any) -> Any:
-    return flat_if_no_axis(np.atleast_1d(a), None)[0]
 
 
 @replaces(np.atleast_1d)
@@ -144,7 +142,7 @@ def _place(index: Any, size: int, room: int) -> int:
 @replaces(np.insert)
 def _insert(arr: Any, obj: Any, values: Any, axis: Any = None) -> Any:
     source, along = flat_if_no_axis(np.asarray(arr), axis)
-    if not is_one_axis(obj) or isinstance(obj, bool) or not is_row_major(source):
+    if not is_integer(obj) or not is_row_major(source):
         return NotImplemented
     at, given = _place(obj, source.shape[along], 1), np.asarray(values, source.dtype)
     new = np.moveaxis(given[(*(None,) * max(source.ndim - given.ndim, 0), ...)], 0, along)
@@ -156,11 +154,15 @@ def _insert(arr: Any, obj: Any, values: Any, axis: Any = None) -> Any:
     return result
 
 
+def _is_mask(items: list[Any]) -> bool:
+    return all(isinstance(item, (bool, np.bool_)) for item in items)
+
+
 @replaces(np.delete)
 def _delete(arr: Any, obj: Any, axis: Any = None) -> Any:
     source, along = flat_if_no_axis(np.asarray(arr), axis)
     size = source.shape[along]
-    if is_one_axis(obj) and not isinstance(obj, bool) and is_row_major(source):
+    if is_integer(obj) and is_row_major(source):
         at = _place(obj, size, 0)
         result = np.empty(with_item(source.shape, along, size - 1), source.dtype)
         copy_into(result, source[key_along(along, slice(at))], along, 0)
@@ -170,6 +172,8 @@ def _delete(arr: Any, obj: Any, axis: Any = None) -> Any:
         return NotImplemented
     if isinstance(obj, np.ndarray) and (obj.dtype.kind not in "iu" or not obj.ndim):
         return NotImplemented
+    if isinstance(obj, list) and 0 < len(obj) != size and _is_mask(obj):
+        raise ValueError("a mask must have the length of the axis")
     keeps = np.ones(size, bool)
     keeps[obj] = False
     return source[keeps]
@@ -203,8 +207,14 @@ def _split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> Any:
     return _array_split(ary, indices_or_sections, axis)
 
 
-replaces(np.hsplit)(
-    lambda ary, at: _split(ary, at, int(ary.ndim > 1)) if ary.ndim else NotImplemented
-)
-replaces(np.vsplit)(lambda ary, at: _split(ary, at, 0) if ary.ndim > 1 else NotImplemented)
-replaces(np.dsplit)(lambda ary, at: _split(ary, at, 2))
+def _replace_split(function: Any, axis: int, least_ndim: int) -> None:
+    @replaces(function)
+    def split(ary: Any, indices_or_sections: Any) -> Any:
+        if not isinstance(ary, np.ndarray) or ary.ndim < least_ndim:
+            return NotImplemented
+        return _split(ary, indices_or_sections, axis if ary.ndim > 1 else 0)
+
+
+_replace_split(np.hsplit, axis=1, least_ndim=1)
+_replace_split(np.vsplit, axis=0, least_ndim=2)
+_replace_split(np.dsplit, axis=2, least_ndim=3)

@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 import numpy as np
 
-from loopwright.stdlib.intrinsics import each, is_row_major
-from loopwright.stdlib.numpy.axes import flat_if_no_axis, normalised
+from loopwright.stdlib.arrays import require_writable
+from loopwright.stdlib.intrinsics import each, is_row_major, may_overlap, seldom
+from loopwright.stdlib.numpy.axes import (
+    as_vector,
+    flat_if_no_axis,
+    normalised,
+    require_in_bounds,
+    weak_or_array,
+)
 from loopwright.stdlib.overloads import replaces
 
 _MODES = ("raise", "wrap", "clip")
@@ -15,7 +23,7 @@ _MODES = ("raise", "wrap", "clip")
 
 @replaces(np.flatnonzero)
 def _flatnonzero(a: Any) -> Any:
-    return np.nonzero(flat_if_no_axis(np.atleast_1d(a), None)[0])[0]
+    return np.nonzero(as_vector(a))[0]
 
 
 @replaces(np.argwhere)
@@ -27,13 +35,13 @@ def _argwhere(a: Any) -> Any:
 
 
 def _position(index: Any, size: int, mode: str) -> Any:
-    """With `raise`, the subscript that uses it checks it."""
-    at = int(index)
+    """An index after `wrap` or `clip`. With `raise`, the subscript that uses it checks it."""
+    at = int(index.astype(np.intp))
     return at if mode == "raise" else at % size if mode == "wrap" else min(max(at, 0), size - 1)
 
 
 def _indices(indices: Any) -> Any:
-    """`None` where NumPy would refuse their type."""
+    """The indices as an array of integers, or `None` for an array of another kind."""
     if isinstance(indices, np.ndarray):
         return indices if indices.dtype.kind in "iu" else None
     return np.asarray(indices, np.intp)
@@ -49,6 +57,8 @@ def _take(a: Any, indices: Any, axis: Any = None, *, mode: Any = "raise") -> Any
     result = np.empty((*before, *places.shape, *after), source.dtype)
     if size == 0 and result.size:
         raise IndexError("cannot do a non-empty take from an empty axes.")
+    if size == 0 and mode != "raise":
+        return result if result.ndim else result[()]
     for head in np.ndindex(before):
         for middle in np.ndindex(places.shape):
             place = _position(places[middle], max(size, 1), mode)
@@ -56,16 +66,32 @@ def _take(a: Any, indices: Any, axis: Any = None, *, mode: Any = "raise") -> Any
     return result if result.ndim else result[()]
 
 
+def _is_contiguous(array: Any) -> bool:
+    """`flags.c_contiguous` of an array that is not empty."""
+    step = array.itemsize
+    for size, stride in zip(array.shape[::-1], array.strides[::-1], strict=False):
+        if size != 1 and stride != step:
+            return False
+        step *= size
+    return True
+
+
 @replaces(np.put)
 def _put(a: Any, ind: Any, v: Any, mode: Any = "raise") -> Any:
     given = _indices(ind)
     if given is None or mode not in _MODES or not isinstance(a, np.ndarray):
         return NotImplemented
-    places, values = given.flatten(), np.asarray(v, a.dtype).flatten()
-    a[None][:0] = 0  # This raises if it is read-only.
-    if a.size == 0 and len(places):
+    if given.dtype == np.uint64:
+        return NotImplemented
+    require_writable(a)
+    if a.size == 0 and given.size:
         raise IndexError("cannot replace elements of an empty array")
-    which = 0
+    new = np.asarray(v, a.dtype)
+    places, values, which = given.flatten(), new.flatten(), 0
+    # NumPy then stores into a copy, which it discards at the first bad index.
+    is_atomic = not _is_contiguous(a) or may_overlap(a, new) or may_overlap(a, given)
+    if mode == "raise" and seldom(is_atomic) and len(values):
+        require_in_bounds(places, a.size)
     for place in places[: len(places) if len(values) else 0]:
         a.flat[_position(place, a.size, mode)] = values[which]
         which = which + 1 if which + 1 < len(values) else 0
@@ -109,6 +135,8 @@ replaces(np.extract)(lambda condition, arr: np.take(arr, np.flatnonzero(conditio
 @replaces(np.putmask)
 def _putmask(a: Any, /, mask: Any, values: Any) -> Any:
     chosen, given = np.asarray(mask), np.asarray(values)
+    if not isinstance(a, np.ndarray):
+        return NotImplemented
     if chosen.ndim != a.ndim or not np.can_cast(given.dtype, a.dtype) or given.ndim:
         return NotImplemented
     if chosen.size != a.size:
@@ -119,16 +147,20 @@ def _putmask(a: Any, /, mask: Any, values: Any) -> Any:
 
 @replaces(np.select)
 def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
-    masks, choices = each(np.asarray, condlist), each(lambda choice: choice, choicelist)
+    masks, choices = each(np.asarray, condlist), each(weak_or_array, choicelist)
     if not (
         isinstance(masks, tuple) and isinstance(choices, tuple) and 0 < len(masks) == len(choices)
     ):
         return NotImplemented
-    result = np.asarray(default, np.result_type(*choices, default))
-    for mask, choice in zip(masks[::-1], choices[::-1], strict=False):
-        if mask.dtype != bool or not (is_row_major(mask) and is_row_major(np.asarray(choice))):
+    # Python's numbers are weak in choosing the dtype, but are then cast as arrays, and so wrap.
+    dtype = np.result_type(*choices, weak_or_array(default))
+    result = np.asarray(default).astype(dtype)
+    for mask, choice in zip(masks[::-1], each(np.asarray, choices[::-1]), strict=False):
+        if mask.dtype != bool or not (is_row_major(mask) and is_row_major(choice)):
             return NotImplemented
-        result = np.where(mask, np.asarray(choice, result.dtype), result)
+        if dtype.kind == "u" and choice.dtype.kind == "i":
+            raise TypeError("cannot cast a signed choice to an unsigned dtype")
+        result = np.where(mask, choice.astype(dtype, copy=False), result)
     return result
 
 
@@ -137,10 +169,10 @@ def _unravel_index(indices: Any, shape: Any) -> Any:
     if not isinstance(indices, (int, np.integer)) or not isinstance(shape, tuple):
         return NotImplemented
     rest, places = int(indices), ()
-    for size in shape[::-1]:
+    for size in each(operator.index, shape[::-1]):
         if size <= 0:
             raise ValueError("the shape has no elements")
-        rest, places = rest // int(size), (np.intp(rest % int(size)), *places)  # type: ignore[assignment]
+        rest, places = rest // size, (np.intp(rest % size), *places)  # type: ignore[assignment]
     if rest:
         raise ValueError("index is out of bounds for the shape")
     return places

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from loopwright.stdlib.intrinsics import is_small, trusted
+from loopwright.stdlib.intrinsics import is_small, seldom, trusted
 from loopwright.stdlib.numpy.axes import can_reduce, flat_if_no_axis, inexact, reduced
 from loopwright.stdlib.overloads import replaces
 from loopwright.versions import QUANTILES_ARE_DOUBLE
@@ -16,6 +16,8 @@ from loopwright.versions import QUANTILES_ARE_DOUBLE
 _SAMPLED = 2048
 #: For more quantiles than this, one sort is quicker than a selection for each.
 _FEW_SHARES = 8
+#: Along a shorter axis, `nanmedian` averages a lone middle element with itself, which may overflow.
+_MASKED_MEDIAN = 600
 
 
 @trusted
@@ -81,20 +83,22 @@ def _ranked(vector: Any, rank: Any, following: Any) -> Any:
 
 
 @trusted
-def _median_of(vector: Any, skips_nan: bool) -> Any:
+def _median_of(vector: Any, skips_nan: bool, is_slice: bool) -> Any:
     kind, nans = inexact(vector.dtype).type, _nan_count(vector)
     count = len(vector) - nans
     if not count or (nans and not skips_nan):
         return kind(np.nan)
     low, high = _ranked(vector, (count - 1) >> 1, count >> 1)
-    return 0 + kind(low) if count & 1 else (0 + kind(low) + kind(high)) / 2
+    is_masked = skips_nan and is_slice and len(vector) < _MASKED_MEDIAN
+    return 0 + kind(low) if count & 1 and not is_masked else (0 + kind(low) + kind(high)) / 2
 
 
 def _median(a: Any, axis: Any, keepdims: Any, skips_nan: bool) -> Any:
     array = np.asarray(a)
     if array.dtype.kind not in "iuf" or not can_reduce(array, axis):
         return NotImplemented
-    return reduced(lambda x: _median_of(x, skips_nan), array, axis, inexact(array.dtype), keepdims)
+    is_slice, dtype = axis is not None and array.ndim > 1, inexact(array.dtype)
+    return reduced(lambda x: _median_of(x, skips_nan, is_slice), array, axis, dtype, keepdims)
 
 
 @replaces(np.median)
@@ -126,7 +130,11 @@ def _quantile_of(vector: Any, q: Any, skips_nan: bool, is_sorted: bool) -> Any:
 def _several(array: Any, shares: Any, axis: Any, skips_nan: bool) -> Any:
     source, along = flat_if_no_axis(array, axis)
     vectors = np.moveaxis(source, along, -1)
-    result = np.empty((len(shares), *vectors.shape[:-1]))
+    if skips_nan:
+        # NumPy's `nan` forms keep the quantiles of each vector together in memory.
+        result = np.moveaxis(np.empty((*vectors.shape[:-1], len(shares))), -1, 0)
+    else:
+        result = np.empty((len(shares), *vectors.shape[:-1]))
     for at in np.ndindex(vectors.shape[:-1]):
         vector = vectors[at].copy()
         if sorts := len(vector) < _SAMPLED or len(shares) > _FEW_SHARES:
@@ -151,6 +159,8 @@ def _quantile(a: Any, q: Any, axis: Any, keepdims: Any, skips_nan: bool) -> Any:
     ):
         raise IndexError("an empty array has no quantile")
     if shares.ndim:
+        if skips_nan and seldom(array.size == 0):
+            return np.nanmean(array, axis)  # As in NumPy, it has no axis for the quantiles.
         return _several(array, shares, axis, skips_nan)
     share = q if isinstance(q, float) else shares[()]
     dtype = np.result_type(inexact(array.dtype), share)

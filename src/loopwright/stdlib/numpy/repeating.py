@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 import numpy as np
 
 from loopwright.stdlib.intrinsics import each, is_row_major, trusted
-from loopwright.stdlib.numpy.axes import flat_if_no_axis, is_one_axis, with_item
+from loopwright.stdlib.numpy.axes import flat_if_no_axis, is_integer, with_item
 from loopwright.stdlib.overloads import replaces
 
 _COPYING_MODES = ("edge", "wrap", "reflect", "symmetric")
+_NOT_GIVEN = object()
 
 
 @trusted
@@ -54,7 +56,7 @@ def _interleaved(first: Any, second: Any) -> Any:
 @replaces(np.tile)
 def _tile(A: Any, reps: Any) -> Any:
     given = np.asarray(A)
-    counts = each(int, (reps,) if is_one_axis(reps) else reps)
+    counts = each(operator.index, (reps,) if is_integer(reps) else reps)
     if not isinstance(counts, tuple) or not is_row_major(given):
         return NotImplemented
     ndim = max(given.ndim, len(counts))
@@ -98,12 +100,16 @@ def _fill_middle(result: Any, source: Any, starts: Any) -> None:
 
 
 @replaces(np.pad)
-def _pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = None) -> Any:
+def _pad(
+    array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = _NOT_GIVEN
+) -> Any:
     source, given = np.asarray(array), np.asarray(pad_width)
-    is_known = mode == "constant" or (mode in _COPYING_MODES and constant_values is None)
+    is_known = mode == "constant" or (mode in _COPYING_MODES and constant_values is _NOT_GIVEN)
     if not (is_known and source.ndim and is_row_major(source)) or given.dtype.kind != "i":
         return NotImplemented
-    fill = np.asarray(0 if constant_values is None else constant_values)
+    if constant_values is None:
+        return NotImplemented
+    fill = np.asarray(0 if constant_values is _NOT_GIVEN else constant_values)
     widths, values = (
         np.broadcast_to(given, (source.ndim, 2)),
         np.broadcast_to(fill, (source.ndim, 2)),

@@ -34,7 +34,7 @@ def count_leading(table: Any, is_before: Any) -> Any:
 
 
 def position(table: Any, key: Any, is_right: Any) -> Any:
-    """In the order of `np.sort`, which puts NaNs last."""
+    """Where `key` belongs in a table in the order of `np.sort`, which puts NaNs last."""
     if seldom(key != key):
         return len(table) if is_right else count_leading(table, lambda x: x == x)
     if is_right:
@@ -53,9 +53,9 @@ def _searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> Any
 
 @trusted
 def _rises(edges: Any) -> Any:
-    """The first step that is not level says which way they go."""
+    """Whether the edges increase rather than decrease. NumPy compares them as floats."""
     first = 1
-    while first < len(edges) and edges[first] == edges[0]:
+    while first < len(edges) and float(edges[first]) == float(edges[0]):
         first += 1
     rises = first >= len(edges) or float(edges[0]) < float(edges[first])
     ups = downs = False

@@ -8,7 +8,7 @@ import numpy as np
 
 from loopwright.stdlib.derivatives.primitives import is_differentiated, with_derivatives
 from loopwright.stdlib.intrinsics import seldom, trusted
-from loopwright.stdlib.numpy.axes import inexact, is_real, key_along, mapped, normalised
+from loopwright.stdlib.numpy.axes import inexact, is_integer, is_real, key_along, mapped, normalised
 from loopwright.stdlib.overloads import replaces
 
 _MODES = ("full", "same", "valid")
@@ -107,7 +107,8 @@ def _slopes(values: Any, step: Any, axis: Any) -> Any:
 @replaces(np.gradient)
 def _gradient(f: Any, step: Any = 1.0, /, *, axis: Any = None) -> Any:
     given = np.asarray(f)
-    if np.ndim(step) or given.dtype.kind == "b" or not (isinstance(axis, int) or given.ndim == 1):
+    has_one_axis = given.ndim == 1 if axis is None else is_integer(axis)
+    if np.ndim(step) or given.dtype.kind == "b" or not has_one_axis:
         return NotImplemented
     values = given.astype(inexact(given.dtype), copy=False)
     return _slopes(values, step, 0 if axis is None else normalised(axis, given.ndim))
@@ -140,7 +141,7 @@ def _sinc(x: Any) -> Any:
 
 
 def _smooth_sinc(x: Any) -> Any:
-    """Near zero, the derivatives of the quotient lose all their digits."""
+    """`sinc`, differentiated by its series near zero, where the quotient's derivatives cancel."""
     angle = np.pi * (np.float64(_TINY) if x == 0 else x)
     value, square, series = np.sin(angle) / angle, (np.pi * x) ** 2, np.float64(1)
     for k in (10, 8, 6, 4, 2):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from loopwright.stdlib.intrinsics import seldom
-from loopwright.stdlib.numpy.axes import inexact, is_one_axis, is_real, normalised
+from loopwright.stdlib.numpy.axes import inexact, is_integer, is_real, normalised
 from loopwright.stdlib.overloads import replaces
 from loopwright.versions import COV_TURNS_ONE_ROW
 
@@ -24,7 +24,12 @@ def _ptp(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
 def _average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: Any = False) -> Any:
     x = np.asarray(a)
     if weights is None:
-        return np.mean(x, axis, keepdims=keepdims)
+        mean = np.mean(x, axis, keepdims=keepdims)
+        if not mean.size:
+            raise ZeroDivisionError("division by zero")
+        return mean
+    if isinstance(axis, tuple) and len(axis) == x.ndim and axis != tuple(range(x.ndim)):
+        return NotImplemented  # The weights may have their axes in this order.
     w = np.asarray(weights)
     if w.ndim == x.ndim and w.shape != x.shape:
         if axis is None:
@@ -33,7 +38,7 @@ def _average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: Any = F
             "Shape of weights must be consistent with shape of a along specified axis."
         )
     if w.ndim != x.ndim:
-        if w.ndim != 1 or not is_one_axis(axis):
+        if w.ndim != 1 or not is_integer(axis):
             return NotImplemented
         along = normalised(axis, x.ndim)
         if len(w) != x.shape[along]:
@@ -47,7 +52,7 @@ def _average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: Any = F
 
 
 def _variables(array: Any, rowvar: Any) -> Any:
-    """A row for each."""
+    """A matrix with a row for each variable."""
     if array.ndim == 1:
         return array[None]
     return array if rowvar or (len(array) == 1 and not COV_TURNS_ONE_ROW) else array.T
@@ -75,7 +80,7 @@ def _is_plain(x: Any, y: Any) -> bool:
 @replaces(np.cov)
 def _cov(m: Any, y: Any = None, rowvar: Any = True, bias: Any = False, ddof: Any = None) -> Any:
     x, other = np.asarray(m), None if y is None else np.asarray(y)
-    if not _is_plain(x, other) or not (ddof is None or is_one_axis(ddof)):
+    if not _is_plain(x, other) or not (ddof is None or is_integer(ddof)):
         return NotImplemented
     result = _covariances(x, other, rowvar, int(not bias) if ddof is None else ddof)
     if other is None and (x.ndim == 1 or seldom(len(result) == 1)):

@@ -6,13 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from loopwright.stdlib.arrays import require_writable
 from loopwright.stdlib.intrinsics import each, is_row_major, may_overlap, seldom, trusted
-from loopwright.stdlib.numpy.axes import is_one_axis, normalised, with_item
+from loopwright.stdlib.numpy.axes import is_integer, normalised, require_in_bounds, with_item
+
+
+def _is_binary(ufunc: Any) -> bool:
+    return bool(ufunc.nin == 2 and ufunc.nout == 1 and ufunc.signature is None)
 
 
 def _keeps_type(ufunc: Any, array: Any) -> bool:
     """Whether it takes two elements to a third, and works in their own type."""
-    is_binary = ufunc.nin == 2 and ufunc.nout == 1 and array.ndim > 0 and is_row_major(array)
+    is_binary = _is_binary(ufunc) and array.ndim > 0 and is_row_major(array)
     return bool(is_binary and array.dtype.kind in "iuf" and _result_of(ufunc, array) == array.dtype)
 
 
@@ -41,7 +46,7 @@ def reduce(
         return (np.all if ufunc is np.logical_and else np.any)(x, axis, keepdims=keepdims)
     if (
         ufunc in _SPECIAL
-        or not (is_one_axis(axis) and _keeps_type(ufunc, x))
+        or not (is_integer(axis) and _keeps_type(ufunc, x))
         or keepdims is not False
     ):
         return NotImplemented
@@ -68,7 +73,7 @@ def folded(ufunc: Any, vectors: Any, identity: Any) -> Any:
 @trusted
 def accumulate(ufunc: Any, /, array: Any, axis: Any = 0, dtype: Any = None) -> Any:
     x = np.asarray(array)
-    if not (is_one_axis(axis) and x.ndim):
+    if not (is_integer(axis) and x.ndim):
         return NotImplemented
     if ufunc is np.add or ufunc is np.multiply:
         return (np.cumsum if ufunc is np.add else np.cumprod)(x, axis, dtype)
@@ -85,35 +90,46 @@ def accumulate(ufunc: Any, /, array: Any, axis: Any = 0, dtype: Any = None) -> A
 
 
 def _apart(given: Any, target: Any) -> Any:
-    """As an array that the updates of `target` cannot change."""
+    """`given` as an array, copied if the updates of `target` could change it."""
     array = np.asarray(given)
     return array.copy() if seldom(may_overlap(array, target)) else array
 
 
 def _checked(index: Any, target: Any, axis: int) -> Any:
-    """NumPy tests all the indices before it begins."""
-    places, size = _apart(np.asarray(index, np.intp), target), target.shape[axis]
-    if np.count_nonzero((places < -size) | (places >= size)):
-        raise IndexError(f"an index is out of bounds for an axis of size {size}")
+    """The indices for one axis. NumPy checks all their bounds before the first update."""
+    places = _apart(np.asarray(index, np.intp), target)
+    require_in_bounds(places, target.shape[axis])
     return places
+
+
+def _common_shape(places: Any) -> Any:
+    total = places[0]
+    for indices in places[1:]:
+        for m, n in zip(total.shape[::-1], indices.shape[::-1], strict=False):
+            if m != n and m != 1 and n != 1:
+                raise IndexError("shape mismatch: indexing arrays could not be broadcast together")
+        total = total + indices
+    return total.shape
 
 
 def at(ufunc: Any, a: Any, indices: Any, b: Any = None, /) -> Any:
     keys = indices if isinstance(indices, tuple) else (indices,)
-    if not isinstance(a, np.ndarray) or ufunc.nin != 2 or b is None or not 0 < len(keys) <= a.ndim:
+    if not isinstance(a, np.ndarray) or b is None or not 0 < len(keys) <= a.ndim:
+        return NotImplemented
+    if not _is_binary(ufunc):
         return NotImplemented
     if ufunc is np.power and a.dtype.kind == "i":
         return NotImplemented  # What a negative exponent leaves behind is up to NumPy.
     for key in keys:
-        if not (is_one_axis(key) or (isinstance(key, np.ndarray) and key.dtype.kind in "iu")):
+        if not (is_integer(key) or (isinstance(key, np.ndarray) and key.dtype.kind in "iu")):
             return NotImplemented
     values, rest = _apart(b, a), a.shape[len(keys) :]
     if values.ndim > np.ndim(keys[0]) + len(rest) or np.result_type(a, values).kind != a.dtype.kind:
         return NotImplemented
     places = each(lambda axis: _checked(keys[axis], a, axis), range(len(keys)))
-    shape = sum(places[1:], places[0]).shape
+    shape = _common_shape(places)
     stretched = each(lambda each: np.broadcast_to(each, shape), places) if places[1:] else places
-    a[None][:0] = 0  # This raises if it is read-only.
+    require_writable(a)
     _update(ufunc, a, stretched, np.broadcast_to(values, (*shape, *rest)))
     return None
 

@@ -36,7 +36,7 @@ def _between(code: Any, first: str, last: str) -> bool:
 
 
 def _beyond_ascii(test: str, code: Any) -> bool:
-    """No byte passes a test from there on."""
+    """CPython's `test` of a code beyond ASCII. No byte there passes any."""
     return (
         isinstance(code, np.uint32)
         and seldom(bool(code >= _ASCII))
@@ -130,7 +130,7 @@ def decode(self: Any, /) -> Any:
 
 
 def _span(size: int, start: Any, end: Any) -> tuple[int, int]:
-    """Unlike in a slice, a start past the end stays there, so that nothing is found."""
+    """The bounds of a search. Unlike in a slice, a start past the end stays, and finds nothing."""
     first = 0 if start is None else operator.index(start)
     return max(first + size, 0) if first < 0 else first, size if end is None else clamped(end, size)
 
@@ -200,21 +200,24 @@ def endswith(self: Any, suffix: Any, start: Any = None, end: Any = None, /) -> b
 # Taking apart
 
 
-def _is_stripped(self: Any, at: int, chars: Any) -> bool:
-    code = codes(self)[at]
-    return _is_space(code) if chars is None else any(code == x for x in _same_class(self, chars))
+def _stripped_by(self: Any, chars: Any) -> Callable[[Any], bool]:
+    """The test for the codes that `strip(chars)` removes."""
+    if chars is None:
+        return _is_space
+    listed = _same_class(self, chars)
+    return lambda code: any(code == x for x in listed)
 
 
 def lstrip(self: Any, chars: Any = None, /) -> Any:
-    at = 0
-    while at < len(self) and _is_stripped(self, at, chars):
+    at, is_stripped = 0, _stripped_by(self, chars)
+    while at < len(self) and is_stripped(codes(self)[at]):
         at += 1
     return self[at:]
 
 
 def rstrip(self: Any, chars: Any = None, /) -> Any:
-    end = len(self)
-    while end and _is_stripped(self, end - 1, chars):
+    end, is_stripped = len(self), _stripped_by(self, chars)
+    while end and is_stripped(codes(self)[end - 1]):
         end -= 1
     return self[:end]
 
@@ -242,12 +245,13 @@ def rpartition(self: Any, sep: Any, /) -> Any:
 
 
 def split(self: Any, /, sep: Any = None, maxsplit: int = -1) -> list[Any]:
+    most = operator.index(maxsplit)
     if sep is None:
-        return _words(self, operator.index(maxsplit))
+        return _words(self, most)
     whole, part, start = codes(self), _separator(self, sep), 0
     pieces: list[Any] = []
     at = search(whole, part, 0, len(whole))
-    while at >= 0 and len(pieces) != operator.index(maxsplit):
+    while at >= 0 and len(pieces) != most:
         pieces.append(self[start:at])
         start = at + len(part)
         at = search(whole, part, start, len(whole))

@@ -78,7 +78,7 @@ def search(whole: Any, part: Any, start: int, end: int) -> int:
 
 
 def codes_like(string: Any, other: Any) -> Any:
-    """Those of an argument that must be of the class of `string`, or else one byte."""
+    """The codes of `other`, which must be of the class of `string`, or else one byte."""
     if type(other) is type(string):
         return codes(other)
     if type(string) is str or not isinstance(other, (int, np.integer)):
@@ -99,7 +99,7 @@ def dense(vector: Any) -> Any:
 
 @trusted
 def copy_into(target: Any, start: int, part: Any) -> int:
-    """Returns where the copy ends. The loop is too short, as a rule, for lanes or threads."""
+    """Copy `part` in, and return its end. The loop is seldom long enough for lanes or threads."""
     at = 0
     while at < len(part):
         target[start + at] = part[at]
@@ -108,7 +108,7 @@ def copy_into(target: Any, start: int, part: Any) -> int:
 
 
 def concatenated(x: Any, y: Any) -> Any:
-    """Appending to a string in a loop takes linear time."""
+    """`x + y`, which extends `x` in place if it can, so that a loop of appends is linear."""
     first, second = codes(x), codes(y)
     count = len(first)
     copy_into(result := extended(first, count + len(second)), count, second)
@@ -138,7 +138,7 @@ def repeated(string: Any, times: int) -> Any:
 
 
 def quick_hash(string: Any) -> int:
-    """For a dict, whose order does not depend on it. It is never negative."""
+    """A hash for a dict, whose order does not depend on it. It is never negative."""
     return _fnv(codes(string))
 
 
