@@ -44,6 +44,20 @@ def test_a_tolerance_has_its_limit(wrong):
         check(leaving(wrong), leaving(1.0), 1e-12)
 
 
+@pytest.mark.parametrize("tolerance", [0.0, 1e-12])
+@pytest.mark.parametrize(("first", "second"), [([1, 5], [np.inf, 1]), ([np.inf, 5], [np.inf, 1])])
+def test_an_infinity_hides_no_mismatch(first, second, tolerance):
+    one, other = leaving(np.array(first, float)), leaving(np.array(second, float))
+    for pair in ((one, other), (other, one)):
+        with pytest.raises(MismatchError, match="the result"):
+            check(*pair, tolerance)
+
+
+@pytest.mark.parametrize("tolerance", [0.0, 1e-12])
+def test_arrays_of_nothing_but_nans_agree(tolerance):
+    check(leaving(np.full(3, np.nan)), leaving(np.full(3, np.nan)), tolerance)
+
+
 def test_a_failed_kernel_is_shown_and_left_out_of_the_summary(capsys):
     def cells(name):
         if name == "wrong":

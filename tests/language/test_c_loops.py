@@ -173,13 +173,13 @@ def test_cached_code_finds_the_loops_in_another_process(tmp_path):
         import sys
         import numpy as np
         from scipy import special
-        from loopwright import jit
+        from loopwright import njit
 
         def f(a):
             return special.erf(a[0, 0]) + np.linalg.det(a) + np.argsort(a[1])
 
         a = np.array([[0.5, 2.0], [4.0, 3.0]])
-        assert (jit(f)(a) == f(a)).all()
+        assert (njit(f)(a) == f(a)).all()
         print("loopwright.pipeline" in sys.modules)
     """
     assert [output_of(tmp_path, write(tmp_path, "f.py", script)) for _ in "ab"] == ["True", "False"]

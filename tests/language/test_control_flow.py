@@ -8,7 +8,7 @@ import math
 import numpy as np
 import pytest
 
-from loopwright import jit
+from loopwright import njit
 from tests.support.data import given
 from tests.support.oracle import assert_agrees, compiled
 
@@ -253,12 +253,12 @@ def test_an_int_that_leaves_64_bits_raises():
 
 
 def test_a_closure_and_a_compiled_helper():
-    @jit
+    @njit
     def helper(x):
         return x + offset
 
     def make(factor):
-        return jit(lambda x: helper(x) * factor)
+        return njit(lambda x: helper(x) * factor)
 
     offset = 1
     assert (make(2)(3), make(0.5)(3)) == (8, 2.0)

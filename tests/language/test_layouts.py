@@ -12,7 +12,7 @@ from tests.support.oracle import assert_agrees, assert_same, compiled
 
 
 def permuted(order, shape=(2, 3, 4), dtype=np.float64):
-    """Of this shape, with its axes in memory in this order."""
+    """An array of this shape, with its axes in memory in this order."""
     return array(*(shape[axis] for axis in order), dtype=dtype).transpose(np.argsort(order))
 
 
@@ -25,7 +25,7 @@ def cubes(dtype=np.float64):
 
 
 def strides_of(result):
-    """Those that are ever taken."""
+    """The strides of the axes that have more than one element."""
     return [step for step, size in zip(result.strides, result.shape, strict=True) if size > 1]
 
 

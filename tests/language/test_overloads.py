@@ -6,7 +6,7 @@ import statistics
 import numpy as np
 import pytest
 
-from loopwright import UnsupportedError, jit
+from loopwright import UnsupportedError, njit
 from loopwright.extending import overload, types
 from tests.support.data import given
 from tests.support.oracle import assert_agrees, compiled
@@ -88,7 +88,7 @@ def test_one_function_is_made_for_each_signature():
 
 
 def test_a_global_of_an_implementation_is_watched(monkeypatch):
-    fast = jit(lambda x: stub(x))
+    fast = njit(lambda x: stub(x))
     assert fast(1) == 2
     monkeypatch.setitem(globals(), "OFFSET", 5)
     assert fast(1) == 6
@@ -97,7 +97,7 @@ def test_a_global_of_an_implementation_is_watched(monkeypatch):
 def test_code_cached_without_an_overload_is_not_used_with_it(tmp_path):
     script = """
         import sys
-        from loopwright import jit
+        from loopwright import njit
         from loopwright.extending import overload
 
         def helper(x):
@@ -106,7 +106,7 @@ def test_code_cached_without_an_overload_is_not_used_with_it(tmp_path):
         if sys.argv[1:]:
             value = int(sys.argv[1])
             overload(helper)(lambda x: lambda x: value)
-        print(jit(lambda x: helper(x))(1))
+        print(njit(lambda x: helper(x))(1))
     """
     path = write(tmp_path, "script.py", script)
     assert [output_of(tmp_path, path, *value) for value in ("", "1", "2", "")] == list("0120")

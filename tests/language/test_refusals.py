@@ -1,7 +1,6 @@
 """What cannot be compiled is refused before anything runs, in a form that helps."""
 
 import contextlib
-import importlib.util
 import random
 import re
 from collections import OrderedDict
@@ -10,6 +9,7 @@ import numpy as np
 import pytest
 
 from loopwright import UnsupportedError, njit
+from tests.support.calls import imported
 from tests.support.oracle import assert_same, compiled
 
 TABLE = bytearray(1)
@@ -119,10 +119,7 @@ def test_the_advised_rewrite_of_an_argument_gives_the_same_answer(argument, func
 
 def load(path, text, **how):
     path.write_text(text, **({"encoding": "utf-8"} | how))
-    spec = importlib.util.spec_from_file_location(path.stem, path)
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+    return imported(path)
 
 
 SOURCE = 'def größe(α):\n\t"""é"""\n\tfor ı in range(2):\n\t\tα += ı\n\treturn α\n'  # noqa: RUF001

@@ -1,6 +1,5 @@
 """Whatever compiled code relies on may change, and the next call gives the new answer."""
 
-import importlib.util
 import types
 from collections import namedtuple
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ import numpy as np
 import pytest
 
 from loopwright import UnsupportedError, jit
+from tests.support.calls import imported
 from tests.support.oracle import assert_same_outcome, compiled, outcome_of
 from tests.support.processes import output_of, write
 
@@ -262,12 +262,6 @@ def helper(x, /):
 
 first, second = (lambda x: x + 1), (lambda x: x + 2)
 """
-
-
-def imported(path):
-    spec = importlib.util.spec_from_file_location(path.stem, path)
-    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
-    return module
 
 
 @pytest.mark.parametrize(

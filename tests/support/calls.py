@@ -7,6 +7,7 @@ x       an element                  k       an int, from -3 to 3    c       smal
 
 import re
 from dataclasses import dataclass
+from types import ModuleType
 
 import numpy as np
 
@@ -18,16 +19,21 @@ from numpy.lib.stride_tricks import as_strided, sliding_window_view
 """
 
 
+def imported(path):
+    """The module in this file, as the file is now."""
+    module = ModuleType(path.stem)
+    # A real import would reuse the bytecode of a text of the same length from the same second.
+    exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+    return module
+
+
 def function_of(text, folder):
     """`text` is an expression, after any statements that end in semicolons."""
     *statements, result = text.split("; ")
     body = "".join(f"    {line}\n" for line in (*statements, f"return {result}"))
     path = folder / "call.py"
-    source = f"{_HEADER}def call({', '.join(parameters_of(text))}):\n{body}"
-    path.write_text(source)
-    # An import would reuse the bytecode of a text of the same length from the same second.
-    exec(compile(source, str(path), "exec"), scope := {"__name__": path.stem})
-    return scope["call"]
+    path.write_text(f"{_HEADER}def call({', '.join(parameters_of(text))}):\n{body}")
+    return imported(path).call
 
 
 def parameters_of(text):
