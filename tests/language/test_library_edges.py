@@ -49,6 +49,10 @@ def chooses_without_axes(a):
 
 
 CASES = {
+    "a display promoted from the left": (
+        lambda a: np.array([np.int8(1), np.uint16(2), a[0]]),
+        np.float32,
+    ),
     "stores into windows": (stores_into_windows, float),
     "adds to windows": (adds_to_windows, float),
     "a power that fails half way": (raises_to_powers, int),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -140,9 +141,10 @@ def _inferred_dtype(b: Emitter, leaves: Sequence[Item]) -> Dtype:
     if not leaves:
         return np.dtype(float)
     found = [[_dtype(member) for member in members_of(leaf)] for leaf in leaves]
-    dtype: Dtype = np.result_type(*(each for some in found for each in some))
+    # NumPy promotes in pairs from the left here, which `result_type` does not.
+    dtype: Dtype = reduce(np.promote_types, (each for some in found for each in some))
     narrowest = [min(some, key=lambda each: (each.kind in "fc", each.itemsize)) for some in found]
-    if np.result_type(*narrowest) != dtype:
+    if reduce(np.promote_types, narrowest) != dtype:
         b.refuse(
             "The dtype of this array would depend on which values the variables hold",
             "give `dtype=`, or start the variables as floats, as in `s = 0.0`",
