@@ -203,3 +203,28 @@ def test_location_and_scale_carry_through_random_draws():
         return draws.sum() + others * rng.laplace(mean, spread) + rng.beta(1.0, 2.0)
 
     check_both(function, 0.3, 0.8)
+
+
+@pytest.mark.parametrize("make", [np.random.default_rng, np.random.RandomState])
+def test_scales_carry_through_draws_whose_shapes_are_constant(make):
+    def function(mean, spread):
+        rng = make(3)
+        total = rng.gumbel(mean, spread) + rng.logistic(mean, spread) + rng.rayleigh(spread)
+        return total * rng.vonmises(0.0, 1.0) + rng.gamma(0.5, spread) * rng.lognormal(mean, spread)
+
+    check_both(function, 0.3, 0.8)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a: np.random.gamma(a, 2.0),
+        lambda a: np.random.vonmises(a, 1.0),
+        lambda a: np.random.wald(a, 1.0, 3).sum(),
+        lambda a: np.random.dirichlet(np.full(3, a))[0],
+        lambda a: np.random.default_rng(0).triangular(0.0, a, 9.0),
+    ],
+)
+def test_an_active_shape_of_a_distribution_is_refused(function):
+    with pytest.raises(UnsupportedError, match="derivative"):
+        grad(function)(1.5)

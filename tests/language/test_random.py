@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from tests.support.oracle import assert_same_outcome, compiled, outcome_of
+from tests.support.oracle import assert_same_outcome, compiled, outcome_of, state_of
 
 
 def shared(r):
@@ -53,12 +53,6 @@ def pythons(r):
     return items, counts, reals, rarer, r.lognormvariate(0, 1), [r.random() for _ in range(400)]
 
 
-def state_of(r):
-    if isinstance(r, random.Random):
-        return r.getstate()
-    return repr(r.get_state(False) if hasattr(r, "get_state") else r.bit_generator.state)
-
-
 def philox(seed):
     return np.random.Generator(np.random.Philox(seed))
 
@@ -92,7 +86,8 @@ def modules(seed):
     total = 0.0
     for _ in range(5):
         total += np.random.rand() + np.random.normal() + random.random() + random.gauss(0, 1)
-    return before, total, np.random.randint(7)
+    others = np.random.ranf(), np.random.sample(2), np.random.binomial(n=9, p=0.5)
+    return before, total, np.random.randint(7), others, np.random.zipf(2)
 
 
 def own_generators(seed):

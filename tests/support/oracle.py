@@ -1,5 +1,6 @@
 """Compare compiled code with CPython: result, arguments afterwards, and exception type."""
 
+import random
 import warnings
 from collections import deque
 from dataclasses import dataclass
@@ -35,6 +36,13 @@ def outcome_of(function, arguments):
             return Outcome(function(*arguments), None, arguments)
         except Exception as error:
             return Outcome(None, error, arguments)
+
+
+def state_of(r):
+    """That of a random generator."""
+    if isinstance(r, random.Random):
+        return r.getstate()
+    return repr(r.get_state(False) if hasattr(r, "get_state") else r.bit_generator.state)
 
 
 def assert_same(actual, expected, tolerance=0.0):

@@ -35,7 +35,7 @@ from loopwright.frontend.functions import (  # noqa: F401
 from loopwright.frontend.text import builtins as _of_text  # noqa: F401
 from loopwright.stdlib import builtins as _builtins  # noqa: F401
 from loopwright.stdlib import complex_math, hashing, heaps, integers, reals  # noqa: F401
-from loopwright.stdlib.containers import generators  # noqa: F401
+from loopwright.stdlib.containers import generators, random_state  # noqa: F401
 from loopwright.stdlib.numpy import (  # noqa: F401
     algebra,
     comparing,

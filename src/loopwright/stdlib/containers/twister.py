@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import bisect
+import itertools
+import math
 import operator
 from random import Random as Twister
 from typing import Any, Generic
@@ -125,12 +128,57 @@ class Random(Borrowed, Generic[K, T]):
             raise OverflowError("the range has over 64 bits")
         return int(self._below(count) * stride + first)
 
+    def getrandbits(self, k: Any, /) -> int:
+        if (count := operator.index(k)) < 0:
+            raise ValueError("the number of bits must not be negative")
+        if count > 64:
+            raise OverflowError("the result may have over 64 bits")
+        return int(self._bits(count)) if count else 0
+
+    def sample(self, population: Any, k: Any) -> Any:
+        if not isinstance(population, (list, tuple, range, str, bytes)):
+            refuse("A sample must be from a list, a tuple, a range or a string", "use `list(x)`")
+        return [population[at] for at in self._distinct(len(population), operator.index(k))]
+
+    def _distinct(self, count: int, wanted: int) -> list[int]:
+        """Like CPython, it draws again on a repeat only if a set is smaller than the whole pool."""
+        if not 0 <= wanted <= count:
+            raise ValueError("Sample larger than population or is negative")
+        picks = []
+        if count <= 21 + (4 ** math.ceil(math.log(3 * wanted, 4)) if wanted > 5 else 0):
+            pool = list(range(count))
+            for left in range(count, count - wanted, -1):
+                picks.append(pool[at := self._randbelow(left)])
+                pool[at] = pool[left - 1]
+            return picks
+        seen = set()
+        while len(picks) < wanted:
+            if (at := self._randbelow(count)) not in seen:
+                seen.add(at)
+                picks.append(at)
+        return picks
+
+    def choices(
+        self, population: Any, weights: Any = None, *, cum_weights: Any = None, k: Any = 1
+    ) -> Any:
+        count = len(population)
+        if weights is None and cum_weights is None:
+            return [population[int(self.random() * count)] for _ in range(k)]
+        if weights is not None and cum_weights is not None:
+            raise TypeError("Cannot specify both weights and cumulative weights")
+        sums = cum_weights if weights is None else list(itertools.accumulate(weights))
+        if len(sums) != count or not 0 < (total := sums[-1] + 0.0) < math.inf:
+            raise ValueError("each item needs a weight, and their sum must be positive and finite")
+        levels = [self.random() * total for _ in range(k)]
+        return [population[bisect.bisect(sums, level, 0, count - 1)] for level in levels]
+
     # The running Python has these in Python, so they are compiled from its own text.
     choice, shuffle, uniform = Twister.choice, Twister.shuffle, Twister.uniform
     gauss, normalvariate = Twister.gauss, Twister.normalvariate
     expovariate, lognormvariate = Twister.expovariate, Twister.lognormvariate
     gammavariate, betavariate = Twister.gammavariate, Twister.betavariate
-    vonmisesvariate = Twister.vonmisesvariate
+    vonmisesvariate, triangular = Twister.vonmisesvariate, Twister.triangular
+    paretovariate, weibullvariate = Twister.paretovariate, Twister.weibullvariate
 
     def _load(self: Any, source: int) -> bool:
         spare = cpython.attribute(source, "gauss_next")
