@@ -12,6 +12,7 @@ from tests.support.oracle import assert_same_outcome, compiled, outcome_of, stat
 NUMPY = [np.random.default_rng, np.random.RandomState]
 REALS = [-1.0, -0.0, 0.0, 1e-3, 0.3, 0.9, 1.0, 2.5, 800.0, math.nan]
 CHANCES = [-0.1, 0.0, 1e-9, 0.02, 0.3, 0.5, 0.7, 0.99, 1.0, 1.1, math.nan]
+HUGE = [(10**17, 1e-15), (2**63 - 1, 0.5)]
 VECTORS = [[], [1.0], [0.0, 0.0], [0.2, 0.0, 0.5, 0.3], [0.5, 0.5, 0.0], [0.7, 0.6, 0.1]]
 VECTORS += [[0.01, 0.05, 0.0, 0.0], [0.02, 0.003], [2.5, 1.0, 0.4], [-0.1, 1.1], [math.nan, 0.5]]
 
@@ -85,7 +86,7 @@ def grid(*axes):
 CASES = [
     (of_one_real, NUMPY, grid(REALS * 20)),
     (of_two_reals, NUMPY, grid(REALS * 2, REALS)),
-    (of_counts, NUMPY, grid([-1, 0, 1, 7, 70, 500, 10**5, 10**12], CHANCES)),
+    (of_counts, NUMPY, grid([-1, 0, 1, 7, 70, 500, 10**5, 10**12], CHANCES) + HUGE),
     (of_vectors, NUMPY, grid([-1, 0, 1, 9, 900], map(np.array, VECTORS))),
     (choices, NUMPY, grid([0, 1, 9, 10050], [0, 1, 6, 9, 201, 202], [False, True])),
     (rearranged, NUMPY, grid([0, 1, 6], [0, 3])),

@@ -9,6 +9,9 @@ import numpy as np
 
 from loopwright.stdlib.intrinsics import cold
 
+#: Older versions count the losses in integers, which matters beyond 2**53 trials.
+_ARE_LOSSES_REAL = np.lib.NumpyVersion(np.__version__) >= "2.4.0rc1"
+
 
 @cold
 def binomial(source: Any, n: int, chance: float) -> int:
@@ -45,7 +48,7 @@ def _by_rejection(source: Any, n: int, p: float) -> int:
     with_left = body + height / left_rate
     area = with_left + height / right_rate
     while True:
-        place, level = float(source._double() * area), source._double()
+        place, level = float(source._double()) * area, float(source._double())
         if place <= radius:
             return math.floor(middle - radius * level + place)
         if place <= body:
@@ -62,7 +65,7 @@ def _by_rejection(source: Any, n: int, p: float) -> int:
                 right - math.log(level) / right_rate,
                 level * (place - with_left) * right_rate,
             )
-        count: int = math.floor(x)
+        count = math.floor(x)
         if 0 <= count <= n and _is_under(level, count, mode, n, p):
             return count
 
@@ -90,8 +93,9 @@ def _is_under(level: float, count: int, mode: int, n: int, p: float) -> bool:
     error = gap / variance * ((gap * (gap / 3 + 0.625) + 1 / 6) / variance + 0.5)
     if not estimate - error <= logarithm <= estimate + error:
         return logarithm < estimate
-    wins, losses = count + 1.0, float(n) - count + 1
-    usual_wins, usual_losses = mode + 1.0, n + 1.0 - mode
+    trials = float(n) if _ARE_LOSSES_REAL else np.int64(n)
+    wins, losses = count + 1.0, float(trials - count + 1)
+    usual_wins, usual_losses = mode + 1.0, float(trials + 1 - mode)
     bound = (mode + 0.5) * math.log(usual_wins / wins)
     bound += (n - mode + 0.5) * math.log(usual_losses / losses)
     bound += (count - mode) * math.log(losses * p / (wins * q))

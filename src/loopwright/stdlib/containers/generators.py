@@ -51,7 +51,7 @@ class Generator(Source[T]):
     _geometric, _logseries = routine("geometric", int), routine("logseries", int)
     _zipf, _hypergeometric = routine("zipf", int), routine("hypergeometric", int)
     _negative_binomial = routine("negative_binomial", int)
-    _successes = _count = binomial_routine(np.random.default_rng(0))
+    _successes = _multinomial_step = binomial_routine(np.random.default_rng(0))
 
     def integers(
         self,

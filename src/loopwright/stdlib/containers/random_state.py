@@ -36,12 +36,12 @@ def _spare_normal_offset() -> int:
     """Where a `RandomState` keeps the second normal of a pair. A flag is in the word before."""
     state = np.random.RandomState(0)
     state.standard_normal()
-    return offset_of(state.get_state()[4], state)  # type: ignore[index, arg-type]
+    return offset_of(state.get_state()[4], state)  # type: ignore[index]
 
 
 _SPARE = _spare_normal_offset()
 _HAS_SPARE = _SPARE - 8
-#: Until then, `multinomial` draws with the `Generator`'s binomial.
+#: In older versions, `multinomial` draws with the `Generator`'s binomial.
 _IS_MULTINOMIAL_FROZEN = np.lib.NumpyVersion(np.__version__) >= "2.5.0rc1"
 
 
@@ -68,7 +68,9 @@ class RandomState(Source[T]):
     _vonmises, _wald = delegated("vonmises"), delegated("wald")
     _logseries, _zipf = delegated("logseries", int), delegated("zipf", int)
     _successes = binomial
-    _count = binomial if _IS_MULTINOMIAL_FROZEN else binomial_routine(np.random.RandomState(0))
+    _multinomial_step = (
+        binomial if _IS_MULTINOMIAL_FROZEN else binomial_routine(np.random.RandomState(0))
+    )
 
     def seed(self, seed: Any = None) -> None:
         by_python(None, reseed, self, seed)

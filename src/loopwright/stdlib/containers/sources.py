@@ -227,22 +227,21 @@ class Source(Borrowed, Generic[T]):
         require(real(a) > 1)
         return self._zipf(size, real(a))
 
-    def multinomial(self: Any, n: Any, pvals: Any, size: Any = None) -> Any:
-        """Each count is binomial, among the trials that are left."""
-
-        def fill(counts: Any) -> None:
-            left, rest = trials, np.float64(1)
-            for at in range(len(shares) - 1):
-                counts[at] = count = self._count(left, float(shares[at] / rest))
-                left, rest = left - count, rest - shares[at]
-                if left <= 0:
-                    return
-            counts[-1] = left
-
+    def multinomial(self, n: Any, pvals: Any, size: Any = None) -> Any:
         trials, shares = natural(n), vector(pvals)
         require(np.all((shares >= 0) & (shares <= 1)) and compensated_sum(shares[:-1]) <= 1 + 1e-12)
         require(len(shares) or isinstance(self, np.random.RandomState))
-        return rows(size, len(shares), int, fill)
+        return rows(size, len(shares), int, lambda row: self._deal(trials, shares, row))
+
+    def _deal(self: Any, trials: int, shares: Any, counts: Any) -> None:
+        """Fill `counts` with a multinomial draw. Each is binomial among the trials that remain."""
+        rest = np.float64(1)
+        for at in range(len(shares) - 1):
+            counts[at] = count = self._multinomial_step(trials, float(shares[at] / rest))
+            trials, rest = trials - count, rest - shares[at]
+            if trials <= 0:
+                return
+        counts[-1] = trials
 
     def _normalised_gammas(self: Any, alpha: Any, shares: Any) -> None:
         """Fill `shares` with a draw of the Dirichlet distribution."""
