@@ -210,3 +210,19 @@ def test_a_sum_for_each_element_is_not_taken_for_a_total_of_the_tiles():
         return best
 
     assert is_tiled(checked_report(windows, given([40, 50, np.int32])), "for i")
+
+
+def test_a_total_that_passes_through_several_stages_of_a_row_loses_no_terms():
+    def bordered(table):
+        total = np.int64(0)
+        for i in range(1, len(table)):
+            table[i, 0] = first = table[i - 1, 0] + 1
+            total += first
+            for j in range(1, 1999):
+                table[i, j] = cell = (table[i - 1, j] + table[i, j - 1]) & 255
+                total += cell
+            table[i, 1999] = last = table[i, 1998] + 1
+            total += last
+        return total
+
+    checked_report(bordered, given([200, 2000, np.int64]))

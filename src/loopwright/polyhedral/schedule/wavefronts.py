@@ -20,7 +20,7 @@ from loopwright.polyhedral.machine.costs import outwardness
 from loopwright.polyhedral.machine.tile_sizes import ASPECT, TileSizes
 from loopwright.polyhedral.model.dependences import Dependence, Dependences
 from loopwright.polyhedral.model.linear import Linear, in_later, later
-from loopwright.polyhedral.model.region import Access, Buffer, Region, Statement
+from loopwright.polyhedral.model.region import Access, Buffer, Region, Statement, uses_of
 from loopwright.polyhedral.model.tree import (
     Grid,
     Loop,
@@ -33,6 +33,7 @@ from loopwright.polyhedral.model.tree import (
     loops_in,
     moves,
     rebuilt,
+    use_of,
     walk,
 )
 from loopwright.polyhedral.schedule.bands import Row, crossing, in_tile, keep_in_tiles, never_falls
@@ -142,7 +143,8 @@ class Wavefronts:
             return None
         region, statements = self._region, leaves(*stages)
         found = self._dependences.among(statements, fixed)
-        totals = [b for b in {each.buffer for each in found} if _is_total(region, b, found, fixed)]
+        buffers = {each.buffer for each in found}
+        totals = [buffer for buffer in buffers if _is_total(region, buffer, stages, fixed)]
         strict = [each for each in found if each.buffer not in totals]
         rising = self._row(stages, places, time, strict)
         if rising is None:
@@ -232,12 +234,15 @@ def _counters(statements: Sequence[Statement], variables: set[str]) -> tuple[str
     return (*dict.fromkeys(counter for counter, value in origins if value.names & variables),)
 
 
-def _is_total(
-    region: Region, buffer: Buffer, found: list[Dependence], fixed: tuple[str, ...]
-) -> bool:
-    if not buffer.reduction or not region.is_order_free(buffer):
+def _is_total(region: Region, buffer: Buffer, stages: list[Node], fixed: tuple[str, ...]) -> bool:
+    """Whether each tile may accumulate a part of its own.
+
+    Not if one stage loads the scalar and another stores it, since they may lie in different tiles.
+    """
+    users = [stage for stage in stages if uses_of(buffer, leaves(stage))]
+    if not buffer.reduction or len(users) > 1 or not region.is_order_free(buffer):
         return False
-    access = next(each for each in found if each.buffer is buffer).pairs[0][0]
+    _, access = use_of(buffer, users[0])
     return all(isinstance(index, Linear) and index.names <= {*fixed} for index in access.indices)
 
 
