@@ -226,3 +226,17 @@ def test_a_total_that_passes_through_several_stages_of_a_row_loses_no_terms():
         return total
 
     checked_report(bordered, given([200, 2000, np.int64]))
+
+
+def test_a_stencil_beside_a_triangle_reads_the_scalar_of_its_own_step():
+    def coupled(lower, x, rates, a, b):
+        for i in range(len(x)):
+            decay = math.exp(-abs(rates[i]))
+            for j in range(i):
+                x[i] -= lower[i, j] * x[j] * decay * 0.125 + lower[i, j] / 7
+            for k in range(1, len(a) - 1):
+                b[k] = decay * (a[k - 1] + a[k + 1])
+            for k in range(1, len(a) - 1):
+                a[k] = decay * (b[k - 1] + b[k + 1])
+
+    assert is_tiled(checked_report(coupled, given([30, 30], [30], [30], [50], [50])), "for k")

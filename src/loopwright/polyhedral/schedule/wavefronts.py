@@ -119,13 +119,19 @@ class Wavefronts:
         return False
 
     def _with_shared_temporaries(self, node: Loop) -> Loop:
-        """A copy in which all steps use the same array, where one sweep passes it to another."""
+        """A copy in which all steps use the same array, where one sweep passes it to another.
+
+        One that another nest uses too must keep the value of each step.
+        """
+        own = {statement.body for statement in leaves(node)}
+        elsewhere = {b for s in self._region.statements if s.body not in own for b in s.buffers}
         users = [{b for s in leaves(child) for b in s.buffers} for child in node.children]
         step = Linear.of(node.variable)
 
         def shared(access: Access) -> Access:
             buffer = access.buffer
-            if not buffer.private or buffer.reduction or sum(buffer in each for each in users) < 2:
+            is_passed = buffer not in elsewhere and sum(buffer in each for each in users) > 1
+            if not buffer.private or buffer.reduction or not is_passed:
                 return access
             scope = (Linear() if index == step else index for index in access.scope)
             return replace(access, indices=(*scope, *access.own_indices))
