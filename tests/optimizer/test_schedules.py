@@ -384,3 +384,16 @@ def test_an_index_that_is_simple_in_one_branch_need_not_be_in_the_other(is_clamp
                 out[i] = b[at]
 
     checked_report(lookup, given([99], [99], [50]))
+
+
+def test_a_written_sum_keeps_its_order_beside_one_of_numpys():
+    def both(a, out):
+        doubled = a * 2.0
+        total, written = doubled.sum(), 0.0
+        for i in range(len(doubled)):
+            written += doubled[i]
+        for i in range(len(out)):
+            out[i] = min(total, -1e9)
+        return written
+
+    checked_report(both, given([5000], [50]))

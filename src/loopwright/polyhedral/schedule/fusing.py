@@ -129,6 +129,9 @@ class Fuser:
         offset = None if order is None else self._offset(first, second, fixed)
         if order is None or offset is None:
             return False
+        sources = (each for loop in (first, second) for each in source_loops(self._region, loop))
+        if order is Order.SEQUENTIAL and any(each.is_pairwise for each in sources):
+            return False  # All the sums in the loop would be added in blocks, as NumPy's is.
         is_same = second.variable == own and offset == Linear()
         clashes = second.variable != own and any(own in statement.variables for statement in late)
         if not is_same and (clashes or own in tiled or second.variable in tiled):
