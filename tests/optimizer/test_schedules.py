@@ -397,3 +397,17 @@ def test_a_written_sum_keeps_its_order_beside_one_of_numpys():
         return written
 
     checked_report(both, given([5000], [50]))
+
+
+def test_a_scratch_array_does_not_interchange_loops_that_are_split_at_a_pivot():
+    def relax(grid, size):
+        for k in range(len(grid)):
+            for i in range(1, len(grid)):
+                for j in range(len(grid) - 1):
+                    work = np.empty(size)
+                    total = grid[i, j] + grid[k, j] + grid[i - 1, j + 1]
+                    work[0] = total
+                    work[size - 1] = total * 0.5
+                    grid[i, j] = work[0] * 0.25 + total * 0.1
+
+    checked_report(relax, given([20, 20], 3), given([20, 20], 1))

@@ -6,6 +6,8 @@ together. Those before it, and those after it, are parallel.
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from loopwright.polyhedral.model.dependences import Dependences
 from loopwright.polyhedral.model.linear import Linear
 from loopwright.polyhedral.model.region import Region, Statement
@@ -29,11 +31,20 @@ def split_at_pivots(region: Region, dependences: Dependences) -> None:
             is_held = dependences.carried(dependences.among([statement], outer), variable)
             if is_held and all(meets(statement.domain, side) for side in sides):
                 parts = [part.restricted(side) for part in parts for side in sides]
+                for part in parts:
+                    _separate_scratch(part, variable)
                 for part in parts[1::3]:
                     part.substitute(sets, {variable: Linear.of(pivot)}, {})
                     part.variables.remove(variable)
         at = region.statements.index(statement)
         region.statements[at : at + 1] = parts
+
+
+def _separate_scratch(part: Statement, variable: str) -> None:
+    """Gives a part its own copy of the arrays that are private to iterations of the split loop."""
+    own = Linear.of(variable)
+    twins = {a.buffer: replace(a.buffer) for a in part.accesses if own in a.scope}
+    part.redirect(lambda access: replace(access, buffer=twins.get(access.buffer, access.buffer)))
 
 
 def _pivots(statement: Statement) -> list[tuple[str, str]]:

@@ -84,8 +84,7 @@ class Scheduler:
         ties = []
         for buffer in dict.fromkeys(b for s in statements for b in s.buffers if b.private):
             users = [statement for statement in statements if buffer in statement.buffers]
-            shared = {v for v in self._private_in(buffer) if all(v in s.variables for s in users)}
-            shared -= set(level.fixed)
+            shared = (self._private_in(buffer) & _outer_loops(users)) - {*level.fixed}
             if buffer in level.expanded or (
                 buffer.home is Home.SCALAR and shared <= {*level.freed}
             ):
@@ -226,6 +225,15 @@ class Scheduler:
             return None
         skewer = Skewer(self._region, self._dependences, long)
         return skewer.run(group, found, self._stress)
+
+
+def _outer_loops(statements: list[Statement]) -> set[str]:
+    """The loops that they share down to the first that differs.
+
+    The parts of a split statement share inner ones too, which may not move outside the split one.
+    """
+    levels = map(set, zip(*(statement.variables for statement in statements), strict=False))
+    return {name for names in itertools.takewhile(lambda x: len(x) == 1, levels) for name in names}
 
 
 def _among(group: list[Statement], found: list[Dependence]) -> list[Dependence]:
