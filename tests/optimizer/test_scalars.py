@@ -283,3 +283,14 @@ def test_past_its_budget_a_region_stays_as_written(monkeypatch):
     report = assert_agrees(accumulates, *PRODUCT).explain(*PRODUCT[0]())
     assert verdicts(report, "for i") == {"left alone"}
     assert "too complex" in str(report)
+
+
+def test_a_store_that_puts_back_what_it_loaded_counts_if_the_arrays_overlap():
+    def restores(a, b):
+        for i in range(len(a)):
+            old = a[i]
+            b[i] = 1.0
+            a[i] = old
+
+    report = checked_report(restores, given([99], [99]), lambda: (np.arange(99.0),) * 2)
+    assert "vectorised" in verdicts(report, "for i")

@@ -103,7 +103,8 @@ class Installer:
         shifted = [b.add(symbol, SYMBOL_LIMIT) for symbol in dict.fromkeys(region.symbols.values())]
         bits = reduce(partial(b.binary, "ori"), shifted, b.constant(0))
         tests.append(b.compare("ult", bits, 2 * SYMBOL_LIMIT))
-        outside = [buffer for buffer in self._arrays if buffer.home is Home.OUTSIDE]
+        arrays = dict.fromkeys([*self._arrays, *region.restored])
+        outside = [buffer for buffer in arrays if buffer.home is Home.OUTSIDE]
         aliases = region.effects.aliases
         for first, second in itertools.combinations(outside, 2):
             if self._written & {first, second} and aliases.may_overlap(first.value, second.value):

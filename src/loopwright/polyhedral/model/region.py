@@ -340,6 +340,8 @@ class Region:
     statements: list[Statement] = field(default_factory=list)
     #: For each value that is used after the region, where it is then.
     results: dict[Value, Value | Buffer] = field(default_factory=dict)
+    #: The buffers of deleted stores, which put back what was there unless another array overlaps.
+    restored: list[Buffer] = field(default_factory=list)
     #: Whether the fast code may have to be given up although Python would raise nothing.
     may_retry: bool = False
     #: Whether an affine index may be out of bounds in parts of its domain that data keep it from.

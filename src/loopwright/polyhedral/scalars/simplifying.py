@@ -11,7 +11,9 @@ from loopwright.polyhedral.model.sets import Set, without
 
 def simplify(region: Region) -> None:
     for statement in region.statements:
-        _drop(statement, [a for a in statement.writes if _changes_nothing(statement, a)])
+        idle = [a for a in statement.writes if _changes_nothing(statement, a)]
+        region.restored += [access.buffer for access in idle]
+        _drop(statement, idle)
     for statement in region.statements:
         _drop(statement, [a for a in statement.writes if _is_overwritten(region, statement, a)])
     read = {a.buffer for s in region.statements for a in s.accesses if not a.is_write}
