@@ -404,3 +404,17 @@ def test_a_copy_that_an_error_keeps_from_being_overwritten_has_the_old_values():
             backup[i] = 0.0
 
     checked_report(with_backup, *(given([60], [60], last - np.arange(60.0)) for last in (60, 50)))
+
+
+def test_a_store_in_a_branch_that_is_always_out_of_bounds_raises():
+    def spreads(a):
+        out = np.zeros(100)
+        for i in range(50):
+            if i > 0:
+                total = out[i]
+                for j in range(40):
+                    total += a[i, j]
+                out[i * 10**6] = total
+        return out
+
+    checked_report(spreads, given([50, 50]))

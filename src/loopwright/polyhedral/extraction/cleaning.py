@@ -126,7 +126,7 @@ class Cleaner:
         if holds is not None:
             assume = affine.assume.if_possible if place.is_exact else affine.assume.if_plausible
             if not assume(place.domain, holds):
-                if place.is_exact and place.is_main:
+                if place.is_exact:
                     raise Unsuitable(f"line {op.location.line} always raises")
                 self._region.has_loose_bounds = True
                 return
