@@ -411,3 +411,19 @@ def test_a_scratch_array_does_not_interchange_loops_that_are_split_at_a_pivot():
                     grid[i, j] = work[0] * 0.25 + total * 0.1
 
     checked_report(relax, given([20, 20], 3), given([20, 20], 1))
+
+
+def test_tasks_that_take_turns_do_nothing_for_an_empty_range():
+    def projects(matrix, x, z, first, end):
+        for i in range(first, end):
+            total = 0.0
+            for j in range(matrix.shape[1]):
+                total += matrix[i, j] * x[j]
+            if i == first:
+                for j in range(matrix.shape[1]):
+                    z[j] = total
+            for j in range(matrix.shape[1]):
+                z[j] += matrix[i, j] * total
+
+    ranges = (2, 15), (5, 5), (7, 5)
+    checked_report(projects, *(given([20, 30], [30], [30], *ends) for ends in ranges))

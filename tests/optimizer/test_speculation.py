@@ -418,3 +418,16 @@ def test_a_store_in_a_branch_that_is_always_out_of_bounds_raises():
         return out
 
     checked_report(spreads, given([50, 50]))
+
+
+def test_no_element_is_committed_for_an_iteration_that_the_loop_never_reaches():
+    def marks(a, x, y, count, chosen):
+        for i in range(count):
+            y[i] = math.sqrt(x[i])
+            if i == chosen:
+                a[i] = x[i]
+        for i in range(count):
+            x[i] = math.sqrt(a[i])
+
+    positive = np.arange(30.0)
+    checked_report(marks, *(given(positive, positive, [30], 10, chosen) for chosen in (3, 15, -2)))

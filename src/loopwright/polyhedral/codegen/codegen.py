@@ -367,11 +367,10 @@ class Generator:
             for part in parts:
                 part.gather(count)
 
-        if histograms:
+        def one_or_all() -> None:
             choice = b.if_(b.compare("eq", count, 1), lambda: share(lower), all_tasks)
             choice.attributes[scf.MEANING] = "there is too little work for copies of the histogram"
-        elif parts:
-            b.if_(b.compare("slt", lower, upper), all_tasks)
-        else:
-            all_tasks()
+
+        # There is always a task, and `known` tells its code that it begins inside the range.
+        b.if_(b.compare("slt", lower, upper), one_or_all if histograms else all_tasks)
         del self._x.values[name]
