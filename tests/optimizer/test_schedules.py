@@ -427,3 +427,26 @@ def test_tasks_that_take_turns_do_nothing_for_an_empty_range():
 
     ranges = (2, 15), (5, 5), (7, 5)
     checked_report(projects, *(given([20, 30], [30], [30], *ends) for ends in ranges))
+
+
+def test_a_task_in_its_turn_puts_back_no_element_that_a_later_task_writes():
+    def feeds_back(matrix, x, y, row):
+        total = 0.0
+        for i in range(len(matrix)):
+            product = 0.0
+            for j in range(matrix.shape[1]):
+                product += matrix[i, j] * x[j]
+            y[i] = product
+            for j in range(matrix.shape[1]):
+                total += matrix[i, j] * product
+            if i >= row:
+                y[row] += total * 1e-9
+                total += y[row]
+        return total
+
+    matrix, x = array(12, 3000), array(3000)
+    fast = compiled(feeds_back, stress=True)
+    for row in (3, 6, 9):
+        expected = feeds_back(matrix, x, np.zeros(12, np.float32), row)
+        results = {fast(matrix, x, np.zeros(12, np.float32), row) for _ in range(500)}
+        assert results == {expected}

@@ -41,6 +41,7 @@ from loopwright.polyhedral.model.tree import (
     accumulators,
     leaves,
     loops_in,
+    moves,
     source_loops,
     walk,
 )
@@ -88,6 +89,7 @@ class Mapper:
             and (count := self._parallel_prefix(node, outer))
         ):
             ahead, rest = node.children[:count], node.children[count:]
+            _mark_contended(leaves(*ahead), leaves(*rest), node.variable)
             ahead, rest = self.run(ahead, outer, True), self.run(rest, outer, True)
             size = 1 if self._options.stress else _TURN_ROWS
             return [Tile(node.variable, node.start, size, ahead + rest, True, ahead=len(ahead))]
@@ -321,3 +323,11 @@ class Mapper:
             loop.lanes = self._blocker.lanes(statements, vectors)
             loop.shape = "scalar rest"
         return loop
+
+
+def _mark_contended(early: list[Statement], late: list[Statement], rows: str) -> None:
+    """Marks what tasks write both ahead of their turn and, at the same place for all, in it."""
+    written = {access.buffer for statement in early for access in statement.writes}
+    for access in (each for statement in late for each in statement.writes):
+        if access.buffer in written and not any(moves(index, rows) for index in access.indices):
+            access.buffer.is_contended = True

@@ -4,7 +4,8 @@ for k in range(n):            s = C[i, j]
     C[i, j] += f(k)           for k in range(n): s += f(k)
                               C[i, j] = s
 
-If the loop might not have stored to a caller's element, it is written back only if it has changed.
+If the loop might not have stored to an element that another thread may write, it is written back
+only if it has changed.
 """
 
 from __future__ import annotations
@@ -55,7 +56,11 @@ def promote(
             ]
         before.append(region.copy(store, held, outer, domain))
         writes = [access for access in same if access.is_write]
-        if not region.is_shared(store.buffer) or _always_stores(region, writes, domain, fixed):
+        is_owned = not region.is_shared(store.buffer) or _always_stores(
+            region, writes, domain, fixed
+        )
+        # `domain` covers all tasks, and the loop need not store in this one.
+        if is_owned and not store.buffer.is_contended:
             after.append(region.copy(held, store, outer, domain))
         else:
             initial = replace(

@@ -69,6 +69,8 @@ class Buffer:
     local_to: set[str] = field(default_factory=set)
     #: A scalar that only keeps the statements that load it behind the checks of its writer.
     is_token: bool = False
+    #: Whether later tasks write to it while a task takes its turn.
+    is_contended: bool = False
     #: For a shadow: the elements that it has room for, named as by `Access.touches`.
     elements: Set = None
 
