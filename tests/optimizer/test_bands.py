@@ -240,3 +240,19 @@ def test_a_stencil_beside_a_triangle_reads_the_scalar_of_its_own_step():
                 a[k] = decay * (b[k - 1] + b[k + 1])
 
     assert is_tiled(checked_report(coupled, given([30, 30], [30], [30], [50], [50])), "for k")
+
+
+def test_a_sum_over_several_stages_stays_whole_beside_a_true_total():
+    def two_sums(table):
+        edges = cells = np.int64(0)
+        for i in range(1, len(table)):
+            table[i, 0] = first = (table[i - 1, 0] + table[i - 1, 9]) & 255
+            edges += first
+            for j in range(1, table.shape[1]):
+                table[i, j] = cell = (table[i - 1, j] + table[i, j - 1]) & 255
+                cells += cell
+            table[i, 9] = ninth = (table[i, 9] + 1) & 255
+            edges += ninth
+        return edges, cells
+
+    assert is_tiled(checked_report(two_sums, given([200, 2000, np.int64])), "for i")

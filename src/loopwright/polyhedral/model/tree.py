@@ -39,6 +39,8 @@ class Grid:
 
     step: Linear
     counters: tuple[str, ...]
+    #: The scalars of which each tile may accumulate a part.
+    totals: tuple[Buffer, ...] = ()
 
 
 @dataclass(eq=False)
@@ -178,9 +180,9 @@ def moves(index: Index, variable: str) -> bool:
 
 def accumulators(loop: Loop) -> list[Buffer]:
     """The scalars into which the iterations of a reducing loop all accumulate."""
+    if loop.grid:
+        return list(loop.grid.totals)
     writes = (access for statement in leaves(loop) for access in statement.writes)
-    # No index names the variable of a grid, which stands for those of the loops inside it.
-    variables = [each.variable for each in (loops_in(loop) if loop.grid else [loop])]
-    fixed = (a for a in writes if not any(moves(i, v) for i in a.indices for v in variables))
+    fixed = (a for a in writes if not any(moves(index, loop.variable) for index in a.indices))
     found = (access.buffer for access in fixed if access.buffer.reduction)
     return list(dict.fromkeys(found)) if loop.order is Order.REDUCING else []

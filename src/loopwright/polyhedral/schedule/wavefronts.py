@@ -149,7 +149,7 @@ class Wavefronts:
             return None
         region, statements = self._region, leaves(*stages)
         found = self._dependences.among(statements, fixed)
-        buffers = {each.buffer for each in found}
+        buffers = dict.fromkeys(each.buffer for each in found)
         totals = [buffer for buffer in buffers if _is_total(region, buffer, stages, fixed)]
         strict = [each for each in found if each.buffer not in totals]
         rising = self._row(stages, places, time, strict)
@@ -217,7 +217,9 @@ class Wavefronts:
             for names in (inner - {band.time, *fixed}, inner - {*fixed})
         )
         step, order = Linear.of(half) * 2, Order.REDUCING if band.totals else Order.PARALLEL
-        tiles = Loop(centre, rebuilt(nodes, confined), order, grid=Grid(step, across))
+        tiles = Loop(
+            centre, rebuilt(nodes, confined), order, grid=Grid(step, across, (*band.totals,))
+        )
         return Loop(front, [tiles], grid=Grid(step, all_))
 
 
