@@ -1,5 +1,7 @@
 """Loops that get into vectors only after their shape has changed, and masks that are not needed."""
 
+import ctypes
+import mmap
 import re
 from functools import partial
 
@@ -266,3 +268,31 @@ def test_short_rows_get_narrow_vectors_and_a_lone_loop_does_not():
     makers = (lambda width=width: (rows(), rows(), width) for width in (-1, 3, 8, 15, 39, 70))
     assert len(widths(checked_report(add_rows, *makers))) == 2
     assert len(widths(checked_report(add, lambda: (row(), row())))) == 1
+
+
+def before_a_forbidden_page(values):
+    """A copy of `values` that ends where readable memory does."""
+    size = -(-values.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
+    memory = np.frombuffer(mmap.mmap(-1, size + mmap.PAGESIZE), np.uint8)
+    end = ctypes.c_void_p(memory.ctypes.data + size)
+    assert ctypes.CDLL(None).mprotect(end, ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
+    copy = memory[size - values.nbytes : size].view(values.dtype).reshape(values.shape)
+    copy[...] = values
+    return copy
+
+
+def test_lanes_outside_a_statements_domain_load_nothing():
+    def margins(weights, a, out, left, right):
+        for i in range(weights.shape[1]):
+            if i < left or i > right:
+                for j in range(len(weights)):
+                    weight = weights[j, i]
+                    if weight > 0.3:
+                        out[i] = (out[i] * weight + a[j, i]) / (weight * weight + 1.0)
+
+    def arguments(width):
+        narrow = before_a_forbidden_page(array(20, width))
+        return lambda: (array(20, 64), narrow, array(64), width, 70)
+
+    report = checked_report(margins, *map(arguments, range(35, 45)))
+    assert "vectorised" in verdicts(report, "for i")

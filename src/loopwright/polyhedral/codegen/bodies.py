@@ -59,7 +59,8 @@ class Bodies:
         if self.flag is not None:
             self._b.insert(lw.AbandonOp([self._b.load(self.flag, [])]))
 
-    def emit(self, statement: Statement) -> None:
+    def emit(self, statement: Statement, is_conditional: bool) -> None:
+        """If it `is_conditional`, the loops around also run outside its domain."""
         x, b = self._x, self._b
         values = dict(
             zip(statement.body.arguments, map(x.linear, statement.origin.values()), strict=True)
@@ -74,6 +75,9 @@ class Bodies:
             op.set_operands([*op.operands[: access.is_write], array, *indices])
             if access.buffer.is_ours and indices and not access.is_write:
                 # Its storage covers only what the statements do touch.
+                op.attributes.pop(scf.SPECULATABLE, None)
+            if is_conditional and self.lanes:
+                # It is known to be harmless only in the domain, which some lanes may leave.
                 op.attributes.pop(scf.SPECULATABLE, None)
             if indices and access.buffer in self.classes:
                 op.attributes[lw.ALIAS_CLASS] = self.classes[access.buffer]

@@ -72,7 +72,7 @@ class Generator:
         for node in nodes:
             self.memory.make_before(node)
             if isinstance(node, Statement):
-                self._where(node.domain, known, partial(self._statement, node))
+                self._where(node.domain, known, partial(self._statement, node, known))
             elif isinstance(node, Choice):
                 self._choice(node, known)
             elif isinstance(node, Loop) and (node.unrolled or node.shape == "whole"):
@@ -80,8 +80,8 @@ class Generator:
             else:
                 self._over_range(node, known)
 
-    def _statement(self, statement: Statement, known: Set) -> None:
-        self.bodies.emit(statement)
+    def _statement(self, statement: Statement, around: Set, known: Set) -> None:
+        self.bodies.emit(statement, is_conditional=known is not around)
 
     def _where(self, points: Set, known: Set, build: Callable[[Set], None]) -> None:
         needed = points.gist(known)

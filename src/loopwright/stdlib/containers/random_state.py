@@ -47,7 +47,7 @@ _IS_MULTINOMIAL_FROZEN = np.lib.NumpyVersion(np.__version__) >= "2.5.0rc1"
 
 @models(np.random.RandomState)
 class RandomState(Source[T]):
-    """Its streams are frozen, so it keeps older methods for some distributions."""
+    """NumPy's legacy generator, whose frozen streams keep older methods for some distributions."""
 
     def __init__(self, seed: Any = None) -> None:
         self._make(np.random.RandomState, seed)

@@ -13,6 +13,7 @@ from typing import Any, Generic
 import numpy as np
 
 from loopwright.stdlib import cpython
+from loopwright.stdlib.arrays import require_writable
 from loopwright.stdlib.containers.borrowed import Borrowed, addresses
 from loopwright.stdlib.containers.distributions import (
     LARGEST_RATE,
@@ -93,7 +94,7 @@ class Source(Borrowed, Generic[T]):
         return float((word >> np.uint64(11)).astype(np.int64)) * 2.0**-53
 
     def _masked(self, most: Any) -> Any:
-        """Up to an unsigned `most`, by drawing as many bits until the number is small enough."""
+        """A number from 0 to an unsigned `most`, by masked rejection sampling."""
         mask = most
         for shift in (1, 2, 4, 8, 16, 32):
             mask |= mask >> shift
@@ -106,10 +107,14 @@ class Source(Borrowed, Generic[T]):
         return number
 
     def _between(self: Any, low: Any, high: Any, size: Any, endpoint: Any, kind: Any) -> Any:
-        first, last = (0, whole(low)) if high is None else (whole(low), whole(high))
-        if last <= first - bool(endpoint) and (size is None or np.prod(size) != 0):
+        first, end = (0, whole(low)) if high is None else (whole(low), whole(high))
+        if size is not None and np.prod(size) == 0:
+            return np.empty(size, np.int64)
+        if end < first or (end == first and not endpoint):
             raise ValueError("low >= high")
-        most = (np.int64(last) - np.int64(first) - (not endpoint)).astype(np.uint64)
+        if first < -(2**63) or (last := end - (not endpoint)) >= 2**63:
+            raise ValueError("low or high is out of bounds for int64")
+        most = (np.int64(last) - np.int64(first)).astype(np.uint64)
         return draws(size, np.int64, lambda: kind(self._up_to(most).astype(np.int64) + first))
 
     def _integers(
@@ -255,7 +260,7 @@ class Source(Borrowed, Generic[T]):
         if not (isinstance(x, list) or (isinstance(x, np.ndarray) and x.ndim)):
             refuse("Only a list or an array can be shuffled", "shuffle its indices")
         if isinstance(x, np.ndarray):
-            x[:0] = 0  # This raises if it is read-only.
+            require_writable(x)
         if isinstance(x, list) or x.ndim == 1:
             swap_down(x, 1, self._masked)
         elif x.size:
@@ -295,7 +300,8 @@ class Source(Borrowed, Generic[T]):
         else:
             found = self._weighted(_shares(p, count), size)
             at = int(found) if size is None else found
-        return items[at] if items.ndim else at
+        chosen = items[at] if items.ndim else at
+        return chosen if size is None else np.asarray(chosen)
 
     def _weighted(self, shares: Any, size: Any) -> Any:
         sums = np.cumsum(shares)
