@@ -159,3 +159,15 @@ def test_tuples_are_built_from_a_vector_and_changed_at_a_variable_place():
     a = np.ones((2, 3, 4))
     for axis, shape in enumerate([(1, 3, 4), (2, 1, 4), (2, 3, 1)]):
         assert njit(flattened_along)(a, axis) == flattened_along(a, axis) == shape
+
+
+def test_equal_types_that_are_passed_as_arguments_share_their_code():
+    @njit(cache=False)
+    def pairs(kind):
+        items = List.empty_list(kind)
+        items.append((1.5, 2))
+        return items
+
+    for _ in range(2):
+        assert pairs(types.Tuple([float64, int64])) == [(1.5, 2)]
+    assert (pairs.compilations, types.Tuple([float64, int64]).count) == (1, 2)

@@ -171,7 +171,9 @@ def draws(w):
     kind, rng = w.kind(), w.name("rng")
     maker, whole = w.pick(("default_rng", "integers"), ("RandomState", "randint"))
     w.write(f"{rng} = np.random.{maker}({w.pick(0, 7)})")
-    forms = ("random()", "normal(1, 2)") if kind == FLOAT else (f"{whole}(-3, 9)", "poisson(2)")
+    reals = "random()", "normal(1, 2)", "gamma(0.7)", "beta(2, 3)", "dirichlet([1.0, 2.0])[0]"
+    integers = f"{whole}(-3, 9)", "poisson(2)", "binomial(90, 0.4)", "choice(9, 3, False)[1]"
+    forms = reals if kind == FLOAT else integers
     with loops(w, some_extents(w, 1, 1, 2)):
         drawn = w.define(kind, f"{rng}.{w.pick(*forms)}")
         w.write(f"{target(w, kind)} = {drawn.name} + {expression(w, kind, 1)}")

@@ -9,6 +9,8 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from loopwright.stdlib.types import Type
+
 #: The words of the longest Python int that compiled code holds.
 LONG_WORDS = 4
 #: The lengths of an axis that can be compiled in, as for a position or a rotation matrix.
@@ -205,8 +207,8 @@ class Interface:
 
 
 def is_compared_by_value(constant: object) -> bool:
-    """Whether an equal object is the same constant: a string or a dtype."""
-    return type(constant) in (str, bytes) or isinstance(constant, np.dtype)
+    """Whether an equal object is the same constant: a string, a dtype or one of `types`."""
+    return type(constant) in (str, bytes) or isinstance(constant, np.dtype | Type)
 
 
 def any_of(types: Iterable[BoundaryType]) -> BoundaryType:

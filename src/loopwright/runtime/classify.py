@@ -64,7 +64,7 @@ _CONSTANTS = (
     ModuleType,
     type,
     np.dtype,
-    types.Scalar,
+    types.Type,
     np.ufunc,
     type(np.sum),
     ctypes._CFuncPtr,  # type: ignore[attr-defined]

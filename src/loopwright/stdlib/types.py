@@ -189,6 +189,10 @@ class BaseTuple(Type):
     def __getitem__(self, position: int) -> Type:
         return self.types[position]
 
+    @property
+    def count(self) -> int:
+        return len(self)
+
     @staticmethod
     def from_types(types: Iterable[Type]) -> BaseTuple:
         return tuple_of(tuple, types)
@@ -210,10 +214,6 @@ class UniTuple(BaseTuple):
     @property
     def dtype(self) -> Type:
         return self.types[0]
-
-    @property
-    def count(self) -> int:
-        return len(self)
 
 
 def NamedTuple(types: Iterable[Type], kind: type) -> BaseTuple:
