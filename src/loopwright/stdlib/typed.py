@@ -1,4 +1,4 @@
-"""`typed.List` and `typed.Dict`. They make Python's own, which compiled code takes as they are."""
+"""`typed.List`, `Dict` and `Set`. They make Python's own, which compiled code takes as they are."""
 
 from __future__ import annotations
 
@@ -12,6 +12,9 @@ class _StandsFor(type):
 
     def __instancecheck__(cls, instance: object) -> bool:
         return isinstance(instance, cls.plain)
+
+    def __subclasscheck__(cls, kind: type) -> bool:
+        return kind is cls or issubclass(kind, cls.plain)
 
     def __getitem__(cls, _: object) -> Any:
         return cls
@@ -36,6 +39,14 @@ class Dict(metaclass=_StandsFor):
         return {}
 
 
+class Set(metaclass=_StandsFor):
+    plain = set
+
+    @staticmethod
+    def empty(item_type: object) -> set[Any]:
+        return set()
+
+
 @replaces(List)
 def _new_list(*items: Any) -> list[Any]:
     return list(*items)
@@ -44,3 +55,8 @@ def _new_list(*items: Any) -> list[Any]:
 @replaces(Dict)
 def _new_dict(*items: Any) -> dict[Any, Any]:
     return dict(*items)
+
+
+@replaces(Set)
+def _new_set(*items: Any) -> set[Any]:
+    return set(*items)

@@ -82,7 +82,9 @@ def kind_of(dtype: Dtype) -> type:
 
 
 def axes_of(b: Emitter, item: Item, ndim: int) -> tuple[int, ...]:
-    """The axes that an argument names; all for `None`. NumPy is left to raise for a bad one."""
+    """The axes that an argument names; all for `None`. Variables and bad ones go to NumPy."""
+    if any(isinstance(part, Scalar) and part.constant is None for part in item.walk()):
+        raise NotNative
     given = constant(b, item, "axis")
     axes = range(ndim) if given is None else given if isinstance(given, tuple) else [given]
     if not all(isinstance(axis, int | np.integer) and -ndim <= axis < ndim for axis in axes):

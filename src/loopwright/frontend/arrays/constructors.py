@@ -23,7 +23,7 @@ from loopwright.frontend.arrays.lazy import ArrayLike, Computed
 from loopwright.frontend.types import casts
 from loopwright.frontend.types.casts import as_int
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.merging import choose
+from loopwright.frontend.types.merging import choose, dispatch
 from loopwright.frontend.types.protocol import type_of
 from loopwright.frontend.types.table import NotNative, implements
 from loopwright.frontend.types.values import (
@@ -164,7 +164,10 @@ def asarray(b: Emitter, a: Item, dtype: Item = NONE) -> Item:
 
 @implements(np.ascontiguousarray)
 def _contiguous(b: Emitter, a: Item, dtype: Item = NONE) -> Item:
-    array = array_like(b, a, None if is_none(dtype) else dtype_of(b, dtype))
+    wanted = None if is_none(dtype) else dtype_of(b, dtype)
+    if converted := type_of(a).as_array(b, a, wanted):
+        return dispatch(b, partial(_contiguous, b), converted)
+    array = array_like(b, a, wanted)
     type_ = dtype_of(b, dtype, array.dtype)
     if not array.ndim:
         raise NotNative

@@ -8,6 +8,7 @@ from loopwright.frontend.arrays import elements, reshaping
 from loopwright.frontend.arrays.arguments import shape_of, stored
 from loopwright.frontend.containers.iterators import Iterator, IteratorType
 from loopwright.frontend.types import casts, iteration, operations
+from loopwright.frontend.types.aggregates import WrapperType
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.protocol import Iteration
 from loopwright.frontend.types.table import implements
@@ -36,7 +37,7 @@ class IndicesType(IteratorType, of=Indices, python=np.ndindex):
         )
 
 
-class IndexedElementsType(IteratorType, of=IndexedElements, python=np.ndenumerate):
+class IndexedElementsType(IteratorType, WrapperType, of=IndexedElements, python=np.ndenumerate):
     def iterate(self, b: Emitter, item: IndexedElements) -> Iteration:
         array = _array_of(item)
         return iteration.nest(
@@ -44,7 +45,7 @@ class IndexedElementsType(IteratorType, of=IndexedElements, python=np.ndenumerat
         )
 
 
-class FlatType(IteratorType, of=Flat, python=np.flatiter):
+class FlatType(IteratorType, WrapperType, of=Flat, python=np.flatiter):
     def iterate(self, b: Emitter, item: Flat) -> Iteration:
         array = _array_of(item)
         return iteration.nest(b, b.shape(array), lambda at: elements.load(b, array, at))

@@ -8,7 +8,7 @@ from functools import reduce
 from loopwright.frontend.containers import classes
 from loopwright.frontend.scalars import arithmetic
 from loopwright.frontend.types import iteration
-from loopwright.frontend.types.aggregates import AggregateType
+from loopwright.frontend.types.aggregates import AggregateType, WrapperType
 from loopwright.frontend.types.casts import as_int
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.merging import dispatch
@@ -96,7 +96,7 @@ class ZipType(IteratorType, of=Zip, python=zip):
         return Steps(b.constant(0), count, lambda k: Tuple(tuple(part.item(k) for part in steps)))
 
 
-class ReversedType(IteratorType, of=Reversed, python=reversed):
+class ReversedType(IteratorType, WrapperType, of=Reversed, python=reversed):
     def keep(self, b: Emitter, item: Item) -> Item:
         return b.inline(iterators.started_backwards, *item.parts)
 

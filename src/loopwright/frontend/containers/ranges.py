@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from loopwright.frontend.arrays import elements
+from loopwright.frontend.arrays.arguments import Dtype, array_like
 from loopwright.frontend.arrays.type import elementwise
 from loopwright.frontend.containers.tuples import meets_numpy
 from loopwright.frontend.types import casts, iteration
 from loopwright.frontend.types.aggregates import AggregateType
 from loopwright.frontend.types.casts import as_int
 from loopwright.frontend.types.emitter import Emitter
+from loopwright.frontend.types.merging import choose
 from loopwright.frontend.types.protocol import Keywords, Steps
 from loopwright.frontend.types.table import implements
 from loopwright.frontend.types.values import (
@@ -23,6 +26,7 @@ from loopwright.frontend.types.values import (
     Range,
     Scalar,
     Slice,
+    Tuple,
     integer_constant,
 )
 from loopwright.ir.core import Value
@@ -89,6 +93,14 @@ class RangeType(_BoundsType, of=Range, python=range):
 
     def truth(self, b: Emitter, item: Range) -> Value:
         return b.compare("sgt", iteration.from_zero(b, self.iterate(b, item)).upper, 0)
+
+    def as_array(self, b: Emitter, item: Range, dtype: Dtype | None) -> Item | None:
+        """NumPy makes floats of an empty one, as of an empty list."""
+        if dtype is not None:
+            return None
+        bounds: list[Any] = [*map(integer_constant, item.items)]
+        is_filled = self.truth(b, item) if None in bounds else b.boolean(bool(range(*bounds)))
+        return choose(b, is_filled, lambda: array_like(b, item), lambda: array_like(b, Tuple(())))
 
     def binary(self, b: Emitter, op: str, left: Item, right: Item) -> Item | None:
         return elementwise(b, op, left, right) if meets_numpy(op, left, right) else None

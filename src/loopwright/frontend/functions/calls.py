@@ -41,7 +41,7 @@ from loopwright.stdlib.overloads import Overload, overloads_of
 from loopwright.stdlib.unavailable import Unavailable
 
 #: These convert a list themselves, since they may be given its dtype.
-_CONVERTERS = (np.array, np.asarray, np.asanyarray)
+_CONVERTERS = (np.array, np.asarray, np.asanyarray, np.ascontiguousarray)
 _UFUNC_METHODS: dict[str, Any] = {
     name: getattr(ufunc_methods, name) for name in ("at", "reduce", "accumulate")
 }

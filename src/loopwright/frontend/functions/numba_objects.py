@@ -27,6 +27,7 @@ _EQUIVALENTS: dict[str, Any] = {
     "get_thread_id": hints.get_thread_id,
     "List": typed.List,
     "Dict": typed.Dict,
+    "Set": typed.Set,
     **{
         name: getattr(types, name)
         for name in ("Tuple", "UniTuple", "ListType", "DictType", "Array")

@@ -13,7 +13,7 @@ import numpy as np
 from loopwright.frontend.arrays import elements, lazy
 from loopwright.frontend.arrays.arguments import constant, converted, shape_of, supported
 from loopwright.frontend.types import casts
-from loopwright.frontend.types.aggregates import AggregateType
+from loopwright.frontend.types.aggregates import AggregateType, WrapperType
 from loopwright.frontend.types.emitter import Emitter, escaped
 from loopwright.frontend.types.protocol import Keywords, type_name
 from loopwright.frontend.types.table import implements
@@ -69,7 +69,7 @@ class PointerType(AggregateType, of=Pointer, python=ctypes._Pointer):
         b.refuse("A pointer has no end to loop to", "make an array of it with `carray`")
 
 
-class ArrayHandleType(AggregateType, of=ArrayHandle, python=type(np.empty(0).ctypes)):
+class ArrayHandleType(WrapperType, of=ArrayHandle, python=type(np.empty(0).ctypes)):
     def attribute(self, b: Emitter, item: Item, name: str) -> Item:
         if name == "data":
             return Scalar.of(int, address_of(b, item))

@@ -67,8 +67,15 @@ def _described(type_: described.Type | None) -> Operand:
 
 def _sequence(kind: type, items: tuple[Any, ...]) -> Operand:
     arrays = [item for item in items if isinstance(item, Operand)]
-    dtype = np.result_type(*(each.dtype for each in arrays)) if arrays else np.dtype(float)
+    dtype = np.result_type(*map(_dtype_of_item, items)) if items else np.dtype(float)
     return Operand(kind, dtype, 1 + max((each.ndim for each in arrays), default=0), None, items)
+
+
+def _dtype_of_item(item: Any) -> Dtype:
+    """The only constants that NumPy takes for numbers are members of an `IntEnum`."""
+    if isinstance(item, Operand):
+        return item.dtype
+    return np.dtype(int if isinstance(item, int) else str if isinstance(item, str) else object)
 
 
 def known(given: Any) -> Any:

@@ -82,6 +82,14 @@ class AggregateType(Type):
         return [value for type_, part in pairs for value in type_.export(b, part)]
 
 
+class WrapperType(AggregateType):
+    """A type whose only item is never a union: wrappers of unlike items are not joined."""
+
+    @property
+    def family(self) -> Hashable:
+        return type(self), self.items[0].family
+
+
 class BoundMethod(Aggregate):
     """A method bound to its receiver, which is the only item. The label is the method's name."""
 

@@ -5,18 +5,39 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
+from types import NoneType
+
+import numpy as np
 
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.merging import choose, dispatch, pick
 from loopwright.frontend.types.protocol import Cursor, Iteration, Nest, Pull, Steps, type_of
-from loopwright.frontend.types.values import NONE, Item, Scalar, Tuple, is_none
+from loopwright.frontend.types.values import NONE, Item, Scalar, Tuple, Union, is_none
 from loopwright.ir.core import Value
 from loopwright.ir.dialects.arith import integer_of
 from loopwright.runtime.classify import MAX_TUPLE_VALUES
 
+_OF_FIXED_LENGTH = (np.ndarray, tuple, range, NoneType)
+
 
 def iterate(b: Emitter, iterable: Item) -> Iteration:
+    if isinstance(iterable, Union) and all(
+        type_of(member).python_class in _OF_FIXED_LENGTH for member in iterable.members
+    ):
+        return _steps_of_any(b, iterable)
     return type_of(iterable).iterate(b, iterable)
+
+
+def _steps_of_any(b: Emitter, sequences: Union) -> Steps:
+    """One counted loop, whose every step reads whichever member is there."""
+
+    def steps(member: Item) -> Steps:
+        found = iterate(b, member)
+        assert not isinstance(found, Cursor | Pull)
+        return from_zero(b, found)
+
+    (count,) = dispatch(b, lambda x: Scalar.of(int, steps(x).upper), sequences).machine_values()
+    return Steps(b.constant(0), count, lambda k: dispatch(b, lambda x: steps(x).item(k), sequences))
 
 
 def from_zero(b: Emitter, steps: Steps | Sequence[Item]) -> Steps:
