@@ -16,6 +16,7 @@ from loopwright.dispatch.decorator import jit, njit
 from loopwright.dispatch.dispatcher import Dispatcher, is_disabled
 from loopwright.runtime.processors import default_thread_count
 from loopwright.stdlib import hints, typed, types
+from loopwright.stdlib.extensions import cross2d, leading_zeros, trailing_zeros
 from loopwright.stdlib.tuples import to_fixed_tuple, tuple_setitem
 from loopwright.stdlib.unavailable import kernel_for_gpu, member_of, without_effect
 
@@ -44,7 +45,12 @@ _INTERNALS = (
     *("core.cgutils", "core.typing.templates", "core.serialize"),
     *("cuda.cudadrv", "cuda.cudadrv.driver", "cuda.cudadrv.devicearray", "cuda.random"),
 )
-_TUPLE_BUILDERS = {"cpython.unsafe.tuple": tuple_setitem, "np.unsafe.ndarray": to_fixed_tuple}
+_HELPERS: dict[str, tuple[Any, ...]] = {
+    "cpython.unsafe.tuple": (tuple_setitem,),
+    "cpython.unsafe.numbers": (leading_zeros, trailing_zeros),
+    "np.unsafe.ndarray": (to_fixed_tuple,),
+    "np.extensions": (cross2d,),
+}
 _KINDS_OF_TYPES = ("abstract", "containers", "misc", "npytypes", "scalars")
 _WARNINGS = (
     *("NumbaWarning", "NumbaDeprecationWarning", "NumbaPendingDeprecationWarning"),
@@ -81,7 +87,7 @@ def install() -> None:
         **dict.fromkeys(("types", "core.types"), types),
         **dict.fromkeys(("config", "core.config"), config),
         **{f"{at}.{kind}": types for at in ("types", "core.types") for kind in _KINDS_OF_TYPES},
-        **dict.fromkeys(("typed", "typed.typedlist", "typed.typeddict"), typed),
+        **dict.fromkeys(("typed", "typed.typedlist", "typed.typeddict", "typed.typedset"), typed),
         "cuda": cuda,
         "experimental": experimental,
         "core.errors": _errors,
@@ -103,8 +109,8 @@ def install() -> None:
         **{name: _unavailable(name) for name in _INTERNALS},
         "np.ufunc": _module("np.ufunc", vectorize=vectorize, guvectorize=guvectorize),
         **{
-            name: _unavailable(name, **{function.__name__: function})
-            for name, function in _TUPLE_BUILDERS.items()
+            name: _unavailable(name, **{each.__name__: each for each in functions})
+            for name, functions in _HELPERS.items()
         },
         "np.linalg": lapack,
         "np.numpy_support": types,

@@ -77,7 +77,7 @@ def _dtype_of(operand: Any) -> str:
     return (dtype if isinstance(dtype, np.dtype) else np.asarray(operand).dtype).char
 
 
-class _Ufunc:
+class _Ufunc(kernels.Vectorized):
     """What the two kinds share. Their NumPy ufuncs are made when they are first needed."""
 
     __name__: str
@@ -87,7 +87,6 @@ class _Ufunc:
     _layout: Layout
     _made: dict[object, Any]
     identity: Any = None
-    signature: str | None = None
 
     @property
     def nin(self) -> int:
@@ -202,6 +201,10 @@ class DUFunc(_Ufunc, Dispatcher):
             self._by_dtypes[dtypes] = self._ufunc(self._rows or (self._row_for(dtypes),))
         return self._by_dtypes[dtypes]
 
+    def ufunc_for(self, method: str, operands: Sequence[Any]) -> Any:
+        is_folding = method in ("reduce", "accumulate", "reduceat")
+        return self._folding(operands[0], None) if is_folding else self._for(operands)
+
     def _row_for(self, dtypes: Sequence[str]) -> Row:
         if len(dtypes) != self.nin:
             raise TypeError(f"{self.__name__} takes {self.nin} inputs, not {len(dtypes)}")
@@ -314,7 +317,10 @@ class GUFunc(_Ufunc):
                 f"{self.__name__} has no signatures, so it takes its outputs too: "
                 f"{self.nargs} operands, not {len(operands)}"
             )
-        return self._ufunc((tuple(map(_dtype_of, operands)),))(*args, **kwargs)
+        return self.ufunc_for("__call__", operands)(*args, **kwargs)
+
+    def ufunc_for(self, method: str, operands: Sequence[Any]) -> Any:
+        return self._ufunc(self._rows or (tuple(map(_dtype_of, operands)),))
 
     def _body(self, names: Sequence[str], row: Row) -> list[str]:
         """An output without core axes is an array of one element, as an input may be declared."""

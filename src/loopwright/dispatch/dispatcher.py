@@ -206,7 +206,7 @@ class Dispatcher(NumbaMethods):
         return id(self.py_func.__code__), *map(outline_of, arguments)
 
     def _specialise(self, *arguments: object) -> Any:
-        if any(map(self._takes_as_plain, arguments)):
+        if self.options.nopython and any(map(self._takes_as_plain, arguments)):
             return self._on_plain_views(self._positional, arguments)
         function, outline = self.py_func, self._outline(arguments)
         run = self._refused.get(outline)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from loopwright.options import Options
+from loopwright.runtime.records import Structured, is_record_or_recarray
 from loopwright.stdlib import types
 
 #: What a subclass of `ndarray` defines to keep attributes of its own.
@@ -51,17 +52,17 @@ class NumbaMethods:
             self.signatures.append(row)
 
     def _takes_as_plain(self, value: object) -> bool:
-        """Whether `njit` views it as an `ndarray`: a signature asks, or its class only adds."""
-        if not (self.options.nopython and isinstance(value, np.ndarray)):
-            return False
+        """Whether `njit` views it as an `ndarray`: if a signature asks, or its class only adds."""
         bases = type(value).__mro__
-        added = bases[: bases.index(np.ndarray)]
+        added = bases[: bases.index(np.ndarray)] if np.ndarray in bases else ()
+        if is_record_or_recarray(value):
+            return True
         if not added or added == (np.memmap,) or hasattr(value, "_mask"):
             return False
         return bool(self.declared) or all(_BEHAVIOUR.isdisjoint(vars(base)) for base in added)
 
     def _on_plain_views(self, run: Callable[..., Any], arguments: Sequence[Any]) -> Any:
         """An argument that is returned keeps its class."""
-        views = [np.asarray(x) if self._takes_as_plain(x) else x for x in arguments]
-        result = run(*views)
-        return next((x for x, view in zip(arguments, views, strict=True) if view is result), result)
+        pairs = [(x, np.asarray(x) if self._takes_as_plain(x) else x) for x in arguments]
+        result = run(*(Structured(y, type(x)) if is_record_or_recarray(x) else y for x, y in pairs))
+        return next((x for x, view in pairs if view is result), result)

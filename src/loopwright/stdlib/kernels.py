@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -56,3 +56,21 @@ def with_signatures(
     row = chosen(rows, *arguments)
     result = converted(function(*converted(arguments, row[:-1], by_python)), row[-1], True)
     return float(result) if isinstance(result, np.float32) else result
+
+
+class Vectorized:
+    """What the compiler may ask of the results of `vectorize` and `guvectorize`."""
+
+    signature: str | None = None
+
+    @property
+    def nin(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def nout(self) -> int:
+        raise NotImplementedError
+
+    def ufunc_for(self, method: str, operands: Sequence[Any]) -> np.ufunc:
+        """NumPy's own object, to which this method hands operands of these dtypes."""
+        raise NotImplementedError

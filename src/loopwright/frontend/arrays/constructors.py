@@ -20,7 +20,7 @@ from loopwright.frontend.arrays.arguments import (
 )
 from loopwright.frontend.arrays.layouts import Layout
 from loopwright.frontend.arrays.lazy import ArrayLike, Computed
-from loopwright.frontend.types import casts
+from loopwright.frontend.types import casts, operations
 from loopwright.frontend.types.casts import as_int
 from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.merging import choose, dispatch
@@ -33,10 +33,12 @@ from loopwright.frontend.types.values import (
     ZERO,
     Array,
     Constant,
+    FixedSequence,
     Item,
     LazyArray,
     Scalar,
     Tuple,
+    Union,
     is_array,
     is_none,
 )
@@ -142,12 +144,19 @@ def _copied(b: Emitter, array: ArrayLike, dtype: Dtype, order: Item) -> Computed
     return result
 
 
+def _is_one_of_arrays(item: Item) -> bool:
+    return isinstance(item, Union) and all(map(is_array, item.members))
+
+
 @implements(np.array)
 def _array(
     b: Emitter, object: Item, dtype: Item = NONE, *, copy: Item = TRUE, order: Item = _K
 ) -> Item:
     if constant(b, copy, "copy") is not True or (order is not _K and not is_array(object)):
         raise NotNative
+    if isinstance(object, FixedSequence) and any(map(_is_one_of_arrays, object.items)):
+        again = partial(operations.call, b, Constant(np.array), keywords={})
+        return dispatch(b, lambda *rows: again([Tuple(rows), dtype]), *object.items)
     wanted = None if is_none(dtype) else dtype_of(b, dtype)
     if converted := type_of(object).as_array(b, object, wanted):
         return converted

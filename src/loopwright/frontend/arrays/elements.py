@@ -39,9 +39,12 @@ def position(b: Emitter, index: Value, size: Value, axis: int) -> Value:
     return checked_index(b, index, size, message, index, size)
 
 
+def is_writable(b: Emitter, array: Array) -> Value:
+    return b.value("lw.writable", [array.value], I1)
+
+
 def require_writable(b: Emitter, array: Array) -> None:
-    writable = b.value("lw.writable", [array.value], I1)
-    b.check(writable, "ValueError", "assignment destination is read-only")
+    b.check(is_writable(b, array), "ValueError", "assignment destination is read-only")
 
 
 def load(b: Emitter, array: Array, indices: Sequence[Value]) -> Scalar:

@@ -191,8 +191,11 @@ def sources_of(*items: Item) -> tuple[Value, ...]:
 
 
 def common_shape(b: Emitter, items: Sequence[Item], error: str = "ValueError") -> list[Value]:
-    """The shape to which the items broadcast. That sizes differ at run time is taken as rare."""
-    shapes = [b.shape(item) for item in items if isinstance(item, Array | LazyArray)]
+    return broadcast(b, [b.shape(x) for x in items if isinstance(x, Array | LazyArray)], error)
+
+
+def broadcast(b: Emitter, shapes: Sequence[list[Value]], error: str = "ValueError") -> list[Value]:
+    """The shape to which these broadcast. That sizes differ at run time is taken as rare."""
     result = max([[], *shapes], key=len).copy()
     for shape in shapes:
         for axis, size in enumerate(shape, len(result) - len(shape)):

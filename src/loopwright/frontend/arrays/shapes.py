@@ -115,6 +115,11 @@ def _broadcast_to(b: Emitter, array: Item, shape: Item) -> Item:
     return views.read_only(b, replace(views.view(b, source, axes), order=None))
 
 
+@implements(np.broadcast_shapes)
+def _broadcast_shapes(b: Emitter, *shapes: Item) -> Item:
+    return Tuple.of_ints(lazy.broadcast(b, [shape_of(b, shape) for shape in shapes]))
+
+
 def part(b: Emitter, item: ArrayLike, imaginary: bool) -> Item:
     """`.real` or `.imag`."""
     if item.dtype.kind != "c":

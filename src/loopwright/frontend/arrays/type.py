@@ -25,6 +25,7 @@ from loopwright.frontend.types.values import (
     Array,
     ArrayHandle,
     Constant,
+    Flags,
     Flat,
     Item,
     LazyArray,
@@ -117,6 +118,8 @@ class ArrayType(Type):
                 return Tuple.of_ints([layouts.stride(b, array, axis) for axis in range(self.ndim)])
             case "flat":
                 return Flat((views.in_memory(b, item),))
+            case "flags":
+                return Flags((views.in_memory(b, item),))
             case "ctypes":
                 return ArrayHandle((views.in_memory(b, item),))
             case "T":

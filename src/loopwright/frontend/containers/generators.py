@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 from types import GeneratorType as PythonGenerator
+from typing import NoReturn
 
 from loopwright.frontend.containers import fields
 from loopwright.frontend.containers.objects import Object
@@ -47,6 +48,13 @@ def make_generator(
 class GeneratorType(AggregateType, of=Generator, python=PythonGenerator):
     def iterate(self, b: Emitter, item: Generator) -> Pull:
         return Pull(NONE, lambda _: b.unit.resume(b, item))
+
+    def attribute(self, b: Emitter, item: Item, name: str) -> NoReturn:
+        """It may stand for an iterator of the library, such as `np.nditer`, that has this one."""
+        b.refuse(f"`.{name}` of a generator or an iterator is not supported", "loop over it")
+
+    def call_method(self, b: Emitter, item: Item, name: str, *_: object) -> NoReturn:
+        self.attribute(b, item, name)
 
     def generalise(self, b: Emitter, item: Item) -> Item:
         return item

@@ -107,8 +107,6 @@ class InstanceType(classes.ClassType, ReferenceType):
 
     def attribute(self, b: Emitter, item: Instance, name: str) -> Item:
         kind, outside = self.python_class, b.unit.table(Outside)
-        if name == "__class__":
-            return Constant(kind)
         found = inspect.getattr_static(kind, name, None)
         is_declared = name in declared_names(kind)
         if hasattr(type(found), "__set__") and not is_declared:

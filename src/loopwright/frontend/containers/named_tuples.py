@@ -7,7 +7,7 @@ from collections import namedtuple
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from loopwright.frontend.containers import classes
+from loopwright.frontend.containers import classes, records
 from loopwright.frontend.containers.classes import ClassType
 from loopwright.frontend.containers.tuples import TupleType
 from loopwright.frontend.interop.globals import globals_of
@@ -22,6 +22,7 @@ from loopwright.ir.core import Value
 from loopwright.runtime import boundary
 from loopwright.runtime.boundary import Path, Step
 from loopwright.runtime.classes import is_named_tuple, is_users
+from loopwright.runtime.records import Structured
 
 _FIELD: Any = type(vars(namedtuple("_Sample", "field"))["field"])
 
@@ -105,4 +106,6 @@ def call_on_class(
 def _receive(type_: boundary.Tuple, b: Emitter, values: Iterator[Value], path: Path | None) -> Item:
     paths = [path and (*path, Step("item", at)) for at in range(len(type_.items))]
     items = [receive(each, b, values, at) for each, at in zip(type_.items, paths, strict=True)]
+    if type_.kind is Structured:
+        return records.from_view(*items)
     return Tuple(tuple(items)) if type_.kind is tuple else _made(b, type_.kind, items)

@@ -9,9 +9,11 @@ from typing import Any, NoReturn
 import numpy as np
 
 from loopwright.frontend.arrays.arguments import dtype_spelling
+from loopwright.frontend.interop.rules import apply_rule
 from loopwright.frontend.types import operations
 from loopwright.frontend.types.aggregates import AggregateType
 from loopwright.frontend.types.emitter import Emitter
+from loopwright.frontend.types.kinds import is_overlaid
 from loopwright.frontend.types.protocol import Keywords, type_of
 from loopwright.frontend.types.values import (
     Constant,
@@ -24,9 +26,17 @@ from loopwright.frontend.types.values import (
     Tuple,
 )
 from loopwright.ir.core import Value
+from loopwright.runtime.callbacks import call_method
 
 _NEW = (np.zeros, np.empty)
 _LIKE = (np.zeros_like, np.empty_like, np.copy)
+#: The functions and methods that Python may call on them: their result rules hold for any dtype.
+IN_PYTHON = frozenset(
+    {"reshape", "ravel", "flatten", "transpose", "flip", "roll", "repeat", "tile", "take", "full"}
+    | {"concatenate", "hstack", "vstack", "stack", "append", "delete", "array", "tobytes", "view"}
+    | {"sort", "argsort", "unique", "argmin", "argmax", "cumsum", "fill", "ascontiguousarray"}
+    | {"minimum", "maximum", "fmin", "fmax", "sign"}
+)
 _BYTE = np.dtype(np.uint8)
 
 
@@ -51,6 +61,8 @@ class OverlayType(AggregateType):
     ) -> Item:
         if name == "copy" and not (arguments or keywords) and len(item.items) == 1:
             return self.rewrapped(item, operations.call_method(b, item.items[0], name, [], {}))
+        if name in IN_PYTHON and self.python_class is np.ndarray:
+            return apply_rule(b, None, call_method, [Constant(name), item, *arguments], keywords)
         return super().call_method(b, item, name, arguments, keywords)
 
     def as_array(self, b: Emitter, item: Item, dtype: np.dtype[Any] | None) -> NoReturn:
@@ -75,8 +87,7 @@ def dtype_named(b: Emitter, item: Item | None) -> np.dtype[Any] | None:
         dtype: np.dtype[Any] = np.dtype(dtype_spelling(b, item))
     except TypeError:
         return None
-    is_records = dtype.names and dtype.itemsize and not dtype.hasobject
-    return dtype if is_records or (dtype.kind in "mM" and dtype.isnative) else None
+    return dtype if is_overlaid(dtype) else None
 
 
 def new_array(

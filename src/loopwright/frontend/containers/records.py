@@ -77,6 +77,11 @@ def _field(b: Emitter, item: Overlay, name: str) -> Item:
     return receive(replace(type_, order=order), b, iter([value]), None)
 
 
+def from_view(view: Any, kind: Any) -> Item:
+    """The argument that a `Structured` stands for."""
+    return view if kind.value is np.recarray else Record(view.items, view.label)
+
+
 def _name_in(key: Item) -> str | None:
     return key.value if isinstance(key, Constant) and type(key.value) is str else None
 
@@ -85,6 +90,24 @@ class _StructuredType(OverlayType):
     def _array_type(self, item: Type) -> boundary.Array:
         assert isinstance(item, ArrayType)
         return boundary.Array(self.label, item.ndim - 1, None)
+
+    def _is_field(self, name: str) -> bool:
+        """Whether the attribute is a field, as in an `np.recarray` and its records."""
+        is_named = self.label.type is np.record and name in self.label.names
+        return is_named and not hasattr(self.python_class, name)
+
+    def attribute(self, b: Emitter, item: Overlay, name: str) -> Item:
+        if self._is_field(name):
+            return self.subscript(b, item, Constant(name))
+        return super().attribute(b, item, name)
+
+    def has_attribute(self, b: Emitter, item: Overlay, name: str) -> Value:
+        return b.boolean(True) if self._is_field(name) else super().has_attribute(b, item, name)
+
+    def set_attribute(self, b: Emitter, item: Overlay, name: str, value: Item) -> None:
+        if self._is_field(name):
+            return self.store(b, item, Constant(name), value)
+        return super().set_attribute(b, item, name, value)
 
     def _require_constant(self, b: Emitter, key: Item) -> None:
         if type_of(key).python_class in (str, list):
@@ -101,6 +124,8 @@ class RecordsType(_StructuredType, of=Records, python=np.ndarray):
             return Tuple.of_ints(sizes)
         if name == "size":
             return Scalar.of(int, b.product(sizes))
+        if name == "nbytes":
+            return operations.attribute(b, item.items[0], name)
         return Scalar.literal(len(sizes)) if name == "ndim" else super().attribute(b, item, name)
 
     def length(self, b: Emitter, item: Records) -> Item:

@@ -90,6 +90,27 @@ for _symbol, _function in arithmetic.BINARY.items():
     implements(_function, takes_unions=True)(partial(_as_operator, symbol=_symbol))
 
 
+def _in_place(b: Emitter, x: Item, y: Item, /, *, symbol: str) -> Item:
+    return operations.in_place(b, symbol, b.force(x), y)
+
+
+for _symbol, _name in arithmetic.SPECIAL_NAMES.items():
+    if hasattr(operator, f"i{_name}"):
+        implements(getattr(operator, f"i{_name}"))(partial(_in_place, symbol=_symbol))
+
+
+@implements(operator.setitem)
+def _setitem(b: Emitter, container: Item, key: Item, value: Item, /) -> Item:
+    operations.store(b, container, key, value)
+    return NONE
+
+
+@implements(operator.delitem)
+def _delitem(b: Emitter, container: Item, key: Item, /) -> Item:
+    operations.delete(b, container, key)
+    return NONE
+
+
 # Conversions
 
 

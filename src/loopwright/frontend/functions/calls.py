@@ -35,8 +35,10 @@ from loopwright.runtime.callbacks import call_method
 from loopwright.runtime.classes import is_compiled, is_named_tuple, is_plain_class
 from loopwright.stdlib import hints, tools, types
 from loopwright.stdlib.containers.dict import from_keys
+from loopwright.stdlib.kernels import Vectorized
 from loopwright.stdlib.models import model_of
 from loopwright.stdlib.numpy import ufunc_methods
+from loopwright.stdlib.numpy.times import FUNCTIONS as TIME_FUNCTIONS
 from loopwright.stdlib.overloads import Overload, overloads_of
 from loopwright.stdlib.unavailable import Unavailable
 
@@ -45,6 +47,7 @@ _CONVERTERS = (np.array, np.asarray, np.asanyarray, np.ascontiguousarray)
 _UFUNC_METHODS: dict[str, Any] = {
     name: getattr(ufunc_methods, name) for name in ("at", "reduce", "accumulate")
 }
+_VECTORIZED_METHODS = (*_UFUNC_METHODS, "outer", "reduceat")
 _CLASS_METHODS = {
     (id(itertools.chain), "from_iterable"): tools.flattened,
     (id(dict), "fromkeys"): from_keys,
@@ -84,7 +87,11 @@ def _on_overlays(
         return call(b, callee, arguments, keywords)
     if isinstance(callee.value, type) and issubclass(callee.value, np.datetime64 | np.timedelta64):
         return _call(b, callee, arguments, keywords)
-    if not any(isinstance(part, Times) for each in arguments for part in each.walk()):
+    has_times = any(isinstance(part, Times) for each in arguments for part in each.walk())
+    is_native = has_times and id(callee.value) in TIME_FUNCTIONS
+    if callee.value.__name__ in overlays.IN_PYTHON and not is_native:
+        return apply_rule(b, None, callee.value, arguments, keywords)
+    if not has_times:
         overlays.refuse(b, f"`{callee.value.__name__}`", found[0].label)
     return times.call_numpy(b, callee.value, arguments, keywords)
 
@@ -139,7 +146,7 @@ def _call(b: Emitter, callee: Constant, arguments: Sequence[Item], keywords: Key
         # Such as `random.random`, which is a method of the module's own generator.
         owner = globals_of(b).look_up(b, function, callee.path, Step("attribute", "__self__"))
         return operations.call_method(b, owner, function.__name__, arguments, keywords)
-    if callouts.is_foreign(function):
+    if callouts.is_foreign(function) or _needs_numpy(function, arguments, keywords):
         return apply_rule(b, None, function, arguments, keywords)
     if isinstance(function, FunctionType) or is_compiled(function):
         return b.unit.call(b, callee, arguments, keywords)
@@ -163,6 +170,8 @@ def call_attribute(
         return dispatch_call(b, partial(b.unit.call, b, Constant(method)), arguments, keywords)
     if is_plain_class(value) and classes.is_written_out(value, name):
         return classes.call_member(b, value, name, arguments, keywords)
+    if isinstance(value, Vectorized) and name in _VECTORIZED_METHODS:
+        return apply_rule(b, None, call_method, [Constant(name), owner, *arguments], keywords)
     if not isinstance(value, np.ufunc):
         return operations.call(b, operations.attribute(b, owner, name), arguments, keywords)
     if name == "outer" and len(arguments) == 2 and not keywords:
@@ -177,6 +186,13 @@ def call_attribute(
         call = partial(_by_library, b, method, otherwise=in_python)
         return dispatch_call(b, call, [Constant(value), *arguments], keywords)
     return in_python([owner, *arguments], keywords)
+
+
+def _needs_numpy(function: object, arguments: Sequence[Item], keywords: Keywords) -> bool:
+    """Whether it is a call of a user's ufunc, other than one that only maps its inputs."""
+    if not isinstance(function, Vectorized):
+        return False
+    return bool(function.signature or keywords) or len(arguments) != function.nin
 
 
 def _is_numpys(function: object) -> bool:

@@ -14,6 +14,7 @@ from loopwright.frontend.arrays import (  # noqa: F401
     strided,
 )
 from loopwright.frontend.containers import (  # noqa: F401
+    array_flags,
     array_iterators,
     converters,
     displays,
@@ -40,9 +41,11 @@ from loopwright.stdlib.numpy import (  # noqa: F401
     algebra,
     comparing,
     counting,
+    iterating,
     joining,
     nan_reductions,
     picking,
+    polynomials,
     quantiles,
     repeating,
     searching,

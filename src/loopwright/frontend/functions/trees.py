@@ -56,8 +56,6 @@ class FieldsType(ClassType, AggregateType, of=Fields):
                 cause = f"`{name}` is not a field, so how it depends on the fields is not known"
                 b.refuse(cause, "compute it in a `property`, or make it a field")
             return found
-        if name == "__class__":
-            return Constant(self.python_class)
         return classes.inherited(b, item, name) or super().attribute(b, item, name)
 
     def call_method(

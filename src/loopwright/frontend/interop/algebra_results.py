@@ -204,3 +204,22 @@ add_rule(
     NEW,
     lambda x, *, axis=None, keepdims=False, ord=2: value(real(x.dtype), reduced(x, axis, keepdims)),
 )
+
+
+# The power series of `np.polynomial`
+
+
+def _series(*operands: Any) -> BoundaryType:
+    """Each one's integers become doubles before they meet."""
+    return array(np.result_type(*(inexact(each.dtype) for each in operands)), 1)
+
+
+def _calculus(c: Any, m: Any = 1, *, axis: Any = 0) -> BoundaryType:
+    return array(inexact(c.dtype), max(c.ndim, 1))
+
+
+_SERIES = "polynomial.polynomial"
+for _name in ("polyadd", "polysub", "polymul"):
+    add_rule(f"{_SERIES}.{_name}", NEW, _series)
+add_rule(f"{_SERIES}.polydiv", NEW, lambda c1, c2: several(*[_series(c1, c2)] * 2))
+add_rule(f"{_SERIES}.polyint {_SERIES}.polyder", NEW, _calculus)

@@ -15,24 +15,28 @@ import numpy as np
 
 from loopwright.errors import NotCompilable
 from loopwright.frontend.interop import algebra_results, numpy_results, other_results  # noqa: F401
+from loopwright.frontend.interop.globals import globals_of
 from loopwright.frontend.interop.operands import Untyped, operand_of
 from loopwright.frontend.interop.result_rules import RULES, Memory, Rule
 from loopwright.frontend.types.crossing import call_python
 from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.kinds import canonical
+from loopwright.frontend.types.kinds import canonical, is_overlaid
 from loopwright.frontend.types.protocol import type_of
 from loopwright.frontend.types.values import (
+    NONE,
     Array,
     Constant,
     Item,
     LazyArray,
     Scalar,
+    Tuple,
     is_ascending,
     is_none,
 )
 from loopwright.runtime import boundary
 from loopwright.runtime.boundary import BoundaryType
 from loopwright.runtime.callbacks import call_method
+from loopwright.stdlib.kernels import Vectorized
 
 _FOREIGN = ("numpy", "scipy", "math", "cmath", "random", "_random")
 #: They touch files or the state of the process.
@@ -45,6 +49,10 @@ _NEVER = frozenset(
 _DEPENDS_ON_SIZES = frozenset({"squeeze", "unstack", "real_if_close"})
 #: With one of these, any function may change an argument or return it.
 _SHARING = frozenset({"out", "copy", "overwrite_input", "overwrite_x"})
+#: NumPy takes the unit from the values.
+_WITHOUT_UNIT = (np.dtype("M8"), np.dtype("m8"))
+#: The position of `out`, where it is often given without its name.
+_PLACES_OF_OUT = {"round": 2, "around": 2, "dot": 2, "outer": 2, "cumsum": 3, "cumprod": 3}
 
 
 def is_foreign(function: object) -> bool:
@@ -71,16 +79,18 @@ def call_out(
         raise NotCompilable(cause, rewrite, b.place, b.caller) from None
     fresh = memory is not Memory.SHARED and _SHARING.isdisjoint(keywords)
     is_dense = memory is Memory.DENSE and all(map(_is_row_major, (*arguments, *keywords.values())))
-    return call_python(
-        b, function, arguments, keywords, _laid_out(b, type_, fresh, is_dense), fresh, name
-    )
+    result = _laid_out(b, type_, fresh, is_dense)
+    owner = getattr(arguments[1], "value", None) if function is call_method else function
+    if is_users := isinstance(owner, Vectorized):
+        # The result's type follows from its kernel, which the cache would not see change.
+        globals_of(b).pinned(owner)
+    return call_python(b, function, arguments, keywords, result, fresh, name, arbitrary=is_users)
 
 
 def _typed(
     b: Emitter, function: Any, arguments: Sequence[Item], keywords: Mapping[str, Item]
 ) -> tuple[BoundaryType, Memory]:
-    outputs = arguments[function.nin :] if isinstance(function, np.ufunc) else ()
-    if not is_none(out := keywords.get("out", outputs[0] if len(outputs) == 1 else Constant(None))):
+    if not is_none(out := keywords.get("out") or _positional_out(function, arguments)):
         is_single = len(out.parts) == 1
         return type_of(out.parts[0] if is_single else out).boundary(b), Memory.SHARED
     operands = [operand_of(item) for item in arguments]
@@ -89,7 +99,21 @@ def _typed(
     return rule(*operands[function is call_method :], **named), memory
 
 
+def _positional_out(function: Any, arguments: Sequence[Item]) -> Item:
+    if isinstance(function, np.ufunc | Vectorized):
+        outputs = tuple(arguments[function.nin :])
+        is_complete = len(outputs) == function.nout > 0 and not any(map(is_none, outputs))
+        return Tuple(outputs) if is_complete else NONE
+    given = arguments[function is call_method :]
+    is_last = _PLACES_OF_OUT.get(_name(function, arguments)) == len(given) - 1
+    return given[-1] if is_last and not isinstance(given[0], Constant) else NONE
+
+
 def _rule_for(function: Any, operands: Sequence[Any]) -> tuple[Rule, Memory]:
+    if isinstance(function, Vectorized):
+        return partial(other_results.of_vectorized, function), Memory.SHARED
+    if function is call_method and isinstance(operands[1], Vectorized):
+        return partial(other_results.of_vectorized_method, operands[0]), Memory.SHARED
     if isinstance(function, np.ufunc):
         return partial(other_results.of_ufunc, function), Memory.NEW
     if isinstance(function, np.poly1d):
@@ -109,8 +133,10 @@ def _by_function() -> dict[int, tuple[Rule, Memory]]:
     """Without the functions that this version of NumPy lacks."""
 
     def find(name: str) -> object:
-        module, _, member = name.rpartition(".")
-        return getattr(getattr(np, module) if module else np, member, None)
+        found: object = np
+        for member in name.split("."):
+            found = getattr(found, member, None)
+        return found
 
     return {id(found): row for name, row in RULES.items() if (found := find(name))}
 
@@ -123,6 +149,8 @@ def _laid_out(b: Emitter, type_: BoundaryType, fresh: bool, is_dense: bool) -> B
             return boundary.Either(tuple(_laid_out(b, x, fresh, is_dense) for x in parts))
         case boundary.Scalar(kind):
             return boundary.Scalar(_supported(b, kind))
+        case boundary.Array(dtype, ndim) if is_overlaid(dtype) and dtype not in _WITHOUT_UNIT:
+            return boundary.Array(dtype, ndim, None)
         case boundary.Array(dtype, ndim):
             dtype = np.dtype(_supported(b, dtype.type))
             if fresh and is_dense and ndim:

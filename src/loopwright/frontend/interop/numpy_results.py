@@ -185,6 +185,10 @@ add_rule(
     ),
 )
 add_rule("array asarray asanyarray astype ndarray.astype ndarray.view require", SHARED, _converted)
+add_rule("asarray_chkfinite", SHARED, _converted)
+add_rule("frombuffer", SHARED, lambda buffer, dtype=float, *_, **__: array(dtype, 1))
+add_rule("ndarray.tobytes", NEW, lambda a, order=None: boundary.Text(bytes))
+add_rule("size", NEW, lambda a, axis: boundary.Scalar(int))
 add_rule("ascontiguousarray asfortranarray", SHARED, partial(_converted, ndmin=1))
 add_rule("+ravel ndarray.flatten", SHARED, lambda a, order=None: array(a.dtype, 1))
 add_rule("+reshape broadcast_to", SHARED, _reshaped)
@@ -232,6 +236,11 @@ add_rule(
     "zeros ones empty",
     NEW,
     lambda shape, dtype=None, *_, **__: array(chosen(dtype, float), count(shape)),
+)
+add_rule(
+    "full",
+    DENSE,
+    lambda shape, fill_value, dtype=None: array(chosen(dtype, fill_value.dtype), count(shape)),
 )
 add_rule("zeros_like ones_like empty_like", NEW, _shaped_like)
 add_rule("eye", NEW, lambda N, M=None, k=0, dtype=None, order=None: array(chosen(dtype, float), 2))
@@ -321,7 +330,7 @@ def _gradient(f: Any, *_: Any, axis: Any = None, **__: Any) -> BoundaryType:
 
 
 add_rule("concatenate concat hstack", DENSE, _joined(1))
-add_rule("vstack column_stack", DENSE, _joined(2))
+add_rule("vstack row_stack column_stack", DENSE, _joined(2))
 add_rule("dstack", NEW, _joined(3))
 add_rule("stack", NEW, _joined(1, added=1))
 add_rule("block", NEW, lambda arrays: array(arrays.dtype, max(_depth(arrays))))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from loopwright.frontend.types.protocol import type_of
-from loopwright.frontend.types.values import Constant, FixedSequence, Item, Scalar
+from loopwright.frontend.types.values import Constant, FixedSequence, Item, Overlay, Records, Scalar
 from loopwright.runtime import boundary
 from loopwright.runtime.boundary import BoundaryType
 from loopwright.stdlib import types as described
@@ -48,6 +48,12 @@ def operand_of(item: Item) -> Any:
         return Operand(item.kind, np.dtype(item.kind), 0, item.constant)
     if isinstance(item, FixedSequence):
         return _sequence(tuple, tuple(map(operand_of, item.items)))
+    kind = type_of(item).python_class
+    if isinstance(item, Overlay):
+        ndim = operand_of(item.items[0]).ndim - isinstance(item, Records)
+        return Operand(kind, item.label, ndim if kind is np.ndarray else 0)
+    if kind is bytes:
+        return Operand(kind, np.dtype(kind), 0)
     return _described(type_of(item).describe())
 
 
@@ -143,7 +149,10 @@ def array(dtype: Any, ndim: int) -> boundary.Array:
 
 def value(dtype: Any, ndim: int = 0) -> BoundaryType:
     """An array type, or a scalar type if there are no axes."""
-    return array(dtype, ndim) if ndim > 0 else boundary.Scalar(np.dtype(dtype).type)
+    if ndim > 0:
+        return array(dtype, ndim)
+    own = np.dtype(dtype)
+    return boundary.Time(own) if own.kind in "mM" else boundary.Scalar(own.type)
 
 
 def several(*types: BoundaryType, kind: type = tuple) -> BoundaryType:

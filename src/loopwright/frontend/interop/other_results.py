@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import cmath
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from loopwright.frontend.interop.operands import (
 from loopwright.frontend.interop.subscripts import absent_dimensions, core_dimensions
 from loopwright.runtime import boundary
 from loopwright.runtime.boundary import BoundaryType
+from loopwright.stdlib.kernels import Vectorized
 
 _BOOL, _INT, _FLOAT, _COMPLEX = map(boundary.Scalar, (bool, int, float, complex))
 _TESTS = ("isclose", "isfinite", "isinf", "isnan")
@@ -107,6 +109,23 @@ def of_ufunc_method(name: str, ufunc: np.ufunc, *operands: Any, **named: Any) ->
         return array(dtype, first.ndim)
     axis = others[0] if others else named.get("axis", Operand(int, np.dtype(int), 0))
     return value(dtype, reduced(first, axis, known(named.get("keepdims", False))))
+
+
+def of_vectorized(function: Vectorized, *operands: Any, **named: Any) -> BoundaryType:
+    ufunc = function.ufunc_for("__call__", _samples(operands))
+    return of_ufunc(ufunc, *operands, **named) if ufunc.nout else boundary.Constant(None)
+
+
+def of_vectorized_method(
+    name: str, function: Vectorized, *operands: Any, **named: Any
+) -> BoundaryType:
+    if name == "at":
+        return boundary.Constant(None)
+    return of_ufunc_method(name, function.ufunc_for(name, _samples(operands)), *operands, **named)
+
+
+def _samples(operands: Sequence[Any]) -> list[Any]:
+    return [np.empty(0, each.dtype) for each in operands if each is not None]
 
 
 def of_polynomial(polynomial: np.poly1d, x: Operand) -> BoundaryType:

@@ -127,3 +127,9 @@ def quietly(function: Any, *arguments: Any) -> Any:
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")
         return function(*arguments)
+
+
+def is_overlaid(dtype: np.dtype[Any]) -> bool:
+    """Whether it is a dtype of records or times, whose arrays compiled code holds as numbers."""
+    is_records = dtype.names and dtype.itemsize and not dtype.hasobject
+    return bool(is_records or (dtype.kind in "mM" and dtype.isnative))

@@ -12,6 +12,7 @@ from loopwright.frontend.types.values import (
     FALSE,
     NONE,
     Array,
+    Constant,
     Item,
     Scalar,
     Tuple,
@@ -49,6 +50,8 @@ def detach(b: Emitter, item: Item) -> Item:
 
 
 def attribute(b: Emitter, owner: Item, name: str) -> Item:
+    if name == "__class__":
+        return call(b, Constant(type), [owner], {})
     return _ask(b, owner, lambda type_, x: type_.attribute(b, x, name))
 
 
@@ -63,6 +66,8 @@ def call(b: Emitter, callee: Item, arguments: Sequence[Item], keywords: Keywords
 def call_method(
     b: Emitter, owner: Item, name: str, arguments: Sequence[Item], keywords: Keywords
 ) -> Item:
+    if name == "__class__":
+        return call(b, attribute(b, owner, name), arguments, keywords)
     return _ask(b, owner, lambda type_, x: type_.call_method(b, x, name, arguments, keywords))
 
 

@@ -168,6 +168,10 @@ class Flat(Aggregate):
         return True
 
 
+class Flags(Aggregate):
+    """An array's `.flags`. Its item is the array."""
+
+
 class ArrayHandle(Aggregate):
     """An array's `.ctypes`. Its item is the array."""
 
