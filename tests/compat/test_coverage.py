@@ -10,7 +10,7 @@ from loopwright.np.extensions import cross2d
 from loopwright.typed import Dict, List, Set
 from numpy.polynomial import polynomial
 
-from loopwright import UnsupportedError, guvectorize, int64, njit, vectorize
+from loopwright import UnsupportedError, from_dtype, guvectorize, int64, njit, vectorize
 from tests.support.oracle import assert_agrees, assert_same, compiled
 
 
@@ -183,11 +183,14 @@ def test_compiled_code_calls_a_ufuncs_methods_and_gives_it_outputs():
 
 
 def test_compiled_code_calls_a_generalised_ufunc():
-    def use(a, out):
-        shifted(a[0], 1.5, out)
-        return shifted(a, out[:2])
+    clear = guvectorize("(float64[:],)", "(n)")(lambda a: a[:1].fill(0))
 
-    assert_agrees(use, lambda: (np.arange(6).reshape(2, 3), np.zeros(3)))
+    def use(ufunc, a, out):
+        shifted(a[0], 1.5, out)
+        clear(out)
+        return ufunc(a, out[:2])
+
+    assert_agrees(use, lambda: (shifted, np.arange(6).reshape(2, 3), np.zeros(3)))
 
 
 def table():
@@ -223,3 +226,20 @@ def test_numpy_rearranges_records_and_times():
         return joined["n"], order, np.full(2, days[0]), np.maximum(days[0], days[1]), rows.nbytes
 
     assert_agrees(rearrange, lambda: (table(), np.array([5, 3, 5], "M8[D]")))
+
+
+def test_the_type_of_a_record_is_a_dtype():
+    row = from_dtype(table().dtype)
+    assert_agrees(lambda n: np.zeros(n, row), lambda: (2,))
+
+
+def test_the_fields_of_a_nested_record_are_attributes():
+    rows = np.ones(2, [("at", [("x", "f8")])]).view(np.recarray)
+    fast = njit(lambda rows: rows[0].at.x + rows.at.x[1], cache=False)
+    assert (fast(rows), fast.compilations) == (2, 1)
+
+
+def test_a_slice_is_an_argument():
+    parts = [slice(n, 9) for n in range(8)] + [slice(None, None, -2)]
+    makers = (lambda part=part: (np.arange(18).reshape(9, 2), (part, 1)) for part in parts)
+    assert assert_agrees(lambda a, key: (a[key], key[0].start), *makers).compilations <= 4

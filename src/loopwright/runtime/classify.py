@@ -46,6 +46,7 @@ from loopwright.runtime.classes import (
 )
 from loopwright.runtime.layout import SHAPED_ELEMENTS
 from loopwright.stdlib import types
+from loopwright.stdlib.kernels import Vectorized
 from loopwright.stdlib.models import model_of
 
 #: The most values, nested ones included, that a tuple may hold.
@@ -66,6 +67,7 @@ _CONSTANTS = (
     np.dtype,
     types.Type,
     np.ufunc,
+    Vectorized,
     type(np.sum),
     ctypes._CFuncPtr,  # type: ignore[attr-defined]
 )
@@ -76,7 +78,10 @@ _REFUSALS = {
     "builtins.dict": ("a subclass of dict", "pass `dict({0})`"),
     "builtins.set": ("a subclass of set", "pass `set({0})`"),
     "builtins.range": ("a range in a container", "pass `list({0})`"),
-    "builtins.slice": ("a slice", "pass its bounds, or slice the array before the call"),
+    "builtins.slice": (
+        "a slice in a container",
+        "pass its bounds, or slice the array before the call",
+    ),
     "builtins.method": ("a bound method", "pass the object, and call the method inside"),
     "builtins.bytearray": ("a bytearray", "pass `np.frombuffer({0}, np.uint8)`"),
     "builtins.tuple": ("a subclass of tuple", "pass `tuple({0})`"),
@@ -155,7 +160,9 @@ class _Classifier:
                 self._instances.append(value)
             return Object(kind)
         if not depth and (
-            self._is_plain(kind) or kind in (SimpleNamespace, range) or is_users_method(value)
+            self._is_plain(kind)
+            or kind in (SimpleNamespace, range, slice)
+            or is_users_method(value)
         ):
             return Constant(value)
         if is_plain_tuple(value):

@@ -19,6 +19,9 @@ from loopwright.runtime.boundary import Callout, Constant, Interface, Path, is_c
 from loopwright.runtime.classes import HEAP_TYPE, is_users_method
 from loopwright.runtime.paths import ABSENT
 
+#: Which object it is does not matter, only what it holds.
+_READ_BY_PARTS = (tuple, range, slice)
+
 
 @dataclass(frozen=True)
 class Identical:
@@ -66,10 +69,10 @@ def expectations(function: FunctionType, interface: Interface) -> dict[Path, Exp
         elif id(value) in alike:
             found[path] = Similar(type(value), twin=alike[id(value)])
         else:
-            others = () if isinstance(value, tuple | range) else tuple(alike.values())
+            others = () if isinstance(value, _READ_BY_PARTS) else tuple(alike.values())
             equal = value if is_compared_by_value(value) else None
             found[path] = Similar(type(value), equal, others=others)
-        if not isinstance(value, tuple | range):
+        if not isinstance(value, _READ_BY_PARTS):
             alike.setdefault(id(value), path)
     return found
 
@@ -120,7 +123,7 @@ def _variable_paths(interface: Interface) -> set[Path]:
 
 
 def _varies(value: object) -> bool:
-    if is_compared_by_value(value) or isinstance(value, tuple | range) or is_users_method(value):
+    if is_compared_by_value(value) or isinstance(value, _READ_BY_PARTS) or is_users_method(value):
         return True
     is_users = isinstance(value, FunctionType) or is_instance(value)
     return is_users and not is_builtin(value) and value is not ABSENT

@@ -27,6 +27,7 @@ from loopwright.frontend.types.values import (
 )
 from loopwright.ir.core import Value
 from loopwright.runtime.callbacks import call_method
+from loopwright.stdlib import types
 
 _NEW = (np.zeros, np.empty)
 _LIKE = (np.zeros_like, np.empty_like, np.copy)
@@ -37,6 +38,7 @@ IN_PYTHON = frozenset(
     | {"sort", "argsort", "unique", "argmin", "argmax", "cumsum", "fill", "ascontiguousarray"}
     | {"minimum", "maximum", "fmin", "fmax", "sign"}
 )
+_SPELLINGS = (str, np.dtype, types.Record)
 _BYTE = np.dtype(np.uint8)
 
 
@@ -80,7 +82,7 @@ class OverlayType(AggregateType):
 
 def dtype_named(b: Emitter, item: Item | None) -> np.dtype[Any] | None:
     """The structured dtype or the dtype of times that an argument spells, if it does."""
-    is_spelling = isinstance(item, Constant) and isinstance(item.value, str | np.dtype)
+    is_spelling = isinstance(item, Constant) and isinstance(item.value, _SPELLINGS)
     if item is None or not (is_spelling or isinstance(item, FixedSequence)):
         return None
     try:

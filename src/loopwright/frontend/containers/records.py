@@ -61,6 +61,8 @@ def _field(b: Emitter, item: Overlay, name: str) -> Item:
     dtype, rank = declared.base, array.ndim - 1
     if not (dtype.names or (dtype.isnative and (dtype.kind in "mM" or canonical(dtype.type)))):
         refuse(b, f"The field `{name}`", dtype)
+    if dtype.names:
+        dtype = np.dtype((item.label.type, dtype))
     type_ = boundary.Array(dtype, rank + declared.ndim, None)
     inner = [*zip(declared.shape, np.empty(declared.shape, dtype).strides, strict=True)]
     inner += filter(None, [type_.last_axis])

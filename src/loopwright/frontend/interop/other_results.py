@@ -113,7 +113,7 @@ def of_ufunc_method(name: str, ufunc: np.ufunc, *operands: Any, **named: Any) ->
 
 def of_vectorized(function: Vectorized, *operands: Any, **named: Any) -> BoundaryType:
     ufunc = function.ufunc_for("__call__", _samples(operands))
-    return of_ufunc(ufunc, *operands, **named) if ufunc.nout else boundary.Constant(None)
+    return of_ufunc(ufunc, *operands, **named) if ufunc.nout else several()
 
 
 def of_vectorized_method(
