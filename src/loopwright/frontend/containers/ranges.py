@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from typing import Any
 
 from loopwright.frontend.arrays import elements
 from loopwright.frontend.arrays.arguments import Dtype, array_like
@@ -30,6 +29,7 @@ from loopwright.frontend.types.values import (
     integer_constant,
 )
 from loopwright.ir.core import Value
+from loopwright.ir.dialects.arith import integer_of
 from loopwright.runtime.boundary import BoundaryType
 from loopwright.stdlib import sequences
 
@@ -96,10 +96,10 @@ class RangeType(_BoundsType, of=Range, python=range):
 
     def as_array(self, b: Emitter, item: Range, dtype: Dtype | None) -> Item | None:
         """NumPy makes floats of an empty one, as of an empty list."""
-        if dtype is not None:
+        count = iteration.from_zero(b, self.iterate(b, item)).upper
+        if dtype is not None or integer_of(count):
             return None
-        bounds: list[Any] = [*map(integer_constant, item.items)]
-        is_filled = self.truth(b, item) if None in bounds else b.boolean(bool(range(*bounds)))
+        is_filled = b.compare("sgt", count, 0)
         return choose(b, is_filled, lambda: array_like(b, item), lambda: array_like(b, Tuple(())))
 
     def binary(self, b: Emitter, op: str, left: Item, right: Item) -> Item | None:
