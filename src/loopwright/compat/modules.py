@@ -15,9 +15,7 @@ from loopwright.compat.vectorizing import DUFunc, GUFunc, guvectorize, vectorize
 from loopwright.dispatch.decorator import jit, njit
 from loopwright.dispatch.dispatcher import Dispatcher, is_disabled
 from loopwright.runtime.processors import default_thread_count
-from loopwright.stdlib import hints, typed, types
-from loopwright.stdlib.extensions import cross2d, leading_zeros, trailing_zeros
-from loopwright.stdlib.tuples import to_fixed_tuple, tuple_setitem
+from loopwright.stdlib import extensions, hints, typed, types
 from loopwright.stdlib.unavailable import kernel_for_gpu, member_of, without_effect
 
 
@@ -46,10 +44,10 @@ _INTERNALS = (
     *("cuda.cudadrv", "cuda.cudadrv.driver", "cuda.cudadrv.devicearray", "cuda.random"),
 )
 _HELPERS: dict[str, tuple[Any, ...]] = {
-    "cpython.unsafe.tuple": (tuple_setitem,),
-    "cpython.unsafe.numbers": (leading_zeros, trailing_zeros),
-    "np.unsafe.ndarray": (to_fixed_tuple,),
-    "np.extensions": (cross2d,),
+    "cpython.unsafe.tuple": (extensions.tuple_setitem,),
+    "cpython.unsafe.numbers": (extensions.leading_zeros, extensions.trailing_zeros),
+    "np.unsafe.ndarray": (extensions.to_fixed_tuple,),
+    "np.extensions": (extensions.cross2d,),
 }
 _KINDS_OF_TYPES = ("abstract", "containers", "misc", "npytypes", "scalars")
 _WARNINGS = (

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from loopwright.stdlib.intrinsics import count_bits
+from loopwright.stdlib.intrinsics import count_bits, each
 
 
 def cross2d(a: Any, b: Any) -> Any:
@@ -33,3 +33,13 @@ def leading_zeros(x: Any) -> Any:
 def trailing_zeros(x: Any) -> Any:
     word = np.int64(_word(x))
     return type(x)(min(count_bits("ctpop", int(~word & (word - 1))), _width(x)))
+
+
+def tuple_setitem(items: tuple[Any, ...], index: int, value: Any) -> Any:
+    """A copy with `value` at `index`."""
+    return each(lambda at: value if at == index else items[at], range(len(items)))
+
+
+def to_fixed_tuple(array: Any, length: int) -> Any:
+    """The first elements of a vector."""
+    return each(lambda at: array[at], range(length))
