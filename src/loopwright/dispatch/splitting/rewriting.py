@@ -1,4 +1,4 @@
-"""Rewrites a function so that, it offers each loop and run of array statements to the compiler."""
+"""Rewrites a function so that it offers each loop and run of array statements to the compiler."""
 
 from __future__ import annotations
 
