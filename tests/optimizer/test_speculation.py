@@ -431,3 +431,13 @@ def test_no_element_is_committed_for_an_iteration_that_the_loop_never_reaches():
 
     positive = np.arange(30.0)
     checked_report(marks, *(given(positive, positive, [30], 10, chosen) for chosen in (3, 15, -2)))
+
+
+def test_a_replay_resumes_no_earlier_than_the_loop_begins():
+    def marks(a, b, x, first, p, q):
+        for i in range(first, len(x)):
+            b[i] += math.sqrt(x[i])
+            if (i == p or i == q) and x[i] > 0:
+                a[i] += 1
+
+    checked_report(marks, given([200], [200], 103.5 - np.arange(200.0), 103, 7, 9))

@@ -90,7 +90,10 @@ class Installer:
         for op in self._region.ops:
             copy = b.insert(op.clone(values))
             if self._progress and isinstance(copy, scf.ForOp):
-                copy.set_operand(0, Builder.before(copy).load(self._progress, []))
+                # The strips also cover their shadows, whose box may begin before the loop does.
+                ahead = Builder.before(copy)
+                resumed = ahead.load(self._progress, [])
+                copy.set_operand(0, ahead.binary("maxsi", copy.lower, resumed))
             for inner in copy.walk():
                 if isinstance(inner, LoopOp):
                     inner.attributes |= {scf.PLAIN: UNIT, scf.COLD: UNIT}
