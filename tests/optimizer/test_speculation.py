@@ -441,3 +441,32 @@ def test_a_replay_resumes_no_earlier_than_the_loop_begins():
                 a[i] += 1
 
     checked_report(marks, given([200], [200], 103.5 - np.arange(200.0), 103, 7, 9))
+
+
+FAR = 10**11
+
+
+def test_an_index_that_only_a_slice_bounds_is_not_loaded_ahead_of_its_check():
+    def adds(a, x, count, k):
+        for i in range(len(x)):
+            row = a[: count[i]]
+            row[k] += x[i] * x[i] / (1 + x[i] * x[i]) + 2 * x[i]
+
+    count = np.full(200, 4)
+    report = checked_report(adds, *(given([5], [200], count, k) for k in (2, 4, FAR)))
+    assert "in vectors" in said(report, "schedule")
+
+
+def test_a_scratch_array_gets_no_room_for_an_index_that_is_never_reached():
+    def total(x, k):
+        t = np.zeros(50)
+        for i in range(len(x)):
+            x[i] *= 2
+            if x[i] > 0 and 0 <= k < 50:
+                t[k] += x[i]
+        s = 0.0
+        for i in range(50):
+            s += t[i]
+        return s
+
+    checked_report(total, *(given([200], k) for k in (2, FAR, -FAR)))

@@ -66,12 +66,15 @@ class Affine(Invariants):
 
     def sizes(self, array: Value) -> list[Linear]:
         """The array's sizes, leaving out those that are not linear."""
+        return [form for form in self.shape(array) if isinstance(form, Linear)]
+
+    def shape(self, array: Value) -> list[Form | None]:
+        """The form of each size; none at all for a view that is made inside the region."""
         if array in self.inside and not isinstance(array.op, lw.EmptyOp):
             return []
         b, axes = Builder(self._region.preamble), range(memref.type_of(array).rank)
         made = op.operands if isinstance(op := self._maker(array), lw.EmptyOp) else None
-        forms = (self.form(made[at] if made else b.dim(array, at)) for at in axes)
-        return [form for form in forms if isinstance(form, Linear)]
+        return [self.form(made[at] if made else b.dim(array, at)) for at in axes]
 
     def count(self, value: Value, name: str, *bounds: Form) -> None:
         """Say that `value` is the counter `name`."""

@@ -50,6 +50,8 @@ class Cleaner:
         self.places: dict[Block, Place] = {}
         self.affine = Affine(region, self.places)
         self.indices: dict[Operation, tuple[Index, ...]] = {}
+        #: Where an access runs at most, if its array's bounds say more than its place does.
+        self.domains: dict[Operation, Set] = {}
         self._accesses: list[tuple[memref.LoadOp | memref.StoreOp, Place]] = []
         self._magnitudes: dict[Value, int] = {}
 
@@ -66,6 +68,10 @@ class Cleaner:
             self.indices[new] = tuple(self._index(new, at) for at in range(len(new.indices)))
         for access, place in self._accesses:
             self._mark_if_safe(access, place)
+        checks = [op for op in self._region.cleaned.walk() if isinstance(op, lw.CheckOp)]
+        for access, place in self._accesses:
+            if checks or not place.is_exact:
+                self._keep_in_bounds(access, place)
 
     def _block(self, block: Block, place: Place) -> None:
         self.places[block] = place
@@ -246,6 +252,29 @@ class Cleaner:
             and (test := self.affine.comparison(part, domain)) is not None
         ]
         return self._sets.all_of(tests).coalesce() if tests else None
+
+    def _keep_in_bounds(self, op: memref.LoadOp | memref.StoreOp, place: Place) -> None:
+        """Later passes touch and allocate the elements of an access ahead of its branch and checks.
+
+        Those may be all that keeps an affine index inside the array, as in `a[: count[i]][k]`.
+        """
+        region, affine = self._region, self.affine
+        forms = [affine.form(index) for index in op.indices]
+        if all(form is None for form in forms):
+            return
+        sizes = affine.shape(affine.fixed(op.array) if affine.is_fixed(op.array) else op.array)
+        inside = self._sets.all_of(
+            affine.relate("le", Linear(), form).intersect(affine.relate("lt", form, size))
+            for form, size in zip(forms, sizes, strict=False)
+            if form is not None and size is not None
+        )
+        outside = place.domain.intersect(region.context).subtract(inside)
+        if outside.is_empty() or outside.is_subset(self._sets.any_of(region.forbidden)):
+            return
+        if not place.is_exact:
+            self.domains[op] = place.domain.intersect(inside).coalesce()
+        elif not affine.assume.if_possible(place.domain, inside):
+            raise Unsuitable(f"line {op.location.line} always raises")
 
     def _mark_if_safe(self, op: memref.LoadOp | memref.StoreOp, place: Place) -> None:
         """Vector code needs no mask for an access that is harmless where its branch is not taken.

@@ -128,6 +128,5 @@ class Writer:
             for index, value in zip(self._cleaner.indices[old], old.indices, strict=True)
         )
         scope = tuple(map(Linear.of, slot.scope))
-        self._accesses.append(
-            Access(new, slot.buffer, scope + indices, place.domain, place.is_exact)
-        )
+        domain = self._cleaner.domains.get(old, place.domain)
+        self._accesses.append(Access(new, slot.buffer, scope + indices, domain, place.is_exact))
