@@ -306,3 +306,15 @@ def test_a_ufunc_of_what_may_be_none_compiles_and_raises_for_none():
     assert (root(4.0), root.compilations) == (2, 1)
     with pytest.raises(TypeError, match="NoneType"):
         root(-4.0)
+
+
+def test_the_test_of_a_while_may_narrow_a_variable():
+    def counted(x):
+        limit, n = positive_or_none(x), 0
+        while limit is None or n < limit:
+            n += 1
+            if n > 5:
+                break
+        return limit, n
+
+    assert_agrees(counted, given(2.5), given(-1.0))

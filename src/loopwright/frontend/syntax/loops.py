@@ -441,11 +441,14 @@ def while_loop(t: Blocks, node: ast.While) -> None:
             "`:=` in the test of a `while` with an `else`",
             "write `while True:`, assign, and `break`",
         )
+    # An `and` or an `or` may merge variables, into values that go with the trial.
+    entry, t.frame.variables = t.frame.variables, dict(t.frame.variables)
     with b.aside() as trial:
         try:
             first = constant_of(t.condition(node.test))
         except Diverges:
             first = None
+    t.frame.variables = entry
     for op in trial:
         op.erase()
     if first == 0:
