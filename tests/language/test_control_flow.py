@@ -318,3 +318,98 @@ def test_the_test_of_a_while_may_narrow_a_variable():
         return limit, n
 
     assert_agrees(counted, given(2.5), given(-1.0))
+
+
+def set_before_break(x):
+    root = None
+    while True:
+        x /= 2
+        if x > 9:
+            return np.float64(0)
+        if x < 1:
+            root = x
+            break
+    return np.round(root, 2)
+
+
+def set_or_raised(x):
+    root = None
+    for i in range(5):
+        if i > x:
+            root = x * i
+            break
+    else:
+        raise ValueError("no root")
+    return np.round(root, 2)
+
+
+def set_until_found(x):
+    root = None
+    while root is None:
+        x /= 2
+        root = positive_or_none(1 - x)
+    return np.round(root, 2)
+
+
+def followed_to_none(x):
+    step, total = x, 0.0
+    while step is not None:
+        total += np.round(step, 1)
+        step = positive_or_none(step - 4)
+    return total
+
+
+def asserted(x):
+    root = positive_or_none(x)
+    assert root is not None
+    return np.round(root, 2)
+
+
+def short_circuited(x):
+    root = positive_or_none(x)
+    is_large = root is not None and np.round(root) > 3
+    return is_large, np.round(root or 0.5, 2), np.round(root, 1) if root else 0
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        set_before_break,
+        set_or_raised,
+        set_until_found,
+        followed_to_none,
+        asserted,
+        short_circuited,
+    ],
+)
+def test_numpy_takes_a_variable_that_can_no_longer_be_none(function):
+    assert_agrees(function, given(2.5), given(-1.0), given(30.0))
+
+
+def reset_after_break(x):
+    root = None
+    while True:
+        try:
+            root = x
+            break
+        finally:
+            root = positive_or_none(x)
+    return root
+
+
+def read_after_return(x):
+    def search():
+        root = None
+        while True:
+            if x < 0:
+                return lambda: root
+            root = x
+            break
+        return lambda: root
+
+    return search()()
+
+
+@pytest.mark.parametrize("function", [reset_after_break, read_after_return])
+def test_a_variable_may_be_none_by_a_finally_or_for_a_closure(function):
+    assert_agrees(function, given(2.5), given(-1.0))

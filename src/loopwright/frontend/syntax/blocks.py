@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from itertools import dropwhile
@@ -36,6 +37,8 @@ class Blocks(Assignments, ABC):
         self.liveness = liveness_of(frame.definition.node, keep_all)
         #: The types on which each loop settled last time, from which it starts next time.
         self.loop_layouts: dict[Hashable, Layout] = {}
+        #: For each `break` so far, the variables that may be `None` there.
+        self.none_at: defaultdict[ast.Break, set[str]] = defaultdict(set)
         self._tails = 0
         #: The `yield` after which the next block is entered, when a generator is resumed.
         self.resuming: ast.stmt | None = None

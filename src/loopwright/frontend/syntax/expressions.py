@@ -15,7 +15,7 @@ from loopwright.frontend.syntax.closures import GeneratorExpression, closure
 from loopwright.frontend.syntax.desugaring import Comprehension, as_generator
 from loopwright.frontend.syntax.filling import converted_by, filled
 from loopwright.frontend.syntax.frames import Frame, parameter_names
-from loopwright.frontend.syntax.narrowing import facts_about_types, narrow
+from loopwright.frontend.syntax.narrowing import facts_about_types, narrow, without_none
 from loopwright.frontend.syntax.parsing import Node, as_definition
 from loopwright.frontend.syntax.refusals import refuse_syntax
 from loopwright.frontend.types import operations, states
@@ -393,9 +393,8 @@ class Expressions:
             return first
         truth = operations.truth(self.b, first)
         goes_on = truth if is_and else self.b.invert(truth)
-        return self._either(
-            goes_on, lambda: self._short_circuit(is_and, operands[1:]), lambda: first
-        )
+        rest = self.knowing(operands[0], is_and, partial(self._short_circuit, is_and, operands[1:]))
+        return self._either(goes_on, rest, lambda: first if is_and else without_none(self.b, first))
 
     def _call(self, node: ast.Call) -> Item:
         b, method = self.b, node.func.attr if isinstance(node.func, ast.Attribute) else None

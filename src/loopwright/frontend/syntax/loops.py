@@ -11,7 +11,15 @@ from loopwright.frontend.syntax.assignments import Assignments
 from loopwright.frontend.syntax.blocks import BROKE, CONTINUED, RESULT, RETURNED, Blocks
 from loopwright.frontend.syntax.closures import Closure, GeneratorExpression
 from loopwright.frontend.syntax.frames import Frame
-from loopwright.frontend.syntax.variables import assigned_in, contains, only_counts
+from loopwright.frontend.syntax.narrowing import may_be_none, without_none
+from loopwright.frontend.syntax.variables import (
+    assigned_in,
+    breaks_of,
+    contains,
+    has_finally,
+    only_counts,
+    read_from_inside,
+)
 from loopwright.frontend.types import iteration, operations, states
 from loopwright.frontend.types.emitter import Diverges, Emitter
 from loopwright.frontend.types.iteration import iterate
@@ -237,18 +245,47 @@ def _iterate(t: Blocks, node: ast.For | ast.While) -> None:
 
 
 def _finish(t: Blocks, node: ast.For | ast.While) -> None:
-    if node.orelse:
+    at_break = set[str]().union(*(t.none_at[each] for each in breaks_of(node)))
+    at_end = _none_at_end(t, node)
+
+    def ended() -> None:
         # A `break` in the `else` belongs to the loop around this one.
-        def broke() -> None:
-            t.frame.variables[BROKE] = FALSE
+        _leave_loop(t, node, at_end)
+        t.block(node.orelse)
 
-        def ended() -> None:
-            broke()
-            t.block(node.orelse)
-
+    if node.orelse:
+        broke = partial(_leave_loop, t, node, at_break)
         t.fork(t.flag(BROKE), broke, ended, t.liveness.after[node])
     else:
-        t.frame.variables[BROKE] = FALSE
+        _leave_loop(t, node, at_break | at_end)
+
+
+def _none_at_end(t: Blocks, node: ast.For | ast.While) -> set[str]:
+    """The variables that may be `None` if the loop ends without a jump."""
+    entry = t.frame.variables
+    if isinstance(node, ast.For):
+        return may_be_none(entry)
+    if isinstance(node.test, ast.Constant) and node.test.value:
+        return set()
+    t.frame.variables = dict(entry)
+    found = t.knowing(node.test, False, lambda: may_be_none(t.frame.variables))()
+    t.frame.variables = entry
+    return found
+
+
+def _leave_loop(t: Blocks, node: ast.For | ast.While, nullable: set[str]) -> None:
+    """Only the `nullable` variables may still be `None`, unless the loop has returned.
+
+    A `finally` may assign any of them after a jump, and a closure may read them after a `return`.
+    """
+    function, variables = t.frame.definition.node, t.frame.variables
+    variables[BROKE] = FALSE
+    if has_finally(function):
+        return
+    if contains(node.body, ast.Return):
+        nullable = nullable | read_from_inside(function)
+    for name in sorted(filter(str.isidentifier, may_be_none(variables) - nullable)):
+        variables[name] = without_none(t.b, variables[name])
 
 
 @dataclass
@@ -456,7 +493,8 @@ def while_loop(t: Blocks, node: ast.While) -> None:
         _finish(t, node)
         return
 
-    body = _settle(t, node, [], lambda _: _iterate(t, node), None)
+    once = t.knowing(node.test, True, partial(_iterate, t, node))
+    body = _settle(t, node, [], lambda _: once(), None)
     _repeat(t, body, lambda: t.condition(node.test))
     if isinstance(node.test, ast.Constant) and not contains(node.body, ast.Break):
         if RESULT not in body.layout:

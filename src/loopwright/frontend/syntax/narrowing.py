@@ -7,8 +7,9 @@ from collections.abc import Callable
 
 from loopwright.frontend.syntax.variables import assigned_in, contains
 from loopwright.frontend.types.emitter import Emitter
+from loopwright.frontend.types.states import State
 from loopwright.frontend.types.unions import tests_of
-from loopwright.frontend.types.values import Item, Union
+from loopwright.frontend.types.values import Item, Union, is_none, members_of
 
 
 def facts_about_types(test: ast.expr, holds: bool) -> list[tuple[str, ast.expr, bool]]:
@@ -22,6 +23,9 @@ def facts_about_types(test: ast.expr, holds: bool) -> list[tuple[str, ast.expr, 
                 or getattr(function, "value", None) is isinstance
             )
             return [(name, test, holds)] if is_test else []
+        case ast.Name(name) if holds:
+            fact = ast.Compare(test, [ast.IsNot()], [ast.Constant(None)])
+            return [(name, ast.fix_missing_locations(ast.copy_location(fact, test)), True)]
         case ast.UnaryOp(ast.Not(), operand):
             return facts_about_types(operand, not holds)
         case ast.BoolOp(op, parts) if holds == isinstance(op, ast.And):
@@ -37,3 +41,11 @@ def narrow(b: Emitter, item: Union, is_kept: Callable[[Item], bool]) -> Item:
         return item
     members, tests = zip(*kept, strict=True)
     return Union(members, tests[:-1]) if members[1:] else kept[0][0]
+
+
+def without_none(b: Emitter, item: Item) -> Item:
+    return narrow(b, item, lambda x: not is_none(x)) if isinstance(item, Union) else item
+
+
+def may_be_none(variables: State) -> set[str]:
+    return {name for name, item in variables.items() if any(map(is_none, members_of(item)))}

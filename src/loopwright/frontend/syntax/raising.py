@@ -64,7 +64,7 @@ def assertion(t: Expressions, node: ast.Assert) -> None:
         _raise(t.b, ast.Raise(ast.Call(kind, message, [])), parts.items)
 
     if not sys.flags.optimize:
-        t.fork(t.condition(node.test), lambda: None, fail)
+        t.fork(t.condition(node.test), t.knowing(node.test, True, lambda: None), fail)
 
 
 class _Parts(ast.NodeTransformer):

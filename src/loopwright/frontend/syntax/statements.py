@@ -10,6 +10,7 @@ from loopwright.frontend.syntax import handling, loops, object_mode, raising, yi
 from loopwright.frontend.syntax.blocks import BROKE, CONTINUED, FLAGS, RESULT, Blocks
 from loopwright.frontend.syntax.closures import closed_over
 from loopwright.frontend.syntax.frames import Frame
+from loopwright.frontend.syntax.narrowing import may_be_none
 from loopwright.frontend.syntax.refusals import refuse_syntax
 from loopwright.frontend.types import operations
 from loopwright.frontend.types.emitter import Emitter
@@ -73,6 +74,7 @@ class Body(Blocks):
             case ast.While():
                 loops.while_loop(self, node)
             case ast.Break():
+                self.none_at[node] |= may_be_none(variables)
                 variables[BROKE] = TRUE
             case ast.Continue():
                 variables[CONTINUED] = TRUE

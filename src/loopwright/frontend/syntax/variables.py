@@ -92,6 +92,16 @@ def _has(root: ast.AST, kind: type | UnionType) -> bool:
     return any(isinstance(node, kind) for node in _own_nodes([root], closed))
 
 
+def breaks_of(loop: ast.For | ast.While) -> list[ast.Break]:
+    nodes = _own_nodes(loop.body, (*_SCOPES, *_LOOPS))
+    return [node for node in nodes if isinstance(node, ast.Break)]
+
+
+@_remembered
+def has_finally(function: ast.FunctionDef) -> bool:
+    return any(isinstance(node, ast.Try) and node.finalbody for node in _own_nodes(function.body))
+
+
 @_remembered
 def yields_in(function: ast.FunctionDef) -> Sequence[ast.stmt]:
     """The statements that are a `yield`."""
