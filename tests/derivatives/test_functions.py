@@ -173,6 +173,7 @@ def test_second_derivatives_go_through_the_rules():
     "function",
     [
         lambda x: np.linalg.eigvalsh(np.outer(x, x)).sum(),
+        lambda x: np.linalg.qr(x.reshape(3, 2), mode="r")[0, 1],
         lambda x: special.jv(x[0], 2.0),
         lambda x: np.polyfit(x, x * x, 1)[0],
         lambda x: (x.view(np.int64) + 1).view(np.float64).sum(),

@@ -43,6 +43,13 @@ class CLoop:
         are_complex = [code in "FD" for code in types.replace("->", "")]
         return cls(op, path.rpartition(".")[2], op.arrays[:count], op.arrays[count:], are_complex)
 
+    @property
+    def outputs(self) -> Sequence[Value]:
+        """The arrays in which it leaves something. QR leaves its factors in its operand."""
+        if isinstance(self.op, c_loops.SortOp):
+            return self.operands[-1:]
+        return self.op.arrays if "qr" in self.name else self.results
+
     def apply(
         self,
         b: Builder,
@@ -106,7 +113,7 @@ def flows_of(op: Operation, library: Library) -> tuple[Sequence[Value], Sequence
     if not isinstance(op, c_loops.ArrayLoopOp):
         return None
     loop = CLoop.of(op)
-    return loop.operands, loop.operands if loop.name == "sort" else loop.results
+    return loop.operands, () if loop.name == "argsort" else loop.outputs
 
 
 def transpose_callout(

@@ -17,10 +17,7 @@ from loopwright.polyhedral.conflicts import Conflicts, Forms, loops_around
 
 def _written_by(op: Operation) -> Iterable[Value]:
     if isinstance(op, c_loops.ArrayLoopOp):
-        loop = CLoop.of(op)
-        if isinstance(op, c_loops.SortOp):
-            return loop.operands[-1:]
-        return op.arrays if "qr" in loop.name else loop.results
+        return CLoop.of(op).outputs
     if isinstance(op, heap.SetOp | Call) or lw.OBSERVES in op.attributes:
         return ()
     if isinstance(op, lw.CalloutOp) and "fresh" not in op.attributes:
