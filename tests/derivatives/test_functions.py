@@ -187,6 +187,23 @@ def test_an_active_value_without_a_rule_is_refused_at_its_line(function):
     assert caught.value.place.line == function.__code__.co_firstlineno
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda x: x.partition(2),
+        lambda x: np.copyto(x[:3], x[3:]),
+        lambda x: np.place(x, x > 0, [1.0]),
+    ],
+)
+def test_a_call_without_a_rule_that_changes_an_active_array_is_refused(change):
+    def function(x):
+        change(x)
+        return weighed(x)
+
+    with pytest.raises(UnsupportedError, match="no rule for the derivative"):
+        grad(unoptimized(function))(X.copy())
+
+
 def test_the_same_calls_need_no_rule_where_the_result_does_not_depend_on_them():
     def function(x, data):
         spread = np.linalg.eigvalsh(np.outer(data, data)).sum()

@@ -12,7 +12,7 @@ from loopwright.autodiff.activity import Activity
 from loopwright.autodiff.array_rules import CLoop, is_linear_callout, transpose_callout
 from loopwright.autodiff.library import Library
 from loopwright.autodiff.overwrites import Overwrites
-from loopwright.autodiff.slopes import negated, slopes, times
+from loopwright.autodiff.slopes import negated, no_rule, slopes, times
 from loopwright.autodiff.structure import accumulate, append, copy, free_values, like, or_zero
 from loopwright.autodiff.summaries import Summary
 from loopwright.ir.attributes import SymbolRef
@@ -103,6 +103,8 @@ class Sweep:
         elif is_linear_callout(op, self._library):
             source, result = self._shadows[op.operands[0]], self._shadows[op.result]
             transpose_callout(b, op, self._library, source, result)
+        elif isinstance(op, lw.CalloutOp):
+            no_rule(op)
         elif not any(each in adjoints for each in op.results):
             return
         elif isinstance(op, memref.LoadOp):
