@@ -181,6 +181,19 @@ def test_jacobians_by_rows_and_by_columns():
     assert (found[0][1], found[1][1].shape) == (X[0], (5,))
 
 
+@pytest.mark.parametrize("make", [lambda y: y, lambda y: np.fft.fftshift(y)])
+def test_a_row_leaves_no_adjoint_in_a_work_array_for_the_next(make):
+    def function(x, y):
+        u, v = make(y), np.zeros(len(x))
+        for _ in range(len(x) - 2):
+            for i in range(len(x)):
+                v[i] = u[i] * x[i] + u[i - 1]
+            u, v = v, u
+        return u[:2]
+
+    assert_close(jacobian(unoptimized(function))(X, Y.copy()), differenced(function, [X, Y], 0))
+
+
 def test_derivatives_compose():
     assert grad(grad(grad(cubic)))(2.0) == 6.0
     assert jvp(grad(cubic), (2.0,), (1.0,)) == (12.0, 12.0)

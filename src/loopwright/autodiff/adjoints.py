@@ -13,7 +13,15 @@ from loopwright.autodiff.array_rules import CLoop, is_linear_callout, transpose_
 from loopwright.autodiff.library import Library
 from loopwright.autodiff.overwrites import Overwrites
 from loopwright.autodiff.slopes import negated, no_rule, slopes, times
-from loopwright.autodiff.structure import accumulate, append, copy, free_values, like, or_zero
+from loopwright.autodiff.structure import (
+    accumulate,
+    append,
+    clear_at_once,
+    copy,
+    free_values,
+    like,
+    or_zero,
+)
 from loopwright.autodiff.summaries import Summary
 from loopwright.ir.attributes import SymbolRef
 from loopwright.ir.builder import Builder
@@ -70,6 +78,12 @@ class Sweep:
             term = b.convert(term, value.type)
             adjoints[value] = b.binary("addf", adjoints[value], term) if value in adjoints else term
 
+    def discard(self, b: Builder, constants: Sequence[Value]) -> None:
+        """Clear the adjoints of arrays whose first contents do not vary, for the next sweep."""
+        for array in () if self._overwrites.is_swept_once else constants:
+            if array in self._shadows and self._overwrites.is_written(array):
+                clear_at_once(b, self._shadows[array])
+
     def _is_number(self, value: Value) -> bool:
         return value in self._activity and not is_managed(value.type)
 
@@ -92,6 +106,8 @@ class Sweep:
             self._slot(op, b, adjoints)
         elif self._activity.needs_rule(op):
             self._transpose(op, b, adjoints)
+        elif isinstance(op, lw.CalloutOp):
+            self.discard(b, op.results)
         for result in op.results:
             adjoints.pop(result, None)
 

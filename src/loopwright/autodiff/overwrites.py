@@ -37,7 +37,7 @@ class Overwrites:
         self.sharing = sharing = activity.sharing
         self.conflicts = Conflicts(Forms())
         self._root = next(iter(activity.functions.values()))
-        self._exposed, self._is_swept_once = list(exposed), is_swept_once
+        self._exposed, self.is_swept_once = list(exposed), is_swept_once
         self._ranks = {op: rank for rank, op in enumerate(sharing.ops)}
         self._writes: dict[Value, list[tuple[Operation, Value]]] = defaultdict(list)
         for op in sharing.ops:
@@ -106,7 +106,7 @@ class Overwrites:
     def is_first(self, store: memref.StoreOp) -> bool:
         """Whether it is the first write to an element of a new array, whose shadow is then dead."""
         array = store.array
-        if not isinstance(array.op, lw.EmptyOp) or not (self._is_swept_once or _is_private(array)):
+        if not isinstance(array.op, lw.EmptyOp) or not (self.is_swept_once or _is_private(array)):
             return False
         writers = self._writers(store, array)
         return not any(

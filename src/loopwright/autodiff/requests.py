@@ -234,7 +234,12 @@ class Derivation:
             clear_at_once(b, shadow)
             return result
 
-        reversal.run(begin, lambda b, adjoints, _: [gradient(b, adjoints, x) for x in self._inputs])
+        def finish(b: Builder, adjoints: Adjoints, sweep: Sweep) -> list[Value]:
+            others = arrays_in(self._root.parameters[len(self._inputs) :])
+            sweep.discard(b, [x for x in others if not reversal.is_late(shadows.get(x, x))])
+            return [gradient(b, adjoints, each) for each in self._inputs]
+
+        reversal.run(begin, finish)
 
     def _finish(self, functions: Sequence[func.FuncOp]) -> None:
         """Replace each `lw.derived` of this request's level by its value."""
