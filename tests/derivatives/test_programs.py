@@ -307,3 +307,16 @@ def test_a_column_is_assigned_a_vector_unless_the_two_overlap():
     derivative = check_both(function, A, X, False)
     with pytest.raises(ValueError, match="sides of this assignment overlap"):
         derivative(A.copy(), X, True)
+
+
+def powers(a, depth):
+    return a[0] * a[1] if depth == 0 else powers(a * a[1], depth - 1)
+
+
+def constant(depth):
+    return powers(np.ones(3), 2) if depth == 0 else constant(depth - 1)
+
+
+@pytest.mark.usefixtures("no_llvm_passes")
+def test_a_helper_without_active_values_calls_one_that_has_some_elsewhere():
+    check_gradient(lambda x: powers(x, 2) if constant(2) > 0 else 0.0, X)

@@ -165,7 +165,7 @@ class Derivation:
         summaries = self._summaries(activity)
         tangents = self._shadows(activity, overwrites, numbers=False)
         helpers = [each for each in self._helpers if any(activity.signature(each))]
-        for helper in helpers:
+        for helper in self._helpers:
             tangents.helper(helper)
         tangents.block(root.entry)
         for op in activity.sharing.ops:
