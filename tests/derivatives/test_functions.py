@@ -150,6 +150,11 @@ def test_second_derivatives_at_zeros_that_are_no_kinks():
     assert_close(found, np.diag([7 - math.pi**2 / 3, 11]))
 
 
+def test_the_mixed_derivative_of_a_power_of_zero():
+    found = hessian(unoptimized(lambda p: p[0] ** p[1]))(np.array([0.0, 2.0]))
+    assert found.tolist() == [[2.0, 0.0], [0.0, 0.0]]
+
+
 def test_the_second_derivative_of_a_maximum_that_was_stored():
     def function(a):
         rows = a * a

@@ -53,7 +53,7 @@ SLOPES: dict[str, tuple[Any, ...]] = {
     "hypot": (lambda a, b, y: _cosine(a, y), lambda a, b, y: _cosine(b, y)),
     "power": (
         lambda a, b, y: b * np.power(a, b - 1.0 if b != 0 or a != 0 else b),
-        lambda a, b, y: y * np.log(a) if a != 0 else a,
+        lambda a, b, y: y * np.log(a) if a != 0 else type(y)(0),
     ),
     "logaddexp": (lambda a, b, y: np.exp(_gap(a, y)), lambda a, b, y: np.exp(_gap(b, y))),
     "logaddexp2": (lambda a, b, y: np.exp2(_gap(a, y)), lambda a, b, y: np.exp2(_gap(b, y))),
