@@ -140,6 +140,12 @@ def test_the_logarithm_of_zero_has_no_share_in_a_sum():
     assert jvp(unoptimized(function), (X,), (X,)) == (X[0], X[0])
 
 
+def test_a_term_without_weight_does_not_swamp_the_others_in_logsumexp():
+    offsets, weights = np.array([1e4, 0.0, 0.0]), np.array([0.0, 1.0, 2.0])
+    check_both(lambda x: special.logsumexp(x + offsets, b=weights), X[:3])
+    check_both(lambda x, b: special.logsumexp(x, b=b), X[:3], weights)
+
+
 def smooth_at_zero(x):
     squares = np.linalg.norm(x) ** 2 + abs(x[0]) ** 2 + np.abs(x[0] + 2j * x[1]) ** 2
     return squares + np.sinc(x[0]) + math.hypot(1.0, x[0], x[1])

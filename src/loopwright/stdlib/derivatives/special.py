@@ -105,8 +105,15 @@ def _logsumexp(a: Any, axis: Any = None, b: Any = None, keepdims: Any = False) -
     x = np.asarray(a)
     if not _is_wanted(x):
         return NotImplemented
-    shift = _shift(x, axis)
-    terms = np.exp(x - shift) if b is None else b * np.exp(x - shift)
+    if b is None:
+        shift = _shift(x, axis)
+        terms = np.exp(x - shift)
+    else:
+        # A term without weight counts for nothing, however large it is.
+        is_absent = np.asarray(b) == 0
+        shift = _shift(np.where(is_absent, -np.inf, x), axis)
+        powers = np.exp(x - shift)
+        terms = b * np.where(is_absent & ~np.isfinite(powers), 0, powers)
     return np.log(np.sum(terms, axis, keepdims=keepdims)) + np.sum(shift, axis, keepdims=keepdims)
 
 
