@@ -161,6 +161,12 @@ def test_the_mixed_derivative_of_a_power_of_zero():
     assert found.tolist() == [[2.0, 0.0], [0.0, 0.0]]
 
 
+def test_the_second_derivatives_of_a_determinant_that_only_rounding_keeps_from_zero():
+    point, function = np.arange(1, 10).reshape(3, 3) / 10, unoptimized(lambda a: np.linalg.det(a))
+    signs = np.cross(np.eye(3)[:, None], np.eye(3))
+    assert_close(hessian(function)(point), np.einsum("ikm,jln,mn->ijkl", signs, signs, point))
+
+
 def test_the_second_derivative_of_a_maximum_that_was_stored():
     def function(a):
         rows = a * a

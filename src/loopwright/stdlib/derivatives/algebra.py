@@ -11,6 +11,9 @@ from typing import Any
 
 import numpy as np
 
+#: A matrix is nearly singular if a term of its determinant is this many times the whole.
+_CANCELLING = 1e3
+
 
 def _h(matrix: Any) -> Any:
     """The conjugate transpose."""
@@ -73,13 +76,33 @@ def _cofactors(a: Any, determinant: Any) -> Any:
     result, other = np.empty((n, n), a.dtype), np.empty((n, n), a.dtype)
     if determinant != 0:
         result[:] = determinant * np.linalg.inv(a).T
-        return result
+        return _steadied(a, determinant, result) if n else result
     for at in range(n * n):
         other[:] = a
         other[at // n] = 0
         other[at // n, at % n] = 1
         result[at // n, at % n] = np.linalg.det(other)
     return result
+
+
+def _steadied(a: Any, determinant: Any, cofactors: Any) -> Any:
+    """The same cofactors, by a formula whose derivatives do not cancel if `a` is nearly singular.
+
+    They are affine in each element. So they are the mean of those of two regular matrices, in which
+    the element that matters most to the determinant is taken out, and doubled.
+    """
+    n, shares = len(a), np.abs(a * cofactors)
+    at = np.argmax(shares)
+    if not shares[at // n, at % n] > _CANCELLING * abs(determinant):
+        return cofactors
+    mean, other = np.zeros((n, n), a.dtype), np.empty((n, n), a.dtype)
+    for factor in range(0, 4, 2):
+        other[:] = a
+        other[at // n, at % n] *= factor
+        if (volume := np.linalg.det(other)) == 0:
+            return cofactors
+        mean += 0.5 * volume * np.linalg.inv(other).T
+    return mean
 
 
 def _determinant_tangent(a: Any, y: Any, da: Any, dy: Any) -> None:
