@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 
 from loopwright import grad, hessian, jacobian
 from tests.support.data import array
@@ -320,3 +321,18 @@ def constant(depth):
 @pytest.mark.usefixtures("no_llvm_passes")
 def test_a_helper_without_active_values_calls_one_that_has_some_elsewhere():
     check_gradient(lambda x: powers(x, 2) if constant(2) > 0 else 0.0, X)
+
+
+def carries_windows(x):
+    windows = sliding_window_view(x * 2, 2)
+    for _ in range(len(x)):
+        new = np.zeros(len(x))
+        for i in range(len(windows)):
+            new[i] = math.sin(windows[i, 0] * windows[i, 1] + x[i])
+        windows = sliding_window_view(new, 2)
+    return windows.sum()
+
+
+@pytest.mark.usefixtures("no_llvm_passes")
+def test_segments_hand_on_a_view_that_shows_an_element_twice():
+    check_gradient(carries_windows, X, stress=True)

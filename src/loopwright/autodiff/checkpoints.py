@@ -16,7 +16,7 @@ from functools import partial, reduce
 
 from loopwright.analysis.aliases import arrays_in
 from loopwright.autodiff.library import Library
-from loopwright.autodiff.structure import add_to, bytes_of, copy, like, undefined
+from loopwright.autodiff.structure import accumulate, bytes_of, copy, each_element, like, undefined
 from loopwright.autodiff.tapes import Table, trips
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.builder import Builder
@@ -221,10 +221,19 @@ class Checkpoints:
         self._restore(b, contents, arrays)
         results = self._call(b, [*bounds, *carried], is_first=False)
         for at, old in zip(self._plan.renewed, ends, strict=True):
-            adjoint, zero = self._copied(b, old), like(b, old, zeroed=True)
-            self._assign(b, zero, old)
-            add_to(b, adjoint, results[at])
+            _move_adjoint(b, old, results[at])
         return [*arrays, *present]
+
+
+def _move_adjoint(b: Builder, source: Value, target: Value) -> None:
+    """Move it one element at a time, so that one which a view shows twice is counted once."""
+
+    def move(at: list[Value]) -> None:
+        adjoint = b.load(source, at)
+        b.store(b.constant(0, adjoint.type), source, at)
+        accumulate(b, adjoint, target, at)
+
+    each_element(b, source, move, is_cold=True)
 
 
 def _replace(ops: Sequence[Operation], values: dict[Value, Value]) -> None:
