@@ -336,3 +336,18 @@ def carries_windows(x):
 @pytest.mark.usefixtures("no_llvm_passes")
 def test_segments_hand_on_a_view_that_shows_an_element_twice():
     check_gradient(carries_windows, X, stress=True)
+
+
+@pytest.mark.usefixtures("no_llvm_passes")
+def test_a_loop_reads_a_read_only_view_of_an_array_that_changes_afterwards():
+    def function(x, y):
+        first, second = y * 2, y * 3
+        windows = sliding_window_view(first, 2) if x[0] < 9 else sliding_window_view(second, 2)
+        u = x.copy()
+        for _ in range(len(x)):
+            for i in range(len(windows)):
+                u[i] = math.sin(u[i] * windows[i, 1] + u[i - 1])
+        first[:] = 3.0
+        return u.sum() + first[0]
+
+    check_gradient(function, X, Y, stress=True)

@@ -154,6 +154,8 @@ class Reversal:
         own = [op for op in loop.walk() if self._overwrites.knows(op)]
         if not all(map(self._is_repeatable, own)):
             return False
+        if not all(self._can_restore(array, loop) for array in self._state(loop)):
+            return False
         if self._library.context.options.stress or not all(
             isinstance(x, lw.EmptyOp) for x in allocations
         ):
@@ -172,6 +174,16 @@ class Reversal:
         if isinstance(op, heap.GetOp):
             return self._overwrites.is_constant_field(op) and not is_managed(op.result.type)
         return isinstance(op, _REPEATABLE) or op.effects() is PURE
+
+    def _can_restore(self, array: Value, loop: scf.ForOp) -> bool:
+        """Whether a checkpoint brings back what it held. None writes through a read-only view."""
+        if not any(
+            "read_only" in op.attributes for op in self._activity.sharing.views_behind(array)
+        ):
+            return True
+        origin = origin_of(array)
+        is_saved = origin is not array and origin in self._state(loop)
+        return is_saved and self._can_restore(origin, loop)
 
     def _state(self, loop: scf.ForOp) -> list[Value]:
         overwrites = self._overwrites

@@ -7,7 +7,7 @@ or has none. Within a function, sharper answers follow from where each array was
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from loopwright.analysis.aliases import arrays_in, managed_in
 from loopwright.analysis.orders import post_order
@@ -128,6 +128,19 @@ class Sharing:
         return [
             each for each in post_order([origin_of(array)], sources) if each not in self._merges
         ]
+
+    def views_behind(self, array: Value) -> list[View]:
+        """The views by which the array may have been made from its memory."""
+
+        def sources(value: Value) -> Sequence[Value]:
+            if isinstance(value.op, View):
+                return [value.op.base]
+            return self._merges[value][1] if value in self._merges else ()
+
+        if all(self._is_own(x) or isinstance(x.op, lw.UndefinedOp) for x in self.roots(array)):
+            return [x.op for x in post_order([array], sources) if isinstance(x.op, View)]
+        views = (op for op in self.ops if isinstance(op, View))
+        return [op for op in views if self.of(op.result) is self.of(array)]
 
     def _is_own(self, root: Value) -> bool:
         """Whether no other root lies in the same memory."""
