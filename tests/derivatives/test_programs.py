@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
 from loopwright import grad, hessian, jacobian
 from tests.support.data import array
@@ -351,3 +351,17 @@ def test_a_loop_reads_a_read_only_view_of_an_array_that_changes_afterwards():
         return u.sum() + first[0]
 
     check_gradient(function, X, Y, stress=True)
+
+
+@pytest.mark.usefixtures("no_llvm_passes")
+def test_a_strided_view_is_written_unless_it_overlaps_itself():
+    def function(x, stride):
+        y = x.copy()
+        rows = as_strided(y, (3, 2), (stride, 8))
+        for i in range(len(x) // 2):
+            rows[i, 1] = rows[i, 0] * rows[i, 1] + x[i]
+        return y.sum()
+
+    derivative = check_gradient(function, X, 16)
+    with pytest.raises(ValueError, match="overlaps itself"):
+        derivative(X, 8)

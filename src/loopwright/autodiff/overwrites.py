@@ -53,6 +53,10 @@ class Overwrites:
         writes = self._writes[self.sharing.of(array)]
         return any(self.sharing.may_ever_meet(array, other) for _, other in writes)
 
+    def written(self) -> list[Value]:
+        """The arrays through which anything is written."""
+        return list(dict.fromkeys(x for writes in self._writes.values() for _, x in writes))
+
     def is_constant_field(self, op: heap.GetOp) -> bool:
         return op.field not in self._changed_fields and not self._exposed
 

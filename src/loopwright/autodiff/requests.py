@@ -26,10 +26,11 @@ from loopwright.autodiff.summaries import Summary, can_summarise, summarise
 from loopwright.autodiff.tangents import Tangents
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
-from loopwright.ir.dialects import derivatives, func, heap, memref, scf
+from loopwright.ir.dialects import derivatives, func, heap, lw, memref, scf
 from loopwright.ir.dialects.derivatives import RequestOp
-from loopwright.ir.interfaces import Call
+from loopwright.ir.interfaces import Call, View
 from loopwright.ir.types import I1, REF, Type, is_managed
+from loopwright.transforms.rewriting import after_definition
 
 _OVERLAP = (
     "an array that the function changes overlaps itself or another of its arrays, so the "
@@ -164,6 +165,7 @@ class Derivation:
         overwrites = Overwrites(activity, exposed, is_swept_once)
         summaries = self._summaries(activity)
         tangents = self._shadows(activity, overwrites, numbers=False)
+        _check_restrided(overwrites)
         helpers = [each for each in self._helpers if any(activity.signature(each))]
         for helper in self._helpers:
             tangents.helper(helper)
@@ -247,6 +249,21 @@ class Derivation:
         for op in [op for function in functions for op in function.walk()]:
             if isinstance(op, derivatives.DerivedOp) and op.attributes.get("level") == level:
                 op.replace_with(op.operands[:1])
+
+
+def _check_restrided(overwrites: Overwrites) -> None:
+    """Insert run-time checks that no view with strides of its own is written where it overlaps.
+
+    The reverse sweep takes different indices for different elements.
+    """
+    suspects: dict[Value, None] = {}
+    for array in overwrites.written():
+        while isinstance(array.op, View) and not isinstance(array.op, lw.RestrideOp):
+            array = array.op.base
+        if any(isinstance(op, lw.RestrideOp) for op in overwrites.sharing.views_behind(array)):
+            suspects[array] = None
+    for array in suspects:
+        _require_no_overlap(after_definition(array), [(array,)])
 
 
 def _require_no_overlap(b: Builder, groups: Sequence[Sequence[Value]]) -> None:
