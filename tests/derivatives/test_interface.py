@@ -20,6 +20,7 @@ from loopwright import (
     value_and_grad,
     vjp,
 )
+from loopwright.stdlib.hints import objmode
 from tests.support.data import array
 from tests.support.differences import LATE_PASSES, assert_close, differenced, unoptimized
 from tests.support.oracle import assert_same
@@ -268,6 +269,46 @@ def test_effects_happen_once_and_need_no_rule(caplog, capsys):
     assert_close(vjp(unoptimized(noisy), X)[1](Y)[0], Y @ expected)
     hessian(unoptimized(lambda x: noisy(x).sum()))(X)
     assert len(caplog.records) == len(capsys.readouterr().out.split()) == len(history) - 1 == 3
+
+
+SHARED, STACK = np.ones(5), []
+
+
+def share(value):
+    SHARED[:] = value
+
+
+def test_a_block_in_python_may_overwrite_an_array_that_was_read():
+    def function(x):
+        total = 0.0
+        for k in range(3):
+            with objmode():
+                share(k + 1.0)
+            for i in range(len(x)):
+                total += math.sin(x[i] * SHARED[i])
+        return total
+
+    assert_close(grad(unoptimized(function))(X), differenced(function, [X], 0))
+
+
+def through_a_global(x):
+    with objmode():
+        share(x)
+    return SHARED[0] * x
+
+
+def through_a_list(x):
+    with objmode():
+        STACK.append(x)
+    with objmode(found="float64"):
+        found = STACK.pop()
+    return found * x
+
+
+@pytest.mark.parametrize("function", [through_a_global, through_a_list])
+def test_a_block_in_python_cannot_pass_on_an_active_value(function):
+    with pytest.raises(UnsupportedError, match="no rule"):
+        grad(unoptimized(function))(2.0)
 
 
 @custom_jvp

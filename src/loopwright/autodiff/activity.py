@@ -14,8 +14,8 @@ from loopwright.analysis.orders import post_order
 from loopwright.autodiff.array_rules import flows_of
 from loopwright.autodiff.library import Library
 from loopwright.autodiff.sharing import Sharing, handed_over
-from loopwright.autodiff.structure import junctions
-from loopwright.ir.core import Operation, Value
+from loopwright.autodiff.structure import is_arbitrary, junctions
+from loopwright.ir.core import INTERPRETER, Operation, Value
 from loopwright.ir.dialects import arith, c_loops, derivatives, func, heap, lw, memref, raw
 from loopwright.ir.interfaces import Call
 from loopwright.ir.patterns import mnemonic
@@ -47,6 +47,7 @@ class Activity:
             self._parts[self.sharing.of(access.object)][self._slot(access)] = None
         for op in self.sharing.ops:
             self._add_flows(op)
+        self._add_hidden_flows(ends[0])
         varied, useful = (
             set(post_order(map(self._node, values), edges.__getitem__))
             for values, edges in zip(ends, (self._after, self._before), strict=True)
@@ -114,6 +115,16 @@ class Activity:
         self._flow(sources, op)
         for target in targets:
             self._flow([op], target)
+
+    def _add_hidden_flows(self, inputs: Sequence[Value]) -> None:
+        """Let arbitrary Python code pass values on, through its own objects and through globals."""
+        arrays = (each for each in self.sharing.outside_arrays() if each not in inputs)
+        places = [INTERPRETER, *map(self._node, arrays)]
+        for op in filter(is_arbitrary, self.sharing.ops):
+            if lw.OBSERVES not in op.attributes:
+                self._flow(places, op)
+                for place in places:
+                    self._flow([op], place)
 
     def _ends(self, op: Operation) -> tuple[list[Hashable], list[Hashable]]:
         """What it computes from, and what it computes."""

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from loopwright.analysis.aliases import arrays_in
 from loopwright.autodiff.activity import Activity
 from loopwright.autodiff.array_rules import CLoop
-from loopwright.autodiff.structure import is_allocated_in
+from loopwright.autodiff.structure import is_allocated_in, is_arbitrary
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import c_loops, func, heap, lw, memref
 from loopwright.ir.interfaces import Access, Call
@@ -41,7 +41,10 @@ class Overwrites:
         self._ranks = {op: rank for rank, op in enumerate(sharing.ops)}
         self._writes: dict[Value, list[tuple[Operation, Value]]] = defaultdict(list)
         for op in sharing.ops:
-            for array in _written_by(op):
+            for array in (
+                *_written_by(op),
+                *(sharing.outside_arrays() if is_arbitrary(op) else ()),
+            ):
                 self._writes[sharing.of(array)].append((op, array))
         self._changed_fields = {op.field for op in sharing.slot_ops if isinstance(op, heap.SetOp)}
         self._calls = [op for op in sharing.ops if isinstance(op, Call)]

@@ -23,6 +23,7 @@ from loopwright.autodiff.structure import (
     append,
     free_values,
     is_accessed,
+    is_arbitrary,
     ops_between,
     or_zero,
     retype,
@@ -170,7 +171,8 @@ class Reversal:
     def _is_repeatable(self, op: Operation) -> bool:
         if isinstance(op, lw.CalloutOp):
             is_plain = all(each.type != REF for each in op.operands)
-            return lw.OBSERVES in op.attributes or ("fresh" in op.attributes and is_plain)
+            is_harmless = lw.OBSERVES in op.attributes and not is_arbitrary(op)
+            return is_harmless or ("fresh" in op.attributes and is_plain)
         if isinstance(op, heap.GetOp):
             return self._overwrites.is_constant_field(op) and not is_managed(op.result.type)
         return isinstance(op, _REPEATABLE) or op.effects() is PURE

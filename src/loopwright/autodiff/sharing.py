@@ -113,6 +113,10 @@ class Sharing:
         given = (self.of(each) for each in self._root.parameters if each.type == REF)
         return [op for holder in post_order(given, held) for op in reads[holder]]
 
+    def outside_arrays(self) -> list[Value]:
+        """The arrays that the root is given, or finds in the objects that it is given."""
+        return arrays_in([*self._root.parameters, *(op.result for op in self.from_outside())])
+
     def _link_outside(self) -> bool:
         """Unite all arrays in the caller's objects, which may hold one array several times."""
         arrays = arrays_in(op.result for op in self.from_outside())

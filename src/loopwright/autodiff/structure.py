@@ -96,6 +96,11 @@ def ops_between(first: Operation | None, end: Operation | None) -> list[Operatio
     return ops
 
 
+def is_arbitrary(op: Operation) -> bool:
+    """Whether it runs Python code that may use and change any array from outside."""
+    return isinstance(op, lw.CalloutOp) and "arbitrary" in op.attributes
+
+
 def is_allocated_in(array: Value, loop: Operation) -> bool:
     """Whether each iteration allocates the array, or the one that it is a view of."""
     origin = origin_of(array)
