@@ -3,6 +3,7 @@
 import logging
 import math
 import pickle
+import random
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -153,6 +154,35 @@ def test_two_lists_may_hold_one_array_but_may_not_be_one_list():
     assert_close(grad(unoptimized(function))(X, [shared := Y.copy()], [shared]), Y)
     with pytest.raises(ValueError, match="twice"):
         grad(unoptimized(hands_over))(1.0, numbers := [0.0], numbers)
+
+
+def first_of_first(lists):
+    return lists[0][0]
+
+
+@pytest.mark.parametrize("disable", [(), ("inline",)])
+def test_a_list_that_is_given_an_active_value_may_not_be_inside_another_argument(disable):
+    def function(x, written, lists):
+        written[0] = x * x
+        return first_of_first(lists) * x
+
+    gradient = grad(unoptimized(function, disable=[*disable, *LATE_PASSES]))
+    assert gradient(1.0, [0.0], [[3.0]]) == 3.0
+    with pytest.raises(ValueError, match="twice"):
+        gradient(1.0, numbers := [0.0], [numbers])
+
+
+def test_two_arguments_may_hold_one_list_so_an_active_value_in_it_is_refused():
+    def function(x, written, read):
+        written[0][0] = x * x
+        return read[0][0] * x
+
+    with pytest.raises(UnsupportedError, match="from outside"):
+        grad(unoptimized(function))(1.0, [numbers := [0.0]], [numbers])
+
+
+def test_two_functions_of_the_random_module_may_share_its_generator():
+    assert grad(unoptimized(lambda x: random.random() + random.uniform(x, x + 1.0)))(2.0) == 1.0
 
 
 def erase(arrays):

@@ -52,7 +52,7 @@ class Activity:
             set(post_order(map(self._node, values), edges.__getitem__))
             for values, edges in zip(ends, (self._after, self._before), strict=True)
         )
-        self._active = varied & useful
+        self._varied, self._active = varied, varied & useful
         for holder in list(self._parts):
             if not self._active.isdisjoint(self._contents(holder)):
                 self._active.add(holder)
@@ -65,6 +65,10 @@ class Activity:
     def __contains__(self, value: Value) -> bool:
         """Whether the value is active. An active array or object is one that has a shadow."""
         return self._node(value) in self._active
+
+    def varies(self, value: Value) -> bool:
+        """Whether it depends on an input, even if no output is known to depend on it."""
+        return self._node(value) in self._varied
 
     def needs_rule(self, op: Operation) -> bool:
         """Whether an active value passes through an operation that computes."""

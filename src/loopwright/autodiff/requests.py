@@ -74,6 +74,7 @@ class Derivation:
         remarks.on_activity(self._library.context, activity)
         tangents, b = Tangents(activity, self._library, numbers=numbers), self._start()
         self._check_overlaps(b, overwrites)
+        self._check_identities(b, activity)
         for parameter in self._root.parameters:
             if is_managed(parameter.type) and parameter in activity:
                 blamed = next(iter(parameter.users), self._root)
@@ -97,12 +98,6 @@ class Derivation:
             pair for pair in itertools.combinations(arrays, 2) if any(x in written for x in pair)
         ]
         _require_no_overlap(b, [*pairs, *((each,) for each in written)])
-        objects = [each for each in self._root.parameters if each.type == REF]
-        changed = {sharing.of(op.object) for op in sharing.slot_ops if isinstance(op, heap.SetOp)}
-        for pair in itertools.combinations(objects, 2):
-            classes = set(map(sharing.of, pair))
-            if len(classes) == 2 and classes & changed:
-                b.check(b.negate(b.value("lw.is", pair, I1)), "ValueError", _SAME)
         reads = [op for op in sharing.from_outside() if arrays_in(op.results)]
         rivals = {op: arrays if overwrites.is_written(op.result) else written for op in reads}
         is_in_helper = any(rivals[op] and not self._root.defines(op.result) for op in reads)
@@ -111,15 +106,46 @@ class Derivation:
             own = (passed.get((op.enclosing(func.FuncOp), each), each) for each in others)
             _require_no_overlap(Builder.after(op), [(op.result, each) for each in own])
 
-    def _pass_down(self, arrays: Sequence[Value]) -> dict[tuple[Operation | None, Value], Value]:
-        """Pass these arrays of the root to every helper. Returns each helper's parameters."""
+    def _check_identities(self, b: Builder, activity: Activity) -> None:
+        """Insert run-time checks that an object which is given a varying value has no other name.
+
+        An array or an object that is stored counts as such a value.
+        """
+        sharing = activity.sharing
+        stores = (op for op in sharing.slot_ops if isinstance(op, heap.SetOp))
+        changes = {
+            (sharing.of(op.object), op.field)
+            for op in stores
+            if is_managed(op.value.type) or activity.varies(op.value)
+        }
+        accesses = {(sharing.of(op.object), op.field) for op in sharing.slot_ops}
+
+        def are_rivals(*pair: Value) -> bool:
+            classes = set(map(sharing.of, pair))
+            fields = (field for holder, field in changes if holder in classes)
+            return len(classes) == 2 and any({(x, f) for x in classes} <= accesses for f in fields)
+
+        objects = [each for each in self._root.parameters if each.type == REF]
+        for pair in itertools.combinations(objects, 2):
+            if are_rivals(*pair):
+                _require_distinct(b, *pair)
+        reads = (op for op in sharing.from_outside() if op.result.type == REF)
+        rivals = [(op, each) for op in reads for each in objects if are_rivals(op.result, each)]
+        is_in_helper = any(not self._root.defines(op.result) for op, _ in rivals)
+        passed = self._pass_down(objects) if is_in_helper else {}
+        for op, each in rivals:
+            own = passed.get((op.enclosing(func.FuncOp), each), each)
+            _require_distinct(Builder.after(op), op.result, own)
+
+    def _pass_down(self, values: Sequence[Value]) -> dict[tuple[Operation | None, Value], Value]:
+        """Pass these parameters of the root to every helper. Returns each helper's parameters."""
         passed: dict[tuple[Operation | None, Value], Value] = {}
         for helper in self._helpers:
-            passed |= {(helper, each): helper.entry.add_argument(each.type) for each in arrays}
+            passed |= {(helper, each): helper.entry.add_argument(each.type) for each in values}
             retype(helper)
         for function in self._functions.values():
             for call in (op for op in function.walk() if isinstance(op, Call)):
-                append(call, *(passed.get((function, each), each) for each in arrays))
+                append(call, *(passed.get((function, each), each) for each in values))
         return passed
 
     def forward_mode(self, directions: Sequence[Type]) -> func.FuncOp:
@@ -270,6 +296,10 @@ def _require_no_overlap(b: Builder, groups: Sequence[Sequence[Value]]) -> None:
     for arrays in groups:
         overlaps = b.value("lw.overlap" if arrays[1:] else "lw.self_overlap", arrays, I1)
         b.check(b.negate(overlaps), "ValueError", _OVERLAP)
+
+
+def _require_distinct(b: Builder, first: Value, second: Value) -> None:
+    b.check(b.negate(b.value("lw.is", (first, second), I1)), "ValueError", _SAME)
 
 
 def _require_same_shape(b: Builder, given: Value, model: Value, what: str) -> None:

@@ -118,9 +118,16 @@ class Sharing:
         return arrays_in([*self._root.parameters, *(op.result for op in self.from_outside())])
 
     def _link_outside(self) -> bool:
-        """Unite all arrays in the caller's objects, which may hold one array several times."""
-        arrays = arrays_in(op.result for op in self.from_outside())
+        """Unite what the caller's objects may hold several times.
+
+        That is all arrays, and the objects that have a field in common.
+        """
+        held = [op.result for op in self.from_outside()]
+        arrays, objects = arrays_in(held), {self.of(each) for each in held if each.type == REF}
+        accesses = [op for op in self.slot_ops if self.of(op.object) in objects]
+        first: dict[Hashable, Value] = {}
         linked = [self._unite(arrays[0], each) for each in arrays]
+        linked += [self._unite(first.setdefault(x.field, x.object), x.object) for x in accesses]
         return any(linked)
 
     def roots(self, array: Value) -> list[Value]:
