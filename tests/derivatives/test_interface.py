@@ -364,6 +364,26 @@ def test_a_function_with_its_own_rule():
     assert_close(grad(grad(bisected_root))(4.0), -1 / 32)
 
 
+@custom_jvp
+def quotient(b, a):
+    return b / a
+
+
+@quotient.defjvp
+def _(primals, tangents):
+    x = quotient(*primals)
+    return x, quotient(tangents[0] - x * tangents[1], primals[1])
+
+
+def slope_of(function):
+    return lambda a: jvp(function, (a,), (1.0,))[1]
+
+
+@pytest.mark.parametrize(("outer", "inner"), [(grad, grad), (grad, slope_of), (slope_of, grad)])
+def test_a_rule_that_sends_its_tangents_through_a_function_with_a_rule(outer, inner):
+    assert_close(outer(inner(lambda a: quotient(a * a * a + 1.0, a)))(2.0), 2.25)
+
+
 def test_a_rule_for_arrays_with_an_argument_that_is_not_differentiated():
     rounded = custom_jvp(lambda digits, x: np.round(x, digits), nondiff_argnums=(0,))
     rounded.defjvp(lambda digits, primals, tangents: (rounded(digits, *primals), tangents[0]))

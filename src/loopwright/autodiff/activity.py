@@ -89,12 +89,16 @@ class Activity:
         """The operands with which the result of an elementwise operation varies."""
         count = len(op.operands)
         if isinstance(op, derivatives.DerivedOp):
-            is_for_this_level = op.attributes.get("level", self._level) == self._level
-            return range(1, count) if is_for_this_level else range(1)
+            return range(count) if self.is_for_outer_request(op) else range(1, count)
         kind = mnemonic(op)
         if kind in _PIECEWISE_CONSTANT or isinstance(op, arith.CompareOp):
             return range(0)
         return range(1, 3) if kind == "select" else range(1 if kind == "copysign" else count)
+
+    def is_for_outer_request(self, op: Operation) -> bool:
+        """Whether it is an `lw.derived` that takes effect when this derivative is differentiated."""
+        is_derived = isinstance(op, derivatives.DerivedOp)
+        return is_derived and op.attributes.get("level", self._level) != self._level
 
     def _node(self, value: Value) -> Hashable:
         return self.sharing.of(value) if is_managed(value.type) else value

@@ -12,7 +12,7 @@ from loopwright.autodiff.activity import Activity
 from loopwright.autodiff.array_rules import CLoop, is_linear_callout, transpose_callout
 from loopwright.autodiff.library import Library
 from loopwright.autodiff.overwrites import Overwrites
-from loopwright.autodiff.slopes import negated, no_rule, slopes, times
+from loopwright.autodiff.slopes import negated, no_rule, outer_slopes, slopes, times
 from loopwright.autodiff.structure import (
     accumulate,
     append,
@@ -126,11 +126,12 @@ class Sweep:
         elif isinstance(op, memref.LoadOp):
             accumulate(b, adjoints[op.result], self._shadows[op.array], op.indices)
         else:
+            is_outer = self._activity.is_for_outer_request(op)
             for at in self._activity.terms(op):
-                operand = op.operands[at]
-                for result, slope in (
-                    slopes(op, at, self._library) if operand in self._activity else ()
-                ):
+                if (operand := op.operands[at]) not in self._activity:
+                    continue
+                found = outer_slopes(op, at, True) if is_outer else slopes(op, at, self._library)
+                for result, slope in found:
                     if result in adjoints:
                         self.add(b, adjoints, operand, slope(b, adjoints[result]))
 

@@ -1,6 +1,6 @@
 """How each operation on numbers varies with each operand. Both modes use this one table.
 
-A slope is a linear map of one number, and so is its own transpose.
+A slope is a linear map of one number, and so is its own transpose, but for `outer_slopes`.
 """
 
 from __future__ import annotations
@@ -144,6 +144,22 @@ def slopes(op: Operation, at: int, library: Library) -> list[tuple[Value, Slope]
     if part:  # Times the imaginary unit.
         factors = [negated(b, factors[1]), factors[0]]
     return list(zip(op.results, map(times, factors), strict=True))
+
+
+def outer_slopes(op: Operation, at: int, is_adjoint: bool) -> list[tuple[Value, Slope]]:
+    """As `slopes`, for an `lw.derived` that is meant for an outer request.
+
+    To that request each number is a pair, of a value and a tangent. The operation takes the value
+    of its first operand and the tangents of the others, and so must its own tangent. A product
+    pairs each factor's value with the other's tangent, so the transpose exchanges the two.
+    """
+
+    def slope(b: Builder, change: Value) -> Value:
+        keeps_value = (at == 0) != is_adjoint
+        operands = [change] if keeps_value else [b.constant(0, change.type), change]
+        return b.value(op.name, operands, change.type, dict(op.attributes))
+
+    return [(op.result, slope)]
 
 
 def _is_complex(kind: type) -> bool:

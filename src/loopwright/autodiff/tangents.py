@@ -11,7 +11,7 @@ from functools import cached_property
 from loopwright.autodiff.activity import Activity
 from loopwright.autodiff.array_rules import CLoop, is_linear_callout
 from loopwright.autodiff.library import Library
-from loopwright.autodiff.slopes import no_rule, slopes
+from loopwright.autodiff.slopes import no_rule, outer_slopes, slopes
 from loopwright.autodiff.structure import (
     append,
     copy,
@@ -176,11 +176,12 @@ class Tangents:
             self._chain(op)
 
     def _chain(self, op: Operation) -> None:
-        b = Builder.after(op)
+        b, is_outer = Builder.after(op), self._activity.is_for_outer_request(op)
         for at in self._activity.terms(op):
             if (change := self.of.get(op.operands[at])) is None:
                 continue
-            for result, slope in slopes(op, at, self._library):
+            found = outer_slopes(op, at, False) if is_outer else slopes(op, at, self._library)
+            for result, slope in found:
                 term = b.convert(slope(b, change), result.type)
                 self.of[result] = (
                     b.binary("addf", self.of[result], term) if result in self.of else term
