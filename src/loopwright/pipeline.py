@@ -120,6 +120,7 @@ PIPELINE = (
     Pass("privatise", polyhedral.privatise_scratch, changes_ir=False),
     Pass("dependences", polyhedral.explain_dependences, required=True, changes_ir=False),
     Pass("forward", polyhedral.forward_scalars, changes_ir=False),
+    Pass("inspect", polyhedral.inspect_data, changes_ir=False),
     Pass("delicm", polyhedral.map_scalars, changes_ir=False),
     Pass("directions", polyhedral.direct_loops, changes_ir=False),
     Pass("fuse", polyhedral.merge_temporaries, changes_ir=False),

@@ -122,6 +122,19 @@ def histogram(w):
         w.results.append(counts)
 
 
+def lookup(w):
+    """Updates an argument from the places that the data choose in a row or a table."""
+    kind, axes, size = w.kind(), some_extents(w, 1, 2), w.pick(*w.extents)
+    source = w.array((size,), kind, w.pick(INPUT, INPUT, OUTPUT)).name
+    with loops(w, axes) as indices, sometimes(w, 40):
+        i = w.pick(*indices)
+        chosen = element(w.positions(i.extent, size), [i])
+        place = w.pick(chosen, chosen, f"{chosen} - 1", f"int({chosen}) + 1")
+        target = element(output(w, kind, indices), indices)
+        w.write(f"{target} {w.pick('=', '+=', '-=')} {source}[{place}]")
+        flaw(w)
+
+
 def stack(w):
     """A scratch array that each iteration fills as far as its data say, sorted or not."""
     kind, extent = w.kind(), w.pick(*w.extents)
@@ -159,4 +172,13 @@ def offsets(w):
             w.write(f"{best}[c] = max({best}[c], {best}[c - {shift}] + {load(w, kind, [i])})")
 
 
-APPLICATIONS = {costly_sum: 5, window: 3, borders: 2, table: 3, histogram: 2, stack: 2, offsets: 1}
+APPLICATIONS = {
+    costly_sum: 5,
+    window: 3,
+    borders: 2,
+    table: 3,
+    lookup: 3,
+    histogram: 2,
+    stack: 2,
+    offsets: 1,
+}

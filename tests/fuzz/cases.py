@@ -18,7 +18,7 @@ from tests.fuzz.spellings import SPELLINGS
 from tests.fuzz.writer import INPUT, Writer
 
 #: The passes that a run has to reach, and that some cases switch off.
-PASSES = ("licm", "forward", "delicm", "directions", "fuse", "schedule")
+PASSES = ("licm", "forward", "inspect", "delicm", "directions", "fuse", "schedule")
 
 NESTS = IDIOMS | APPLICATIONS | SPELLINGS | BANDS
 _SHAPES = NESTS | FUNCTIONS | NUMBERS | NUMPY_CALLS | OBJECTS | NUMBA_NAMES

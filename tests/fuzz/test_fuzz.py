@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
+from tests.fuzz.applications import lookup
 from tests.fuzz.campaign import Tally, numbered_case
 from tests.fuzz.cases import PASSES, Case, generate
 from tests.fuzz.idioms import IDIOMS
@@ -56,7 +57,8 @@ def test_seeded_programs_agree_and_reach_every_pass(worker):
         tally.add(judged(worker, numbered_case(0, number)))
     for number in range(50):
         if not all(tally.passes[name] for name in PASSES):
-            tally.add(judged(worker, generate(Random(number), IDIOMS)))
+            shapes = IDIOMS if tally.passes["inspect"] else {lookup: 1}
+            tally.add(judged(worker, generate(Random(number), shapes)))
     assert all(tally.passes[name] for name in PASSES), str(tally)
     assert tally.statuses[REFUSED] <= SEEDED_PROGRAMS // 10, str(tally)
     # A call that raises runs the checked loops, so most must not, or the fast ones go untested.

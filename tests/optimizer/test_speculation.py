@@ -108,7 +108,8 @@ def test_no_element_is_stored_to_that_python_leaves_alone(function, dtype, stres
     x, at = np.where(np.arange(SIZE) < SIZE // 8, 2.0, -1.0), np.arange(SIZE) % 1000
     expected = pages_stored_to(function, tmp_path, dtype, x, at)
     assert not all(expected[0])
-    assert pages_stored_to(compiled(function, stress=stress), tmp_path, dtype, x, at) == expected
+    fast = compiled(function, stress=stress, disable=["inspect"])
+    assert pages_stored_to(fast, tmp_path, dtype, x, at) == expected
 
 
 def both_ways(x, out):
@@ -206,7 +207,7 @@ def test_an_error_in_any_strip_leaves_the_arrays_as_python_does(function):
         x[place : place + 1] = -0.25
         return given(x, [60])
 
-    report = checked_report(function, *map(negative_at, (60, 0, 22, 58)))
+    report = checked_report(function, *map(negative_at, (60, 0, 22, 58)), disable=["inspect"])
     assert "run again" in said(report, "guard")
     assert not report.to_dict()["guard_failures"]
 
@@ -214,7 +215,7 @@ def test_an_error_in_any_strip_leaves_the_arrays_as_python_does(function):
 def test_a_long_loop_commits_several_strips_before_it_raises():
     x = np.arange(600_000.0)
     x[-9] = -1
-    assert_agrees(roots_in_place, given(x, x))
+    assert_agrees(roots_in_place, given(x, x), disable=["inspect"])
 
 
 def scattered(table, at):
@@ -237,7 +238,7 @@ def seldom(table, at):
 @pytest.mark.parametrize("function", [scattered, strided, seldom])
 def test_an_array_that_is_barely_touched_is_not_copied(function):
     maker = given(np.zeros(10**6, np.int64), np.arange(999))
-    report = assert_agrees(function, maker).explain(*maker())
+    report = assert_agrees(function, maker, disable=["inspect"]).explain(*maker())
     assert "run again" not in said(report, "guard") or report.to_dict()["guard_failures"]
 
 

@@ -96,7 +96,7 @@ class Activity:
         return range(1, 3) if kind == "select" else range(1 if kind == "copysign" else count)
 
     def is_for_outer_request(self, op: Operation) -> bool:
-        """Whether it is an `lw.derived` that takes effect when this derivative is differentiated."""
+        """Whether it is an `lw.derived` that waits for this derivative to be differentiated."""
         is_derived = isinstance(op, derivatives.DerivedOp)
         return is_derived and op.attributes.get("level", self._level) != self._level
 

@@ -21,7 +21,7 @@ from loopwright.polyhedral.model.region import Region
 from loopwright.polyhedral.model.sets import GivenUp
 from loopwright.polyhedral.model.tree import Loop, Node, Tile, copied, walk
 from loopwright.polyhedral.reasons import name_of, obstacle, region_graph
-from loopwright.polyhedral.scalars import delicm, forwarding, privatising, simplifying
+from loopwright.polyhedral.scalars import delicm, forwarding, inspection, privatising, simplifying
 from loopwright.polyhedral.schedule import directions, fusing
 from loopwright.polyhedral.schedule.index_sets import split_at_pivots
 from loopwright.polyhedral.schedule.scheduling import Scheduler
@@ -113,6 +113,13 @@ def forward_scalars(work: _Work, context: PassContext) -> None:
 
 
 @_each_region
+def inspect_data(work: _Work, context: PassContext) -> None:
+    if inspection.inspect_ahead(work.region, work.dependences):
+        message = "the checks that depend on data are made first, so that stores need no buffer"
+        context.applied(work.region.location, message)
+
+
+@_each_region
 def map_scalars(work: _Work, context: PassContext) -> None:
     """DeLICM. A scalar moves whole or not at all, so a spent budget only ends the pass."""
     try:
@@ -199,7 +206,7 @@ def _emit(work: _Work, context: PassContext, number: int, remarks: list[Remark])
 
 def _is_worth_it(work: _Work) -> bool:
     """Whether the new loops beat the written ones. Fusion alone does not pay for speculation."""
-    if work.region.is_speculative:
+    if work.region.may_abandon:
         return work.is_mapped and Gains(work.region, work.nodes or ()).exist
     nodes = list(walk(work.nodes or ()))
     is_faster = any(isinstance(n, Tile) or (isinstance(n, Loop) and n.lanes) for n in nodes)

@@ -134,7 +134,7 @@ def on_loops(
     if region.assumptions:
         message = "the fast code assumes that " + "; ".join(region.assumptions)
         yield Remark("guard", True, region.location, message)
-    if nodes is not None and region.is_speculative:
+    if nodes is not None and region.may_abandon:
         message = "if a check that depends on data fails, the loops are run again as written"
         yield Remark("guard", True, region.location, message)
 

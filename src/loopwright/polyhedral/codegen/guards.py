@@ -1,7 +1,7 @@
 """Puts the fast code in place, behind one test of all that it assumes.
 
 if the assumptions hold, and the loops are long enough to gain:
-    run fast; if a check depends on data, store to shadows, and commit them once it has passed
+    run fast; if a check depends on data, make it first, or else store to shadows until it passes
 if either went wrong:
     run the loops as they were written
 """
@@ -23,10 +23,12 @@ from loopwright.polyhedral.codegen.shadows import Shadows
 from loopwright.polyhedral.codegen.storage import Storage, plan_storage
 from loopwright.polyhedral.extraction.affine import SYMBOL_LIMIT
 from loopwright.polyhedral.machine.gains import Gains
+from loopwright.polyhedral.machine.mapping import Mapper
 from loopwright.polyhedral.model.dependences import Dependences
 from loopwright.polyhedral.model.expressions import Expressions
 from loopwright.polyhedral.model.region import Buffer, Home, Region
 from loopwright.polyhedral.model.tree import Node, leaves
+from loopwright.polyhedral.schedule.scheduling import Scheduler
 from loopwright.polyhedral.schedule.speculation import resumed_loop
 from loopwright.transforms.memory.mem2reg import on_stack
 
@@ -39,11 +41,13 @@ class Installer:
     ) -> None:
         self._region, self._context, self._number = region, context, number
         self._shadows = Shadows(region, dependences, context)
+        self._scheduler = Scheduler(region, dependences, context.options.stress)
         #: The iteration of the outermost loop at which a replay begins, if that can vary.
         self._progress: Value | None = None
         self._escaping = list(region.results)
         self._written = {a.buffer for statement in region.statements for a in statement.writes}
-        self._arrays = [buffer for buffer in region.buffers if buffer.home is not Home.SCALAR]
+        buffers = [*region.buffers, *(b for each in region.inspectors for b in each.buffers)]
+        self._arrays = [each for each in dict.fromkeys(buffers) if each.home is not Home.SCALAR]
         self.plan: list[Storage] = []
 
     def install(self, nodes: list[Node] | None) -> None:
@@ -143,7 +147,8 @@ class Installer:
 
     def _transformed(self, b: Builder, nodes: list[Node]) -> tuple[list[Value], Value | None]:
         region, shadows = self._region, self._shadows
-        everything = shadows.redirect(nodes) if region.is_speculative else nodes
+        inspectors = Mapper(region, self._context).run(self._scheduler.inspectors())
+        everything = shadows.redirect(nodes) if region.is_speculative else [*inspectors, *nodes]
         self.plan = plan_storage(region, everything)
         generator = Generator(region, self._context, b, self.plan)
         statements, arrays = leaves(*everything), generator.memory.arrays
@@ -161,7 +166,7 @@ class Installer:
                 b.insert(maker.clone()).result if maker else on_stack(b, buffer.element)
             )
         abandoned = None
-        if region.is_speculative:
+        if region.may_abandon:
             flag = generator.bodies.flag = on_stack(b, I1)
             b.store(b.boolean(False), flag, [])
             generator.strip_limits = shadows.strip_limits(Expressions(b, region.symbols))

@@ -136,7 +136,7 @@ class Shadows:
         if not readers or not all(statement.origin for statement in readers):
             return bool(readers)  # An element that is kept in a scalar is loaded for each strip.
         users = list(dict(self._region.uses(buffer)))
-        if any(_may_load_after_store(statement, buffer) for statement in users):
+        if any(statement.may_load_after_store(buffer) for statement in users):
             return True
         found = self._dependences.among(users)
         return any(each.buffer is buffer and each.kind is Kind.RAW for each in found)
@@ -224,14 +224,6 @@ class _Nest:
         for name in reversed(self._order):
             nodes = [Loop(name, nodes, Order.PARALLEL)]
         return nodes
-
-
-def _may_load_after_store(statement: Statement, buffer: Buffer) -> bool:
-    """Within one instance, which no dependence describes: further on, or round an inner loop."""
-    is_write = {a.op: a.is_write for a in statement.accesses if a.buffer is buffer}
-    order = [is_write[op] for op in statement.body.walk() if op in is_write]
-    in_loops = ({is_write[op] for op in loop.walk() if op in is_write} for loop in statement.loops)
-    return order != sorted(order) or {False, True} in in_loops
 
 
 def _redirect(nodes: list[Node], buffer: Buffer, shadow: Buffer, reads: bool) -> None:

@@ -39,7 +39,7 @@ class Gains:
     def test(self, x: Expressions) -> Value:
         """For the guard. Loops that keep their order and need no shadows lose nothing if short."""
         b, region = x.b, self._region
-        is_harmless = all(_is_in_order(*path) for path in self._paths) and not region.is_speculative
+        is_harmless = all(_is_in_order(*path) for path in self._paths) and not region.may_abandon
         if is_harmless or not self.exist or any(n.grid for _, each in self._paths for n in each):
             return b.boolean(True)
         tests = [b.compare("oge", x.volume(self._spans(s).values()), _MANY) for s in self._others]

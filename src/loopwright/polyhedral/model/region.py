@@ -7,7 +7,7 @@ of a source loop; `v5` is a loop variable that we introduced.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
@@ -255,6 +255,23 @@ class Statement:
         inner = {name: values[value] for name, value in self.inner.items()}
         return replace(self, body=body, accesses=accesses, inner=inner), copies
 
+    def keep_only(self, kept: Collection[Operation]) -> None:
+        """Erase the other operations. Where a result of theirs is still used, it is undefined."""
+        for op in reversed(list(self.body.walk())):
+            if op not in kept and not op.IS_TERMINATOR and op.name != "lw.undefined":
+                for result in (each for each in op.results if each.users):
+                    result.replace_uses(Builder.before(op).value("lw.undefined", (), result.type))
+                op.erase()
+        self.accesses = [access for access in self.accesses if access.op in kept]
+        self.inner = {name: v for name, v in self.inner.items() if v.block.parent_op in kept}
+
+    def may_load_after_store(self, buffer: Buffer) -> bool:
+        """In one instance, which no dependence describes: further on, or round an inner loop."""
+        is_write = {a.op: a.is_write for a in self.accesses if a.buffer is buffer}
+        order = [is_write[op] for op in self.body.walk() if op in is_write]
+        in_loops = ({is_write[op] for op in loop.walk() if op in is_write} for loop in self.loops)
+        return order != sorted(order) or {False, True} in in_loops
+
     def redirect(self, change: Callable[[Access], Access]) -> None:
         self.accesses = [change(access) for access in self.accesses]
 
@@ -340,6 +357,8 @@ class Region:
     hoisted: dict[Operation, Location] = field(default_factory=dict)
     loops: dict[str, SourceLoop] = field(default_factory=dict)
     statements: list[Statement] = field(default_factory=list)
+    #: What makes the checks that depend on data, ahead of all the statements; see `inspection`.
+    inspectors: list[Statement] = field(default_factory=list)
     #: For each value that is used after the region, where it is then.
     results: dict[Value, Value | Buffer] = field(default_factory=dict)
     #: The buffers of deleted stores, which put back what was there unless another array overlaps.
@@ -371,6 +390,11 @@ class Region:
     def is_speculative(self) -> bool:
         """Whether some checks depend on data, so that the guard cannot make them."""
         return self.is_sealed or any(statement.may_raise for statement in self.statements)
+
+    @property
+    def may_abandon(self) -> bool:
+        """Whether the fast code can give up, so that the loops must run again as written."""
+        return self.is_speculative or bool(self.inspectors)
 
     def context_of(self, points: Set) -> Set:
         """What the guard says of the symbols in `points`; isl is slow with all the others."""

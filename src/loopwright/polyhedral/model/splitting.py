@@ -131,15 +131,8 @@ def _finish(
     half: Statement, kept: list[Operation], added: Collection[Operation], scalars: list[Buffer]
 ) -> None:
     """Drop all but the `kept` operations and those `added` to store or load the scalars."""
-    staying = {*kept, *added}
-    for op in reversed(list(half.body.walk())):
-        if op not in staying and not op.IS_TERMINATOR and op.name != "lw.undefined":
-            for result in (each for each in op.results if each.users):
-                result.replace_uses(Builder.before(op).value("lw.undefined", (), result.type))
-            op.erase()
+    half.keep_only({*kept, *added})
     indices = tuple(map(Linear.of, half.variables))
-    half.accesses = [access for access in half.accesses if access.op in staying]
     half.accesses += [
         Access(*pair, indices, half.domain) for pair in zip(added, scalars, strict=True)
     ]
-    half.inner = {name: v for name, v in half.inner.items() if v.block.parent_op in staying}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from loopwright.analysis.statements.dependence import Occurrence, Scope, live
-from loopwright.ir.core import PURE
+from loopwright.ir.core import PURE, Operation
 from loopwright.ir.dialects import memref
 from loopwright.polyhedral.model.region import Access, Irregular, Region, Statement
 from loopwright.polyhedral.model.sets import Set, without
@@ -13,12 +13,13 @@ def simplify(region: Region) -> None:
     for statement in region.statements:
         idle = [a for a in statement.writes if _changes_nothing(statement, a)]
         region.restored += [access.buffer for access in idle]
-        _drop(statement, idle)
+        drop(statement, [access.op for access in idle])
     for statement in region.statements:
-        _drop(statement, [a for a in statement.writes if _is_overwritten(region, statement, a)])
+        drop(statement, [a.op for a in statement.writes if _is_overwritten(region, statement, a)])
     read = {a.buffer for s in region.statements for a in s.accesses if not a.is_write}
     for statement in region.statements:
-        _drop(statement, [a for a in statement.writes if a.buffer.is_ours and a.buffer not in read])
+        unread = [a.op for a in statement.writes if a.buffer.is_ours and a.buffer not in read]
+        drop(statement, unread)
     occurrences = [_occurrence(statement) for statement in region.statements]
     region.statements = [region.statements[at] for at in sorted(live(occurrences))]
 
@@ -33,25 +34,21 @@ def _occurrence(statement: Statement) -> Occurrence:
     )
 
 
-def _drop(statement: Statement, stores: list[Access]) -> None:
-    """Erase the stores, and the operations that only they needed."""
-    if not stores:
+def drop(statement: Statement, ops: list[Operation]) -> None:
+    """Erase these stores or checks, and the operations that only they needed."""
+    if not ops:
         return
-    for store in stores:
-        store.op.erase()
-    indices = {
-        i.value
-        for a in statement.accesses
-        if a not in stores
-        for i in a.indices
-        if isinstance(i, Irregular)
-    }
-    tokens = {access.op for access in statement.accesses if access.buffer.is_token}
-    for op in reversed(list(statement.body)):
-        is_idle = not op.regions and (op.effects() is PURE or isinstance(op, memref.LoadOp))
-        if is_idle and op not in tokens and not any(v.users or v in indices for v in op.results):
+    for op in ops:
+        op.erase()
+    kept = [access for access in statement.accesses if access.op not in ops]
+    indices = {i.value for a in kept for i in a.indices if isinstance(i, Irregular)}
+    tokens = {access.op for access in kept if access.buffer.is_token}
+    for op in reversed(list(statement.body.walk())):
+        is_idle = op.results and (op.effects() is PURE or isinstance(op, memref.LoadOp))
+        is_used = op in tokens or any(v.users or v in indices for v in op.results)
+        if is_idle and not op.regions and not is_used:
             op.erase()
-    statement.accesses = [access for access in statement.accesses if access.op.parent is not None]
+    statement.accesses = [access for access in kept if access.op.parent is not None]
 
 
 def _changes_nothing(statement: Statement, store: Access) -> bool:

@@ -60,6 +60,12 @@ class Scheduler:
             for node in self._sequence(statements, self._dependences.among(statements), _Level())
         ]
 
+    def inspectors(self) -> list[Node]:
+        """A nest for each in turn, since its loads may rely on the checks of those before it."""
+        return [
+            node for each in self._region.inspectors for node in self._nest([each], [], _Level())
+        ]
+
     def _sequence(
         self, statements: list[Statement], found: list[Dependence], level: _Level
     ) -> list[Node]:
