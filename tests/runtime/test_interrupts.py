@@ -102,6 +102,39 @@ def test_values_in_registers_outlive_a_handler():
         assert fast(stop, 1.5, 4.0, 9) == (6.0, 9)
 
 
+def interrupt_once(monkeypatch, owner, name):
+    """Make the next call of a Python function raise, as a signal handler inside it would."""
+    original = getattr(owner, name)
+
+    def interrupted(*_):
+        monkeypatch.setattr(owner, name, original)
+        raise TimeoutError
+
+    monkeypatch.setattr(owner, name, interrupted)
+
+
+def test_a_handler_raises_while_numpys_error_settings_are_read(monkeypatch):
+    fast = compiled(chaos)
+    fast(3)
+    interrupt_once(monkeypatch, np, "geterr")
+    with np.errstate(all="ignore"), pytest.raises(TimeoutError):
+        fast(3)
+
+
+def test_a_handler_raises_while_scipys_error_settings_are_read(monkeypatch):
+    special = pytest.importorskip("scipy.special")
+
+    def bessel(x):
+        return special.kv(1.5, x)
+
+    fast = compiled(bessel)
+    fast(1.0)
+    interrupt_once(monkeypatch, special, "geterr")
+    with pytest.raises(TimeoutError):
+        fast(1.0)
+    assert fast(1.0) == bessel(1.0)
+
+
 def test_no_signal_is_taken_over_or_sent(tmp_path):
     script = """
     import os, signal, threading

@@ -240,6 +240,8 @@ class Process(Structure):
         ("error_settings", c_void_p),
         ("quiet_settings", c_void_p),
         ("is_quiet", c_void_p),
+        # The classes of the exceptions that only say that an attribute is absent.
+        ("look_up_errors", c_void_p),
         # How long the latest kernel that was timed took, without converting its values.
         ("kernel_nanoseconds", c_int64),
         # The C function that finds a profiler, with its two arguments; and `lw_resume_call`.

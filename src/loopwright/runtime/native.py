@@ -16,6 +16,7 @@ import numpy as np
 
 from loopwright.runtime import c_loops, errstate, profilers
 from loopwright.runtime.layout import Process
+from loopwright.runtime.paths import LOOK_UP_ERRORS
 from loopwright.runtime.processors import default_thread_count
 from loopwright.runtime.support import obstacle
 from loopwright.runtime.systems import this_system
@@ -45,6 +46,7 @@ class Runtime:
         self.process.memmap = id(np.memmap)
         self.process.error_settings = id(errstate.SETTINGS)
         self.process.is_quiet = id(errstate.is_quiet)
+        self.process.look_up_errors = id(LOOK_UP_ERRORS)
         self._set_profiler_hooks()
         start = ctypes.PYFUNCTYPE(None, ctypes.py_object)(library["lw_start"])
         start(importlib.import_module("numpy._core._multiarray_umath")._ARRAY_API)

@@ -11,6 +11,8 @@ from loopwright.runtime.boundary import Path, Step
 
 #: What a path leads to where a name is not defined.
 ABSENT = object()
+#: What a step raises where there is nothing.
+LOOK_UP_ERRORS = (AttributeError, LookupError, TypeError, ValueError)
 
 
 _PINNED: WeakValueDictionary[int, object] = WeakValueDictionary()
@@ -40,7 +42,7 @@ def take(start: object, step: Step) -> object:
     """
     try:
         return _LOOK_UP[step.kind](start, step.key)
-    except (AttributeError, TypeError, ValueError) as error:
+    except LOOK_UP_ERRORS as error:
         raise LookupError(step.key) from error
 
 

@@ -35,14 +35,21 @@ no_memory:
 try:
   %result = call ptr @try_entry(ptr %thread, ptr %entry, ptr %arguments)
   %missed = icmp eq ptr %result, %entry
-  br i1 %missed, label %pass_on, label %ran
+  br i1 %missed, label %declined, label %ran
+declined:
+  ; A guard that runs Python code may also run a signal handler, which may raise.
+  %exception = call ptr @PyErr_Occurred()
+  %undisturbed = icmp eq ptr %exception, null
+  br i1 %undisturbed, label %pass_on, label %raised
+raised:
+  ret ptr null
 ran:
   %gave_up = icmp eq ptr %result, %thread
   br i1 %gave_up, label %pass_on, label %done
 done:
   ret ptr %result
 pass_on:
-  %which = phi i64 [0, %start], [0, %try], [3, %ran]
+  %which = phi i64 [0, %start], [0, %declined], [3, %ran]
   %fallback.slot = getelementptr ptr, ptr %items, i64 %which
   %fallback = load ptr, ptr %fallback.slot
   call void @Py_IncRef(ptr %fallback)

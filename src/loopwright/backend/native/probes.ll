@@ -17,7 +17,6 @@ ask:
   %answer = call ptr @PyObject_Vectorcall(ptr %is_quiet, ptr null, i64 0, ptr null)
   %yes = icmp eq ptr %answer, @_Py_TrueStruct
   call void @Py_DecRef(ptr %answer)
-  call void @PyErr_Clear()
   br i1 %yes, label %remember, label %done
 remember:
   %old = load ptr, ptr @lw_process[Process.quiet_settings]
@@ -78,7 +77,14 @@ judge:
 attribute:
   %value = call ptr @PyObject_GetAttr(ptr %owner, ptr %key)
   %missing = icmp eq ptr %value, null
-  br i1 %missing, label %clear, label %judge_attribute
+  br i1 %missing, label %failed, label %judge_attribute
+failed:
+  %look_up_errors = load ptr, ptr @lw_process[Process.look_up_errors]
+  %matches = call i32 @PyErr_ExceptionMatches(ptr %look_up_errors)
+  %absent = icmp ne i32 %matches, 0
+  br i1 %absent, label %clear, label %raised
+raised:
+  ret i1 false
 clear:
   call void @PyErr_Clear()
   br label %judge_attribute

@@ -8,7 +8,6 @@
 
 declare i32 @PyGILState_Ensure()
 declare void @PyGILState_Release(i32)
-declare ptr @PyErr_Occurred()
 declare i32 @fetestexcept(i32)
 declare i32 @feclearexcept(i32)
 
