@@ -4,6 +4,7 @@ import math
 import signal
 import threading
 import time
+from collections import namedtuple
 from contextlib import contextmanager
 
 import numpy as np
@@ -12,6 +13,7 @@ import pytest
 from loopwright import pipeline
 from loopwright.ir.dialects import scf
 from loopwright.options import Options
+from loopwright.runtime import referents
 from loopwright.runtime.classify import classify
 from tests.support.oracle import assert_agrees, compiled
 from tests.support.processes import finish, output_of, start, write
@@ -133,6 +135,23 @@ def test_a_handler_raises_while_scipys_error_settings_are_read(monkeypatch):
     with pytest.raises(TimeoutError):
         fast(1.0)
     assert fast(1.0) == bessel(1.0)
+
+
+def test_a_handler_raises_while_a_container_is_written_back(monkeypatch):
+    def drop_first(points):
+        del points[0]
+
+    def interrupted(kind, items):
+        if pending:
+            raise pending.pop()
+        return kind(*items)
+
+    pending, point = [TimeoutError], namedtuple("point", "x y")
+    monkeypatch.setattr(referents, "_from_tuple", interrupted)
+    points = {at: point(at, 1.0) for at in range(3)}
+    with pytest.raises(TimeoutError):
+        compiled(drop_first)(points)
+    assert points == {1: (1, 1.0), 2: (2, 1.0)}
 
 
 def test_no_signal_is_taken_over_or_sent(tmp_path):

@@ -266,7 +266,7 @@ done:
 }
 
 ; Fills the twin of each queued object once. Returns `value`, which may be null with an error set;
-; or, if there is no memory, drops it and returns null.
+; or, if filling one raises, drops it and returns null.
 define internal ptr @update_twins(ptr %thread, ptr %value) {
 start:
   %error = alloca [3 x ptr]
@@ -280,9 +280,9 @@ begin:
   call void @PyErr_Fetch(ptr %error, ptr %instance, ptr %traceback)
   br label %store
 store:
-  %object = phi ptr [%first, %begin], [%next, %store]
-  %stored = phi ptr [%heap, %begin], [%object, %store]
-  %failed = phi i1 [false, %begin], [%any_failed, %store]
+  %object = phi ptr [%first, %begin], [%next, %go_on]
+  %stored = phi ptr [%heap, %begin], [%object, %go_on]
+  %failed = phi i1 [false, %begin], [%any_failed, %go_on]
   %rest = load ptr, ptr %object[Header.queued]
   store ptr %rest, ptr %heap[Heap.queue]
   store ptr %stored, ptr %object[Header.queued]
@@ -290,12 +290,20 @@ store:
   %fill = load ptr, ptr %kind[Kind.store]
   %twin = load ptr, ptr %object[Header.twin]
   %this_failed = call i1 %fill(ptr %thread, ptr %object, ptr %twin)
+  br i1 %this_failed, label %again, label %go_on
+again:
+  ; A signal handler may have raised in Python code, and must not leave the twin half written.
+  call void @replace_error(ptr %error, ptr %instance, ptr %traceback)
+  call i1 %fill(ptr %thread, ptr %object, ptr %twin)
+  call void @PyErr_Clear()
+  br label %go_on
+go_on:
   %any_failed = or i1 %failed, %this_failed
   %next = load ptr, ptr %heap[Heap.queue]
   %all = icmp eq ptr %next, %heap
   br i1 %all, label %unmark, label %store
 unmark:
-  %marked = phi ptr [%object, %store], [%earlier, %unmark]
+  %marked = phi ptr [%object, %go_on], [%earlier, %unmark]
   %earlier = load ptr, ptr %marked[Header.queued]
   store ptr null, ptr %marked[Header.queued]
   %end = icmp eq ptr %earlier, %heap
@@ -305,11 +313,29 @@ restore:
   %raised = load ptr, ptr %instance
   %frames = load ptr, ptr %traceback
   call void @PyErr_Restore(ptr %type, ptr %raised, ptr %frames)
-  br i1 %any_failed, label %no_memory, label %done
-no_memory:
+  br i1 %any_failed, label %drop, label %done
+drop:
   call void @Py_DecRef(ptr %value)
-  %nothing = call ptr @PyErr_NoMemory()
-  ret ptr %nothing
+  ret ptr null
 done:
   ret ptr %value
+}
+
+; Fetches the error that is set, or else a `MemoryError`, in place of one that was fetched earlier.
+define internal void @replace_error(ptr %type, ptr %instance, ptr %traceback) noinline cold {
+  %set = call ptr @PyErr_Occurred()
+  %is_set = icmp ne ptr %set, null
+  br i1 %is_set, label %fetch, label %no_memory
+no_memory:
+  call ptr @PyErr_NoMemory()
+  br label %fetch
+fetch:
+  %class = load ptr, ptr %type
+  %error = load ptr, ptr %instance
+  %frames = load ptr, ptr %traceback
+  call void @PyErr_Fetch(ptr %type, ptr %instance, ptr %traceback)
+  call void @Py_DecRef(ptr %class)
+  call void @Py_DecRef(ptr %error)
+  call void @Py_DecRef(ptr %frames)
+  ret void
 }
