@@ -1,5 +1,6 @@
 """Whatever compiled code relies on may change, and the next call gives the new answer."""
 
+import enum
 import types
 from collections import namedtuple
 from dataclasses import dataclass
@@ -75,6 +76,27 @@ def test_two_names_for_one_object_come_to_name_two():
     right = Settings()
     right.rate = 5.0
     agrees(fast)
+
+
+Point = namedtuple("Point", "x y")
+Spin = enum.Enum("Spin", "UP DOWN")
+
+
+@pytest.mark.parametrize("items", [[Point(1.0, 2.0)], list(Spin)])
+def test_a_list_outlives_the_name_of_its_items_class(items, monkeypatch):
+    def first(items):
+        return items[0]
+
+    def check():
+        result = jit(first, nopython=True)(items)
+        assert (type(result), result) == (type(items[0]), items[0])
+
+    check()
+    monkeypatch.setitem(globals(), "Point", namedtuple("Point", "x y"))
+    monkeypatch.setitem(globals(), "Spin", enum.Enum("Spin", "UP DOWN"))
+    check()
+    monkeypatch.delitem(globals(), type(items[0]).__name__)
+    check()
 
 
 def test_two_classes_of_one_name():

@@ -8,7 +8,7 @@ import hashlib
 import os
 import platform
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path as FilePath
@@ -20,9 +20,8 @@ import numpy as np
 from loopwright import source
 from loopwright.runtime.boundary import BoundaryType, Constant, Either, Object, Path, Tuple
 from loopwright.runtime.classes import is_named_tuple, is_plain_class, numbas_signatures
-from loopwright.runtime.classify import Refusal, classify_input
 from loopwright.runtime.expectations import is_builtin
-from loopwright.runtime.paths import ABSENT, follow
+from loopwright.runtime.paths import ABSENT
 from loopwright.stdlib.overloads import overloads_of
 from loopwright.stdlib.pointers import Callback
 from loopwright.stdlib.types import Type
@@ -67,20 +66,20 @@ def of_type(type_: BoundaryType | str) -> object:
 
 
 def of_globals(
-    function: FunctionType, arguments: Sequence[object], assumed: list[Path], inputs: list[Path]
+    objects: Mapping[Path, object], inputs: Mapping[Path, BoundaryType], contained: list[object]
 ) -> str:
-    """What the paths lead to now, and which of these objects and their classes are the same."""
-    objects = [follow(function, path, arguments) for path in ((), *assumed)]
-    compared = [each for each in objects if not isinstance(each, (*_NUMBERS, tuple))]
-    for each in objects:
+    """What the paths lead to, and which of these objects and their classes are the same.
+
+    The `contained` objects, which the types describe, count only for being the same.
+    """
+    everything = [*objects.values(), *contained]
+    compared = [each for each in everything if not isinstance(each, (*_NUMBERS, tuple))]
+    for each in everything:
         compared += (each if isinstance(each, type) else type(each)).__mro__
     first: dict[int, int] = {}
     twins = [first.setdefault(id(each), at) for at, each in enumerate(compared)]
-    try:
-        types = [of_type(classify_input(follow(function, path, arguments))) for path in inputs]
-    except (Refusal, OverflowError) as error:
-        raise NoFingerprint from error
-    return digest(assumed, [_of_object(each) for each in objects], twins, inputs, types)
+    found = [(path, _of_object(each)) for path, each in objects.items()]
+    return digest(found, twins, [(path, of_type(type_)) for path, type_ in inputs.items()])
 
 
 def is_value(value: object) -> bool:

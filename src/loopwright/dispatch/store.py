@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import io
 import pickle
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 from types import FunctionType, MethodType
 
@@ -20,7 +20,17 @@ from loopwright.dispatch.assumptions import holds
 from loopwright.dispatch.disk import DiskCache
 from loopwright.dispatch.fingerprints import NoFingerprint
 from loopwright.options import Options
-from loopwright.runtime.boundary import BoundaryType, Interface, Path, arrays_of
+from loopwright.runtime.boundary import (
+    BoundaryType,
+    Constant,
+    Interface,
+    Object,
+    Path,
+    Tuple,
+    arrays_of,
+    parts_of,
+)
+from loopwright.runtime.classify import Refusal, classify_input
 from loopwright.runtime.code import MachineCode
 from loopwright.runtime.expectations import held_objects
 from loopwright.runtime.paths import follow
@@ -113,12 +123,40 @@ def _freeze(built: Built, request: Request) -> tuple[str, bytes]:
     called = {id(callout.function) for callout in interface.callouts}
     if any(id(each) in called and _has_state(each) for each in interface.assumed.values()):
         raise NoFingerprint("the type of a call's result may depend on the state of an object")
-    variant = fingerprints.of_globals(request.function, request.arguments, assumed, inputs)
+    variant, _, contained = _look_up(request, assumed, inputs)
     entry = io.BytesIO()
     pickle.dump((assumed, inputs), entry)
     portable = replace(interface, parameters=(), assumed={})
-    _Freezer(entry, interface).dump((built.code, portable))
+    _Freezer(entry, interface, contained).dump((built.code, portable))
     return variant, entry.getvalue()
+
+
+def _look_up(
+    request: Request, assumed: list[Path], inputs: list[Path]
+) -> tuple[str, dict[Path, object], list[object]]:
+    """The variant's name, the assumed objects, and the classes and constants in containers."""
+    find = partial(follow, request.function, arguments=request.arguments)
+    live = {path: find(path) for path in assumed}
+    try:
+        types = {path: classify_input(find(path)) for path in inputs}
+    except (Refusal, OverflowError) as error:
+        raise NoFingerprint from error
+    parts = parts_of(Tuple((*request.types, *types.values())))
+    contained = [each for part in parts if isinstance(part, Object) for each in _named_in(part)]
+    variant = fingerprints.of_globals({(): request.function, **live}, types, contained)
+    return variant, live, contained
+
+
+def _named_in(type_: BoundaryType | str) -> Iterator[object]:
+    """The classes and constants that a type refers to."""
+    for part in () if isinstance(type_, str) else parts_of(type_):
+        if isinstance(part, Constant):
+            yield from (part.value, type(part.value))
+        elif isinstance(part, Tuple | Object):
+            yield part.kind
+        if isinstance(part, Object):
+            for inner in (*part.cells, *(each.type for each in part.attributes)):
+                yield from _named_in(inner)
 
 
 def _has_state(function: object) -> bool:
@@ -127,23 +165,25 @@ def _has_state(function: object) -> bool:
 
 
 def _revive(entry: bytes, variant: str, request: Request) -> Built | None:
-    function, arguments = request.function, request.arguments
     stream = io.BytesIO(entry)
     assumed, inputs = pickle.load(stream)
     try:
-        live = {path: follow(function, path, arguments) for path in assumed}
-        if fingerprints.of_globals(function, arguments, assumed, inputs) != variant:
-            return None
+        found, live, contained = _look_up(request, assumed, inputs)
     except NoFingerprint:
         return None
-    code, portable = _Reviver(stream, list(live.values())).load()
+    if found != variant:
+        return None
+    code, portable = _Reviver(stream, [*live.values(), *contained]).load()
     return Built(code, replace(portable, parameters=request.types, assumed=live))
 
 
 class _Freezer(pickle.Pickler):
-    """Writes an object that the code assumed as its position among the assumptions."""
+    """Writes an object that the code assumed, or found in a container, as its position.
 
-    def __init__(self, file: io.BytesIO, interface: Interface) -> None:
+    Its name may later lead to another object, as when a notebook's cell has run again.
+    """
+
+    def __init__(self, file: io.BytesIO, interface: Interface, contained: list[object]) -> None:
         super().__init__(file)
         held = set(map(id, held_objects(interface)))
         self._positions = {
@@ -151,15 +191,16 @@ class _Freezer(pickle.Pickler):
             for at, value in enumerate(interface.assumed.values())
             if id(value) in held or hasattr(value, "__name__")
         }
+        self._positions |= {id(x): at for at, x in enumerate(contained, len(interface.assumed))}
 
     def persistent_id(self, value: object) -> int | None:
         return self._positions.get(id(value))
 
 
 class _Reviver(pickle.Unpickler):
-    def __init__(self, file: io.BytesIO, assumed: list[object]) -> None:
+    def __init__(self, file: io.BytesIO, objects: list[object]) -> None:
         super().__init__(file)
-        self._assumed = assumed
+        self._objects = objects
 
     def persistent_load(self, position: int) -> object:
-        return self._assumed[position]
+        return self._objects[position]
