@@ -226,6 +226,18 @@ def test_a_product_of_short_ints_keeps_its_high_bits(function):
     assert_agrees(function, *(lambda pair=pair: pair for pair in pairs))
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a, b: ((a * b >> 32) * b >> 32) * a >> 32,
+        lambda a, b: a * b // 10**9 * b // 10**9,
+        lambda a, b: ((a & 0xFFFFFFFF) * b >> 32) * (2**31 - 1) % 1000003,
+    ],
+)
+def test_a_reduced_product_may_be_a_factor_of_the_next(function):
+    assert_agrees(function, lambda: (3 << 31, 5 << 31), lambda: (-(7 << 30), 5 << 31))
+
+
 def test_numpy_still_refuses_what_does_not_fit():
     def store(a, x):
         a[0] = (x * GOLDEN) & MASK

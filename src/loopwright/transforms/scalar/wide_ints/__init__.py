@@ -34,7 +34,10 @@ def widen_integers(module: ModuleOp, context: PassContext) -> None:
         if demanded[op.result] < ALL:
             _wrap(op)
     if widen_overflows(module, ranges) or has_long:
-        narrow_long_ints(module)
+        # A reduced product is a short int again, which may be a factor of the next product.
+        while widen_overflows(module, ranges := Ranges(module, wrapping=True).run()):
+            pass
+        narrow_long_ints(module, ranges)
 
 
 def _drops_bits(op: Operation) -> bool:

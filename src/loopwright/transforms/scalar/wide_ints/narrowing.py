@@ -23,8 +23,9 @@ from loopwright.transforms.scalar.wide_ints import multiword
 _LOW_BITS_ONLY = ("addi", "subi", "muli", "andi", "ori", "xori", "shli", "select")
 
 
-def narrow_long_ints(root: Operation) -> None:
-    _Narrower(root).run()
+def narrow_long_ints(root: Operation, ranges: Ranges) -> None:
+    """Run the pass. `ranges` must be up to date, and allow for wrapping."""
+    _Narrower(root, ranges).run()
 
 
 def shifted_left(b: Builder, value: Value, count: Value) -> Value:
@@ -50,9 +51,8 @@ def _resized(b: Builder, value: Value, type_: IntegerType) -> Value:
 
 
 class _Narrower:
-    def __init__(self, root: Operation) -> None:
+    def __init__(self, root: Operation, ranges: Ranges) -> None:
         self._ops = list(root.walk())
-        ranges = Ranges(root, wrapping=True).run()
         self._demanded = DemandedBits(root, ranges).run()
         self._ranges = {v: ranges.of(v) for op in self._ops for v in (*op.operands, *op.results)}
 
