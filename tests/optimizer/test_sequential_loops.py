@@ -105,6 +105,18 @@ def test_counts_that_are_read_on_the_way_are_no_array_reduction():
     assert verdicts(report, "for i") == {"left alone"}
 
 
+def test_a_count_that_is_added_to_itself_is_no_array_reduction():
+    def doubled(labels, counts, seen):
+        for i in range(len(labels)):
+            k = labels[i]
+            old = counts[k]
+            seen[i] = 1.0
+            counts[k] = old + counts[k]
+            counts[k - 1] = 5
+
+    checked_report(doubled, given(integers(999, 0, 9), [9, np.int64], [999]))
+
+
 def middle_positive(a, out, least):
     kept = np.zeros(a.shape[1])
     for i in range(len(a)):

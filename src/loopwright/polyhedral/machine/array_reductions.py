@@ -45,7 +45,9 @@ def _is_histogram(
     kinds = ("addi", "subi", *(("addf", "subf") if fastmath else ()))
     stores = {access.op: access for access in uses if access.is_write}
     loads = [access for access in uses if not access.is_write]
-    return len(loads) == len(stores) and all(_is_added_to(load, stores, kinds) for load in loads)
+    updates = {user for load in loads for user in load.op.result.users}
+    is_paired = len(loads) == len(updates) == len(stores)
+    return is_paired and all(_is_added_to(load, stores, kinds) for load in loads)
 
 
 def _is_added_to(load: Access, stores: dict[Operation, Access], kinds: tuple[str, ...]) -> bool:
