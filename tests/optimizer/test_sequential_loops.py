@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from tests.support.data import array, given
+from tests.support.oracle import assert_agrees
 from tests.support.remarks import checked_report, said, verdicts
 
 
@@ -409,6 +410,14 @@ def test_a_cutoff_may_square_one_of_its_own_terms():
         return total
 
     checked_report(inside, given([100], 2.0))
+
+
+@pytest.mark.parametrize(("step", "count"), [("a += 1.5", 1100), ("a += b; b += a", 40)])
+def test_a_long_chain_of_sums_may_lead_to_a_test(step, count, tmp_path):
+    lines = ["def f(x, a, b):", *[step] * count, "if a < 5.0: x[0] = b"]
+    path = tmp_path / "sums.py"
+    path.write_text("\n    ".join(lines))
+    assert_agrees(runpy.run_path(str(path))["f"], given([3], 1.0, 2.0), given([3], -2e3, 2.0))
 
 
 def test_a_total_that_passes_between_the_stages_of_a_strip_is_kept_for_each_step():

@@ -8,10 +8,12 @@ if r2 < limit: use(r2)              r2 = dx**2 + dy**2
 from __future__ import annotations
 
 from loopwright.analysis.context import PassContext
+from loopwright.analysis.orders import post_order
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, scf
 from loopwright.ir.dialects.builtin import ModuleOp
+from loopwright.ir.patterns import operands_of
 from loopwright.ir.types import F64
 from loopwright.transforms.math.exact_floats import Real
 from loopwright.transforms.math.library_results.brackets import exponent_of
@@ -40,17 +42,17 @@ def screen_cutoffs(module: ModuleOp, context: PassContext) -> None:
             _screen(branch, test, steps)
 
 
-def _steps(value: Value, branch: Operation, may_be_root: bool = True) -> list[Operation]:
+def _steps(value: Value, branch: Operation) -> list[Operation]:
     """The squares, their sums and a last root that make `value`; none if it is anything else."""
-    op = value.op
-    if op is None or op.block is not branch.block:
-        return []
-    if exponent_of(op) == 2:
-        return [op]
-    if op.name != "arith.addf" and not (may_be_root and op.name == "math.sqrt"):
-        return []
-    parts = [_steps(operand, branch, False) for operand in op.operands]
-    return [*dict.fromkeys(step for part in parts for step in part), op] if all(parts) else []
+
+    def terms(each: Value) -> tuple[Value, ...]:
+        root = operands_of(each, "math.sqrt") if each is value else ()
+        return (root or operands_of(each, "arith.addf")) if each.block is branch.block else ()
+
+    values = post_order([value], terms)
+    ops = [each.op for each in values if each.op and each.block is branch.block]
+    steps = [op for op in ops if exponent_of(op) == 2 or terms(op.results[0])]
+    return steps if len(steps) == len(values) else []
 
 
 def _screen(branch: scf.IfOp, test: Operation, steps: list[Operation]) -> None:
