@@ -205,6 +205,20 @@ def test_a_jitclass_converts_its_fields_and_compiles_its_methods():
     assert njit(Bag.class_type.instance_type(Bag.class_type.instance_type))(lambda b: b)(bag) is bag
 
 
+@jitclass([("x", float64)])
+class Vector:
+    def __init__(self, x):
+        self.x = x
+
+    def plus(self, other):
+        return Vector(self.x + other.x)
+
+
+def test_a_method_of_a_jitclass_may_name_its_class():
+    assert Vector(1).plus(Vector(2)).x == 3
+    assert Vector.plus.compilations == 1
+
+
 def test_an_intrinsic_is_refused_by_name_where_it_is_called():
     @intrinsic
     def popcount(context, x):

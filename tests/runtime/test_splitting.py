@@ -271,16 +271,19 @@ class Base:
 
 
 class Derived(Base):
+    weight = 1.0
+
     @jit
     def total(self, a):
         result = 0.0
         for x in a:
-            result += x
+            result += x * Derived.weight
         return super().total(a) + int(result)
 
 
 def test_a_method_keeps_its_class():
     assert Derived().total(np.ones(3)) == 4
+    assert len(Derived.total.explain(Derived(), np.ones(3)).parts) == 1
 
 
 def blends(a, b):

@@ -34,10 +34,11 @@ def rebuilt(
     code, node = function.__code__, copy.copy(definition.node)
     node.name, node.decorator_list = "_loopwright_function", []
     cells = {**dict(zip(code.co_freevars, function.__closure__ or (), strict=True)), **added}
-    # Private names are spelt after the class around a method.
-    owner = ["_", *code.co_qualname.split(".")][-2]
-    header = f"def _({', '.join(cells)}):\n class {owner if owner.isidentifier() else '_'}: pass"
-    module: Any = ast.parse(header)
+    # Private names are spelt after the class around a method. Were that class inside the function
+    # that gives the cells, its name would hide a global.
+    owner = source.class_around(code.co_qualname)
+    around = f"class {owner}:" if owner.isidentifier() else "def _loopwright_scope():"
+    module: Any = ast.parse(f"{around}\n def _loopwright_cells({', '.join(cells)}): pass")
     module.body[0].body[0].body = [node]
     flags = code.co_flags & __future__.annotations.compiler_flag
     outer = only_function(ast.fix_missing_locations(module), definition.file, flags)
