@@ -219,6 +219,32 @@ def test_a_method_of_a_jitclass_may_name_its_class():
     assert Vector.plus.compilations == 1
 
 
+class Counting:
+    count: int32
+
+    def set(self, x):
+        self.count = self.level = self.limit = x
+        self.pair = x, x
+
+
+def test_a_jitclass_converts_by_any_annotation_and_in_the_methods_that_it_inherits():
+    @jitclass
+    class Gauge(Counting):
+        level: "loopwright.uint8"
+        limit: int | None
+        pair: tuple[int, float]
+        following: "Gauge | None"
+
+        def __init__(self):
+            self.set(0)
+
+    gauge = Gauge()
+    gauge.set(300.5)
+    assert (gauge.count, gauge.level, gauge.limit, gauge.pair) == (300, 44, 300, (300, 300.5))
+    assert Gauge.set.compilations
+    assert not hasattr(Counting.set, "py_func")
+
+
 def test_an_intrinsic_is_refused_by_name_where_it_is_called():
     @intrinsic
     def popcount(context, x):
