@@ -57,6 +57,16 @@ def test_small_integers_do_not_wrap_in_a_stencil():
     assert blur.neighborhood == ((-1, 1),)
 
 
+def test_a_small_integer_that_a_stencil_updates_does_not_wrap():
+    @stencil(nopython=True)
+    def doubled(a):
+        total = a[0]
+        total *= 2
+        return total
+
+    assert doubled(np.array([200, 3], np.uint8)).tolist() == [400, 6]
+
+
 def test_a_stencil_defined_in_compiled_code_is_refused_by_name():
     with pytest.raises(UnsupportedError, match="define it outside"):
         njit(lambda x: stencil(lambda a: a[1])(x))(np.ones(3))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Collection, Sequence
+from copy import copy
 from types import FunctionType
 from typing import Any
 
@@ -42,7 +43,7 @@ def stencil(
         definition = editable(function)
         node = definition.node
         names = [each.arg for each in node.args.args]
-        _widen_arithmetic(node)
+        _Widener().visit(node)
         indices = _make_absolute(node, set(names).difference(standard_indexing))
         reach = neighborhood or _reach(function, indices)
         if any(len(index) != len(reach) for index in indices):
@@ -75,17 +76,24 @@ def _make_absolute(node: ast.FunctionDef, relative: set[str]) -> list[list[ast.e
     return found
 
 
-def _widen_arithmetic(node: ast.FunctionDef) -> None:
-    def wide(operand: ast.expr) -> ast.expr:
-        call = ast.Call(ast.Name(_WIDEN, ast.Load()), [operand], [])
-        return ast.fix_missing_locations(ast.copy_location(call, operand))
+class _Widener(ast.NodeTransformer):
+    """Gives 64 bits to the small integers in arithmetic that could wrap."""
 
-    for part in list(ast.walk(node)):
-        match part:
+    def visit(self, node: ast.AST) -> Any:
+        match node := self.generic_visit(node):
             case ast.BinOp(left, op, right) if isinstance(op, _WRAPPING):
-                part.left, part.right = wide(left), wide(right)
-            case ast.AugAssign(_, op, value) if isinstance(op, _WRAPPING):
-                part.value = wide(value)
+                node.left, node.right = _wide(left), _wide(right)
+            case ast.AugAssign(target, op, value) if isinstance(op, _WRAPPING):
+                node.value = _wide(value)
+                if isinstance(target, ast.Name):
+                    old = ast.copy_location(ast.Name(target.id, ast.Load()), target)
+                    return [ast.copy_location(ast.Assign([copy(target)], _wide(old)), node), node]
+        return node
+
+
+def _wide(operand: ast.expr) -> ast.expr:
+    call = ast.Call(ast.Name(_WIDEN, ast.Load()), [operand], [])
+    return ast.fix_missing_locations(ast.copy_location(call, operand))
 
 
 def _shifted(index: ast.expr, axis: int) -> ast.expr:
