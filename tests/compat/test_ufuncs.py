@@ -241,3 +241,9 @@ def test_a_stencil_with_a_neighbourhood_weights_and_a_fill():
     assert_same(trailing(np.arange(5), np.array([1, 0, 0])), np.array([-1, -1, 6, 14, 22]))
     with pytest.raises(ValueError, match="neighborhood"):
         stencil(lambda a, k: a[k])
+
+
+@pytest.mark.parametrize("names", [("weight",), "weights"])
+def test_standard_indexing_must_name_parameters(names):
+    with pytest.raises(ValueError, match="no parameter"):
+        stencil(lambda a, weights: a[-1] * weights[0], standard_indexing=names)

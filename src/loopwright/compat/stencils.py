@@ -43,6 +43,10 @@ def stencil(
         definition = editable(function)
         node = definition.node
         names = [each.arg for each in node.args.args]
+        if unknown := sorted(set(standard_indexing).difference(names)):
+            raise ValueError(
+                f"`standard_indexing` has `{unknown[0]}`, which is no parameter of {node.name}"
+            )
         _Widener().visit(node)
         indices = _make_absolute(node, set(names).difference(standard_indexing))
         reach = neighborhood or _reach(function, indices)
