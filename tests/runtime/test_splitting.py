@@ -96,6 +96,21 @@ def with_a_handler_inside(a):
                 a[i] = part
 
 
+def assigns_unless_it_skips(a):
+    Fraction(1)
+    for i in range(len(a)):
+        if i % 5:
+            step = 2
+        else:
+            continue
+        try:
+            share = step / (i % 3)
+        except ZeroDivisionError:
+            continue
+        doubled: float = 2 * share
+        a[i] = doubled
+
+
 def read_by_a_handler(a):
     Fraction(1)
     try:
@@ -181,6 +196,7 @@ def lines_run_by_cpython(function, *arguments):
 
 SPLIT = [one, returns_inside, under_a_slow_loop, raises_half_way, through_a_helper]
 SPLIT += [with_a_handler_inside, with_comprehension, closing_over(0.5), changes_what_is_looped_over]
+SPLIT += [assigns_unless_it_skips]
 WHOLE = [read_by_a_handler, read_by_a_closure, assigns_a_global, unbound_at_first, reflective]
 WHOLE += [compares_identities]
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 _DEFERRED = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.GeneratorExp, ast.ClassDef)
 _CAPTURES = (ast.ExceptHandler, ast.MatchAs, ast.MatchStar, ast.MatchMapping)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_JUMPS = (ast.Break, ast.Continue, ast.Raise, ast.Return)
 
 
 def mentioned(nodes: Iterable[ast.AST]) -> set[str]:
@@ -68,29 +69,40 @@ def _flow(block: Sequence[ast.stmt], known: set[str]) -> tuple[set[str], set[str
             case ast.If(test, body, orelse):
                 (first, then), (second, otherwise) = _flow(body, known), _flow(orelse, known)
                 found |= (_read(test) - known) | first | second
-                known = then & otherwise
+                known = _joined(known, [(body, then), (orelse, otherwise)])
             case ast.For(target, head, body, orelse):
                 found |= ((_read(head) | _read(target)) - known) | _flow(orelse, known)[0]
                 found |= _flow(body, known | _surely_assigned(target))[0]
             case ast.While(head, body, orelse):
                 found |= (_read(head) - known) | _flow(body, known)[0] | _flow(orelse, known)[0]
             case ast.Try(body, handlers, orelse, []):
-                ends = [_flow([*body, *orelse], known)]
+                first, then = _flow(whole := [*body, *orelse], known)
+                found, ends = found | first, [(whole, then)]
                 for handler in handlers:
                     found |= _read(handler.type) - known if handler.type else set()
-                    ends.append(_flow(handler.body, known | _captured(handler)))
-                found = found.union(*(first for first, _ in ends))
-                known = set.intersection(*(then for _, then in ends))
+                    first, then = _flow(handler.body, known | _captured(handler))
+                    found |= first
+                    ends.append((handler.body, then))
+                known = _joined(known, ends)
             case ast.Match(subject, cases):
                 found |= _read(subject) - known
                 for case in cases:
                     bound = known | assigned([case.pattern])
                     tests = (_read(each) for each in (case.pattern, case.guard) if each)
                     found |= (set().union(*tests) - bound) | _flow(case.body, bound)[0]
+            case ast.AnnAssign(target, _, ast.expr() as value):
+                found |= (_read(target) | _read(value)) - known
+                known = known | _surely_assigned(target)
             case _:
                 found |= _read(statement) - known
                 known = known.union(*map(_surely_assigned, getattr(statement, "targets", ())))
     return found, known
+
+
+def _joined(known: set[str], ends: Iterable[tuple[Sequence[ast.stmt], set[str]]]) -> set[str]:
+    """What is surely assigned after these branches. One that jumps away does not count."""
+    arriving = [then for block, then in ends if not (block and isinstance(block[-1], _JUMPS))]
+    return set.intersection(*arriving) if arriving else known
 
 
 def _surely_assigned(target: ast.expr) -> set[str]:
