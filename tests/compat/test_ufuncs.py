@@ -47,6 +47,14 @@ def test_a_ufunc_broadcasts_and_chooses_its_loop_as_numpy_does(operands):
     assert_same(plus(*operands), np.add(*operands))
 
 
+@pytest.mark.parametrize(("dtype", "number"), [("f4", 2.0), ("f4", 1j), ("i8", 1), ("i8", True)])
+def test_a_python_number_takes_the_first_safe_loop_with_or_without_options(dtype, number):
+    declared = [f"{each}({each}, {each})" for each in ("f8", "c8", "f4", "i8")]
+    total, a = vectorize(declared)(lambda x, y: x + y), np.ones(3, dtype)
+    assert_same(total(a, number), total(a, number, order="K"))
+    assert total.compilations == 1
+
+
 def test_integers_are_cast_and_complex_numbers_are_not():
     assert_same(plus(np.arange(3), 1), np.arange(1.0, 4))
     with pytest.raises(TypeError):

@@ -87,16 +87,20 @@ def loop_for(rows: tuple[Row, ...], *values: Any) -> Row:
 
 
 def first_safe(rows: Sequence[Row], kinds: Sequence[type]) -> Row:
-    """The ufunc loop that NumPy would choose. Python's numbers are weak."""
+    """The ufunc loop that NumPy would choose: one that fits exactly, or else the first safe one.
+
+    Python's numbers are weak beside other operands, and then fit no loop exactly.
+    """
     scalars = [*map(types.number, kinds)]
-    is_weak = [not issubclass(kind, np.generic) for kind in kinds]
+    is_weak = [kind in (int, float, complex) and len(kinds) > 1 for kind in kinds]
     strong = [each.dtype for each, weak in zip(scalars, is_weak, strict=True) if not weak]
-    level = max(map(_level, strong), default=-1)
+    # Beside floats, a complex number is weak too.
+    level = max((_level(np.result_type(x, 1j) if x.kind == "f" else x) for x in strong), default=-1)
 
     def cost(scalar: types.Scalar, weak: bool, dtype: Declared) -> int:
         if weak and _level(scalar.dtype) <= min(level, _level(np.dtype(str(dtype)))):
-            return _EXACT
-        return _cost(scalar, dtype)
+            return _SAFE
+        return max(_cost(scalar, dtype), _SAFE if weak else _EXACT)
 
     worst = [max(map(cost, scalars, is_weak, row)) for row in rows]
     if min(worst) > _SAFE:
