@@ -89,6 +89,12 @@ def test_the_signature_that_fits_best_is_chosen():
     assert both(scaled, np.ones(1, int), 2.5) == 2
 
 
+def test_a_wider_type_of_the_same_kind_fits_better_than_another_kind():
+    fast = njit(["c16(c16)", "f8(f8)", "i8(i8)"])(same)
+    assert_same(both(fast, np.int32(3)), 3)
+    assert_same(both(fast, np.float32(3)), 3.0)
+
+
 def test_a_python_float_still_raises_and_keeps_its_precision_beside_float32():
     with pytest.raises(ZeroDivisionError):
         njit("f8(f8)")(lambda x: 1 / x)(0)

@@ -18,7 +18,8 @@ Declared: TypeAlias = "str | tuple[Declared, ...] | None"
 #: The parameters, then the result.
 Row: TypeAlias = tuple[Declared, ...]
 
-_EXACT, _SAFE, _UNSAFE, _IMPOSSIBLE = range(4)
+#: A number is promoted to a wider type of its own kind.
+_EXACT, _PROMOTED, _SAFE, _UNSAFE, _IMPOSSIBLE = range(5)
 _NUMBERS = {each.name for each in vars(types).values() if isinstance(each, types.Scalar)}
 _PYTHONS = {"bool": bool, "float64": float, "complex128": complex}
 
@@ -100,7 +101,8 @@ def first_safe(rows: Sequence[Row], kinds: Sequence[type]) -> Row:
     def cost(scalar: types.Scalar, weak: bool, dtype: Declared) -> int:
         if weak and _level(scalar.dtype) <= min(level, _level(np.dtype(str(dtype)))):
             return _SAFE
-        return max(_cost(scalar, dtype), _SAFE if weak else _EXACT)
+        found = _cost(scalar, dtype)
+        return found if found == _EXACT and not weak else max(found, _SAFE)
 
     worst = [max(map(cost, scalars, is_weak, row)) for row in rows]
     if min(worst) > _SAFE:
@@ -115,7 +117,10 @@ def _level(dtype: np.dtype[Any]) -> int:
 def _cost(given: types.Type, declared: Declared) -> int:
     match given, declared:
         case types.Scalar(dtype), str(name) if is_number(name):
-            return _EXACT if dtype == name else _SAFE if np.can_cast(dtype, name) else _UNSAFE
+            if not np.can_cast(dtype, name):
+                return _UNSAFE
+            is_alike = _level(dtype) == _level(np.dtype(name))
+            return _EXACT if dtype == name else _PROMOTED if is_alike else _SAFE
         case types.Array(element), str(name):
             return _EXACT if name == f"{element}[]" else _IMPOSSIBLE
         case types.BaseTuple(items), tuple(parts) if len(items) == len(parts):
