@@ -238,6 +238,14 @@ def test_a_reduced_product_may_be_a_factor_of_the_next(function):
     assert_agrees(function, lambda: (3 << 31, 5 << 31), lambda: (-(7 << 30), 5 << 31))
 
 
+def test_a_mask_may_be_made_of_the_high_bits_of_a_product():
+    def masked(a, b, c):
+        high = (a & 0xFFFFFF) * b >> 40
+        return (c * b >> 30) & (high + 2**23)
+
+    assert_agrees(masked, lambda: (2**23 + 5, 2**62 + 12345, 10**17 + 7))
+
+
 def test_numpy_still_refuses_what_does_not_fit():
     def store(a, x):
         a[0] = (x * GOLDEN) & MASK

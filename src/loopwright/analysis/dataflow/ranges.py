@@ -7,11 +7,12 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from loopwright.analysis.dataflow.forward import ForwardSolver
+from loopwright.analysis.orders import post_order
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, lw, memref
 from loopwright.ir.interfaces import ControlFlow, Edge, Loop
 from loopwright.ir.patterns import mnemonic
-from loopwright.ir.types import I1, LONG, FloatType, IntegerType, MemRefType, Type, byte_size
+from loopwright.ir.types import I1, INDEX, LONG, FloatType, IntegerType, MemRefType, Type, byte_size
 
 
 class Range(NamedTuple):
@@ -33,6 +34,8 @@ ANYTHING = Range(-(1 << 512), 1 << 512)
 _WIDENING_DELAY = 3
 _WIDENING_THRESHOLDS = (-(2**127), -(2**63), 2**63 - 1, 2**64 - 1, 2**127 - 1, 2**128 - 1)
 _SHIFT_COUNTS = Range(0, LONG.width - 1)
+_PRODUCTS = ("lw.checked_muli", "lw.checked_shli")
+_KEEP_HIGH_BITS = ("arith.shrsi", "arith.floordivsi")
 
 
 def limits(type_: Type) -> Range:
@@ -143,7 +146,8 @@ class Ranges(ForwardSolver[Range]):
     """Interval analysis, with widening at thresholds.
 
     Invariant: whenever an integer is computed, it lies in `of(value)`.
-    With `wrapping`, that stays true if any checked operations are made to wrap instead.
+    With `wrapping`, that stays true if any checked operations are made to wrap instead, or are
+    given more bits.
     """
 
     bottom, top = NOTHING, ANYTHING
@@ -174,9 +178,22 @@ class Ranges(ForwardSolver[Range]):
         never_wraps = op.attributes.get("overflowFlags") == arith.NO_SIGNED_WRAP
         if (never_wraps or isinstance(op, lw.CheckedOp)) and not self._wrapping:
             found = Range(*(min(max(end, whole.low), whole.high) for end in found))
+        elif self._wrapping and op.name in _KEEP_HIGH_BITS and self._may_be_long(op.operands[0]):
+            found = whole
         return [
             self.join(self.states.get(op.result, NOTHING), found if found.within(whole) else whole)
         ]
+
+    def _may_be_long(self, value: Value) -> bool:
+        """Whether `value` is computed from a product of short ints that may need more bits."""
+
+        def terms(each: Value) -> tuple[Value, ...]:
+            is_arithmetic = isinstance(each.op, arith.BinaryOp | arith.SelectOp | lw.CheckedOp)
+            is_unbounded = each.type == INDEX and self.of(each) == limits(INDEX)
+            return each.op.operands if each.op and is_arithmetic and is_unbounded else ()
+
+        reached = post_order([value], terms)
+        return any(each.op and each.op.name in _PRODUCTS and terms(each) for each in reached)
 
     def taken_edges(self, op: ControlFlow) -> list[Edge]:
         return op.edges()
