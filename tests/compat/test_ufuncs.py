@@ -110,6 +110,21 @@ def test_without_signatures_the_result_holds_every_return():
     assert ramp.reduce(np.array([9, 2, 3])) == 4
 
 
+def test_the_type_of_the_result_follows_a_rebinding():
+    scale = 2
+    step, a = vectorize(lambda x, y: x * scale + y), np.arange(1, 4)
+    assert (step([1, 3], 0).tolist(), step.reduce(a)) == ([2, 6], 11)
+    scale = 0.5
+    assert (step([1, 3], 0).tolist(), step.reduce(a)) == ([0.5, 1.5], 4.25)
+
+
+def test_the_type_of_the_result_is_found_while_errors_raise():
+    with np.errstate(all="raise"):
+        ufuncs = [vectorize(declared)(lambda x: x + 1) for declared in ([], [(int64,)])]
+        for ufunc in ufuncs:
+            assert_same(ufunc([2**60]), np.array([2**60 + 1]))
+
+
 def test_small_integers_are_widened_and_the_result_wraps():
     mean = vectorize(["u1(u1, u1)"])(lambda x, y: (x + y) // 2 + 100)
     a = np.array([200, 10], np.uint8)

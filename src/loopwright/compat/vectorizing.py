@@ -157,7 +157,7 @@ class DUFunc(_Ufunc, Dispatcher):
         self.identity = identity
         Dispatcher.__init__(self, _whole(function, self._rows), kernel.options, kernel.cache)
         self._describe(kernel)
-        self._by_dtypes: dict[tuple[str, ...], Any] = {}
+        self._by_dtypes: dict[tuple[np.dtype[Any], ...], Any] = {}
         self._reductions: dict[tuple[np.dtype[Any], int], Dispatcher | None] = {}
         if self.__call__ is self.py_func:
             self.__call__ = self._bind_and_call  # type: ignore[method-assign]
@@ -175,7 +175,12 @@ class DUFunc(_Ufunc, Dispatcher):
     def _completed(kernel: Dispatcher, inputs: Row) -> Row:
         """With the type of the result, which the compiler finds."""
         empty = [np.empty(0, _dtype(each)) for each in inputs]
-        return (*inputs, DUFunc(kernel, (), None)(*empty).dtype.name)
+        return (*inputs, DUFunc(kernel, (), None)._result_dtype(empty).name)
+
+    def _result_dtype(self, empty: Sequence[Any]) -> Any:
+        """CPython cannot tell it from empty inputs, so `np.seterr` must not leave it the call."""
+        with np.errstate(all="ignore"):
+            return self._positional(*empty).dtype
 
     def _bind_and_call(self, /, *args: Any, **kwargs: Any) -> Any:
         if kwargs or not self._are_plain_inputs(args):
@@ -196,20 +201,22 @@ class DUFunc(_Ufunc, Dispatcher):
 
     def _for(self, operands: Sequence[Any]) -> Any:
         """The ufunc that has a loop for the inputs among these."""
-        dtypes = () if self._rows else tuple(map(_dtype_of, operands[: self.nin]))
+        dtypes = () if self._rows else self._loop_dtypes(operands[: self.nin])
         if dtypes not in self._by_dtypes:
-            self._by_dtypes[dtypes] = self._ufunc(self._rows or (self._row_for(dtypes),))
+            rows = self._rows or (tuple(each.name for each in dtypes),)
+            self._by_dtypes[dtypes] = self._ufunc(rows)
         return self._by_dtypes[dtypes]
 
     def ufunc_for(self, method: str, operands: Sequence[Any]) -> Any:
         is_folding = method in ("reduce", "accumulate", "reduceat")
         return self._folding(operands[0], None) if is_folding else self._for(operands)
 
-    def _row_for(self, dtypes: Sequence[str]) -> Row:
-        if len(dtypes) != self.nin:
-            raise TypeError(f"{self.__name__} takes {self.nin} inputs, not {len(dtypes)}")
-        empty = [np.empty(0, each) for each in dtypes]
-        return tuple(each.dtype.name for each in (*empty, self._positional(*empty)))
+    def _loop_dtypes(self, inputs: Sequence[Any]) -> tuple[np.dtype[Any], ...]:
+        """That of the result is not kept, since rebinding a global may change it."""
+        if len(inputs) != self.nin:
+            raise TypeError(f"{self.__name__} takes {self.nin} inputs, not {len(inputs)}")
+        empty = [np.empty(0, _dtype_of(each)) for each in inputs]
+        return (*(each.dtype for each in empty), self._result_dtype(empty))
 
     def _folding(self, array: Any, dtype: Any) -> Any:
         """The running result is an operand too, so both take its type."""
@@ -223,9 +230,13 @@ class DUFunc(_Ufunc, Dispatcher):
         if is_plain and array.flags.c_contiguous and -array.ndim <= axis < array.ndim:
             if (key := (array.dtype, axis)) not in self._reductions:
                 self._reductions[key] = self._reduction(*key)
-            if (reduction := self._reductions[key]) and array.size:
+            if (reduction := self._reductions[key]) and array.size and self._keeps(array.dtype):
                 return reduction(array)
         return self._folding(array, dtype).reduce(array, axis, dtype, **options)
+
+    def _keeps(self, dtype: np.dtype[Any]) -> bool:
+        """Whether a loop that stayed in this dtype still does."""
+        return bool(self._rows) or self._result_dtype([np.empty(0, dtype)] * 2) == dtype
 
     def _reduction(self, dtype: np.dtype[Any], axis: int) -> Dispatcher | None:
         """The whole of it as one loop nest, if there is a loop that stays in this dtype."""
