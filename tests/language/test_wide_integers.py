@@ -246,6 +246,18 @@ def test_a_mask_may_be_made_of_the_high_bits_of_a_product():
     assert_agrees(masked, lambda: (2**23 + 5, 2**62 + 12345, 10**17 + 7))
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a, b, c: (c * b & (a * b + 2**63)) >> 64,
+        lambda a, b, c: (c * b & (b + b + b + b + 2**63)) >> 64,
+        lambda a, b, c: c * b >> 30 & (a * b + 2**64) >> 60,
+    ],
+)
+def test_a_mask_may_be_made_of_an_overflow_that_meets_a_long_int(function):
+    assert_agrees(function, lambda: (2**45 + 3, 2**62 + 12345, 10**17 + 7))
+
+
 def test_numpy_still_refuses_what_does_not_fit():
     def store(a, x):
         a[0] = (x * GOLDEN) & MASK

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from loopwright.analysis.dataflow.forward import ForwardSolver
-from loopwright.analysis.orders import post_order
 from loopwright.ir.core import Operation, Value
 from loopwright.ir.dialects import arith, lw, memref
 from loopwright.ir.interfaces import ControlFlow, Edge, Loop
@@ -34,8 +33,10 @@ ANYTHING = Range(-(1 << 512), 1 << 512)
 _WIDENING_DELAY = 3
 _WIDENING_THRESHOLDS = (-(2**127), -(2**63), 2**63 - 1, 2**64 - 1, 2**127 - 1, 2**128 - 1)
 _SHIFT_COUNTS = Range(0, LONG.width - 1)
-_PRODUCTS = ("lw.checked_muli", "lw.checked_shli")
-_KEEP_HIGH_BITS = ("arith.shrsi", "arith.floordivsi")
+#: Besides checked operations, these get more bits where an operand does.
+_WIDEN_WITH_OPERANDS = frozenset(
+    f"arith.{kind}" for kind in ("andi", "ori", "xori", "select", "remsi", "floordivsi", "shrsi")
+)
 
 
 def limits(type_: Type) -> Range:
@@ -43,6 +44,10 @@ def limits(type_: Type) -> Range:
         return ANYTHING
     half = 1 << (type_.width - 1)
     return Range(0, 1) if type_ == I1 else Range(-half, half - 1)
+
+
+def _clamped(x: Range, bounds: Range) -> Range:
+    return Range(*(min(max(end, bounds.low), bounds.high) for end in x))
 
 
 def _corners(function: Callable[[int, int], int], x: Range, y: Range) -> Range:
@@ -174,26 +179,23 @@ class Ranges(ForwardSolver[Range]):
             return [NOTHING] * len(op.results)
         if len(op.results) != 1 or not isinstance(op.result.type, IntegerType):
             return [ANYTHING] * len(op.results)
-        whole, found = limits(op.result.type), exact(op, [self.of(v) for v in op.operands])
+        whole, found = limits(op.result.type), exact(op, [*map(self._if_widened, op.operands)])
         never_wraps = op.attributes.get("overflowFlags") == arith.NO_SIGNED_WRAP
         if (never_wraps or isinstance(op, lw.CheckedOp)) and not self._wrapping:
-            found = Range(*(min(max(end, whole.low), whole.high) for end in found))
-        elif self._wrapping and op.name in _KEEP_HIGH_BITS and self._may_be_long(op.operands[0]):
-            found = whole
-        return [
-            self.join(self.states.get(op.result, NOTHING), found if found.within(whole) else whole)
-        ]
+            found = _clamped(found, whole)
+        elif not found.within(whole):
+            is_open = self._may_be_widened(op.result)
+            found = self.join(whole, _clamped(found, limits(LONG))) if is_open else whole
+        return [self.join(self.states.get(op.result, NOTHING), found)]
 
-    def _may_be_long(self, value: Value) -> bool:
-        """Whether `value` is computed from a product of short ints that may need more bits."""
+    def _may_be_widened(self, value: Value) -> bool:
+        if not self._wrapping or value.type != INDEX or value.op is None:
+            return False
+        return isinstance(value.op, lw.CheckedOp) or value.op.name in _WIDEN_WITH_OPERANDS
 
-        def terms(each: Value) -> tuple[Value, ...]:
-            is_arithmetic = isinstance(each.op, arith.BinaryOp | arith.SelectOp | lw.CheckedOp)
-            is_unbounded = each.type == INDEX and self.of(each) == limits(INDEX)
-            return each.op.operands if each.op and is_arithmetic and is_unbounded else ()
-
-        reached = post_order([value], terms)
-        return any(each.op and each.op.name in _PRODUCTS and terms(each) for each in reached)
+    def _if_widened(self, value: Value) -> Range:
+        """The range of `value`, which exceeds its type if it may overflow and get more bits."""
+        return self[value] if self._may_be_widened(value) else self.of(value)
 
     def taken_edges(self, op: ControlFlow) -> list[Edge]:
         return op.edges()
