@@ -374,3 +374,22 @@ def test_cpython_repeats_a_call_whose_integers_grow_too_wide():
     for function, other in ((jit(also_writes), np.zeros(1)), (njit(factorial), [1])):
         with pytest.raises(OverflowError):
             function(30, other)
+
+
+def test_a_loop_under_errstate_sees_what_a_closure_assigns():
+    @jit
+    def numbered(a):
+        Fraction(1)
+        count = 0
+
+        def step():
+            nonlocal count
+            count += 1
+
+        with np.errstate(all="raise"):
+            for i in range(len(a)):
+                step()
+                a[i] = count
+        return a
+
+    assert numbered(np.zeros(3)).tolist() == [1, 2, 3]

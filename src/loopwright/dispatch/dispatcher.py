@@ -82,6 +82,7 @@ class Dispatcher(NumbaMethods):
         "py_func",
         "replace_with",
         "scope",
+        "stand_in",
     )
     __call__: Callable[..., Any]
     __name__: str
@@ -109,6 +110,8 @@ class Dispatcher(NumbaMethods):
         self.compilations = self._refusals = 0
         #: Gives what runs in place of code that is refused. It is asked once for each outline.
         self.replace_with: Callable[[UnsupportedError], Callable[..., Any]] | None = None
+        #: What runs in place of the plain function where floating-point errors are acted on.
+        self.stand_in: Callable[..., Any] | None = None
         self._refused: dict[tuple[object, ...], Callable[..., Any]] = {}
         self._parts: dict[FunctionType, Dispatcher] = {}
         self._positional: Callable[..., Any] = self._specialise
@@ -220,6 +223,7 @@ class Dispatcher(NumbaMethods):
             else:
                 if native:
                     return native(*arguments)
+        run = run or self.stand_in
         if run is None and (record := self._get_record()):
             cause = "Floating-point errors are acted on, as under `np.errstate`"
             reason = UnsupportedError(cause, "test the result with `np.isfinite`")

@@ -16,12 +16,13 @@ from loopwright.errors import PerformanceWarning, Place, UnsupportedError
 
 #: An array with fewer elements is not worth compiling a few statements for.
 _LARGE_ARRAY = 4096
-_REFUSED = object()
+_REFUSED, _PUT_OFF = object(), object()
 
 
 class Compiled(Protocol):
     compilations: int
     replace_with: Callable[[UnsupportedError], Callable[..., Any]] | None
+    stand_in: Callable[..., Any] | None
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
 
@@ -63,6 +64,8 @@ class Part:
     ) -> None:
         self._compiled, self._marks = compiler(outlined.function), outlined.marks
         self._compiled.replace_with = self._refused
+        # Only compiling shows that the lines mean the same in a function of their own.
+        self._compiled.stand_in = lambda *_: _PUT_OFF
         self._place, self._notice, self._refusals = place, notice, 0
         #: The `def` that was made for it, which the user has never seen.
         self._header = source.capture(outlined.function).lines[max(place.line - 2, 0)]
@@ -89,6 +92,8 @@ class Part:
         result = self._compiled(*inputs, *self._marks)
         if type(result) is tuple and result and result[0] is Mark.FINISHED:
             return result
+        if result is _PUT_OFF:
+            return None
         return self._declined() if result is _REFUSED else (result,)
 
     def _declined(self) -> tuple[object, ...] | None:
