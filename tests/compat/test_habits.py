@@ -67,6 +67,30 @@ def test_a_small_integer_that_a_stencil_updates_does_not_wrap():
     assert doubled(np.array([200, 3], np.uint8)).tolist() == [400, 6]
 
 
+def test_a_small_integer_that_a_stencil_negates_does_not_wrap():
+    slope = stencil(lambda a: -a[-1] + a[1], nopython=True)
+    assert slope(np.array([200, 0, 50], np.uint8)).tolist() == [0, -150, 0]
+
+
+def test_a_stencil_divides_a_small_integer_by_one_beyond_its_type():
+    digits = stencil(lambda a: a[0] // -2 + a[0] % 256, nopython=True)
+    assert digits(np.array([200], np.uint8)).tolist() == [100]
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        lambda a: sum(a[k] for k in range(-1, 2)),
+        lambda a: sum([a[k] for k in range(-1, 2)]),
+        lambda a: sum((a[-1], a[0], a[1])),
+        lambda a: sum(a[-1:2]),
+    ],
+)
+def test_small_integers_that_a_stencil_gives_to_sum_do_not_wrap(kernel):
+    total = stencil(kernel, neighborhood=((-1, 1),), nopython=True)
+    assert total(np.full(3, 200, np.uint8)).tolist() == [0, 600, 0]
+
+
 def test_a_stencil_defined_in_compiled_code_is_refused_by_name():
     with pytest.raises(UnsupportedError, match="define it outside"):
         njit(lambda x: stencil(lambda a: a[1])(x))(np.ones(3))

@@ -15,8 +15,8 @@ from loopwright.dispatch.recompiling import editable, generated, rewritten
 from loopwright.stdlib.hints import refused
 from loopwright.stdlib.kernels import result_dtype, widened
 
-_AT, _WIDEN = "_loopwright_at", "_loopwright_widen"
-_WRAPPING = ast.Add | ast.Sub | ast.Mult | ast.Pow | ast.LShift
+_AT, _WIDEN, _TERM = "_loopwright_at", "_loopwright_widen", "_loopwright_term"
+_WRAPPING = ast.Add | ast.Sub | ast.Mult | ast.FloorDiv | ast.Mod | ast.Pow | ast.LShift
 Reach = Sequence[tuple[int, int]]
 
 
@@ -47,7 +47,7 @@ def stencil(
             raise ValueError(
                 f"`standard_indexing` has `{unknown[0]}`, which is no parameter of {node.name}"
             )
-        _Widener().visit(node)
+        _Widener(function).visit(node)
         indices = _make_absolute(node, set(names).difference(standard_indexing))
         reach = neighborhood or _reach(function, indices)
         if any(len(index) != len(reach) for index in indices):
@@ -81,12 +81,19 @@ def _make_absolute(node: ast.FunctionDef, relative: set[str]) -> list[list[ast.e
 
 
 class _Widener(ast.NodeTransformer):
-    """Gives 64 bits to the small integers in arithmetic that could wrap."""
+    """Gives 64 bits to the small integers in arithmetic that could wrap or overflow."""
+
+    def __init__(self, function: FunctionType) -> None:
+        self._has_pythons_sum = "sum" not in function.__globals__
 
     def visit(self, node: ast.AST) -> Any:
         match node := self.generic_visit(node):
             case ast.BinOp(left, op, right) if isinstance(op, _WRAPPING):
                 node.left, node.right = _wide(left), _wide(right)
+            case ast.UnaryOp(ast.USub(), operand) if not isinstance(operand, ast.Constant):
+                node.operand = _wide(operand)
+            case ast.Call(ast.Name("sum"), [terms, *_]) if self._has_pythons_sum:
+                node.args[0] = _each_wide(terms)
             case ast.AugAssign(target, op, value) if isinstance(op, _WRAPPING):
                 node.value = _wide(value)
                 if isinstance(target, ast.Name):
@@ -98,6 +105,16 @@ class _Widener(ast.NodeTransformer):
 def _wide(operand: ast.expr) -> ast.expr:
     call = ast.Call(ast.Name(_WIDEN, ast.Load()), [operand], [])
     return ast.fix_missing_locations(ast.copy_location(call, operand))
+
+
+def _each_wide(terms: ast.expr) -> ast.expr:
+    if isinstance(terms, ast.GeneratorExp | ast.ListComp):
+        terms.elt = _wide(terms.elt)
+        return terms
+    clause = ast.comprehension(ast.Name(_TERM, ast.Store()), terms, [], 0)
+    term = ast.copy_location(ast.Name(_TERM, ast.Load()), terms)
+    items = ast.GeneratorExp(_wide(term), [clause])
+    return ast.fix_missing_locations(ast.copy_location(items, terms))
 
 
 def _shifted(index: ast.expr, axis: int) -> ast.expr:
