@@ -55,6 +55,18 @@ def test_a_python_number_takes_the_first_safe_loop_with_or_without_options(dtype
     assert total.compilations == 1
 
 
+def test_a_python_int_must_fit_the_integers_of_the_loop():
+    mean = vectorize(["u1(u1, u1)", "f8(f8, f8)"])(lambda x, y: (x + y) // 2)
+    a = np.array([201], np.uint8)
+    assert mean(a, 255).tolist() == [228]
+    for number in (256, -1):
+        with pytest.raises(OverflowError):
+            mean(a, number)
+    assert mean.compilations == 1
+    assert mean(np.zeros(1), 2**70).tolist() == [2.0**69]
+    assert mean.compilations == 2
+
+
 def test_integers_are_cast_and_complex_numbers_are_not():
     assert_same(plus(np.arange(3), 1), np.arange(1.0, 4))
     with pytest.raises(TypeError):

@@ -295,8 +295,20 @@ def _whole(function: FunctionType, rows: Sequence[Row]) -> FunctionType:
     text = f"def element(loop, {listed}):\n    return {result}\n"
     element = generated(text, function, kernel=function, **_SCOPE)
     loop = f"loop_for({rows!r}, {listed})" if rows else "None"
-    text = f"def ufunc({listed}):\n    return mapped(element, {loop}, {listed})\n"
-    return generated(text, function, element=element, **_SCOPE)
+    checks = (
+        f"require_fit({name}, loop[{at}])"
+        for at, name in enumerate(names)
+        if any(_dtype(row[at]).kind in "iu" for row in rows)
+    )
+    lines = [f"loop = {loop}", *checks, f"return mapped(element, loop, {listed})"]
+    text = "\n    ".join([f"def ufunc({listed}):", *lines])
+    return generated(text, function, element=element, require_fit=_require_fit, **_SCOPE)
+
+
+def _require_fit(operand: Any, dtype: str) -> None:
+    """NumPy raises for a Python `int` that the loop's integers cannot hold."""
+    if isinstance(operand, int) and np.issubdtype(np.dtype(dtype), np.integer):
+        np.dtype(dtype).type(operand)
 
 
 class GUFunc(_Ufunc):
