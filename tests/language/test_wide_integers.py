@@ -7,7 +7,7 @@ import re
 import numpy as np
 import pytest
 
-from loopwright import pipeline
+from loopwright import njit, pipeline
 from loopwright.ir.dialects import lw, scf
 from loopwright.ir.types import IntegerType, element_of
 from loopwright.options import Options
@@ -256,6 +256,13 @@ def test_a_mask_may_be_made_of_the_high_bits_of_a_product():
 )
 def test_a_mask_may_be_made_of_an_overflow_that_meets_a_long_int(function):
     assert_agrees(function, lambda: (2**45 + 3, 2**62 + 12345, 10**17 + 7))
+
+
+def test_a_remainder_by_a_wide_product_is_not_cut_short():
+    remainder = njit(lambda x, p, q: x % (p * q))
+    assert remainder(2**80 + 5, 2**40, 2**30) == 5
+    with pytest.raises(OverflowError):
+        remainder(2**80 + 2**65 + 5, 2**40, 2**30)
 
 
 def test_numpy_still_refuses_what_does_not_fit():

@@ -62,6 +62,7 @@ class _Widener:
         for op in reversed(ops):
             if op.name == "arith.index_cast" and op.result.type == LONG:
                 if op.operands[0] in self._overflows:
+                    _check_remainders(op.result)
                     op.replace_with([self._widened(op.operands[0])])
             elif self._reduces_product(op) or op.result in self._long:
                 self._retire(op)
@@ -124,6 +125,14 @@ class _Widener:
 
     def _operand(self, b: Builder, value: Value) -> Value:
         return self._long.get(value) or b.convert(value, LONG)
+
+
+def _check_remainders(divisor: Value) -> None:
+    """A remainder by a short int is cut to a word, which it may not fit once that int is long."""
+    remainders = [op for op in divisor.users if isinstance(op, lw.FloorModOp)]
+    for remainder in (op.result for op in remainders if op.operands[1] is divisor):
+        for cut in [op for op in remainder.users if op.name == "arith.index_cast"]:
+            cut.replace_with([Builder.before(cut).fitted(remainder, INDEX)])
 
 
 def _own_cause(op: Operation, operands: list[Range]) -> _Cause:
