@@ -152,3 +152,15 @@ def test_a_method_of_a_number_gives_no_array_without_axes():
         return x.reshape(()), x.transpose(), x.reshape(1)
 
     assert_agrees(reshaped, lambda: (np.float32(2),))
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.uint16, np.uint32])
+def test_a_literal_keeps_its_high_bit_beside_an_unsigned_number(kind):
+    top = int(np.iinfo(kind).max)
+
+    def clipped(is_bright, pixel, offset):
+        x = top if is_bright else pixel
+        return x, x + offset, x < offset
+
+    assert compiled(clipped)(True, kind(7), 3) == (top, top + 3, False)
+    assert compiled(clipped)(False, kind(7), 3) == (7, 10, False)

@@ -226,7 +226,7 @@ class Emitter(Builder):
             return scalar.values
         type_, carrier = part_type(scalar.kind), scalar.carrier
         if carrier and (scalar.constant is None or level(carrier.kind) == level(scalar.kind)):
-            signed = category(scalar.kind) != "u"
+            signed = category(carrier.kind) != "u"
             if type_ == I1 and part_type(carrier.kind) != I1:
                 return (self.compare("ne", carrier.values[0], 0),)
             return tuple(self.convert(part, type_, signed=signed) for part in carrier.values)
