@@ -10,7 +10,13 @@ import numpy as np
 import pytest
 
 from loopwright import UnsupportedError
-from tests.support.oracle import assert_agrees, assert_same_outcome, compiled, outcome_of
+from tests.support.oracle import (
+    assert_agrees,
+    assert_same,
+    assert_same_outcome,
+    compiled,
+    outcome_of,
+)
 
 _REALS = (0.0, -0.0, 1.0, -1.0, 0.3, -2.5, 7.0, 1e-300, 1e300, 710.0, math.inf, -math.inf, math.nan)
 _INTEGERS = (0, 1, -1, 2, 7, -9, 63, 64, 200, 2**31, -(2**63), 2**63 - 1)
@@ -164,3 +170,22 @@ def test_a_literal_keeps_its_high_bit_beside_an_unsigned_number(kind):
 
     assert compiled(clipped)(True, kind(7), 3) == (top, top + 3, False)
     assert compiled(clipped)(False, kind(7), 3) == (7, 10, False)
+
+
+def test_literals_beside_a_float_stay_distinct_when_integers_join_them():
+    def ordered(n, x, is_set):
+        return sorted([-1 if is_set else n, False if is_set else x, 1])
+
+    assert_same(compiled(ordered)(np.int64(3), -1.5, False), [-1.5, 1, np.int64(3)])
+    assert_same(compiled(ordered)(np.int64(3), -1.5, True), [-1, False, 1])
+
+
+def test_a_large_uint64_passes_through_a_variable_that_may_be_an_int():
+    def chosen(large, small, n):
+        x = large if large else small
+        if n:
+            x = n if n > 0 else np.int8(n)
+        return x
+
+    large = np.uint64(2**63 + 1)
+    assert_same(compiled(chosen)(large, np.uint8(7), 0), large)

@@ -43,11 +43,11 @@ def cast(b: Emitter, x: Scalar, kind: type) -> Scalar:
     """Convert as `astype` does: integers wrap, and nothing raises."""
     if x.kind is kind:
         return x
-    if kind is int and x.kind is np.uint64:
+    if _becomes_long(x, kind):
         return Scalar.of(int, b.long(x)) if x.constant is None else Scalar.literal(int(x.constant))
     if x.kind is int and part_type(kind) == F32 and x.constant is None:
         x = cast(b, x, float)  # NumPy rounds a Python int twice.
-    elif x.carrier and level(kind) >= level(x.carrier.kind):
+    elif x.carrier and level(kind) >= level(x.carrier.kind) and not _becomes_long(x.carrier, kind):
         return cast(b, x.carrier, kind)  # So that the members of a union share the result.
     elif x.constant is not None and (folded := _cast_constant(x, kind)):
         return folded
@@ -58,6 +58,10 @@ def cast(b: Emitter, x: Scalar, kind: type) -> Scalar:
     given = [b.long(x)] if x.is_long else b.parts(x)[:count]
     parts = [_cast_real(b, part, source, target) for part in given]
     return Scalar.of(kind, *parts, *[b.constant(0.0, part_type(kind))] * (count - len(parts)))
+
+
+def _becomes_long(x: Scalar, kind: type) -> bool:
+    return kind is int and x.kind is np.uint64
 
 
 def _cast_constant(x: Scalar, kind: type) -> Scalar | None:

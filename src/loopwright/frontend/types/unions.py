@@ -13,8 +13,9 @@ from itertools import chain
 from typing import NoReturn
 
 from loopwright.frontend.types.emitter import Emitter
+from loopwright.frontend.types.kinds import category
 from loopwright.frontend.types.protocol import Slot, Type, type_of
-from loopwright.frontend.types.values import Item, Union, members_of
+from loopwright.frontend.types.values import Item, Scalar, Union, members_of
 from loopwright.ir import types as ir
 from loopwright.ir.core import Value
 from loopwright.runtime import boundary
@@ -115,16 +116,24 @@ def _together(b: Emitter, pairs: Sequence[tuple[Item, Value]]) -> tuple[Item, Va
 
 
 def _carried(b: Emitter, carrier: Type, members: Sequence[tuple[Item, Value]]) -> list[Slot]:
-    """Members that already share their machine values are converted once."""
+    """Members that already share machine values of one meaning are converted once."""
     result: Sequence[Value] = ()
     converted: dict[object, Sequence[Value]] = {}
     for member, test in reversed(members):
-        source = tuple(member.machine_values()) or member
+        source = _source(carrier, member)
         if source not in converted:
             converted[source] = carrier.as_carrier(b, member)
         parts = converted[source]
         result = [b.choose(test, *pair) for pair in zip(parts, result or parts, strict=True)]
     return list(result) or [None] * len(carrier.slots)
+
+
+def _source(carrier: Type, member: Item) -> Hashable:
+    """Equal for members that become the same values in `carrier`."""
+    if not (isinstance(member, Scalar) and member.machine_values()):
+        return member
+    holder = member.carrier or member
+    return (category(holder.kind), holder.values) if carrier.holds(type_of(holder)) else member
 
 
 def alternatives(type_: Type) -> tuple[Type, ...]:
