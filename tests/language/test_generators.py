@@ -9,7 +9,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from loopwright import UnsupportedError
+from loopwright import UnsupportedError, jit
 from tests.support.oracle import assert_agrees, compiled
 
 
@@ -274,3 +274,23 @@ def test_kept_iterators_have_cpythons_state():
     assert_agrees(outlives_errors, lambda: (["1", "x", "3"],))
     assert_agrees(made_before_a_change, lambda: ([1, 2, 3], True), lambda: ([1, 2, 3], False))
     assert_agrees(keys_after_a_change, lambda: ({1: 2},), lambda: ({3: 2},))
+
+
+def test_flat_is_not_mistaken_for_a_plain_iterator():
+    def compared(a):
+        return a.flat == 1
+
+    def kept_and_compared(a):
+        flat = a.flat
+        return flat != 1
+
+    def kept_and_indexed(a):
+        flat = a.flat
+        flat[0] = len(flat)
+        return flat[1]
+
+    a = np.arange(4.0).reshape(2, 2)
+    for function in (compared, kept_and_compared, kept_and_indexed):
+        with pytest.raises(UnsupportedError, match="flat"):
+            compiled(function)(a)
+    assert jit(compared)(a).tolist() == [False, True, False, False]

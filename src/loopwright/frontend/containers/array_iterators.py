@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NoReturn
+
 import numpy as np
 
 from loopwright.frontend.arrays import elements, reshaping
@@ -52,6 +54,9 @@ class FlatType(IteratorType, WrapperType, of=Flat, python=np.flatiter):
 
     def length(self, b: Emitter, item: Flat) -> Scalar:
         return Scalar.of(int, b.product(b.shape(_array_of(item))))
+
+    def binary(self, b: Emitter, op: str, left: Item, right: Item) -> NoReturn:
+        b.refuse(f"`{op}` on `.flat` is not supported", "use `.ravel()`")
 
     def _place(self, b: Emitter, item: Flat, key: Item) -> list[Value]:
         index = b.single(casts.as_int(b, key, "IndexError"))

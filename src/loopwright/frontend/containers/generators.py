@@ -6,6 +6,8 @@ from collections.abc import Hashable, Mapping
 from types import GeneratorType as PythonGenerator
 from typing import NoReturn
 
+import numpy as np
+
 from loopwright.frontend.containers import fields
 from loopwright.frontend.containers.objects import Object
 from loopwright.frontend.containers.shapes import shapes_of
@@ -55,6 +57,26 @@ class GeneratorType(AggregateType, of=Generator, python=PythonGenerator):
 
     def call_method(self, b: Emitter, item: Item, name: str, *_: object) -> NoReturn:
         self.attribute(b, item, name)
+
+    def _require_no_flat(self, b: Emitter) -> None:
+        """A kept `.flat` is a generator here, but in Python it is also like an array."""
+        if any(each.python_class is np.flatiter for each in self.items):
+            b.refuse("A `.flat` that is kept can only be looped over", "write `a.flat` at each use")
+
+    def subscript(self, b: Emitter, item: Item, key: Item) -> Item:
+        self._require_no_flat(b)
+        return super().subscript(b, item, key)
+
+    def store(self, b: Emitter, item: Item, key: Item, value: Item) -> None:
+        self._require_no_flat(b)
+        super().store(b, item, key, value)
+
+    def length(self, b: Emitter, item: Item) -> Item:
+        self._require_no_flat(b)
+        return super().length(b, item)
+
+    def binary(self, b: Emitter, op: str, left: Item, right: Item) -> None:
+        self._require_no_flat(b)
 
     def generalise(self, b: Emitter, item: Item) -> Item:
         return item
