@@ -12,7 +12,13 @@ from loopwright.frontend.interop.callouts import RULES
 from loopwright.runtime.callbacks import has_type
 from loopwright.runtime.classify import classify
 from tests.support.calls import Inputs, function_of
-from tests.support.oracle import assert_same_layout, assert_same_outcome, compiled, outcome_of
+from tests.support.oracle import (
+    assert_same,
+    assert_same_layout,
+    assert_same_outcome,
+    compiled,
+    outcome_of,
+)
 
 CALLS = """
 np.sum(A, axis=(0, 1), where=A != 0), A.prod(0, initial=2), np.nansum(T, 1, where=True), np.nanprod(v, initial=1)
@@ -138,3 +144,18 @@ def test_the_report_names_the_function_and_its_cost():
 
     report = " ".join(str(compiled(spectra).explain(np.ones((9, 9)), np.ones(9))).split())
     assert "`fft` is called in Python" in report and "microsecond" in report
+
+
+def test_an_empty_list_of_ints_is_an_array_of_floats():
+    def shifted(n):
+        return np.fft.fftshift(list(range(n))), np.setxor1d(list(range(n)), ar2=[1])
+
+    assert_same(compiled(shifted)(3), (np.array([2, 0, 1]), np.array([0, 2])))
+    assert_same(compiled(shifted)(0), (np.array([]), np.array([1.0])))
+
+
+def test_a_trimmed_list_is_a_list():
+    def trimmed(n):
+        return np.trim_zeros(list(range(n)))
+
+    assert njit(trimmed)(3) == [1, 2]

@@ -6,7 +6,9 @@ runs the whole function.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NoReturn
@@ -16,7 +18,7 @@ import numpy as np
 from loopwright.errors import NotCompilable
 from loopwright.frontend.interop import algebra_results, numpy_results, other_results  # noqa: F401
 from loopwright.frontend.interop.globals import globals_of
-from loopwright.frontend.interop.operands import Untyped, operand_of
+from loopwright.frontend.interop.operands import Untyped, forms_of, operand_of
 from loopwright.frontend.interop.result_rules import RULES, Memory, Rule
 from loopwright.frontend.types.crossing import call_python
 from loopwright.frontend.types.emitter import Emitter
@@ -53,6 +55,8 @@ _SHARING = frozenset({"out", "copy", "overwrite_input", "overwrite_x"})
 _WITHOUT_UNIT = (np.dtype("M8"), np.dtype("m8"))
 #: The position of `out`, where it is often given without its name.
 _PLACES_OF_OUT = {"round": 2, "around": 2, "dot": 2, "outer": 2, "cumsum": 3, "cumprod": 3}
+#: The last four come from a rule that was given arguments which it does not know.
+_NO_TYPE = (Untyped, TypeError, AttributeError, IndexError, ValueError)
 
 
 def is_foreign(function: object) -> bool:
@@ -72,8 +76,7 @@ def call_out(
         type_, memory = _typed(b, function, arguments, keywords)
     except other_results.Fails:
         raise_as_python(b, function, arguments, keywords)
-    except (Untyped, TypeError, AttributeError, IndexError, ValueError):
-        # The last four come from a rule that was given arguments which it does not know.
+    except _NO_TYPE:
         cause = f"The type of what `{name}` gives here is not known"
         rewrite = "call it outside the compiled function, and pass in its result"
         raise NotCompilable(cause, rewrite, b.place, b.caller) from None
@@ -93,10 +96,19 @@ def _typed(
     if not is_none(out := keywords.get("out") or _positional_out(function, arguments)):
         is_single = len(out.parts) == 1
         return type_of(out.parts[0] if is_single else out).boundary(b), Memory.SHARED
-    operands = [operand_of(item) for item in arguments]
-    named = {key: operand_of(item) for key, item in keywords.items() if key != "out"}
-    rule, memory = _rule_for(function, operands)
-    return rule(*operands[function is call_method :], **named), memory
+    rule, memory = _rule_for(function, [operand_of(item) for item in arguments])
+    positional = arguments[function is call_method :]
+    named, count = {key: item for key, item in keywords.items() if key != "out"}, len(positional)
+
+    def typed(given: Sequence[Any]) -> BoundaryType:
+        return rule(*given[:count], **dict(zip(named, given[count:], strict=True)))
+
+    usual, *others = itertools.product(*map(forms_of, (*positional, *named.values())))
+    types = {typed(usual)}
+    for given in others:
+        with suppress(other_results.Fails, *_NO_TYPE):
+            types.add(typed(given))
+    return boundary.any_of(types) if len(types) > 1 else types.pop(), memory
 
 
 def _positional_out(function: Any, arguments: Sequence[Item]) -> Item:

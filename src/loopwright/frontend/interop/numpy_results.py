@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from loopwright.frontend.interop.operands import (
+    Untyped,
     array,
     chosen,
     common,
@@ -159,6 +160,13 @@ def _kept(a: Any, *_: Any, **__: Any) -> BoundaryType:
     return array(a.dtype, a.ndim)
 
 
+def _trimmed(filt: Any, *_: Any, **__: Any) -> BoundaryType:
+    """A list or a tuple stays one."""
+    if filt.kind is not np.ndarray:
+        raise Untyped
+    return _kept(filt)
+
+
 def _converted(a: Any, dtype: Any = None, *_: Any, ndmin: Any = 0, **__: Any) -> BoundaryType:
     return array(chosen(dtype, a.dtype), max(a.ndim, known(ndmin)))
 
@@ -172,9 +180,8 @@ def _reshaped(a: Any, shape: Any, *more: Any, **_: Any) -> BoundaryType:
     return array(a.dtype, count(shape) + sum(not isinstance(each, str) for each in more))
 
 
-add_rule(
-    "+transpose +swapaxes moveaxis rollaxis rot90 flip matrix_transpose trim_zeros", SHARED, _kept
-)
+add_rule("+transpose +swapaxes moveaxis rollaxis rot90 flip matrix_transpose", SHARED, _kept)
+add_rule("trim_zeros", SHARED, _trimmed)
 add_rule("ndarray.byteswap", SHARED, _kept)
 add_rule("+copy roll fft.fftshift fft.ifftshift pad", NEW, _kept)
 add_rule(

@@ -57,6 +57,13 @@ def operand_of(item: Item) -> Any:
     return _described(type_of(item).describe())
 
 
+def forms_of(item: Item) -> list[Any]:
+    """What NumPy may make of `item`. A list of numbers gives floats if it is empty."""
+    usual = operand_of(item)
+    is_list = isinstance(usual, Operand) and usual.kind is list and usual.ndim == 1
+    return [usual, _sequence(list, ())] if is_list else [usual]
+
+
 def _described(type_: described.Type | None) -> Operand:
     if isinstance(type_, described.Scalar):
         return Operand(type_.python_class, type_.dtype, 0)
