@@ -13,7 +13,7 @@ from loopwright.errors import UnsupportedError
 from loopwright.frontend.arrays import views
 from loopwright.frontend.containers.objects import Object
 from loopwright.frontend.types.crossing import call_python
-from loopwright.frontend.types.emitter import Diverges, Emitter
+from loopwright.frontend.types.emitter import Emitter
 from loopwright.frontend.types.protocol import Keywords
 from loopwright.frontend.types.values import Array, Constant, Item
 from loopwright.runtime.callbacks import call_method
@@ -32,9 +32,6 @@ def call_or_observe(
     try:
         with b.aside() as block:
             result = call()
-    except Diverges:
-        b.splice(block)
-        raise
     except UnsupportedError:
         given = [b.force(item) for item in (*arguments, *keywords.values())]
         if not isinstance(head, Constant) or not _may_observe(head, given):

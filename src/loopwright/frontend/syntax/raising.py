@@ -84,9 +84,6 @@ class _Parts(ast.NodeTransformer):
             if not isinstance(node, _STRICT):
                 raise
             return self.operands(node)
-        except Diverges:
-            self._t.b.splice(block)
-            raise
         self._t.b.splice(block)
         return self.name(item)
 

@@ -76,9 +76,17 @@ class Emitter(Builder):
 
     @contextmanager
     def aside(self) -> Iterator[Block]:
-        """Build into a new, detached block, which the caller may `splice` in or drop."""
-        with self.at(self.location), self.inside(block := Block()):
-            yield block
+        """Build into a new, detached block, which the caller may `splice` in or drop.
+
+        If `Diverges` escapes, the block is spliced, since it holds the check that raises.
+        """
+        block = Block()
+        try:
+            with self.at(self.location), self.inside(block):
+                yield block
+        except Diverges:
+            self.splice(block)
+            raise
 
     def splice(self, block: Block) -> None:
         """Move the operations of `block` here."""

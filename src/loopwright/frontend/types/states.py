@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 
-from loopwright.frontend.types.emitter import Emitter
-from loopwright.frontend.types.protocol import Type
+from loopwright.frontend.types.emitter import Diverges, Emitter
+from loopwright.frontend.types.protocol import Slot, Type
 from loopwright.frontend.types.values import Item
 from loopwright.ir import types as ir
 from loopwright.ir.core import Value
@@ -21,8 +22,13 @@ def slots_of(layout: Layout) -> list[ir.Type]:
 
 
 def filled(b: Emitter, item: Item | None, type_: Type) -> list[Value]:
-    """As `Type.pack`, with a value in every slot. Without an item, they may hold anything."""
-    slots = type_.pack(b, item) if item else [None] * len(type_.slots)
+    """As `Type.pack`, with a value in every slot.
+
+    They may hold anything if there is no item, or if converting it raises, as a huge int's does.
+    """
+    slots: Sequence[Slot] = [None] * len(type_.slots)
+    with suppress(Diverges):
+        slots = type_.pack(b, item) if item else slots
     return [slot or b.undefined(each) for slot, each in zip(slots, type_.slots, strict=True)]
 
 
