@@ -78,6 +78,38 @@ def test_a_computed_index_gets_axes_and_its_guard_holds(function):
     assert fails_no_guard(function, sizes(2)[0])
 
 
+def blocks_by_min(v, u):
+    n = len(v)
+    for i in range((n + 63) // 64):
+        for j in range(min(64, n - 64 * i)):
+            v[64 * i + j] += u[i]
+
+
+def blocks_by_test(v, u):
+    n = len(v)
+    for i in range((n + 63) // 64):
+        for j in range(64 if 64 * (i + 1) <= n else n - 64 * i):
+            v[64 * i + j] += u[i]
+
+
+@pytest.mark.parametrize("function", [blocks_by_min, blocks_by_test])
+def test_a_short_last_block_keeps_the_guard_and_the_order_of_the_loops(function):
+    makers = [given([size], [20]) for size in (1003, 128, 5, 0, 1300)]
+    report = checked_report(function, *makers)
+    assert "on threads" in verdicts(report, "for i")
+    assert is_in_lanes(report, "for j")
+    assert fails_no_guard(function, makers[0])
+
+
+@pytest.mark.parametrize("length", [30, 300])
+def test_the_guard_of_a_search_in_each_row_holds(length):
+    def places(out, a):
+        for i in range(len(a)):
+            out[i] = np.argmin(a[i])
+
+    assert fails_no_guard(places, given([9], [9, length]))
+
+
 def test_rows_that_overlap_are_written_in_order():
     def overlap_add(v, u, hop):
         for i in range(30):

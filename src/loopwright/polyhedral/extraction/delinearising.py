@@ -20,11 +20,9 @@ from loopwright.ir.patterns import mnemonic, unwrapped
 from loopwright.polyhedral.extraction.affine import SYMBOL_LIMIT, Affine
 from loopwright.polyhedral.extraction.places import Place
 from loopwright.polyhedral.model.linear import Linear
-from loopwright.polyhedral.model.region import Region, Unsuitable
+from loopwright.polyhedral.model.region import LONG_ROW, Region, Unsuitable
 
 _Access = memref.LoadOp | memref.StoreOp
-#: A constant factor of a counter is a stride from here on.
-_LONG_ROW = 16
 #: The guard bounds each size and stride, so that their products cannot overflow.
 _LARGEST, _MOST_AXES, _MOST_TERMS = 2**30, 4, 24
 
@@ -38,7 +36,7 @@ class _Term(NamedTuple):
 
     @property
     def stride(self) -> _Term:
-        return _Term(abs(self.number) if abs(self.number) >= _LONG_ROW else 1, self.factors)
+        return _Term(abs(self.number) if abs(self.number) >= LONG_ROW else 1, self.factors)
 
 
 _UNIT = _Term(1)
@@ -74,6 +72,8 @@ class _Splitter:
             strided = {op: terms for op, terms in sums.items() if terms and _is_strided(terms)}
             if not strided or any(_is_tested(unwrapped(op.indices[axis])) for op in strided):
                 continue
+            if all(map(self._is_in_blocks, strided.values())):
+                continue
             if is_written:
                 if any(op not in strided and _may_move(terms) for op, terms in sums.items()):
                     nests = sum(isinstance(op, scf.ForOp) for op in self._region.ops)
@@ -85,6 +85,15 @@ class _Splitter:
                 strided = {op: terms or [] for op, terms in sums.items()}
             return list(strided) if self._split(axis, strided) else []
         return []
+
+    def _is_in_blocks(self, terms: list[_Term]) -> bool:
+        """As `256 * i + j` below `min(256, n - 256 * i)`: affine, with a short last row."""
+        moving = [term for term in terms if term.moving]
+        loops = [term.moving.block.parent_op for term in moving if term.moving]
+        bounds = [loop.upper for loop in loops if isinstance(loop, scf.ForOp)]
+        chosen = (x for x in bounds if _kind(x.op) in ("minsi", "select"))
+        is_cut = not all(map(self._affine.is_fixed, chosen))
+        return is_cut and not any(term.factors for term in moving)
 
     def _terms(self, value: Value) -> list[_Term] | None:
         op, affine = value.op, self._affine
@@ -162,7 +171,7 @@ class _Splitter:
             domain = self._places[op.block].domain.intersect(self._region.context)
             column = affine.form(indices[op][1])
             if isinstance(row, Linear) and column is not None:
-                near = affine.relate("lt", column, row * _LONG_ROW + _LONG_ROW)
+                near = affine.relate("lt", column, row * LONG_ROW + LONG_ROW)
                 if not domain.intersect(affine.relate("lt", Linear(), row)).is_subset(near):
                     return True
         return False

@@ -14,6 +14,7 @@ from loopwright.ir.types import FloatType
 from loopwright.polyhedral.model.linear import Linear
 from loopwright.polyhedral.model.region import (
     FUNCTION_COST,
+    LONG_ROW,
     UNKNOWN_TRIPS,
     Access,
     Buffer,
@@ -47,10 +48,16 @@ def _moving_axes(access: Access, variable: str) -> list[int]:
     return [axis for axis, index in enumerate(access.indices) if moves(index, variable)]
 
 
+def _steps_by_rows(access: Access, variable: str) -> bool:
+    """As `i` does in `a[64 * i + j]`."""
+    return any(isinstance(x, Linear) and abs(x[variable]) >= LONG_ROW for x in access.indices)
+
+
 def is_along(access: Access, variable: str) -> bool:
     """Whether neighbouring iterations touch the same element or neighbouring ones."""
     unit_axis = access.buffer.unit_axis(len(access.indices))
-    return access.buffer.private or _moving_axes(access, variable) in ([], [unit_axis])
+    is_on_axis = _moving_axes(access, variable) in ([], [unit_axis])
+    return access.buffer.private or (is_on_axis and not _steps_by_rows(access, variable))
 
 
 def outwardness(statements: Iterable[Statement], variable: str) -> int:
@@ -60,7 +67,8 @@ def outwardness(statements: Iterable[Statement], variable: str) -> int:
         buffer, count = access.buffer, len(access.indices)
         if axes := [at for at in _moving_axes(access, variable) if at >= count - buffer.rank]:
             weight = (2 if access.is_write else 1) * (4 if buffer.rank > 1 else 1)
-            score += -weight if axes == [buffer.unit_axis(count)] else weight
+            walks = axes == [buffer.unit_axis(count)] and not _steps_by_rows(access, variable)
+            score += -weight if walks else weight
     return score
 
 

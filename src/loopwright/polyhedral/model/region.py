@@ -27,6 +27,8 @@ from loopwright.polyhedral.model.sets import Set, Sets, names_in, only, renamed
 INDEX_VALUE = "at"
 #: Guesses for the cost model, in plain operations, and in iterations of a loop of unknown length.
 FUNCTION_COST, _DIVISION_COST, _CALL_COST, UNKNOWN_TRIPS = 24, 4, 200, 16
+#: A constant factor of a counter is the stride of a row from here on.
+LONG_ROW = 16
 
 
 class Unsuitable(Exception):
