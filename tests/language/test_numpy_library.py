@@ -10,7 +10,13 @@ import numpy as np
 import pytest
 
 from tests.support.calls import Inputs, function_of
-from tests.support.oracle import assert_same_layout, assert_same_outcome, compiled, outcome_of
+from tests.support.oracle import (
+    assert_agrees,
+    assert_same_layout,
+    assert_same_outcome,
+    compiled,
+    outcome_of,
+)
 
 EXACT = """
 np.searchsorted(s, x), s.searchsorted(A, side='right'), np.searchsorted(s, 0.5)
@@ -165,3 +171,12 @@ def test_selection_from_a_long_vector(period):
     assert fast(v) == middles(v)
     v[::3] = np.nan
     np.testing.assert_array_equal(fast(v), middles(v))
+
+
+def test_isin_among_more_candidates_than_the_cache_holds():
+    def among(keys, candidates):
+        return np.isin(keys, candidates), np.isin(keys.T, candidates, invert=True)
+
+    candidates = np.append(np.random.default_rng(0).permutation(600_000) / 2, np.nan)
+    keys = np.array([[7.5, 0.25, np.nan], [-0.0, 1e9, 7.5]])
+    assert_agrees(among, lambda: (keys, candidates), lambda: (keys[:0], candidates))

@@ -19,6 +19,8 @@ _BOOL = np.dtype(bool)
 _FEW = 32
 #: Integers are looked up in a table, if it has at most this many entries for each element.
 _SPARSEST = 6
+#: In a larger table, searches in no order wait for memory.
+_CACHED_BYTES = 2**22
 #: NumPy adds up the weights of so many values at a time, which decides their rounding.
 _WEIGHED_BLOCK = 65536
 
@@ -102,6 +104,15 @@ def _by_table(keys: Any, candidates: Any, low: int, span: int, invert: Any) -> A
     return mapped(look_up, keys, _BOOL)
 
 
+@trusted
+def _in_rising_order(test: Any, keys: Any) -> Any:
+    """`test` of each key. Neighbouring keys find the same part of a table still in the cache."""
+    vector, found = as_vector(keys), np.empty(keys.size, _BOOL)
+    order = np.argsort(vector)
+    found[order] = mapped(test, _gathered(vector, order, len(order)), _BOOL)
+    return found.reshape(keys.shape)
+
+
 @replaces(np.isin)
 def _isin(element: Any, test_elements: Any, assume_unique: Any = False, invert: Any = False) -> Any:
     keys, candidates, flips = np.asarray(element), as_vector(test_elements), bool(invert)
@@ -121,7 +132,13 @@ def _isin(element: Any, test_elements: Any, assume_unique: Any = False, invert: 
         ):
             return _by_table(keys, candidates, low, high - low, flips)
     ordered = np.sort(candidates.astype(dtype))
-    return mapped(lambda key: _is_in_order(dtype.type(key), ordered) != flips, keys, _BOOL)
+
+    def look_up(key: Any) -> Any:
+        return _is_in_order(dtype.type(key), ordered) != flips
+
+    if seldom(ordered.nbytes > _CACHED_BYTES):
+        return _in_rising_order(look_up, keys)
+    return mapped(look_up, keys, _BOOL)
 
 
 replaces(np.union1d)(lambda ar1, ar2: np.unique(np.append(ar1, ar2)))
