@@ -1,4 +1,4 @@
-"""`for` and `while`. A body is translated again until the types of its variables are settled."""
+"""`for` and `while`: the loop that each kind of iterable becomes, and what follows its end."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from functools import partial
 
 from loopwright.frontend.syntax.assignments import Assignments
 from loopwright.frontend.syntax.blocks import BROKE, CONTINUED, RESULT, RETURNED, Blocks
+from loopwright.frontend.syntax.carrying import repeat, settle, stopping_early, to_the_end
 from loopwright.frontend.syntax.closures import Closure, GeneratorExpression
 from loopwright.frontend.syntax.frames import Frame
 from loopwright.frontend.syntax.narrowing import may_be_none, without_none
@@ -25,8 +26,7 @@ from loopwright.frontend.types.emitter import Diverges, Emitter
 from loopwright.frontend.types.iteration import iterate
 from loopwright.frontend.types.merging import choose, dispatch
 from loopwright.frontend.types.protocol import Cursor, Nest, Pull, Steps, type_of
-from loopwright.frontend.types.states import Layout, State
-from loopwright.frontend.types.unions import join
+from loopwright.frontend.types.states import State
 from loopwright.frontend.types.values import (
     FALSE,
     NONE,
@@ -40,15 +40,10 @@ from loopwright.frontend.types.values import (
     is_none,
     members_of,
 )
-from loopwright.ir.attributes import UNIT
-from loopwright.ir.core import Block, Region, Value
-from loopwright.ir.dialects import scf
-from loopwright.ir.dialects.arith import NO_SIGNED_WRAP, constant_of
-from loopwright.ir.types import INDEX, Type
-from loopwright.stdlib.intrinsics import TRUSTED
+from loopwright.ir.core import Block, Value
+from loopwright.ir.dialects.arith import constant_of
+from loopwright.ir.types import INDEX
 
-#: How often the types of a loop's variables may change before they must have settled.
-_MOST_ROUNDS = 24
 _SMALL = 2**31
 #: With the number of such loops around it, the hidden variable of a loop that is not counted.
 _CURSOR = "$cursor "
@@ -288,66 +283,6 @@ def _leave_loop(t: Blocks, node: ast.For | ast.While, nullable: set[str]) -> Non
         variables[name] = without_none(t.b, variables[name])
 
 
-@dataclass
-class _Settled:
-    """A body without its terminator, and the values with which it starts and ends."""
-
-    block: Block
-    layout: Layout
-    inits: list[Value]
-    yielded: list[Value]
-
-
-def _settle(
-    t: Blocks,
-    node: ast.For | ast.While,
-    leading: list[Type],
-    build: Callable[[Block], None],
-    key: object,
-    own: str = "",
-    hidden: Sequence[str] = (),
-) -> _Settled:
-    """`leading` are the types of arguments before the variables. `own` is not carried.
-
-    `hidden` variables are, and `key` tells the statement's loops apart.
-    """
-    b, entry = t.b, t.frame.variables
-    changed = assigned_in([*node.body, *([node.target] if isinstance(node, ast.For) else [])])
-    live = [name for name in changed if name in t.liveness.at_head[node] and name != own]
-    names = [*live, *hidden, BROKE, RETURNED, RESULT]
-    layout = _joined(t.loop_layouts.get((node, key), {}), entry, names)
-    for _ in range(_MOST_ROUNDS):
-        with b.aside() as block:
-            arguments = [block.add_argument(each) for each in (*leading, *states.slots_of(layout))]
-            start = t.unpack(layout, arguments[len(leading) :])
-            t.frame.variables = entry | start | {BROKE: FALSE, RETURNED: FALSE}
-            try:
-                build(block)
-                end = t.frame.variables
-            except Diverges:
-                end = {}
-            grown = _joined(layout, end, names)
-            if grown == layout:
-                yielded = states.pack(b, end, layout)
-                break
-        for op in block:
-            op.erase()
-        layout = grown
-    else:
-        b.refuse("A variable gets another type in every iteration", "keep its tuples one length")
-    t.loop_layouts[node, key] = layout
-    t.frame.variables = {name: item for name, item in entry.items() if name not in changed}
-    return _Settled(block, layout, states.pack(b, entry, layout), yielded)
-
-
-def _joined(layout: Layout, state: State, names: list[str]) -> Layout:
-    joined = dict(layout)
-    for name in filter(state.__contains__, names):
-        type_ = type_of(state[name])
-        joined[name] = join(joined.get(name, type_), type_)
-    return joined
-
-
 def _counted(t: Blocks, loop: _Loop, steps: Steps) -> None:
     b, node = t.b, loop.node
     stops = contains(node.body, ast.Break) or contains(node.body, ast.Return)
@@ -362,71 +297,12 @@ def _counted(t: Blocks, loop: _Loop, steps: Steps) -> None:
         loop.body(steps.item(index))
         index.name = index.name or loop.name
 
-    body = _settle(t, node, [INDEX], build, loop.clauses, own)
-    if stops:
-        results = _stopping_early(t, body, steps)
-    else:
-        with b.inside(body.block):
-            b.yield_(body.yielded)
-        operands = steps.lower, steps.upper, b.constant(1), *body.inits
-        types = [value.type for value in body.inits]
-        results = b.insert(scf.ForOp(operands, types, regions=[Region([body.block])])).results
+    body = settle(t, node, [INDEX], build, loop.clauses, own)
+    results = (stopping_early if stops else to_the_end)(t, body, steps)
     t.frame.variables |= t.unpack(body.layout, results)
     if own in t.liveness.at_head[node]:
         ran = b.compare("slt", steps.lower, steps.upper)
         t.bind(own, choose(b, ran, lambda: steps.item(b.sub(steps.upper, 1)), lambda: before))
-
-
-def _stopping_early(t: Blocks, body: _Settled, steps: Steps) -> list[Value]:
-    b = t.b
-
-    def goes_on(carried: list[Value]) -> Value:
-        state = states.unpack({f"${k}": v for k, v in body.layout.items()}, carried[1:])
-        flags = [state[f"${name}"] for name in (BROKE, RETURNED)]
-        stopped = b.either(*(b.single(flag) for flag in flags if isinstance(flag, Scalar)))
-        return b.both(b.compare("slt", carried[0], steps.upper), b.invert(stopped))
-
-    with b.inside(body.block):
-        operands = body.block.arguments[0], b.constant(1)
-        following = b.value("arith.addi", operands, INDEX, {"overflowFlags": NO_SIGNED_WRAP})
-        b.yield_([following, *body.yielded])
-    loop = _while(t, [steps.lower, *body.inits], goes_on, body.block)
-    loop.attributes[scf.FINITE] = UNIT
-    return loop.results[1:]
-
-
-def _while(
-    t: Blocks, inits: list[Value], test: Callable[[list[Value]], Value], body: Block
-) -> scf.WhileOp:
-    b, types = t.b, [value.type for value in inits]
-    with b.aside() as before:
-        carried = [before.add_argument(type_) for type_ in types]
-        for value, inside in zip(carried, body.arguments, strict=True):
-            value.name = inside.name
-        try:
-            goes_on = test(carried)
-        except Diverges:
-            goes_on = b.boolean(False)
-        b.insert(scf.ConditionOp((goes_on, *carried)))
-    return b.insert(scf.WhileOp(inits, types, regions=[Region([before]), Region([body])]))
-
-
-def _repeat(t: Blocks, body: _Settled, test: Callable[[], Value]) -> None:
-    """Run `body` while `test` holds of the variables, and no jump has left the loop."""
-    b, outside = t.b, t.frame.variables
-
-    def goes_on(carried: list[Value]) -> Value:
-        t.frame.variables = outside | t.unpack(body.layout, carried)
-        tested = choose(b, t.flag(BROKE, RETURNED), lambda: FALSE, lambda: Scalar.of(bool, test()))
-        assert isinstance(tested, Scalar)
-        return b.single(tested)
-
-    with b.inside(body.block):
-        b.yield_(body.yielded)
-    loop = _while(t, body.inits, goes_on, body.block)
-    if t.frame.function in TRUSTED:
-        loop.attributes[scf.FINITE] = UNIT
-    t.frame.variables = outside | t.unpack(body.layout, loop.results)
 
 
 def _general(b: Emitter, state: Item) -> Item:
@@ -467,7 +343,7 @@ def _open_ended(t: Blocks, loop: _Loop, cursor: Cursor | Pull, name: str = "") -
             else t.flag(goes_on)
         )
 
-    _repeat(t, _settle(t, loop.node, [], build, loop.clauses, hidden=[name, goes_on]), test)
+    repeat(t, settle(t, loop.node, [], build, loop.clauses, hidden=[name, goes_on]), test)
     del t.frame.variables[name], t.frame.variables[goes_on]
 
 
@@ -494,8 +370,8 @@ def while_loop(t: Blocks, node: ast.While) -> None:
         return
 
     once = t.knowing(node.test, True, partial(_iterate, t, node))
-    body = _settle(t, node, [], lambda _: once(), None)
-    _repeat(t, body, lambda: t.condition(node.test))
+    body = settle(t, node, [], lambda _: once(), None)
+    repeat(t, body, lambda: t.condition(node.test))
     if isinstance(node.test, ast.Constant) and not contains(node.body, ast.Break):
         if RESULT not in body.layout:
             raise Diverges
